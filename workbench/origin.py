@@ -1,0 +1,52 @@
+"""Where a vocabulary came from, and how training reports on itself while it runs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+# Called with a stage's name and the share of all the work that is done, or None while that is
+# unknown. An exception raised in it stops the work, which is how a caller cancels.
+Progress = Callable[[str, float | None], None]
+
+
+def ignore_progress(stage: str, done: float | None) -> None:
+    """The `Progress` of a caller who does not watch."""
+
+
+class Trial(NamedTuple):
+    """One step of the threshold search."""
+
+    threshold: int
+    size: int
+
+
+@dataclass(frozen=True)
+class CorpusRecord:
+    """A training corpus. The fingerprint and the sizes include what was held out."""
+
+    fingerprint: str
+    documents: int
+    utf8_bytes: int
+    name: str = ""
+    hold_out: float = 0.0
+    seed: int = 0
+    held_out_documents: int = 0
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The history of a vocabulary. None of it affects ids or the fingerprint."""
+
+    algorithm: str = ""
+    # The keyword arguments with which `train` makes this vocabulary again, `size` among them.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    corpus: CorpusRecord | None = None
+    trials: tuple[Trial, ...] = ()
+    threshold: int | None = None
+    # For each id, how often it is emitted on the training text. Empty when unknown.
+    counts: tuple[int, ...] = ()
+    notices: tuple[str, ...] = ()
+    # The name of the file or model that an imported vocabulary was read from.
+    source: str = ""
+    # The fingerprint of the vocabulary that this one was derived from.
+    parent: str | None = None

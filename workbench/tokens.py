@@ -1,0 +1,229 @@
+"""The Encoder protocol, which every tokenizer follows, and the records that it deals in."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.errors import SettingError
+from workbench.origin import Origin
+
+Kind = Literal["text", "escape", "byte", "special"]
+KINDS: tuple[Kind, ...] = ("text", "escape", "byte", "special")
+TEXT, ESCAPE, BYTE, SPECIAL = range(len(KINDS))
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """One token of a split, with its span in code points.
+
+    Pieces that share a character each carry that character's span, a piece that only ends a word
+    has an empty span, and an implied space belongs to no piece. `kind` is the piece's role in this
+    place: the entry `1` is text in a number, and an escape within `\\10;`.
+    """
+
+    id: int
+    token: str
+    start: int
+    end: int
+    kind: Kind = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What an id stands for, free of its tokenizer's spelling: `the_` and `Ġthe` are both `the`."""
+
+    text: str
+    kind: Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Rows of unequal length: row `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> NDArray[np.int32]:
+        return self.ids[self.row_slice(row)]
+
+    def __iter__(self) -> Iterator[NDArray[np.int32]]:
+        return (self[row] for row in range(len(self)))
+
+    def row_slice(self, row: int) -> slice:
+        row = range(len(self))[row]
+        return slice(int(self.offsets[row]), int(self.offsets[row + 1]))
+
+    def tolist(self) -> list[list[int]]:
+        return [row.tolist() for row in self]
+
+    @staticmethod
+    def from_rows(rows: Sequence[Sequence[int]]) -> Ragged:
+        ids = np.fromiter((token for row in rows for token in row), np.int32)
+        return Ragged(ids, offsets_of([len(row) for row in rows]))
+
+    @staticmethod
+    def join(parts: Sequence[Ragged]) -> Ragged:
+        if not parts:
+            return Ragged.from_rows([])
+        lengths = np.concatenate([part.lengths for part in parts])
+        return Ragged(np.concatenate([part.ids for part in parts]), offsets_of(lengths))
+
+
+@dataclass(frozen=True, eq=False)
+class Splits(Ragged):
+    """The pieces of many texts as arrays. Spans are within each row; `kinds` index `KINDS`."""
+
+    starts: NDArray[np.int32]
+    ends: NDArray[np.int32]
+    kinds: NDArray[np.uint8]
+
+    def pieces(self, row: int, token_strings: Sequence[str]) -> list[Piece]:
+        cut = self.row_slice(row)
+        columns = (array[cut].tolist() for array in (self.ids, self.starts, self.ends, self.kinds))
+        return [
+            Piece(token_id, token_strings[token_id], start, end, KINDS[kind])
+            for token_id, start, end, kind in zip(*columns, strict=True)
+        ]
+
+    @staticmethod
+    def from_pieces(rows: Sequence[Sequence[Piece]]) -> Splits:
+        pieces = [piece for row in rows for piece in row]
+        return Splits(
+            np.array([piece.id for piece in pieces], np.int32),
+            offsets_of([len(row) for row in rows]),
+            np.array([piece.start for piece in pieces], np.int32),
+            np.array([piece.end for piece in pieces], np.int32),
+            np.array([KINDS.index(piece.kind) for piece in pieces], np.uint8),
+        )
+
+    @staticmethod
+    def join_splits(parts: Sequence[Splits]) -> Splits:
+        if not parts:
+            return Splits.from_pieces([])
+        rows = Ragged.join(parts)
+        return Splits(
+            rows.ids,
+            rows.offsets,
+            np.concatenate([part.starts for part in parts]),
+            np.concatenate([part.ends for part in parts]),
+            np.concatenate([part.kinds for part in parts]),
+        )
+
+
+@dataclass(frozen=True)
+class Template:
+    """The special ids that a model expects before, between and after its texts.
+
+    `type_ids` has one value for each special id and each text, in order, or is empty for all 0.
+    """
+
+    before: tuple[int, ...] = ()
+    between: tuple[int, ...] = ()
+    after: tuple[int, ...] = ()
+    type_ids: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Specials:
+    """A tokenizer's special ids (None where it has none), templates and length limit."""
+
+    pad: int | None = None
+    end: int | None = None
+    unknown: int | None = None
+    ids: frozenset[int] = frozenset()
+    single: Template = Template()
+    pair: Template = Template()
+    max_length: int | None = None
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """A tokenizer. It never changes, and threads may share it."""
+
+    @property
+    def vocab_size(self) -> int: ...
+
+    @property
+    def token_strings(self) -> list[str]:
+        """Every entry as its tokenizer spells it; the index is the id."""
+
+    @property
+    def specials(self) -> Specials: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of everything that decides the ids."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def recognises_specials(self) -> bool:
+        """Whether a special token's string, typed in a text, becomes its id."""
+
+    def recognising_specials(self, recognise: bool = True) -> Encoder: ...
+
+    def encode(self, text: str) -> list[int]:
+        """The text's ids, with no special tokens added."""
+
+    def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str: ...
+
+    def encode_batch(self, texts: Iterable[str]) -> Ragged: ...
+
+    def split(self, text: str) -> list[Piece]: ...
+
+    def split_batch(self, texts: Iterable[str]) -> Splits: ...
+
+    def entry(self, id: int) -> Entry: ...
+
+
+def offsets_of(lengths: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64]:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(np.asarray(lengths, np.int64), out=offsets[1:])
+    return offsets
+
+
+def checked_ids(ids: Iterable[int], vocab_size: int) -> list[int]:
+    """The ids as plain ints, refusing any that the vocabulary does not have."""
+    try:
+        plain = [operator.index(token_id) for token_id in ids]
+    except TypeError as error:
+        raise SettingError(f"Ids must be a flat list of whole numbers: {error}.") from error
+    if strays := [str(i) for i in dict.fromkeys(plain) if not 0 <= i < vocab_size]:
+        named = ", ".join(strays[:5]) + (f" and {len(strays) - 5} more" if strays[5:] else "")
+        raise SettingError(
+            f"{'Ids' if strays[1:] else 'Id'} {named} {'are' if strays[1:] else 'is'} out of "
+            f"range: this vocabulary has ids 0 to {vocab_size - 1}. "
+            "Decode with the vocabulary that made them."
+        )
+    return plain
+
+
+def parse_ids(text: str) -> list[int]:
+    """Read ids as people paste them: between spaces or commas, with or without brackets."""
+    fields = text.translate(str.maketrans(",[]()", "     ")).split()
+    for item in fields:
+        if not (item.isascii() and item.removeprefix("-").isdigit() and len(item) < 20):
+            raise SettingError(
+                f"{item[:40]!r} is not an id. Give whole numbers between spaces or commas."
+            )
+    return [int(item) for item in fields]
+
+
+def fingerprint_of(*content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
