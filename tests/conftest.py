@@ -1,0 +1,133 @@
+"""Fixtures for the whole suite: a private library, a real server and a real browser."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _keep_away_from_the_real_library(tmp_path_factory):
+    """This also covers fixtures of a wider scope than `library_folder`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORKBENCH_LIBRARY", str(tmp_path_factory.mktemp("library")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def library_folder(tmp_path_factory, monkeypatch):
+    """Every test has an empty library of its own."""
+    folder = tmp_path_factory.mktemp("library")
+    monkeypatch.setenv("WORKBENCH_LIBRARY", str(folder))
+    return folder
+
+
+class Server:
+    """The app in a process of its own, on a free loopback port."""
+
+    def __init__(self, folder, script=ROOT / "app.py", library=None):
+        self.script = script
+        self.library = library or folder / "library"
+        self.log = folder / "server.log"
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def start(self):
+        command = [sys.executable, "-m", "streamlit", "run", str(self.script)]
+        command += [f"--server.port={self.port}", "--server.address=127.0.0.1"]
+        command += ["--server.headless=true", "--server.fileWatcherType=none"]
+        command += ["--browser.gatherUsageStats=false"]
+        environment = {**os.environ, "WORKBENCH_LIBRARY": str(self.library)}
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                command, cwd=ROOT, env=environment, stdout=log, stderr=log
+            )
+        deadline = time.monotonic() + 90
+        while not self._answers():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                pytest.fail(f"The server did not start:\n{self.log.read_text()}")
+            time.sleep(0.1)
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(10)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def restart(self):
+        """Start afresh with the same port and library."""
+        self.stop()
+        self.start()
+
+    def _answers(self):
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=5)
+        try:
+            connection.request("GET", "/_stcore/health")
+            return connection.getresponse().status == 200
+        except OSError:
+            return False
+        finally:
+            connection.close()
+
+
+@pytest.fixture(scope="session")
+def server(browser, tmp_path_factory):
+    """One server for all browser tests, with `.url`, `.library` and `.restart()`."""
+    shared = Server(tmp_path_factory.mktemp("server")).start()
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def start_server(tmp_path_factory):
+    """Start another server, optionally with a `script` or `library`. It ends with the test."""
+    started = []
+
+    def start(**options):
+        started.append(Server(tmp_path_factory.mktemp("server"), **options).start())
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.stop()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("Browser tests need Chromium on PATH.")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A blank tab with a session of its own. An uncaught JavaScript error fails the test."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    tab = context.new_page()
+    faults = []
+    tab.on("pageerror", lambda fault: faults.append(str(fault)))
+    yield tab
+    context.close()
+    assert not faults
