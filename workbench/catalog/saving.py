@@ -1,0 +1,34 @@
+"""From an Encoder to a file. The extension chooses the format."""
+
+import os
+from pathlib import Path
+
+from workbench.catalog import native
+from workbench.errors import SettingError, StorageError, VocabularyError
+from workbench.files import PathLike, write_file
+from workbench.subword.tokenizer import Tokenizer
+from workbench.tokens import Encoder
+
+
+def check_destination(path: PathLike) -> None:
+    """Refuse a path that `save` would refuse, before the work that is to be saved begins."""
+    target = Path(path)
+    if target.suffix.lower() not in (".json", ".subwords"):
+        raise SettingError(
+            f"The extension of {target.name!r} names no format. "
+            "End it in .json for the native file, or .subwords for tensor2tensor's."
+        )
+    if os.path.isdir(target) or not os.access(target.parent, os.W_OK):  # noqa: PTH112
+        raise StorageError(
+            f"Cannot write {os.fspath(path)!r}. Name a file in a folder that exists and is writable."
+        )
+
+
+def save(encoder: Encoder, path: PathLike, *, add_single_quotes: bool = True) -> None:
+    check_destination(path)
+    if Path(path).suffix.lower() == ".json":
+        write_file(path, native.dumps(encoder))
+    elif isinstance(encoder, Tokenizer):
+        encoder.store_to_file(path, add_single_quotes)
+    else:
+        raise VocabularyError("A .subwords file holds only subword vocabularies. Save it as .json.")

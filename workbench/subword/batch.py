@@ -1,0 +1,73 @@
+"""Encoding many texts on the compiled path: match a block's distinct words once, then spread."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from workbench.subword.counting import Words, alphabet_table, code_points, scan_block
+from workbench.subword.kernels import match, scan
+from workbench.subword.kernels.compiler import Int32s
+from workbench.subword.matching import Matcher
+from workbench.subword.threads import map_in_threads
+from workbench.text.blocks import Block
+from workbench.tokens import ESCAPE, KINDS, Ragged, Splits, offsets_of
+
+
+class BatchEncoder:
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._alphabet = alphabet_table(matcher.alphabet)
+        symbols = code_points("".join(matcher.ids))
+        bounds = offsets_of([len(entry) for entry in matcher.ids]).astype(np.int32)
+        slots = 1 << (len(symbols) * 5 // 4).bit_length()
+        self._edges, entries = match.index_entries(symbols, bounds, slots)
+        # The -1 at the end is what a slot without an entry, marked -1, picks.
+        self._edge_ids = np.array([*matcher.ids.values(), -1], np.int32)[entries]
+
+    def encode(self, blocks: Iterable[Block]) -> Ragged:
+        return Ragged.join(list(map_in_threads(self._encode_block, blocks)))
+
+    def split(self, blocks: Iterable[Block]) -> Splits:
+        return Splits.join_splits(list(map_in_threads(self._split_block, blocks)))
+
+    def _encode_block(self, block: Block) -> Ragged:
+        scanned = scan_block(block)
+        (ids,), bounds = self._match(scanned.distinct, with_spans=False)
+        return Ragged(*match.spread(ids, bounds, scanned.numbers, scanned.rows))
+
+    def _split_block(self, block: Block) -> Splits:
+        scanned = scan_block(block)
+        columns, bounds = self._match(scanned.distinct, with_spans=True)
+        (ids, offsets), (starts, _), (ends, _), (kinds, _) = (
+            match.spread(column, bounds, scanned.numbers, scanned.rows) for column in columns
+        )
+        word_starts = scan.in_code_points(scanned.data, scanned.starts)
+        shifts = np.repeat(word_starts, np.diff(bounds)[scanned.numbers])
+        return Splits(ids, offsets, starts + shifts, ends + shifts, kinds.astype(np.uint8))
+
+    def _match(self, words: Words, *, with_spans: bool) -> tuple[list[Int32s], Int32s]:
+        """The pieces' ids (then starts, ends and kinds), and each word's bounds among them."""
+        symbols, escaped_bounds, sources = words.escaped(self._alphabet)
+        ids, ends, bounds = match.match_words(symbols, escaped_bounds, self._edges, self._edge_ids)
+        columns = [ids]
+        if with_spans:
+            *spans, escapes = match.piece_spans(sources, escaped_bounds, ends, bounds)
+            columns += [*spans, escapes * np.int32(ESCAPE)]
+        lengths = np.diff(bounds)
+        return (columns, bounds) if lengths.all() else self._mend_stuck(words, columns, bounds)
+
+    def _mend_stuck(
+        self, words: Words, columns: list[Int32s], bounds: Int32s
+    ) -> tuple[list[Int32s], Int32s]:
+        """Fill in the words that the kernel gave up on. Only hand-made files have any."""
+        lengths = np.diff(bounds)
+        stuck = np.flatnonzero(lengths == 0)
+        rows = [self._matcher.match(words[word]).pieces for word in stuck.tolist()]
+        lengths[stuck] = [len(row) for row in rows]
+        places = np.repeat(bounds[stuck], lengths[stuck])
+        found = [(p.id, p.start, p.end, KINDS.index(p.kind)) for row in rows for p in row]
+        columns = [
+            np.insert(column, places, values)
+            for column, values in zip(columns, zip(*found, strict=True), strict=False)
+        ]
+        return columns, offsets_of(lengths).astype(np.int32)

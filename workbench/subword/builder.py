@@ -1,0 +1,130 @@
+"""Training a subword vocabulary: entry for entry what tensor2tensor's SubwordTextEncoder builds.
+
+We depart from it in capping an entry's length by default, in never making a raw newline an entry,
+in holding a reserved token once, and in saying so when the size misses its target.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import SettingError, notify, whole_number
+from workbench.files import PathLike, read_file
+from workbench.origin import Origin, Progress, Trial, ignore_progress
+from workbench.subword import search, vocab_file
+from workbench.subword.tokenizer import Tokenizer
+from workbench.text.blocks import checked_text
+from workbench.text.holdout import READING_SHARE, TrainingText
+
+if TYPE_CHECKING:
+    from workbench.subword.trie import SuffixTrie
+
+DEFAULT_MAXIMUM_SUBTOKEN_LENGTH = 200
+
+
+class Builder:
+    def __init__(
+        self,
+        target_size: int,
+        minimum_threshold: int = 1,
+        maximum_threshold: int | None = search.DEFAULT_MAXIMUM_THRESHOLD,
+    ) -> None:
+        """A maximum of None searches up to 1000, and on above it if that gives too many entries."""
+        self._target = whole_number(target_size, "The size", minimum=1)
+        self._minimum = whole_number(minimum_threshold, "The minimum threshold", minimum=1)
+        self._maximum = None
+        if maximum_threshold is not None:
+            self._maximum = whole_number(maximum_threshold, "The maximum threshold", minimum=1)
+            if self._minimum > self._maximum:
+                raise SettingError(
+                    f"The minimum threshold, {self._minimum}, is above the maximum threshold, "
+                    f"{self._maximum}. Swap them."
+                )
+        self._reserved = list(Tokenizer.RESERVED_TOKENS)
+        self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
+
+    def set_reserved_tokens(self, reserved_tokens: Iterable[str]) -> Builder:
+        required = Tokenizer.RESERVED_TOKENS
+        tokens = [checked_text(token, "A reserved token") for token in reserved_tokens]
+        if tokens[: len(required)] != required:
+            raise SettingError(
+                f"The reserved tokens are {reserved_tokens!r:.80}. "
+                f"Give a list that begins with {' and '.join(required)}."
+            )
+        for index, token in enumerate(tokens):
+            if not token or token in tokens[:index]:
+                fault = f"{token!r} is listed twice" if token else "is empty"
+                raise SettingError(f"A reserved token {fault}. Remove it.")
+        self._reserved = tokens
+        return self
+
+    def set_maximum_subtoken_length(self, length: int) -> Builder:
+        """As in tensor2tensor, entries are shorter than this, counting escapes and the `_`."""
+        self._length_limit = whole_number(length, "The maximum subtoken length", minimum=2)
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "size": self._target,
+            "minimum_threshold": self._minimum,
+            "maximum_threshold": self._maximum,
+            "maximum_subtoken_length": self._length_limit,
+            "reserved_tokens": list(self._reserved),
+        }
+
+    @staticmethod
+    def from_file(path: PathLike) -> Tokenizer:
+        name = Path(path).name
+        entries = vocab_file.parse_entries(read_file(path), name)
+        return Tokenizer(entries, origin=Origin(source=name))
+
+    def from_corpus(
+        self, texts: Iterable[str], *, progress: Progress = ignore_progress
+    ) -> Tokenizer:
+        progress("Preparing (the first run compiles for some seconds)", None)
+        from workbench.subword.counting import count_words
+        from workbench.subword.trie import SuffixTrie
+
+        text = texts if isinstance(texts, TrainingText) else TrainingText(texts, progress=progress)
+        counted = count_words(text.blocks())
+        progress(f"Indexing {len(counted.words):,} distinct words", READING_SHARE)
+        trie = SuffixTrie(counted, self._reserved, self._length_limit - 1)
+        trials = self._search(trie, progress)
+        threshold = search.nearest(trials, self._target).threshold
+        entries, counts = trie.entries(trie.select(threshold))
+        miss = search.explain_miss(trials, self._target, trie.floor, len(self._reserved))
+        progress("Done", 1.0)
+        if miss:
+            notify(miss)
+        origin = Origin(
+            algorithm="subword",
+            settings=self.settings,
+            corpus=text.record,
+            trials=tuple(trials),
+            threshold=threshold,
+            counts=tuple(counts),
+            notices=(miss,) if miss else (),
+        )
+        return Tokenizer(entries, reserved=len(self._reserved), origin=origin)
+
+    def _search(self, trie: SuffixTrie, progress: Progress) -> list[Trial]:
+        tried = 0
+
+        def size_at(threshold: int) -> int:
+            nonlocal tried
+            tried += 1
+            # The number of trials is not known beforehand, so the bar slows as it fills.
+            progress(f"Trying threshold {threshold:,}", 1 - (1 - READING_SHARE) * 0.8**tried)
+            return trie.size(trie.select(threshold))
+
+        high = self._maximum or max(self._minimum, search.DEFAULT_MAXIMUM_THRESHOLD)
+        trials = search.bisect(size_at, self._target, self._minimum, high)
+        last = trials[-1]
+        too_many = last.size > max(self._target, trie.floor)
+        missed = too_many and not search.near_enough(last.size, self._target)
+        if self._maximum is None and last.threshold == high and missed:
+            trials += search.search_above(size_at, self._target, trie.floor, high)
+        return trials

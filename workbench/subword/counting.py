@@ -1,0 +1,121 @@
+"""From text to its distinct words and their counts, on which all building depends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from workbench.errors import CorpusError
+from workbench.subword.kernels import match, scan
+from workbench.subword.kernels.compiler import Bytes, Flags, Int32s, Int64s
+from workbench.subword.threads import map_in_threads
+from workbench.subword.words import CODE_POINTS, letter_table
+from workbench.text.blocks import Block
+from workbench.tokens import offsets_of
+
+_PADDING = bytes(scan.PADDING)
+# Positions are 32-bit, and escaping can make a text several times as long.
+_MOST_BYTES = 2**31 // 8
+_FEWEST_TO_MERGE = 1 << 19
+
+
+def code_points(text: str) -> Int32s:
+    return np.frombuffer(text.encode("utf-32-le"), np.int32)
+
+
+def alphabet_table(alphabet: Iterable[str]) -> Flags:
+    """Which code points are written as themselves. A newline never is."""
+    table = np.zeros(CODE_POINTS, np.bool_)
+    table[code_points("".join(alphabet))] = True
+    table[ord("\n")] = False
+    return table
+
+
+@dataclass(frozen=True)
+class Words:
+    """Words in UTF-8, end to end: word `i` is `data[bounds[i]:bounds[i + 1]]`."""
+
+    data: Bytes
+    bounds: Int32s
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, index: int) -> str:
+        return self.data[self.bounds[index] : self.bounds[index + 1]].tobytes().decode()
+
+    @cached_property
+    def points(self) -> Int32s:
+        return code_points(self.data[: self.bounds[-1]].tobytes().decode())
+
+    def escaped(self, alphabet: Flags) -> tuple[Int32s, Int32s, Int32s]:
+        return match.escape_words(self.points, self.data, self.bounds, alphabet)
+
+
+@dataclass(frozen=True)
+class ScannedBlock:
+    data: Bytes
+    distinct: Words
+    # For each word of the text: its first byte, and its index among the distinct words.
+    starts: Int32s
+    numbers: Int32s
+    # For each document, its first word; then the number of words.
+    rows: Int64s
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    words: Words
+    counts: Int64s
+
+
+def scan_block(block: Block) -> ScannedBlock:
+    _check_size(len(block.packed), "One document is", "Cut it into lines or paragraphs.")
+    data = np.frombuffer(block.packed + _PADDING, np.uint8)
+    starts, ends, rows = scan.find_words(data, letter_table())
+    distinct, numbers = _distinct(data, starts, ends)
+    return ScannedBlock(data, distinct, starts, numbers, rows)
+
+
+def count_words(blocks: Iterable[Block]) -> WordCounts:
+    """Count in the order of first appearance, in memory that follows the distinct words."""
+    parts: list[WordCounts] = []
+    unmerged = 0
+    for part in map_in_threads(_count_block, blocks):
+        parts.append(part)
+        unmerged += len(part.words)
+        if unmerged > max(_FEWEST_TO_MERGE, 2 * len(parts[0].words)):
+            parts, unmerged = [merge_counts(parts)], 0
+    return merge_counts(parts)
+
+
+def merge_counts(parts: Sequence[WordCounts]) -> WordCounts:
+    if len(parts) == 1:
+        return parts[0]
+    texts = [part.words.data[: part.words.bounds[-1]] for part in parts]
+    _check_size(sum(map(len, texts)), "The distinct words are", "Train on a part of the corpus.")
+    data = np.frombuffer(b"".join([*(text.data for text in texts), _PADDING]), np.uint8)
+    lengths = np.concatenate([np.diff(part.words.bounds) for part in parts])
+    bounds = offsets_of(lengths).astype(np.int32)
+    words, numbers = _distinct(data, bounds[:-1], bounds[1:])
+    counts = np.zeros(len(words), np.int64)
+    np.add.at(counts, numbers, np.concatenate([part.counts for part in parts]))
+    return WordCounts(words, counts)
+
+
+def _count_block(block: Block) -> WordCounts:
+    scanned = scan_block(block)
+    return WordCounts(scanned.distinct, np.bincount(scanned.numbers).astype(np.int64))
+
+
+def _distinct(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Words, Int32s]:
+    numbers, firsts = scan.number_words(data, starts, ends)
+    return Words(*scan.gather(data, starts[firsts], ends[firsts])), numbers
+
+
+def _check_size(size: int, subject: str, remedy: str) -> None:
+    if size > _MOST_BYTES:
+        raise CorpusError(f"{subject} larger than the limit of {_MOST_BYTES >> 20} MB. {remedy}")

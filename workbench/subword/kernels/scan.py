@@ -1,0 +1,171 @@
+"""Finding the words in UTF-8, and telling the distinct ones apart."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from workbench.subword.kernels.compiler import Bytes, Int32s, Int64s, kernel
+
+# Words are read eight bytes at a time, so every buffer needs this much to spare at its end.
+PADDING = 8
+_DOCUMENT_END = 0xFF
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _define_eight_bytes(_context: Any, data: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        address = builder.gep(array.data, [arguments[1]])
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, types.int64), generate
+
+
+_eight_bytes = intrinsic(_define_eight_bytes)
+
+
+@kernel
+def _up_to_eight(data: Bytes, start: int, end: int) -> Any:
+    """The bytes from start to end, or the first eight, as a number. Assumes little-endian."""
+    return _eight_bytes(data, start) << np.uint64(64 - 8 * min(end - start, 8))
+
+
+@kernel
+def _run_starts(data: Bytes, letters: Bytes) -> Int32s:
+    """Where each run of one class begins. Every document end is a run, and so is the padding."""
+    size = len(data) - PADDING
+    starts = np.empty(size + 1, np.int32)
+    found = np.uint64(0)
+    previous = np.int64(2)
+    position = 0
+    while position < size:
+        byte = np.int64(data[np.uint64(position)])
+        # Always storing, and only sometimes advancing, avoids a branch that cannot be predicted.
+        starts[found] = position
+        if byte < 0x80:
+            kind = np.int64(letters[np.uint64(byte)])
+            position += 1
+        elif byte == _DOCUMENT_END:
+            kind, previous = np.int64(2), np.int64(-1)
+            position += 1
+        else:
+            width = 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
+            point = byte & (0x7F >> width)
+            for following in range(1, width):
+                point = point << 6 | data[np.uint64(position + following)] & 0x3F
+            kind = np.int64(letters[np.uint64(point)])
+            position += width
+        found += np.uint64(kind != previous)
+        previous = np.int64(kind)
+    starts[found] = size
+    return starts[: found + np.uint64(1)]
+
+
+@kernel
+def find_words(data: Bytes, letters: Bytes) -> tuple[Int32s, Int32s, Int64s]:
+    """The byte span of each word in packed documents, and each document's first word."""
+    runs = _run_starts(data, letters)
+    starts = np.empty(len(runs), np.int32)
+    ends = np.empty(len(runs), np.int32)
+    rows = np.empty(len(runs), np.int64)
+    rows[0] = 0
+    words = np.uint64(0)
+    documents = document_start = 0
+    for run in range(len(runs) - 1):
+        start, end = runs[run], runs[run + 1]
+        byte = data[np.uint32(start)]
+        if byte == _DOCUMENT_END:
+            documents += 1
+            rows[documents] = words
+            document_start = end
+            continue
+        inside = (start != document_start) & (data[np.uint32(end)] != _DOCUMENT_END)
+        starts[words], ends[words] = start, end
+        words += np.uint64(not (byte == 0x20) & (end - start == 1) & inside)
+    return starts[:words], ends[:words], rows[: documents + 1]
+
+
+@kernel
+def _key(data: Bytes, start: int, end: int) -> Any:
+    """A word of up to seven bytes is its own key. A longer one has a hash, with a low byte of 8."""
+    if end - start < 8:
+        return _up_to_eight(data, start, end) | np.uint64(end - start)
+    mixed = np.uint64(end - start)
+    for position in range(start, end - 8, 8):
+        mixed = (mixed ^ _eight_bytes(data, position)) * _MIX
+        mixed ^= mixed >> np.uint64(32)
+    mixed = (mixed ^ _eight_bytes(data, end - 8)) * _MIX
+    return (mixed ^ mixed >> np.uint64(32)) << np.uint64(8) | np.uint64(8)
+
+
+@kernel
+def _same_long_word(data: Bytes, start: int, end: int, other: int, other_end: int) -> bool:
+    if end - start != other_end - other:
+        return False
+    for offset in range(0, end - start - 8, 8):
+        if _eight_bytes(data, start + offset) != _eight_bytes(data, other + offset):
+            return False
+    return bool(_eight_bytes(data, end - 8) == _eight_bytes(data, other_end - 8))
+
+
+@kernel
+def number_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Int32s, Int32s]:
+    """Number the distinct words as they first appear: each word's number, and each first place."""
+    bits = 4
+    while 1 << bits < len(starts) + len(starts) // 4:
+        bits += 1
+    mask = np.uint64((1 << bits) - 1)
+    # A slot holds a word's number plus one, so that zero means empty.
+    slots = np.zeros(1 << bits, np.uint32)
+    keys = np.empty(len(starts) + 1, np.uint64)
+    firsts = np.empty(len(starts) + 1, np.int32)
+    numbers = np.empty(len(starts), np.int32)
+    distinct = 0
+    for word in range(len(starts)):
+        start, end = starts[word], ends[word]
+        key = _key(data, start, end)
+        slot = (key ^ key >> np.uint64(32)) * _MIX >> np.uint64(64 - bits)
+        while True:
+            held = slots[slot]
+            if held == 0:
+                distinct += 1
+                held = slots[slot] = np.uint32(distinct)
+                keys[held], firsts[held] = key, word
+                break
+            if keys[held] == key:
+                first = firsts[held]
+                if end - start < 8 or _same_long_word(data, start, end, starts[first], ends[first]):
+                    break
+            slot = slot + np.uint64(1) & mask
+        numbers[word] = held - 1
+    return numbers, firsts[1 : distinct + 1]
+
+
+@kernel
+def gather(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Bytes, Int32s]:
+    """Copy spans into one padded buffer, and give their bounds in it."""
+    bounds = np.zeros(len(starts) + 1, np.int32)
+    for word in range(len(starts)):
+        bounds[word + 1] = bounds[word] + ends[word] - starts[word]
+    copied = np.zeros(bounds[-1] + PADDING, np.uint8)
+    for word in range(len(starts)):
+        for offset in range(ends[word] - starts[word]):
+            copied[bounds[word] + offset] = data[starts[word] + offset]
+    return copied, bounds
+
+
+@kernel
+def in_code_points(data: Bytes, starts: Int32s) -> Int32s:
+    """Turn rising byte positions into code points from the start of their documents."""
+    points = np.empty(len(starts), np.int32)
+    position = point = 0
+    for word in range(len(starts)):
+        while position < starts[word]:
+            byte = data[np.uint64(position)]
+            point = 0 if byte == _DOCUMENT_END else point + int(byte & 0xC0 != 0x80)
+            position += 1
+        points[word] = point
+    return points

@@ -1,0 +1,146 @@
+"""The compacted trie of all suffixes of the escaped words, and the sweeps of a building pass.
+
+Nodes are numbered depth first with children in order, so a parent comes before its children and
+the numbers sort as the strings do. Node 0 is the root.
+"""
+
+import numpy as np
+
+from workbench.subword.kernels.compiler import Flags, Int32s, Int64s, kernel
+
+
+@kernel
+def _sort_few(values: Int32s, count: int) -> None:
+    """Shell sort, since NumPy's sort takes seconds to compile and allocates on every call."""
+    gap = count
+    while gap > 1:
+        gap = 1 if gap < 12 else gap // 3 | 1
+        for index in range(gap, count):
+            value, at = values[index], index
+            while at >= gap and values[at - gap] > value:
+                values[at] = values[at - gap]
+                at -= gap
+            values[at] = value
+
+
+@kernel
+def _shared_depth(symbols: Int32s, group: Int32s, depth: int, deepest: int, word_end: int) -> int:
+    """How far a group of suffixes that agree to `depth` go on agreeing."""
+    first = group[0]
+    while depth < deepest and symbols[first + depth - 1] != word_end:
+        for other in group[1:]:
+            if symbols[other + depth] != symbols[first + depth]:
+                return depth
+        depth += 1
+    return depth
+
+
+@kernel
+def build_trie(
+    symbols: Int32s, alphabet_size: int, word_end: int, deepest: int
+) -> tuple[Int32s, Int32s, Int32s, Int32s]:
+    """Radix-sort the suffixes, cut at `deepest` symbols, making a node wherever they part.
+
+    Returns each node's parent, depth and one position where it occurs, and each position's leaf.
+    """
+    size = len(symbols)
+    most = 2 * size + alphabet_size + 1
+    parents = np.empty(most, np.int32)
+    depths = np.empty(most, np.int32)
+    places = np.empty(most, np.int32)
+    leaves = np.empty(size, np.int32)
+    order = np.empty(size, np.int32)
+    for position in range(size):
+        order[position] = position
+    scratch = np.empty(size, np.int32)
+    tally = np.zeros(alphabet_size, np.int32)
+    present = np.empty(alphabet_size, np.int32)
+    # Groups that await their node: a stretch of `order`, and the parent.
+    stack = np.empty((size + 1, 3), np.int32)
+    stack[0, 0], stack[0, 1], stack[0, 2] = 0, size, 0
+    waiting, nodes = 1, 0
+    while waiting:
+        waiting -= 1
+        low, high, parent = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+        group = order[low:high]
+        depth = depths[parent] + 1 if nodes else 0
+        # Every single character keeps a node, since each is an entry.
+        if depth > 1:
+            depth = _shared_depth(symbols, group, depth, deepest, word_end)
+        node = nodes
+        nodes += 1
+        parents[node], depths[node], places[node] = parent, depth, group[0]
+        if depth == deepest or (depth > 0 and symbols[group[0] + depth - 1] == word_end):
+            for position in group:
+                leaves[position] = node
+            continue
+        kinds = 0
+        for index in range(len(group)):
+            scratch[index] = group[index]
+            symbol = symbols[group[index] + depth]
+            if tally[symbol] == 0:
+                present[kinds] = symbol
+                kinds += 1
+            tally[symbol] += 1
+        _sort_few(present, kinds)
+        end = high
+        for kind in range(kinds - 1, -1, -1):
+            start = end - tally[present[kind]]
+            stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = start, end, node
+            waiting += 1
+            tally[present[kind]] = end = start
+        for position in scratch[: len(group)]:
+            symbol = symbols[position + depth]
+            order[tally[symbol]] = position
+            tally[symbol] += 1
+        for symbol in present[:kinds]:
+            tally[symbol] = 0
+    return parents[:nodes].copy(), depths[:nodes].copy(), places[:nodes].copy(), leaves
+
+
+@kernel
+def mark_reserved(symbols: Int32s, bounds: Int32s, token: Int32s, marks: Int32s, mark: int) -> None:
+    """Put `mark` at each position from which the rest of a word is the escaped token."""
+    for word in range(len(bounds) - 1):
+        start = bounds[word + 1] - len(token)
+        if start >= bounds[word]:
+            same = 0
+            while same < len(token) and symbols[start + same] == token[same]:
+                same += 1
+            if same == len(token):
+                marks[start] = mark
+
+
+@kernel
+def count_piece_starts(
+    bounds: Int32s, counts: Int64s, leaves: Int32s, steps: Int32s, nodes: int
+) -> Int64s:
+    """Add each word's count at the leaf of each piece's start. `steps` is the match for a leaf."""
+    totals = np.zeros(nodes, np.int64)
+    for word in range(len(counts)):
+        position, end = bounds[word], bounds[word + 1]
+        while position < end:
+            leaf = np.uint32(leaves[np.uint32(position)])
+            totals[leaf] += counts[word]
+            position += steps[leaf]
+    return totals
+
+
+@kernel
+def accept_upward(parents: Int32s, totals: Int64s, threshold: int) -> Flags:
+    """Accept each node that reaches the threshold. The others hand their count to their parent."""
+    accepted = np.zeros(len(parents), np.bool_)
+    for node in range(len(parents) - 1, 0, -1):
+        parent = np.uint32(parents[node])
+        accepted[node] = (totals[node] >= threshold) | (parent == 0)
+        totals[parent] += 0 if accepted[node] else totals[node]
+    return accepted
+
+
+@kernel
+def inherit_downward(parents: Int32s, accepted: Flags, values: Int32s) -> Int32s:
+    """For each node, the value of its deepest accepted ancestor, which may be itself."""
+    inherited = np.zeros(len(parents), np.int32)
+    for node in range(1, len(parents)):
+        inherited[node] = values[node] if accepted[node] else inherited[np.uint32(parents[node])]
+    return inherited

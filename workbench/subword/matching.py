@@ -1,0 +1,87 @@
+"""Greedy longest matching of one word, in plain Python.
+
+This serves single texts, so that typing never waits for a compiler, and explanations. The kernels
+do the same for batches, and hand back the rare word on which they get stuck.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from workbench.errors import VocabularyError
+from workbench.subword.escapes import ESCAPE_CHARACTERS, WORD_END, escape_character, numeric_escape
+from workbench.tokens import Kind, Piece
+
+
+@dataclass(frozen=True)
+class MatchedWord:
+    # How each character of the word is written, and then the end mark.
+    written: list[str]
+    # Spans are within the word.
+    pieces: list[Piece]
+
+
+class Matcher:
+    def __init__(self, entries: Sequence[str]) -> None:
+        # Of two equal entries the later is emitted, as in tensor2tensor.
+        self.ids = {entry: token_id for token_id, entry in enumerate(entries) if entry}
+        self.alphabet = frozenset("".join(entries)) | ESCAPE_CHARACTERS
+        self.longest = max(map(len, entries), default=0)
+        self._longest_from: dict[str, int] = {}
+        for entry in self.ids:
+            if len(entry) > self._longest_from.get(entry[0], 0):
+                self._longest_from[entry[0]] = len(entry)
+
+    def match(self, word: str) -> MatchedWord:
+        written = [escape_character(character, self.alphabet) for character in word] + [WORD_END]
+        tokens = self._tokens(word, written)
+        return MatchedWord(written, self._pieces(tokens, written))
+
+    def _tokens(self, word: str, written: list[str]) -> list[str]:
+        """Match from the left. A character on which that gets stuck is escaped in `written`."""
+        tokens: list[str] = []
+        escaped = "".join(written)
+        position = index = index_starts = 0
+        while position < len(escaped):
+            if token := self._longest_at(escaped, position):
+                tokens.append(token)
+                position += len(token)
+                continue
+            while index_starts + len(written[index]) <= position:
+                index_starts += len(written[index])
+                index += 1
+            if index == len(word) or written[index] == numeric_escape(word[index]):
+                raise VocabularyError(
+                    f"This vocabulary cannot write {word[:40]!r}: it has no entry for "
+                    f"{escaped[position]!r}. It needs an entry for each of \\ _ u ; and the "
+                    "digits; add those that are missing at the end of its file."
+                )
+            after = index_starts + len(written[index])
+            written[index] = numeric_escape(word[index])
+            escaped = escaped[:index_starts] + written[index] + escaped[after:]
+            while position > index_starts:
+                position -= len(tokens.pop())
+            while index_starts > position:
+                index -= 1
+                index_starts -= len(written[index])
+        return tokens
+
+    def _longest_at(self, escaped: str, position: int) -> str:
+        candidate = escaped[position : position + self._longest_from.get(escaped[position], 0)]
+        while candidate and candidate not in self.ids:
+            candidate = candidate[:-1]
+        return candidate
+
+    def _pieces(self, tokens: list[str], written: list[str]) -> list[Piece]:
+        source = [index for index, form in enumerate(written) for _ in form]
+        length = len(written) - 1
+        pieces = []
+        for token, end in zip(tokens, accumulate(map(len, tokens)), strict=True):
+            start = end - len(token)
+            first, last = source[start], source[end - 1]
+            forms = written[first : last + 1]
+            whole_characters = len(token) == sum(map(len, forms))
+            plain = whole_characters and all(len(form) <= 2 for form in forms)
+            kind: Kind = "text" if plain else "escape"
+            pieces.append(Piece(self.ids[token], token, first, min(last + 1, length), kind))
+        return pieces

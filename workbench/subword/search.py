@@ -1,0 +1,83 @@
+"""Searching for the threshold that gives a size, and saying why when none does."""
+
+from collections.abc import Callable, Sequence
+
+from workbench.origin import Trial
+
+DEFAULT_MAXIMUM_THRESHOLD = 1000
+
+
+def near_enough(size: int, target: int) -> bool:
+    return abs(size - target) * 100 < target
+
+
+def nearest(trials: Sequence[Trial], target: int) -> Trial:
+    return min(trials, key=lambda trial: abs(trial.size - target))
+
+
+def bisect(size_at: Callable[[int], int], target: int, low: int, high: int) -> list[Trial]:
+    """tensor2tensor's search, trial for trial, including its one past a crossed range."""
+    trials = []
+    while True:
+        threshold = (low + high) // 2
+        size = size_at(threshold)
+        trials.append(Trial(threshold, size))
+        if near_enough(size, target) or low >= high or threshold < 2:
+            return trials
+        low, high = (threshold + 1, high) if size > target else (low, threshold - 1)
+
+
+def search_above(size_at: Callable[[int], int], target: int, floor: int, low: int) -> list[Trial]:
+    """Go on from a threshold that gave too many entries: double it, then bisect the last step."""
+    trials = []
+    while True:
+        trial = Trial(2 * low, size_at(2 * low))
+        trials.append(trial)
+        if near_enough(trial.size, target) or target <= trial.size == floor:
+            return trials
+        if trial.size < target:
+            return trials + bisect(size_at, target, low + 1, trial.threshold - 1)
+        low = trial.threshold
+
+
+def explain_miss(trials: Sequence[Trial], target: int, floor: int, reserved: int) -> str | None:
+    size = nearest(trials, target).size
+    if near_enough(size, target):
+        return None
+    gap = abs(size - target)
+    opening = (
+        f"The vocabulary has {size:,} entries, {gap:,} {'more' if size > target else 'fewer'} "
+        f"than the {target:,} asked for ({gap / target:.1%})."
+    )
+    return f"{opening} {_cause_and_remedy(trials, target, floor, reserved)}"
+
+
+def _cause_and_remedy(trials: Sequence[Trial], target: int, floor: int, reserved: int) -> str:
+    if target < floor:
+        return (
+            f"The alphabet sets a floor: {floor - reserved:,} characters and {reserved} reserved "
+            f"tokens each need an entry. Ask for {floor:,} or more, or remove rare characters."
+        )
+    over = [trial for trial in trials if trial.size > target]
+    under = [trial for trial in trials if trial.size < target]
+    if not under:
+        return (
+            f"Even the maximum threshold, {max(over).threshold:,}, lets in too many. "
+            "Raise the maximum threshold."
+        )
+    if over:
+        above, below = nearest(over, target), nearest(under, target)
+        return (
+            f"Sizes come in steps: threshold {above.threshold:,} gives {above.size:,} and "
+            f"threshold {below.threshold:,} gives {below.size:,}. Ask for one of those, "
+            "or add text, which makes the steps smaller."
+        )
+    if (lowest := min(under).threshold) > 1:
+        return (
+            f"Even the minimum threshold, {lowest:,}, keeps out too many. "
+            "Lower the minimum threshold, or add text."
+        )
+    return (
+        "The corpus is too small for more, even with a threshold of 1. "
+        "Add text, or ask for a smaller size."
+    )

@@ -1,0 +1,205 @@
+"""A subword vocabulary as an Encoder, giving the ids of tensor2tensor's SubwordTextEncoder."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from workbench.errors import VocabularyError, notify
+from workbench.files import PathLike, write_file
+from workbench.origin import Origin
+from workbench.subword import vocab_file
+from workbench.subword.escapes import WORD_END, has_numeric_or_partial_escape, unescape
+from workbench.subword.matching import Matcher
+from workbench.subword.words import join_words, word_spans
+from workbench.text.blocks import blocks_of, checked_text
+from workbench.tokens import (
+    Entry,
+    Piece,
+    Ragged,
+    Specials,
+    Splits,
+    Template,
+    checked_ids,
+    fingerprint_of,
+)
+
+if TYPE_CHECKING:
+    from workbench.subword.batch import BatchEncoder
+
+# Up to this many characters, plain Python is done before the kernels have even loaded.
+_SHORT_TEXT = 50_000
+
+
+class Tokenizer:
+    RESERVED_TOKENS: ClassVar[list[str]] = ["<pad>", "<EOS>"]
+
+    def __init__(
+        self,
+        entries: Iterable[str],
+        *,
+        reserved: int | None = None,
+        origin: Origin | None = None,
+        recognise_specials: bool = False,
+    ) -> None:
+        """`entries` are escaped, and the first `reserved` of them are special tokens."""
+        self._entries = tuple(entries)
+        self._reserved = vocab_file.count_reserved(self._entries) if reserved is None else reserved
+        if not self._entries or not 0 <= self._reserved <= len(self._entries):
+            raise VocabularyError(
+                f"A vocabulary of {len(self._entries)} entries with {self._reserved} reserved "
+                "cannot work. Give at least one entry, and no more reserved ones than there are."
+            )
+        self._origin = origin or Origin()
+        self._recognise_specials = recognise_specials
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer of {self.vocab_size:,} entries, {self.fingerprint[:12]}>"
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self._entries)
+
+    @property
+    def token_strings(self) -> list[str]:
+        return list(self._entries)
+
+    @property
+    def alphabet(self) -> set[str]:
+        return set(self.matcher.alphabet)
+
+    @property
+    def reserved_tokens(self) -> list[str]:
+        return [unescape(entry.removesuffix(WORD_END)) for entry in self._entries[: self._reserved]]
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    @property
+    def recognises_specials(self) -> bool:
+        return self._recognise_specials
+
+    @cached_property
+    def specials(self) -> Specials:
+        end = (1,) if self._reserved > 1 else ()
+        return Specials(
+            pad=0 if self._reserved else None,
+            end=1 if end else None,
+            ids=frozenset(range(self._reserved)),
+            single=Template(after=end),
+            pair=Template(between=end, after=end),
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of("subword", self._entries, self._reserved, self._recognise_specials)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self._entries)
+
+    def recognising_specials(self, recognise: bool = True) -> Tokenizer:
+        if recognise == self._recognise_specials:
+            return self
+        return Tokenizer(
+            self._entries,
+            reserved=self._reserved,
+            origin=self._origin,
+            recognise_specials=recognise,
+        )
+
+    def entry(self, id: int) -> Entry:
+        token = self._entries[checked_ids([id], self.vocab_size)[0]]
+        text = join_words(map(unescape, token.split(WORD_END)))
+        if id < self._reserved:
+            return Entry(text, "special")
+        return Entry(text, "escape" if has_numeric_or_partial_escape(token) else "text")
+
+    def encode(self, text: str) -> list[int]:
+        if len(checked_text(text)) > _SHORT_TEXT:
+            return self.encode_batch([text]).tolist()[0]
+        return [piece.id for piece in self.split(text)]
+
+    def split(self, text: str) -> list[Piece]:
+        if len(checked_text(text)) > _SHORT_TEXT:
+            return self.split_batch([text]).pieces(0, self._entries)
+        return self._split_in_python(text)
+
+    def encode_batch(self, texts: Iterable[str]) -> Ragged:
+        if self._recognise_specials:
+            splits = self.split_batch(texts)
+            return Ragged(splits.ids, splits.offsets)
+        return self._compiled.encode(blocks_of(texts))
+
+    def split_batch(self, texts: Iterable[str]) -> Splits:
+        if not self._recognise_specials:
+            return self._compiled.split(blocks_of(texts))
+        parts = [
+            Splits.from_pieces([self._split_in_python(text) for text in block.texts])
+            if any(map(self._special_pattern.search, block.texts))
+            else self._compiled.split([block])
+            for block in blocks_of(texts)
+        ]
+        return Splits.join_splits(parts)
+
+    def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
+        lowest = self._reserved if skip_specials else 0
+        tokens = [self._entries[i] for i in checked_ids(ids, self.vocab_size) if i >= lowest]
+        return join_words(map(unescape, "".join(tokens).split(WORD_END)))
+
+    def words(self, text: str) -> Iterator[tuple[int, int, int | None]]:
+        """The span of each word, with its id if it is a special token that is recognised."""
+        position = 0
+        for found in self._special_pattern.finditer(text) if self._recognise_specials else ():
+            for start, end in word_spans(text[position : found.start()]):
+                yield position + start, position + end, None
+            yield found.start(), found.end(), self._special_ids[found[0]]
+            position = found.end()
+        for start, end in word_spans(text[position:]):
+            yield position + start, position + end, None
+
+    def to_bytes(self, add_single_quotes: bool = True) -> bytes:
+        """The content of the file that tensor2tensor reads."""
+        if vocab_file.count_reserved(self._entries) != self._reserved:
+            notify(
+                "A .subwords file does not say which entries are reserved, and not all of these "
+                "can be told by their spelling. The ids stay the same; a .json file keeps both."
+            )
+        return vocab_file.format_entries(self._entries, quoted=add_single_quotes)
+
+    def store_to_file(self, path: PathLike, add_single_quotes: bool = True) -> None:
+        write_file(path, self.to_bytes(add_single_quotes))
+
+    def _split_in_python(self, text: str) -> list[Piece]:
+        pieces = []
+        matched: dict[str, list[Piece]] = {}
+        for start, end, special in self.words(text):
+            if special is not None:
+                pieces.append(Piece(special, self._entries[special], start, end, "special"))
+                continue
+            word = text[start:end]
+            if word not in matched:
+                matched[word] = self.matcher.match(word).pieces
+            pieces += [
+                Piece(piece.id, piece.token, start + piece.start, start + piece.end, piece.kind)
+                for piece in matched[word]
+            ]
+        return pieces
+
+    @cached_property
+    def _special_ids(self) -> dict[str, int]:
+        return {token: token_id for token_id, token in enumerate(self.reserved_tokens) if token}
+
+    @cached_property
+    def _special_pattern(self) -> re.Pattern[str]:
+        longest_first: Sequence[str] = sorted(self._special_ids, key=len, reverse=True)
+        return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    @cached_property
+    def _compiled(self) -> BatchEncoder:
+        from workbench.subword.batch import BatchEncoder
+
+        return BatchEncoder(self.matcher)

@@ -1,0 +1,112 @@
+"""tensor2tensor's vocabulary file: UTF-8, one entry a line, the line's index being its id.
+
+Unlike the original we decide on quoting once for the whole file, and strip nothing from an entry.
+"""
+
+from collections.abc import Sequence
+
+from workbench.errors import VocabularyError, notify
+from workbench.subword.escapes import WORD_END, unescape
+from workbench.subword.words import is_letter_or_number
+
+_BLANKS = " \t\r"
+_HINT = "Give a .subwords file from tensor2tensor or trax, or a .json file from this workbench."
+
+
+def parse_entries(content: bytes, name: str) -> list[str]:
+    lines = _lines(content, name)
+    if lines[0].startswith("### SubwordTextEncoder"):
+        raise VocabularyError(
+            f"{name!r} is a TensorFlow Datasets vocabulary, whose ids follow other rules. {_HINT}"
+        )
+    quoted = sum(map(_is_quoted, lines)) * 2 > sum(1 for line in lines if line.strip(_BLANKS))
+    entries = _unquoted(lines, name) if quoted else lines
+    word_ends = sum(entry.endswith(WORD_END) for entry in entries)
+    if sum(entry.startswith("##") for entry in entries) > word_ends:
+        raise VocabularyError(f"{name!r} is a WordPiece list, with ## before word parts. {_HINT}")
+    if not word_ends or not (quoted or _could_be_unquoted_entries(entries)):
+        raise VocabularyError(
+            f"{name!r} is not a vocabulary: its lines are not entries like 'the_'. {_HINT}"
+        )
+    return entries
+
+
+def format_entries(entries: Sequence[str], *, quoted: bool) -> bytes:
+    content = "".join(f"'{e}'\n" if quoted else f"{e}\n" for e in entries).encode()
+    try:
+        faithful = parse_entries(content, "") == list(entries)
+    except VocabularyError:
+        faithful = False
+    if not faithful:
+        raise VocabularyError(
+            f"These entries would not load back the same from a{' ' if quoted else 'n un'}quoted "
+            f"file. Save {'' if quoted else 'with quotes, or '}as a native .json file."
+        )
+    if not quoted and (fragile := [e for e in entries if e != e.strip() or _looks_quoted(e)]):
+        notify(
+            f"tensor2tensor strips white space and quotes from unquoted lines, so it would misread "
+            f"{len(fragile)} of these entries, such as {fragile[0]!r}. Save with quotes for it."
+        )
+    return content
+
+
+def count_reserved(entries: Sequence[str]) -> int:
+    """The file does not say which entries are reserved: take the leading ones like `<go>`.
+
+    Those mix letters with other characters, as no word does.
+    """
+    for count, entry in enumerate(entries):
+        text = unescape(entry.removesuffix(WORD_END))
+        if "\\" in text or not any(map(str.isalpha, text)) or is_letter_or_number(text[0]):
+            return count
+    return len(entries)
+
+
+def _lines(content: bytes, name: str) -> list[str]:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise VocabularyError(
+            f"{name!r} is binary, or not in UTF-8 (see line {line}). "
+            "If it is a vocabulary, save it as UTF-8."
+        ) from None
+    *ended, last = text.split("\n")
+    # An entry may end in CR, so CR belongs to the line end only if every line has it.
+    if all(line.endswith("\r") for line in ended):
+        ended = [line[:-1] for line in ended]
+    lines = [*ended, last]
+    while lines and not lines[-1]:
+        lines.pop()
+    if not lines:
+        raise VocabularyError(f"{name!r} is empty. {_HINT}")
+    return lines
+
+
+def _looks_quoted(line: str) -> bool:
+    return line[:1] in ("'", '"') and line[-1] == line[0]
+
+
+def _is_quoted(line: str) -> bool:
+    # A lone quote passes: the original leaves two of them where it wrote a raw newline entry.
+    return _looks_quoted(line.strip(_BLANKS))
+
+
+def _unquoted(lines: list[str], name: str) -> list[str]:
+    while not lines[-1].strip(_BLANKS):
+        lines = lines[:-1]
+    for number, line in enumerate(lines, 1):
+        if not _is_quoted(line):
+            raise VocabularyError(
+                f"Line {number} of {name!r} is {line[:40]!r}, but the other lines are entries "
+                "between quotes. Quote it or remove it: each line takes an id."
+            )
+    return [line.strip(_BLANKS)[1:-1] for line in lines]
+
+
+def _could_be_unquoted_entries(lines: list[str]) -> bool:
+    # Other tools' word lists hold these characters too, but not every `_` at an entry's end.
+    marked = [line for line in lines if WORD_END in line]
+    ending = [line for line in marked if line.endswith(WORD_END) and "__" not in line]
+    begins_right = lines[0] in ("<pad>", "<pad>_") or {"\\", WORD_END, ";"} <= set(lines)
+    return begins_right and len(ending) > 1 and len(ending) >= 0.9 * len(marked)

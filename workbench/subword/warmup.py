@@ -1,0 +1,31 @@
+"""Compiling the kernels ahead of their first use, into Numba's cache on disk."""
+
+import atexit
+import os
+import subprocess
+import sys
+from functools import cache
+
+
+@cache
+def compile_in_background() -> None:
+    """Use another process: the compiler holds the GIL, which would stall typing in the app."""
+    silent = subprocess.DEVNULL
+    command = [sys.executable, "-m", __name__]
+    process = subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent)
+    atexit.register(process.terminate)
+
+
+def compile_kernels() -> None:
+    from workbench.errors import collect_notices
+    from workbench.subword.builder import Builder
+
+    texts = ["every kernel runs on these words"]
+    with collect_notices():
+        Builder(100).from_corpus(texts).split_batch(texts)
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)
+    compile_kernels()

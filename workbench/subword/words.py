@@ -1,0 +1,52 @@
+"""Cutting text into words and joining them again, as tensor2tensor's `tokenizer` module does.
+
+The original asks the running Python which characters are letters or numbers. We pin the table, so
+that a vocabulary gives the same ids everywhere.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+CODE_POINTS = 0x110000
+
+_TABLE = files("workbench.subword").joinpath("letters.txt").read_text(encoding="ascii")
+_RANGES = [(int(low, 16), int(high, 16)) for low, high in re.findall(r"(\w+)\.\.(\w+)", _TABLE)]
+_LETTERS = "".join(f"{chr(low)}-{chr(high)}" for low, high in _RANGES)
+_RUN = re.compile(f"[{_LETTERS}]+|[^{_LETTERS}]+")
+
+
+@cache
+def letter_table() -> NDArray[np.uint8]:
+    """1 for each code point that is a letter or number, and 0 for the rest."""
+    table = np.zeros(CODE_POINTS, np.uint8)
+    for low, high in _RANGES:
+        table[low : high + 1] = 1
+    return table
+
+
+def is_letter_or_number(character: str) -> bool:
+    return bool(letter_table()[ord(character)])
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where the words are. A single space between two words is implied, and is not one."""
+    return [
+        run.span()
+        for run in _RUN.finditer(text)
+        if run[0] != " " or run.start() == 0 or run.end() == len(text)
+    ]
+
+
+def join_words(words: Iterable[str]) -> str:
+    parts = []
+    after_letters = False
+    for word in filter(None, words):
+        letters = is_letter_or_number(word[0])
+        parts.append(" " + word if letters and after_letters else word)
+        after_letters = letters
+    return "".join(parts)

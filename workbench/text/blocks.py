@@ -1,0 +1,78 @@
+"""Documents in blocks of a megabyte or so, checked and packed for compiled code."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from workbench.errors import CorpusError
+
+# No UTF-8 text holds this byte, so it can end a document whatever the document contains.
+DOCUMENT_END = b"\xff"
+_BLOCK_BYTES = 1 << 20
+_MOST_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Block:
+    texts: Sequence[str]
+    # Each text in UTF-8, followed by DOCUMENT_END.
+    packed: bytes
+
+
+def checked_text(text: object, where: str = "The text") -> str:
+    """Return the text if it is a string that UTF-8 can hold."""
+    if not isinstance(text, str):
+        raise CorpusError(
+            f"{where} is {type(text).__name__}, not text: {text!r:.40}. Convert it or leave it out."
+        )
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise CorpusError(
+                f"{where} has half of a character (the lone surrogate "
+                f"U+{ord(text[error.start]):04X}) at position {error.start}. Remove or replace it."
+            ) from None
+    return text
+
+
+def pack(texts: Sequence[str], first_row: int = 0) -> Block:
+    try:
+        return Block(texts, DOCUMENT_END.join([*map(str.encode, texts), b""]))
+    except (TypeError, UnicodeEncodeError):
+        for row, text in enumerate(texts, first_row + 1):
+            checked_text(text, f"Row {row}")
+        raise
+
+
+def blocks_of(texts: Iterable[str]) -> Iterator[Block]:
+    """Read the texts once, holding little more than a block of them at a time."""
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise CorpusError(
+            f"Expected several texts, but got one {type(texts).__name__}. "
+            "Give a list such as [text], or read_corpus(path) for a file."
+        )
+    remaining = iter(texts)
+    parts: list[Block] = []
+    row = held = 0
+    # Short texts are taken many at a time for speed, and long ones few at a time for memory.
+    at_once = 1
+    while some := list(islice(remaining, at_once)):
+        part = pack(some, row)
+        parts.append(part)
+        row += len(some)
+        held += len(part.packed)
+        fitting = _BLOCK_BYTES // 4 * len(some) // len(part.packed)
+        at_once = max(1, min(fitting, 4 * at_once, _MOST_AT_ONCE))
+        if held >= _BLOCK_BYTES:
+            yield _joined(parts)
+            parts, held = [], 0
+    if parts:
+        yield _joined(parts)
+
+
+def _joined(parts: list[Block]) -> Block:
+    texts: list[str] = []
+    for part in parts:
+        texts += part.texts
+    return Block(texts, b"".join(part.packed for part in parts))

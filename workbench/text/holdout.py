@@ -1,0 +1,109 @@
+"""Keeping a seeded share of a corpus out of training, and recording which corpus it was."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.errors import CorpusError, SettingError, notify, whole_number
+from workbench.origin import CorpusRecord, Progress, ignore_progress
+from workbench.text.blocks import Block, blocks_of, pack
+
+# Reading is about this much of a training run.
+READING_SHARE = 0.5
+
+
+def held_out(texts: Sequence[str], share: float, seed: int) -> NDArray[np.bool_]:
+    """Which of the texts are held out. Stored vocabularies rely on this rule staying the same.
+
+    A text's content decides, not its position: copies of a document fall on the same side, and
+    the corpus can stream in any order.
+    """
+    mixed = np.fromiter(map(zlib.crc32, map(str.encode, texts)), np.uint64, len(texts))
+    # CRC-32 is linear, so SplitMix64 scrambles it, and makes the seeds independent.
+    mixed += np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return (mixed >> np.uint64(32)) < share * 2**32
+
+
+class TrainingText:
+    """One pass over a corpus, less its held-out share. `record` describes it afterwards."""
+
+    def __init__(
+        self,
+        texts: Iterable[str],
+        *,
+        hold_out: float = 0.0,
+        seed: int = 0,
+        name: str = "",
+        progress: Progress = ignore_progress,
+    ) -> None:
+        if not isinstance(hold_out, int | float) or not 0 <= hold_out < 1:
+            raise SettingError(
+                f"The held-out share is {hold_out!r}. "
+                "Give a number from 0 to below 1, such as 0.05 for 5%."
+            )
+        self._texts, self._name, self._progress = texts, name, progress
+        self._share, self._seed = float(hold_out), whole_number(seed, "The seed", minimum=0)
+        self._digest = hashlib.sha256()
+        self._documents = self._bytes = self._held = 0
+
+    @property
+    def record(self) -> CorpusRecord:
+        return CorpusRecord(
+            fingerprint=self._digest.hexdigest(),
+            documents=self._documents,
+            utf8_bytes=self._bytes,
+            name=self._name,
+            hold_out=self._share,
+            seed=self._seed,
+            held_out_documents=self._held,
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        for block in self.blocks():
+            yield from block.texts
+
+    def blocks(self) -> Iterator[Block]:
+        # Held-out text is kept only until something is found to train on.
+        fallback: list[Block] | None = []
+        for block in self._tallied():
+            kept = block
+            if self._share:
+                held = held_out(block.texts, self._share, self._seed)
+                self._held += int(held.sum())
+                kept = pack(list(compress(block.texts, (~held).tolist())))
+            if any(kept.texts):
+                fallback = None
+                yield kept
+            elif fallback is not None:
+                fallback.append(block)
+        if fallback is not None:
+            yield from self._without_holding_out(fallback)
+        elif self._share and not self._held:
+            notify(
+                f"None of the {self._documents:,} documents fell in the held-out "
+                f"{self._share:.0%}. Add documents or raise the share to keep some for measuring."
+            )
+
+    def _without_holding_out(self, blocks: list[Block]) -> list[Block]:
+        if not any(any(block.texts) for block in blocks):
+            raise CorpusError("The corpus is empty. Give at least one document with text in it.")
+        if self._held:
+            notify("Nothing was held out, since that would have left no text to train on.")
+        self._share, self._held = 0.0, 0
+        return blocks
+
+    def _tallied(self) -> Iterator[Block]:
+        total = len(self._texts) if isinstance(self._texts, Sized) else 0
+        for block in blocks_of(self._texts):
+            self._digest.update(block.packed)
+            self._documents += len(block.texts)
+            self._bytes += len(block.packed) - len(block.texts)
+            done = READING_SHARE * self._documents / total if total else None
+            self._progress(f"Reading: {self._documents:,} documents", done)
+            yield block
