@@ -17,7 +17,7 @@ def read_file(path: PathLike) -> bytes:
         return Path(path).read_bytes()
     except OSError as error:
         raise StorageError(
-            f"Cannot read {os.fspath(path)!r}: {error.strerror}. Check the path and its permissions."
+            f"Cannot read {os.fspath(path)!r}: {error.strerror}. Check the path and permissions."
         ) from error
 
 

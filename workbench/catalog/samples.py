@@ -11,7 +11,7 @@ from workbench.tokens import Encoder
 
 _FOLDER = Path(__file__).with_name("sample_vocabularies")
 # Each vocabulary's sample corpus and size.
-_RECIPES = {"Sample: English": ("english", 2000), "Sample: 12 languages": ("parallel", 3000)}
+_RECIPES = {"Sample: English": ("english", 2050), "Sample: 12 languages": ("parallel", 3100)}
 SAMPLE_VOCABULARIES = tuple(_RECIPES)
 
 

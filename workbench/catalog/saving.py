@@ -20,7 +20,7 @@ def check_destination(path: PathLike) -> None:
         )
     if os.path.isdir(target) or not os.access(target.parent, os.W_OK):  # noqa: PTH112
         raise StorageError(
-            f"Cannot write {os.fspath(path)!r}. Name a file in a folder that exists and is writable."
+            f"Cannot write {os.fspath(path)!r}. Name a file in an existing, writable folder."
         )
 
 

@@ -67,10 +67,15 @@ def _cause_and_remedy(trials: Sequence[Trial], target: int, floor: int, reserved
         )
     if over:
         above, below = nearest(over, target), nearest(under, target)
+        skipped = {above.threshold, below.threshold} == {1, 3}
+        remedy = (
+            "set the minimum threshold to 2, which the search passes over"
+            if skipped and all(trial.threshold != 2 for trial in trials)
+            else "add text, which makes the steps smaller"
+        )
         return (
             f"Sizes come in steps: threshold {above.threshold:,} gives {above.size:,} and "
-            f"threshold {below.threshold:,} gives {below.size:,}. Ask for one of those, "
-            "or add text, which makes the steps smaller."
+            f"threshold {below.threshold:,} gives {below.size:,}. Ask for one of those, or {remedy}."
         )
     if (lowest := min(under).threshold) > 1:
         return (

@@ -22,7 +22,7 @@ def parse_entries(content: bytes, name: str) -> list[str]:
     quoted = sum(map(_is_quoted, lines)) * 2 > sum(1 for line in lines if line.strip(_BLANKS))
     entries = _unquoted(lines, name) if quoted else lines
     word_ends = sum(entry.endswith(WORD_END) for entry in entries)
-    if sum(entry.startswith("##") for entry in entries) > word_ends:
+    if sum(entry.startswith("##") for entry in entries) > max(word_ends, len(entries) / 20):
         raise VocabularyError(f"{name!r} is a WordPiece list, with ## before word parts. {_HINT}")
     if not word_ends or not (quoted or _could_be_unquoted_entries(entries)):
         raise VocabularyError(

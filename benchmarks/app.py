@@ -1,0 +1,86 @@
+"""The real app in Chromium: how soon it draws, and how soon it follows a keystroke."""
+
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.harness import Row, Setup, documents, timed
+
+EDITOR = '[data-testid="wb-editor"]'
+_CHARACTERS = 2000
+_KEYSTROKES = 40
+
+
+@contextmanager
+def browser_page() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+
+
+@contextmanager
+def server(**environment: str) -> Iterator[str]:
+    """Launch the app with an empty library, and give its address once it listens."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as library:
+        options = ["--port", str(port), "--no-browser", "--library", library]
+        process = subprocess.Popen(
+            [sys.executable, "-m", "workbench", *options],
+            env=os.environ | environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            while process.poll() is None and not _listens(port):
+                time.sleep(0.02)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def app(setup: Setup) -> Iterator[Row]:
+    text = " ".join(documents(setup.path(setup.corpora[0], "test")))[:_CHARACTERS]
+    with browser_page() as page, tempfile.TemporaryDirectory() as empty_cache:
+        launched = time.perf_counter()
+        with server(NUMBA_CACHE_DIR=empty_cache) as address:
+            page.goto(address)
+            page.wait_for_selector('[data-testid="wb-tokens"][data-characters]')
+            yield Row(
+                "Launch to first split, nothing compiled", f"{time.perf_counter() - launched:.2f} s"
+            )
+            page.fill(EDITOR, text)
+            _wait_until_drawn(page, len(text))
+            delays = [
+                timed(partial(_type_one, page, len(text) + count + 1))[0]
+                for count in range(_KEYSTROKES)
+            ]
+    yield Row(
+        f"Keystroke to pieces, {_CHARACTERS:,} characters",
+        f"median {statistics.median(delays) * 1000:.0f} ms, worst {max(delays) * 1000:.0f} ms",
+    )
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _type_one(page: Page, length: int) -> None:
+    page.keyboard.press("e")
+    _wait_until_drawn(page, length)
+
+
+def _wait_until_drawn(page: Page, length: int) -> None:
+    view = page.locator('[data-testid="wb-tokens"]').first.element_handle()
+    page.wait_for_function("([view, n]) => view.dataset.characters == n", arg=[view, length])

@@ -1,0 +1,83 @@
+import json
+import os
+
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS, FIXTURES
+from workbench.catalog import native, samples
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+
+
+@pytest.fixture(scope="module")
+def trained():
+    reserved = ["<pad>", "<EOS>", "MASK"]
+    return wb.train([*BAKERS, "Łódź\r\n"], 60, reserved_tokens=reserved, hold_out=0.3, seed=4)
+
+
+def test_the_native_file_holds_everything(trained, tmp_path):
+    wb.save(trained.recognising_specials(), tmp_path / "v.json")
+    (tmp_path / "v.json").rename(tmp_path / "misnamed.subwords")
+    loaded = wb.load(tmp_path / "misnamed.subwords")
+    assert loaded.fingerprint == trained.recognising_specials().fingerprint
+    assert (loaded.origin, loaded.specials) == (trained.origin, trained.specials)
+
+
+def test_recorded_settings_train_the_same_file_again(trained):
+    record = trained.origin.corpus
+    again = wb.train(
+        [*BAKERS, "Łódź\r\n"], **trained.origin.settings, hold_out=record.hold_out, seed=record.seed
+    )
+    assert native.dumps(again) == native.dumps(trained)
+
+
+def test_a_version_1_file_opens():
+    loaded = wb.load(FIXTURES / "native_v1_subword.json")
+    assert loaded.encode("the cake") == [4, 5, 6, 16, 3, 2]
+    assert (loaded.origin.threshold, loaded.origin.corpus.documents) == (6, 3)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda d: d.update(version=99), "Upgrade the workbench"),
+        (lambda d: d.pop("model"), "damaged .model"),
+        (lambda d: d["model"]["entries"].pop(5), "do not match its fingerprint"),
+        (lambda d: d["model"]["entries"].append(7), "damaged .model.*entries"),
+        (lambda d: d["origin"]["counts"].pop(), "counts do not match"),
+    ],
+)
+def test_a_changed_file_is_refused(trained, change, words):
+    document = json.loads(native.dumps(trained))
+    change(document)
+    with pytest.raises(wb.WorkbenchError, match=words):
+        native.loads(json.dumps(document).encode(), "v.json")
+
+
+def test_a_cut_off_file_is_refused(trained):
+    with pytest.raises(wb.WorkbenchError, match="not whole JSON"):
+        native.loads(native.dumps(trained)[:200], "v.json")
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(trained, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "v.json").write_text("earlier work")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(wb.WorkbenchError, match="No space left"):
+        wb.save(trained, tmp_path / "v.json")
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("v.json", "earlier work")]
+
+
+@pytest.mark.parametrize(("name", "words"), [("v.txt", "names no format"), ("no/v.json", "folder")])
+def test_a_bad_destination_is_refused(trained, tmp_path, name, words):
+    with pytest.raises(wb.WorkbenchError, match=words):
+        wb.save(trained, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", samples.SAMPLE_VOCABULARIES)
+def test_shipped_vocabularies_are_what_their_corpora_give(name):
+    shipped, fresh = samples.sample_vocabulary(name), samples.train_sample_vocabulary(name)
+    assert native.dumps(shipped) == native.dumps(fresh)

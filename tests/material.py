@@ -1,0 +1,41 @@
+"""Expected values, outside data and generated text that several test modules use."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+BAKERS = [
+    "the baker bakes and the maker makes",
+    "bakers baked what makers made",
+    "the lake, the cake and the rake",
+]
+
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+# Few characters, so that words repeat, and all of those that escaping treats specially.
+tricky_text = st.text(
+    st.sampled_from([*"aaabbu10;  \\_\n\r\t'\"é山🦉\u0301\x00\ufeff"]), max_size=30
+)
+any_text = tricky_text | st.text()
+
+
+def cases(name):
+    return json.loads((ROOT / "tests" / "cases" / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def outside_file(name):
+    """A file made by others, which is not ours to ship."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs {name} in a shared/data folder beside the checkout")
+    return path
