@@ -10,7 +10,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,7 +57,9 @@ class Library:
         raise SettingError(f"The library has no {name!r}. Choose one of the names that it lists.")
 
     def open(self, name: str) -> Encoder:
-        return _loaded(read_file(self.path(name)), name)
+        from workbench.catalog import native
+
+        return native.loads(read_file(self.path(name)), name)
 
     def add(self, name: str, encoder: Encoder) -> None:
         """Save under a name that is not yet taken."""
@@ -174,11 +175,3 @@ def _default_folder() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("tokenizer-workbench", appauthor=False) / "library"
-
-
-@lru_cache(maxsize=8)
-def _loaded(content: bytes, name: str) -> Encoder:
-    """Pages open a vocabulary at every keystroke, and reading costs far less than parsing."""
-    from workbench.catalog import native
-
-    return native.loads(content, name)

@@ -1,0 +1,106 @@
+"""The Train page in a real browser."""
+
+from playwright.sync_api import expect
+
+import workbench as wb
+from workbench.text.samples import SAMPLES
+
+
+def open_train(page, server):
+    page.goto(f"{server.url}/train")
+    expect(page.get_by_label("Search the entries")).to_be_visible()
+
+
+def upload(page, name, content):
+    page.get_by_text("Upload files").click()
+    file = {"name": name, "mimeType": "text/plain", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text(f"{name} ({len(content):,} bytes)")).to_be_visible()
+
+
+def fill(page, label, value):
+    field = page.get_by_label(label, exact=True)
+    field.fill(value)
+    field.blur()
+
+
+def train(page):
+    page.get_by_role("button", name="Train", exact=True).click()
+
+
+def test_upload_train_see_and_download(page, server):
+    texts = list(SAMPLES["english"].corpus())[:60]
+    rows = "".join('x,"{}"\n'.format(text.replace('"', '""')) for text in texts)
+    open_train(page, server)
+    upload(page, "essays.csv", f"text,essay\n{rows}".encode())
+    page.get_by_role("combobox", name="Text column").click()
+    page.get_by_role("option", name="essay").click()
+    fill(page, "Vocabulary size", "700")
+    page.get_by_text("More settings").click()
+    fill(page, "More reserved tokens, one a line", "<S>")
+    fill(page, "Maximum subtoken length", "9")
+
+    page.get_by_role("link", name="Library").click()
+    expect(page.get_by_text("Your vocabularies")).to_be_visible()
+    page.get_by_role("link", name="Train").click()
+    train(page)
+    expect(page.get_by_test_id("wb-success")).to_contain_text("essays.csv 700", timeout=120_000)
+
+    expected = wb.train(
+        texts,
+        700,
+        hold_out=0.05,
+        reserved_tokens=["<pad>", "<EOS>", "<S>"],
+        maximum_subtoken_length=9,
+    )
+    size = f"{expected.vocab_size:,}"
+    expect(page.get_by_text(f"{size} entries. Trained on essays.csv: 60 documents")).to_be_visible()
+    expect(page.get_by_text(f"Threshold {expected.origin.threshold} came nearest")).to_be_visible()
+    expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
+    fill(page, "Search the entries", "<s>")
+    expect(page.get_by_text(f"1 of {size} entries")).to_be_visible()
+    for extension in (".subwords", ".json"):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=f"Download {extension}").click()
+        assert download.value.suggested_filename == f"essays.csv 700{extension}"
+        loaded = wb.load(download.value.path())
+        assert loaded.token_strings == expected.token_strings
+        assert loaded.encode(texts[0]) == expected.encode(texts[0])
+    assert wb.Library(server.library).open("essays.csv 700").origin.corpus.hold_out == 0.05
+
+
+def test_cancel_saves_nothing(page, server):
+    open_train(page, server)
+    upload(page, "long.txt", b"a\n" * 20_000_000)
+    train(page)
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_test_id("wb-notice").filter(has_text="cancelled")).to_be_visible()
+    assert "long.txt 2000" not in wb.Library(server.library)
+
+
+def test_bad_input_is_named_and_a_missed_size_is_explained(page, server):
+    before = wb.Library(server.library).names()
+    open_train(page, server)
+    error = page.get_by_test_id("wb-error")
+    upload(page, "photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    expect(error).to_contain_text("photo.png")
+    page.get_by_text("Paste text").click()
+    expect(error).to_have_count(0)
+    train(page)
+    expect(error).to_contain_text("no text to train on")
+
+    fill(page, "Your text, one document a line", "the cat sat")
+    fill(page, "Vocabulary size", "0")
+    train(page)
+    expect(error).to_contain_text("The size is 0")
+    fill(page, "Vocabulary size", "900")
+    page.get_by_text("More settings").click()
+    fill(page, "Minimum threshold", "9")
+    fill(page, "Maximum threshold", "3")
+    train(page)
+    expect(error).to_contain_text("Swap them")
+    assert wb.Library(server.library).names() == before
+
+    fill(page, "Minimum threshold", "1")
+    train(page)
+    expect(page.get_by_text("The corpus is too small for more")).to_be_visible(timeout=120_000)

@@ -1,0 +1,30 @@
+import shlex
+import subprocess
+import sys
+
+import workbench as wb
+from workbench.errors import collect_notices
+from workbench.text.sources import Upload
+from workbench.ui.corpus_picker import ChosenCorpus
+from workbench.ui.training.command import train_command
+
+
+def test_the_command_shown_trains_the_same_vocabulary(tmp_path):
+    upload = Upload("-it's mine.csv", b"text,my text\nx,the cat sat\nx,the cats sang\n")
+    (tmp_path / upload.name).write_bytes(upload.content)
+    corpus = ChosenCorpus("", wb.read_corpus(upload, column="my text"), (upload,), "my text")
+    settings = {
+        "size": 40,
+        "minimum_threshold": 2,
+        "maximum_threshold": None,
+        "maximum_subtoken_length": 3,
+        "reserved_tokens": ["<pad>", "<EOS>", "$S"],
+        "hold_out": 0.0,
+        "seed": 4,
+    }
+    _, *arguments = shlex.split(train_command(corpus, settings))
+    launcher = [sys.executable, "-c", "from workbench.cli import main; main()"]
+    subprocess.run([*launcher, *arguments], cwd=tmp_path, check=True)
+    with collect_notices():
+        expected = wb.train(corpus.texts, **settings)
+    assert wb.load(tmp_path / "vocabulary.json").fingerprint == expected.fingerprint

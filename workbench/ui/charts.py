@@ -1,0 +1,51 @@
+"""Altair charts. Shapes and labels carry each meaning as well as colour."""
+
+import altair as alt
+import pandas as pd
+
+from workbench.origin import Origin
+
+# Each has a contrast of 3:1 or more on both themes' backgrounds.
+_BLUE, _ORANGE, _GREY = "#3b82d6", "#d9660b", "#80848c"
+
+
+def threshold_search(origin: Origin) -> alt.LayerChart:
+    """Each trial's size against its threshold, numbered in order, with the target as a line."""
+    trials = pd.DataFrame(origin.trials, columns=["Threshold", "Entries"])
+    trials["Trial"] = range(1, len(trials) + 1)
+    trials["Outcome"] = [
+        "Chosen" if t == origin.threshold else "Tried" for t in trials["Threshold"]
+    ]
+    scale = alt.Scale(type="log", nice=False, padding=24)
+    base = alt.Chart(trials).encode(
+        x=alt.X("Threshold:Q", scale=scale, title="Threshold (log scale)", axis=_axis()),
+        y=alt.Y("Entries:Q", scale=scale, title="Entries (log scale)", axis=_axis()),
+    )
+    outcomes = ["Tried", "Chosen"]
+    legend = alt.Legend(title=None, orient="top-right")
+    points = base.mark_point(filled=True, opacity=1).encode(
+        color=alt.Color("Outcome:N", legend=legend).scale(domain=outcomes, range=[_BLUE, _ORANGE]),
+        shape=alt.Shape("Outcome:N", legend=legend).scale(
+            domain=outcomes, range=["circle", "diamond"]
+        ),
+        size=alt.when(alt.datum.Outcome == "Chosen").then(alt.value(240)).otherwise(alt.value(70)),
+        tooltip=["Trial", alt.Tooltip("Threshold", format=","), alt.Tooltip("Entries", format=",")],
+    )
+    layers = [
+        base.mark_line(color=_BLUE, opacity=0.4),
+        base.mark_text(dy=-15, color=_GREY).encode(text="Trial:Q"),
+        points,
+    ]
+    if isinstance(target := origin.settings.get("size"), int):
+        line = alt.Chart(pd.DataFrame({"Entries": [target]})).encode(y="Entries:Q")
+        layers += [
+            line.mark_rule(color=_GREY, strokeDash=[5, 4]),
+            line.mark_text(color=_GREY, align="center", dy=-8).encode(
+                text=alt.value(f"Target: {target:,}")
+            ),
+        ]
+    return alt.LayerChart(layer=layers, height=280)
+
+
+def _axis() -> alt.Axis:
+    return alt.Axis(format=",~f", grid=False, labelOverlap="greedy", labelSeparation=12)

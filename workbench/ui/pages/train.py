@@ -1,0 +1,25 @@
+"""Train: what vocabulary does my corpus give, and at which size?"""
+
+import streamlit as st
+
+from workbench.ui import messages, state
+from workbench.ui.corpus_picker import corpus_picker
+from workbench.ui.picker import tokenizer_picker
+from workbench.ui.training.command import train_command
+from workbench.ui.training.result import training_result
+from workbench.ui.training.running import train_button
+from workbench.ui.training.settings import training_settings
+
+st.title("Train", anchor=False)
+recipe, result = st.columns([2, 3], gap="large")
+with recipe:
+    corpus = corpus_picker()
+    name, settings = training_settings()
+    train_button(corpus, name, settings)
+    if corpus:
+        with st.expander("The same on the command line"):
+            st.code(train_command(corpus, settings), "bash", wrap_lines=True)
+            st.caption("Run it in a folder that holds your text under these file names.")
+with result, messages.reporting():
+    encoder = tokenizer_picker()
+    training_result(state.current_tokenizer_name(), encoder)

@@ -1,0 +1,1 @@
+"""The parts of the Train page: settings, the running job, and its result."""

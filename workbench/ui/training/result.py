@@ -1,0 +1,40 @@
+"""What training gave: the split, the search, the entries and the files."""
+
+import streamlit as st
+
+from workbench.origin import Origin
+from workbench.tokens import Encoder
+from workbench.ui import messages, state
+from workbench.ui.charts import threshold_search
+from workbench.ui.downloads import downloads
+from workbench.ui.entry_table import entry_table
+from workbench.ui.provenance import provenance
+from workbench.ui.token_view import token_view
+
+
+def training_result(name: str, encoder: Encoder) -> None:
+    origin = encoder.origin
+    st.text(f"{encoder.vocab_size:,} entries. {provenance(origin)}")
+    for notice in origin.notices:
+        messages.notice(notice)
+    downloads(encoder, name, key="train")
+
+    st.subheader("How it splits your text", anchor=False)
+    with messages.reporting():
+        token_view(encoder, state.current_text(), key="train_split")
+    st.page_link("pages/inspect.py", label="Change the text in Inspect", icon=":material/edit:")
+
+    if origin.trials:
+        _search(origin)
+    st.subheader("Entries", anchor=False)
+    entry_table(encoder, key="train_entries")
+
+
+def _search(origin: Origin) -> None:
+    st.subheader("The search for a threshold", anchor=False)
+    st.altair_chart(threshold_search(origin), width="stretch")
+    chosen = f" Threshold {origin.threshold:,} came nearest." if origin.threshold else ""
+    st.caption(
+        "A piece of a word becomes an entry when it occurs at least a threshold number of times, "
+        f"so a higher threshold gives fewer entries. Trials are numbered in order.{chosen}"
+    )

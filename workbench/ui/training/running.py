@@ -1,0 +1,61 @@
+"""Starting a visitor's training job, watching it, and saying how it ended."""
+
+from typing import Any
+
+import streamlit as st
+
+from workbench.ui import messages, state
+from workbench.ui.corpus_picker import ChosenCorpus
+from workbench.ui.downloads import downloads
+from workbench.ui.training.job import TrainingJob
+
+_JOB = "train_job"
+_POLL_SECONDS = 0.3
+
+
+def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any]) -> None:
+    """The button, or the progress of the job that it started."""
+    job: TrainingJob | None = st.session_state.get(_JOB)
+    if job and job.running:
+        _watch(job)
+        return
+    # It is never disabled: text that was just pasted arrives only with the click.
+    clicked = st.button("Train", type="primary", width="stretch")
+    if clicked and corpus:
+        name = name.strip() or f"{corpus.name} {settings['size']}"
+        settings = {**settings, "corpus_name": corpus.name}
+        job = TrainingJob(corpus.texts, settings, state.library(), name)
+        st.session_state[_JOB] = job
+        job.wait(_POLL_SECONDS)
+        st.rerun()
+    elif clicked:
+        messages.error("There is no text to train on. Paste some, or upload a file that reads.")
+    elif job:
+        _conclude(job)
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _watch(job: TrainingJob) -> None:
+    if not job.running:
+        st.rerun()
+    st.progress(job.done, "Stopping after this step" if job.cancelled else job.stage)
+    st.button("Cancel", on_click=job.cancel, disabled=job.cancelled, width="stretch")
+
+
+def _conclude(job: TrainingJob) -> None:
+    if job.error:
+        messages.error(job.error)
+        if job.encoder:
+            # The job stays, and with it the only copy.
+            messages.notice("The vocabulary is trained but not saved. Download it to keep it.")
+            downloads(job.encoder, "vocabulary", key="unsaved")
+            return
+    elif job.encoder and job.saved_as:
+        state.choose_tokenizer(job.saved_as)
+        messages.success(f"Saved in the library as “{job.saved_as}”.")
+        for notice in job.notices:
+            if notice not in job.encoder.origin.notices:
+                messages.notice(notice)
+    else:
+        messages.notice("Training was cancelled. Nothing was saved.")
+    del st.session_state[_JOB]
