@@ -1,0 +1,34 @@
+"""The figures under a split text, and whether it survives the round trip."""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+
+import streamlit as st
+
+from workbench.tokens import Encoder, Piece
+from workbench.ui import messages
+
+
+def show_counts(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> None:
+    decoded = encoder.decode(piece.id for piece in pieces)
+    spelled_out = sum(piece.kind in ("escape", "byte") for piece in pieces)
+    per_token = f"{len(text) / len(pieces):.2f}" if pieces else "–"
+    verdict = "✓ Exact" if decoded == text else "✕ Differs"
+    figures = (
+        ("Tokens", f"{len(pieces):,}", "One for each piece"),
+        ("Characters", f"{len(text):,}", "Unicode code points"),
+        ("Characters a token", per_token, "More means a shorter sequence for the same text"),
+        ("Spent on escapes", f"{spelled_out:,}", "Tokens that spell out a character"),
+        ("Round trip", verdict, "Whether decoding the ids gives the text back"),
+    )
+    items = "".join(
+        f'<div title="{meaning}"><dt>{name}</dt><dd>{value}</dd></div>'
+        for name, value, meaning in figures
+    )
+    st.html(f'<dl class="wb-counts" data-testid="wb-counts">{items}</dl>')
+    if decoded != text:
+        at = len(commonprefix([text, decoded]))  # noqa: RUF071 (these are not paths)
+        messages.notice(
+            f"Decoding gives a different text from character {at + 1:,}: "
+            f"{text[at : at + 20]!r} comes back as {decoded[at : at + 20]!r}."
+        )

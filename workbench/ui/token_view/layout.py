@@ -1,0 +1,122 @@
+"""From a text and its pieces to lines of cells, in plain Python, for any way of drawing them.
+
+A cell is a run of whole grapheme clusters that the same pieces cover. Most hold one piece. An emoji
+spelled by eight pieces is one cell with eight, and a piece that ends within a cluster is in two.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+
+from workbench.tokens import Kind, Piece
+from workbench.ui.token_view.marks import Run, runs_of
+
+Role = Kind | Literal["unknown", "gap"]
+# A cell that holds pieces of several roles takes the first of these.
+_PRECEDENCE: tuple[Role, ...] = ("unknown", "special", "escape", "byte", "text")
+_CLUSTER = regex.compile(r"\X")
+_CONNECTED = regex.compile(
+    r"[\p{Joining_Type=D}\p{Joining_Type=R}\p{Joining_Type=L}"
+    r"\p{Devanagari}\p{Bengali}\p{Gurmukhi}]"
+)
+_LINE_ENDS = ("\n", "\r", "\u2028", "\u2029")
+PAGE_LENGTH = 3000
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    start: int
+    end: int
+    # Indices into the pieces. A gap, which is text that no piece covers, has none.
+    pieces: tuple[int, ...]
+    role: Role
+    runs: tuple[Run, ...]
+    # Its letters touch their neighbours, as in Arabic, so it must be drawn without margins.
+    connected: bool = False
+
+
+def role_of(piece: Piece, unknown: int | None) -> Role:
+    return "unknown" if piece.id == unknown else piece.kind
+
+
+def page_spans(text: str, length: int = PAGE_LENGTH) -> list[tuple[int, int]]:
+    """Cut a long text after a line end if one is near, else a space, and never in a cluster."""
+    spans = []
+    start = 0
+    while len(text) - start > length:
+        limit = start + length
+        near = [text.rfind(mark, limit - length // 4, limit) for mark in "\n "]
+        wanted = next((found + 1 for found in near if found >= 0), limit)
+        end = next(m.end() for m in _CLUSTER.finditer(text, start) if m.end() >= wanted)
+        if end == len(text):
+            break
+        spans.append((start, end))
+        start = end
+    return [*spans, (start, len(text))]
+
+
+def lay_out(
+    text: str,
+    pieces: Sequence[Piece],
+    *,
+    unknown: int | None = None,
+    span: tuple[int, int] | None = None,
+) -> list[list[Cell]]:
+    """The lines of one span of the text, or of all of it. Every piece there is in some cell."""
+    start, end = span or (0, len(text))
+    edges = [start, *(found.end() for found in _CLUSTER.finditer(text, start, end))]
+    covering, loose = _place(text, pieces, edges)
+
+    def cell(low: int, high: int, members: Sequence[int]) -> Cell:
+        roles = {role_of(pieces[index], unknown) for index in members}
+        role: Role = next((role for role in _PRECEDENCE if role in roles), "gap")
+        if low == high:
+            token = pieces[members[0]].token
+            label = token if token.isascii() and token.isprintable() and token.strip() else "∅"
+            return Cell(low, high, tuple(members), role, (Run(label, is_mark=True),))
+        own = text[low:high]
+        return Cell(low, high, tuple(members), role, runs_of(own), bool(_CONNECTED.search(own)))
+
+    lines: list[list[Cell]] = [[cell(start, start, [index]) for index in loose.get(0, ())]]
+    first = 0
+    for after, members in enumerate(covering, 1):
+        ends_line = text.endswith(_LINE_ENDS, 0, edges[after])
+        if ends_line or after in loose or after == len(covering) or covering[after] != members:
+            lines[-1].append(cell(edges[first], edges[after], members))
+            lines[-1] += [cell(edges[after], edges[after], [i]) for i in loose.get(after, ())]
+            first = after
+        if ends_line:
+            lines.append([])
+    return [line for line in lines if line]
+
+
+def _place(
+    text: str, pieces: Sequence[Piece], edges: list[int]
+) -> tuple[list[list[int]], dict[int, list[int]]]:
+    """The pieces on each cluster, and by edge those of no width that get a cell of their own."""
+    start, end = edges[0], edges[-1]
+    covering: list[list[int]] = [[] for _ in edges[1:]]
+    loose: dict[int, list[int]] = {}
+    for index, piece in enumerate(pieces):
+        if piece.start < piece.end:
+            if piece.start < end and piece.end > start:
+                first = max(bisect_right(edges, piece.start) - 1, 0)
+                for members in covering[first : bisect_left(edges, piece.end)]:
+                    members.append(index)
+        elif start < piece.start <= end or piece.start == start == 0:
+            edge = bisect_left(edges, piece.start)
+            if edge and _clings(text, piece.start, edges[edge - 1 : edge + 1], covering[edge - 1]):
+                covering[edge - 1].append(index)
+            else:
+                loose.setdefault(edge, []).append(index)
+    return covering, loose
+
+
+def _clings(text: str, position: int, cluster: list[int], members: list[int]) -> bool:
+    """Whether a piece of no width joins the cluster before it, where a cell would be in the way."""
+    low, high = cluster
+    within_a_word = _CONNECTED.match(text, low) and _CONNECTED.match(text, high)
+    return position < high or len(members) > 1 or bool(within_a_word)

@@ -1,0 +1,71 @@
+"""The drawn text, as a Streamlit element."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from workbench.tokens import Encoder, Piece
+from workbench.ui.token_view.layout import Cell, lay_out, page_spans, role_of
+from workbench.ui.token_view.marks import runs_of
+from workbench.ui.token_view.mounting import mount
+
+
+def token_view(
+    encoder: Encoder,
+    text: str,
+    *,
+    key: str,
+    pieces: Sequence[Piece] | None = None,
+    show_ids: bool = False,
+    legend: bool = True,
+    chosen: tuple[int, int] | None = None,
+    on_choose: Callable[[int, int], None] | None = None,
+) -> None:
+    """Draw a text with its pieces, which may be passed if the caller has split it already.
+
+    The span `chosen` is outlined, and `on_choose` is given the span that the user picks.
+    """
+    if pieces is None:
+        pieces = encoder.split(text)
+    drawing = st.container()
+    start, end = _chosen_page(text, f"{key}-page")
+    unknown = encoder.specials.unknown
+    lines = lay_out(text, pieces, unknown=unknown, span=(start, end))
+    drawn = {index: pieces[index] for line in lines for cell in line for index in cell.pieces}
+    data = {
+        "drawing": {
+            "lines": [[_packed(cell) for cell in line] for line in lines],
+            "pieces": {
+                index: (piece.id, role_of(piece, unknown)) for index, piece in drawn.items()
+            },
+            "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
+            "characters": end - start,
+            "showIds": show_ids,
+            "legend": legend,
+            "choosable": on_choose is not None,
+        },
+        "chosen": chosen,
+    }
+
+    def choose() -> None:
+        if on_choose is not None and (span := st.session_state[key].get("choice")):
+            on_choose(int(span[0]), int(span[1]))
+
+    with drawing:
+        mount("view", data, key=key, on_choice_change=choose)
+
+
+def _packed(cell: Cell) -> tuple[Any, ...]:
+    return cell.start, cell.end, cell.pieces, cell.role, cell.runs, cell.connected
+
+
+def _chosen_page(text: str, key: str) -> tuple[int, int]:
+    spans = page_spans(text)
+    if len(spans) == 1:
+        return spans[0]
+    st.session_state[key] = min(st.session_state.get(key, 1), len(spans))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        start, end = spans[st.number_input("Page", 1, len(spans), key=key, width=140) - 1]
+        st.caption(f"of {len(spans):,}: characters {start + 1:,} to {end:,} of {len(text):,}")
+    return start, end
