@@ -22,7 +22,7 @@ def threshold_search(origin: Origin) -> alt.LayerChart:
         y=alt.Y("Entries:Q", scale=scale, title="Entries (log scale)", axis=_axis()),
     )
     outcomes = ["Tried", "Chosen"]
-    legend = alt.Legend(title=None, orient="top-right")
+    legend = alt.Legend(title=None, orient="top")
     points = base.mark_point(filled=True, opacity=1).encode(
         color=alt.Color("Outcome:N", legend=legend).scale(domain=outcomes, range=[_BLUE, _ORANGE]),
         shape=alt.Shape("Outcome:N", legend=legend).scale(
@@ -44,7 +44,7 @@ def threshold_search(origin: Origin) -> alt.LayerChart:
                 text=alt.value(f"Target: {target:,}")
             ),
         ]
-    return alt.LayerChart(layer=layers, height=280)
+    return alt.LayerChart(layer=layers, height=320)
 
 
 def _axis() -> alt.Axis:

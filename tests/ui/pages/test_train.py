@@ -75,7 +75,7 @@ def test_cancel_saves_nothing(page, server):
     train(page)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_test_id("wb-notice").filter(has_text="cancelled")).to_be_visible()
-    assert "long.txt 2000" not in wb.Library(server.library)
+    assert not any(name.startswith("long.txt") for name in wb.Library(server.library).names())
 
 
 def test_bad_input_is_named_and_a_missed_size_is_explained(page, server):

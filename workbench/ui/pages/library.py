@@ -2,6 +2,7 @@
 
 import html
 from contextlib import suppress
+from pathlib import Path
 
 import streamlit as st
 
@@ -45,10 +46,10 @@ def _card(name: str, *, saved: bool) -> None:
             except WorkbenchError as error:
                 opens = False
                 messages.error(str(error))
-        row = actions.container(horizontal=True, horizontal_alignment="right")
+        row = actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall")
     if opens and row.button("Inspect", key=f"open_{key}"):
         state.choose_tokenizer(name)
-        st.switch_page("pages/inspect.py")
+        st.switch_page(Path(__file__).with_name("inspect.py"))
     if opens and row.button("Download", key=f"download_{key}"):
         download_dialog(name)
     if saved and row.button("Rename", key=f"rename_{key}"):

@@ -13,9 +13,12 @@ from workbench.ui.training.settings import training_settings
 st.title("Train", anchor=False)
 recipe, result = st.columns([2, 3], gap="large")
 with recipe:
-    corpus = corpus_picker()
+    # Containers keep the expanders below in place, and so open, as messages come and go.
+    with st.container():
+        corpus = corpus_picker()
     name, settings = training_settings()
-    train_button(corpus, name, settings)
+    with st.container():
+        train_button(corpus, name, settings)
     if corpus:
         with st.expander("The same on the command line"):
             st.code(train_command(corpus, settings), "bash", wrap_lines=True)

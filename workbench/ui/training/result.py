@@ -1,5 +1,7 @@
 """What training gave: the split, the search, the entries and the files."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from workbench.origin import Origin
@@ -10,6 +12,8 @@ from workbench.ui.downloads import downloads
 from workbench.ui.entry_table import entry_table
 from workbench.ui.provenance import provenance
 from workbench.ui.token_view import token_view
+
+_INSPECT = Path(__file__).parents[1] / "pages" / "inspect.py"
 
 
 def training_result(name: str, encoder: Encoder) -> None:
@@ -22,7 +26,7 @@ def training_result(name: str, encoder: Encoder) -> None:
     st.subheader("How it splits your text", anchor=False)
     with messages.reporting():
         token_view(encoder, state.current_text(), key="train_split")
-    st.page_link("pages/inspect.py", label="Change the text in Inspect", icon=":material/edit:")
+    st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
 
     if origin.trials:
         _search(origin)

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
 from workbench.subword.tokenizer import Tokenizer
 
@@ -13,7 +14,8 @@ def training_settings() -> tuple[str, dict[str, Any]]:
     size = _whole_number(
         "Vocabulary size",
         "size",
-        2000,
+        # Training starts from the worked example that the page opens on.
+        sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"],
         "How many entries to aim for. More entries give fewer tokens a text, but need more text "
         "to learn from.",
         step=500,
