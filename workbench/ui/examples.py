@@ -6,7 +6,7 @@ EXAMPLES = {
         "unputdownable, fall apart.\nWhat it has never seen, it spells out: naïve 🦉"
     ),
     "Numbers": "In 1999 it cost $1,234.50; by 2024, $12345.\n127 + 677 = 804\n3.14159, 1e-9, ½",
-    "Code": 'def read_all(path):\n    with open(path) as f:\n        return f.read().split("\\n")',
+    "Code": 'def read_all(path):\n    with open(path) as f:\n        return f.read() + "\\n"',
     "Emoji": "One owl 🦉, a thumb 👍🏽, a family 👨‍👩‍👧 and a flag 🇳🇿",
     "Scripts": (
         "Привет, мир\nمرحبا بالعالم\nשלום עולם\nनमस्ते दुनिया\n你好，世界\ncaf\u00e9 is not cafe\u0301"

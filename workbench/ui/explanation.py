@@ -106,7 +106,7 @@ def _match(match: Match) -> str:
     if unlisted := match.rejected_count - len(rejected):
         rejected.append(f"<small>and {unlisted:,} shorter</small>")
     taken = f"{_literal(match.token, 'wb-taken')} <small>id {match.id}</small>"
-    return " ".join([*rejected, f'<span class="wb-result">{taken}</span>'])
+    return f'<div class="wb-match"><div>{" ".join(rejected)}</div><div>{taken}</div></div>'
 
 
 def _rows(rows: Iterable[str], count: int) -> str:

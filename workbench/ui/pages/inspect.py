@@ -1,8 +1,10 @@
 """Inspect: how does this text split, and why?"""
 
+import shlex
+
 import streamlit as st
 
-from workbench.tokens import Encoder, parse_ids
+from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui import state
 from workbench.ui.counts import show_counts
 from workbench.ui.examples import EXAMPLES
@@ -11,6 +13,8 @@ from workbench.ui.messages import reporting
 from workbench.ui.picker import tokenizer_picker
 from workbench.ui.token_view import token_view
 from workbench.ui.token_view.editor import live_editor
+
+LONGEST_IN_A_COMMAND = 500
 
 
 def use_example() -> None:
@@ -56,15 +60,25 @@ def workspace(encoder: Encoder) -> None:
             on_choose=choose_span,
         )
         show_counts(encoder, text, pieces)
-        with st.expander("Ids of this text"):
-            ids = " ".join(str(piece.id) for piece in pieces)
-            st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
+        copyable(encoder, text, pieces)
         decoder(encoder)
         with right:
             st.subheader("Why it splits this way", anchor=False)
-            st.caption("Click any word, or reach it with Tab and the arrow keys and press Enter.")
+            st.caption("Click a word, or use Tab, the arrow keys and Enter.")
             if panel:
                 st.html(panel.html)
+
+
+def copyable(encoder: Encoder, text: str, pieces: list[Piece]) -> None:
+    with st.expander("Copy the ids"):
+        ids = " ".join(str(piece.id) for piece in pieces)
+        st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
+        if encoder is state.current_tokenizer() and len(text) <= LONGEST_IN_A_COMMAND:
+            operands = [state.current_tokenizer_name(), text]
+            if any(operand.startswith("-") for operand in operands):
+                operands.insert(0, "--")
+            st.caption("The same split in a terminal:")
+            st.code(shlex.join(["workbench", "split", *operands]), language=None, wrap_lines=True)
 
 
 def decoder(encoder: Encoder) -> None:

@@ -11,7 +11,7 @@ const ROLES = {
   special: "special token",
   unknown: "unknown: the text is lost",
 };
-const MOST_LISTED = 12;
+const MOST_LISTED = 60;
 const BAR_WIDTH = 7;
 
 function element(tag, className, ...children) {
@@ -69,7 +69,9 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], measure)
     node.cell.label = ids.slice(0, 9).join(" ") + (ids.length > 9 ? ` +${ids.length - 9}` : "");
     room = node.cell.label.length * 6.7 + 4;
   }
-  const padding = room && (room - measure(node.textContent)) / 2;
+  // Joined letters are narrower than they are alone.
+  const shaped = connected ? `\u200d${node.textContent}\u200d` : node.textContent;
+  const padding = room && (room - measure(shaped)) / 2;
   if (padding > 2) node.style.paddingInline = `${padding}px`;
   return node;
 }
@@ -138,7 +140,8 @@ class View {
     const [low, high] = chosen ?? [0, 0];
     for (const node of this.cells) {
       const { start, end } = node.cell;
-      node.ariaSelected = String(start === end ? low < start && end <= high : start < high && end > low);
+      const within = start === end ? low < start && end <= high : start < high && end > low;
+      node.ariaSelected = String(within);
     }
   }
 
@@ -250,6 +253,7 @@ class View {
       rows.unshift(element("div", "wb-tip-title", `${pieces.length} pieces${cut}`));
     }
     this.tip.replaceChildren(...rows);
+    this.tip.classList.toggle("wb-crowded", pieces.length > 10);
     const box = node.getBoundingClientRect();
     const origin = this.root.getBoundingClientRect();
     const { offsetWidth: width, offsetHeight: height } = this.tip;

@@ -1,0 +1,108 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.ui.examples import EXAMPLES
+
+ENCODER = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+
+
+@pytest.fixture
+def inspect(page, server):
+    page.goto(server.url)
+    drawn(page, EXAMPLES["Prose"])
+    return page
+
+
+def drawn(page, text):
+    expect(page.get_by_test_id("wb-tokens")).to_have_attribute("data-characters", str(len(text)))
+
+
+def enter(page, text):
+    page.get_by_test_id("wb-editor").fill(text)
+    drawn(page, text)
+
+
+def test_the_text_survives_fast_typing_examples_and_a_page_switch(inspect):
+    editor = inspect.get_by_test_id("wb-editor")
+    typed = "no key is lost, however fast they come"
+    editor.fill("")
+    editor.press_sequentially(typed, delay=12)
+    expect(inspect.get_by_test_id("wb-counts")).to_contain_text(f"Characters{len(typed)}")
+    expect(inspect.get_by_test_id("wb-counts")).to_contain_text(
+        f"Tokens{len(ENCODER.encode(typed))}"
+    )
+    inspect.get_by_role("link", name="Library").first.click()
+    expect(editor).to_have_count(0)
+    inspect.get_by_role("link", name="Inspect").first.click()
+    expect(editor).to_have_value(typed)
+
+    inspect.get_by_text("Special tokens", exact=True).click()
+    expect(editor).to_have_value(EXAMPLES["Special tokens"])
+    inspect.get_by_text("Recognise special tokens").click()
+    expect(inspect.locator(".wb-text .wb-role-special")).to_have_count(4)
+
+
+def test_pieces_are_read_and_chosen_by_pointer_and_keyboard_and_ids_decode(inspect):
+    text = "the 🦉"
+    enter(inspect, text)
+    cells = inspect.get_by_test_id("wb-tokens").get_by_role("option")
+    cells.first.hover()
+    expect(inspect.locator(".wb-tip")).to_have_text(f"the_id {ENCODER.encode('the')[0]}")
+    cells.first.focus()
+    inspect.keyboard.press("End")
+    inspect.keyboard.press("Enter")
+    expect(inspect.get_by_test_id("wb-explanation")).to_contain_text("\\129417; U+1F989 OWL")
+    expect(cells.last).to_be_focused()
+    expect(cells.last).to_have_attribute("aria-selected", "true")
+    expect(inspect.locator('.wb-text [tabindex="0"]')).to_have_count(1)
+
+    pasted = inspect.get_by_label("Decode ids")
+    pasted.fill(str(ENCODER.encode(text)))
+    pasted.press("Enter")
+    expect(inspect.locator(".st-key-decoded code")).to_have_text(text)
+    pasted.fill("**<b>x</b>**")
+    pasted.press("Enter")
+    expect(inspect.get_by_test_id("wb-error")).to_contain_text("'**<b>x</b>**' is not an id")
+
+
+def test_awkward_text_is_drawn_faithfully(inspect):
+    tokens = inspect.get_by_test_id("wb-tokens")
+    enter(inspect, "<b>x</b>")
+    expect(tokens.locator("b")).to_have_count(0)
+    expect(tokens).to_contain_text("<")
+
+    enter(inspect, "אבג")
+    lefts = [cell.bounding_box()["x"] for cell in tokens.get_by_role("option").all()]
+    assert lefts[0] > lefts[1] > lefts[2]
+
+    inspect.get_by_test_id("wb-editor").evaluate(
+        "box => { box.value = 'half \\ud83e'; box.dispatchEvent(new Event('input')) }"
+    )
+    expect(inspect.get_by_test_id("wb-notice")).to_contain_text("U+D83E")
+    expect(tokens).to_contain_text("\ufffd")
+
+    inspect.get_by_test_id("wb-editor").fill("the " * 760)
+    drawn(inspect, "the " * 750)
+    inspect.get_by_label("Page", exact=True).fill("2")
+    inspect.keyboard.press("Enter")
+    drawn(inspect, "the " * 10)
+
+
+def test_the_first_page_needs_no_heavy_import():
+    script = """
+import sys
+from streamlit.testing.v1 import AppTest
+import workbench.subword.warmup
+workbench.subword.warmup.compile_in_background = lambda: None
+app = AppTest.from_file(sys.argv[1], default_timeout=60).run()
+assert not app.exception and app.subheader, app.exception
+print(*sorted({"numba", "pandas", "altair"} & set(sys.modules)))
+"""
+    entry = Path(__file__).parents[3] / "app.py"
+    done = subprocess.run([sys.executable, "-c", script, entry], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip()) == (0, ""), done.stderr
