@@ -59,9 +59,9 @@ def read_corpus(*sources: Source, column: str | None = None) -> Corpus:
     """Each line of a text file that is not blank, and one cell of every row of a table."""
     inputs = _inputs(sources)
     # Where no name says "table", asking for a column does: a pipe has no extension.
-    all_tables = column is not None and not any(map(_is_table, inputs))
+    all_tables = column is not None and not any(map(is_table, inputs))
     parts = [
-        _column(source, column) if all_tables or _is_table(source) else _lines(source)
+        _column(source, column) if all_tables or is_table(source) else _lines(source)
         for source in inputs
     ]
     names = [source.name for source in inputs]
@@ -76,7 +76,7 @@ def read_table(*sources: Source) -> pd.DataFrame:
     inputs = _inputs(sources)
     frames: list[pd.DataFrame] = []
     for source in inputs:
-        if _is_table(source):
+        if is_table(source):
             table = Table(source)
             frame = pd.DataFrame(list(table), columns=table.columns, dtype=str)
         else:
@@ -93,7 +93,7 @@ def read_table(*sources: Source) -> pd.DataFrame:
 def columns_of(source: Source) -> list[str] | None:
     """A table's column names, or None for plain text."""
     file = Input(source)
-    return Table(file.repeatable()).columns if _is_table(file) else None
+    return Table(file.repeatable()).columns if is_table(file) else None
 
 
 def _inputs(sources: Sequence[Source]) -> list[Input]:
@@ -109,13 +109,13 @@ def _inputs(sources: Sequence[Source]) -> list[Input]:
     return inputs
 
 
-def _is_table(source: Input) -> bool:
+def is_table(source: Input) -> bool:
     return PurePath(source.name).suffix.lower() in _TABLE_SUFFIXES
 
 
 def _column(source: Input, column: str | None) -> _Column:
     table = Table(source)
-    if column is not None and table.find(column) is None and not _is_table(source):
+    if column is not None and table.find(column) is None and not is_table(source):
         raise CorpusError(
             f"{source.name!r} has no header with a column {column!r}. "
             "Leave the column out to read it as plain text."

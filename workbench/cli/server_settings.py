@@ -1,0 +1,25 @@
+"""How the launcher sets Streamlit up. .streamlit/config.toml says the same, for `streamlit run`."""
+
+ADDRESS = "127.0.0.1"
+
+SETTINGS: dict[str, str | bool | list[str]] = {
+    "server.address": ADDRESS,
+    # A page elsewhere could otherwise reach the app by pointing its own name at this machine.
+    "server.allowedHosts": ["localhost", ADDRESS],
+    "server.showEmailPrompt": False,
+    "server.fileWatcherType": "none",
+    "browser.serverAddress": ADDRESS,
+    "browser.gatherUsageStats": False,
+    "logger.hideWelcomeMessage": True,
+    "client.toolbarMode": "viewer",
+    "client.showErrorLinks": False,
+    "runner.magicEnabled": False,
+    "theme.light.primaryColor": "#3d56d6",
+    "theme.light.backgroundColor": "#ffffff",
+    "theme.light.secondaryBackgroundColor": "#f3f5f9",
+    "theme.light.textColor": "#1d2330",
+    "theme.dark.primaryColor": "#6379ee",
+    "theme.dark.backgroundColor": "#12151c",
+    "theme.dark.secondaryBackgroundColor": "#1f2430",
+    "theme.dark.textColor": "#e7eaf1",
+}

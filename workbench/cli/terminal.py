@@ -1,0 +1,78 @@
+"""Writing to a terminal so that nothing in a user's text acts on it."""
+
+import io
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from workbench.errors import WorkbenchWarning
+from workbench.origin import Progress, ignore_progress
+
+# Control codes, line separators, direction overrides and lone surrogates.
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str, *, keep: str = "") -> str:
+    """The text with each character that a terminal would obey spelled out, as in Python."""
+    return _ACTIVE.sub(lambda code: code[0] if code[0] in keep else ascii(code[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """One line on standard error."""
+    print(inert(message), file=sys.stderr, flush=True)
+
+
+def use_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def abandon_output() -> None:
+    """Python flushes standard output as it exits, and would report the failure again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def notices_shown() -> Iterator[None]:
+    """Print each notice as it is given, rather than after a long run has ended."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *where: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            say(f"Note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", WorkbenchWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield ignore_progress
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def report(stage: str, done: float | None) -> None:
+            total = None if done is None else 1
+            bar.update(task, description=inert(stage), completed=done, total=total)
+
+        yield report
