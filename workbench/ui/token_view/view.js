@@ -69,9 +69,8 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], measure)
     node.cell.label = ids.slice(0, 9).join(" ") + (ids.length > 9 ? ` +${ids.length - 9}` : "");
     room = node.cell.label.length * 6.7 + 4;
   }
-  // Joined letters are narrower than they are alone.
-  const shaped = connected ? `\u200d${node.textContent}\u200d` : node.textContent;
-  const padding = room && (room - measure(shaped)) / 2;
+  // Joined letters can be a third as wide as they are alone.
+  const padding = room && (room - measure(node.textContent) / (connected ? 3 : 1)) / 2;
   if (padding > 2) node.style.paddingInline = `${padding}px`;
   return node;
 }
