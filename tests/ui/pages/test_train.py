@@ -1,9 +1,13 @@
 """The Train page in a real browser."""
 
+import re
+
+import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
 from workbench.text.samples import SAMPLES
+from workbench.ui.examples import EXAMPLES
 
 
 def open_train(page, server):
@@ -11,11 +15,11 @@ def open_train(page, server):
     expect(page.get_by_label("Search the entries")).to_be_visible()
 
 
-def upload(page, name, content):
+def upload(page, path, content):
+    path.write_bytes(content)
     page.get_by_text("Upload files").click()
-    file = {"name": name, "mimeType": "text/plain", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_text(f"{name} ({len(content):,} bytes)")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.get_by_text(f"{path.name} ({len(content):,} bytes)")).to_be_visible()
 
 
 def fill(page, label, value):
@@ -28,11 +32,12 @@ def train(page):
     page.get_by_role("button", name="Train", exact=True).click()
 
 
-def test_upload_train_see_and_download(page, server):
+@pytest.mark.filterwarnings("ignore:The vocabulary has")
+def test_upload_train_see_and_download(page, server, tmp_path):
     texts = list(SAMPLES["english"].corpus())[:60]
     rows = "".join('x,"{}"\n'.format(text.replace('"', '""')) for text in texts)
     open_train(page, server)
-    upload(page, "essays.csv", f"text,essay\n{rows}".encode())
+    upload(page, tmp_path / "essays.csv", f"text,essay\n{rows}".encode())
     page.get_by_role("combobox", name="Text column").click()
     page.get_by_role("option", name="essay").click()
     fill(page, "Vocabulary size", "700")
@@ -57,6 +62,11 @@ def test_upload_train_see_and_download(page, server):
     expect(page.get_by_text(f"{size} entries. Trained on essays.csv: 60 documents")).to_be_visible()
     expect(page.get_by_text(f"Threshold {expected.origin.threshold} came nearest")).to_be_visible()
     expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
+    cells = page.get_by_test_id("wb-tokens").locator("[aria-label]")
+    first_ids = expected.encode(EXAMPLES["Prose"])[:3]
+    for position, token_id in enumerate(first_ids):
+        label = re.compile(rf"\bid {token_id}\b")
+        expect(cells.nth(position)).to_have_attribute("aria-label", label)
     fill(page, "Search the entries", "<s>")
     expect(page.get_by_text(f"1 of {size} entries")).to_be_visible()
     for extension in (".subwords", ".json"):
@@ -69,20 +79,20 @@ def test_upload_train_see_and_download(page, server):
     assert wb.Library(server.library).open("essays.csv 700").origin.corpus.hold_out == 0.05
 
 
-def test_cancel_saves_nothing(page, server):
+def test_cancel_saves_nothing(page, server, tmp_path):
     open_train(page, server)
-    upload(page, "long.txt", b"a\n" * 20_000_000)
+    upload(page, tmp_path / "long.txt", b"a\n" * 10_000_000)
     train(page)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_test_id("wb-notice").filter(has_text="cancelled")).to_be_visible()
     assert not any(name.startswith("long.txt") for name in wb.Library(server.library).names())
 
 
-def test_bad_input_is_named_and_a_missed_size_is_explained(page, server):
+def test_bad_input_is_named_and_a_missed_size_is_explained(page, server, tmp_path):
     before = wb.Library(server.library).names()
     open_train(page, server)
     error = page.get_by_test_id("wb-error")
-    upload(page, "photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    upload(page, tmp_path / "photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     expect(error).to_contain_text("photo.png")
     page.get_by_text("Paste text").click()
     expect(error).to_have_count(0)
