@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
 from workbench.cli import main
 from workbench.cli.server_settings import SETTINGS
@@ -47,7 +48,7 @@ def handshake(port, host):
     return status
 
 
-def test_the_app_is_served_to_this_machine_alone(tmp_path):
+def test_the_app_is_served_to_this_machine_alone(tmp_path, page):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [
@@ -66,5 +67,9 @@ def test_the_app_is_served_to_this_machine_alone(tmp_path):
             assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
             assert handshake(port, "localhost") == 101
             assert handshake(port, "elsewhere.invalid") == 403
+            page.emulate_media(color_scheme="dark")
+            page.goto(f"http://127.0.0.1:{port}/train")
+            expect(page.get_by_role("heading", level=1)).to_have_text("Train")
+            expect(page.locator(".stApp")).to_have_css("background-color", "rgb(18, 21, 28)")
         finally:
             server.kill()

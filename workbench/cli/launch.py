@@ -47,6 +47,9 @@ def _serve(port: int, no_browser: bool) -> None:
     if no_browser:
         arguments.append("--server.headless=true")
     for name, setting in SETTINGS.items():
+        if isinstance(setting, bool):
+            # Some of Streamlit's switches are strings, which it checks only on the first visit.
+            setting = str(setting).lower()
         values = setting if isinstance(setting, list) else [setting]
         arguments += [f"--{name}={value}" for value in values]
 
