@@ -10,15 +10,28 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.harness import Row, Setup, documents, timed
+from benchmarks.harness import Row, Setup, documents
 
 EDITOR = '[data-testid="wb-editor"]'
 _CHARACTERS = 2000
 _KEYSTROKES = 40
+# Timed in the page, from the key going down to the end of the frame that shows its pieces.
+_WATCH = """length => {
+  const view = document.querySelector('[data-testid="wb-tokens"]');
+  let pressed;
+  document.addEventListener("keydown", (key) => (pressed = key.timeStamp), { once: true });
+  window.answered = new Promise((resolve) => {
+    const observer = new MutationObserver(() => {
+      if (view.dataset.characters != length) return;
+      observer.disconnect();
+      requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - pressed)));
+    });
+    observer.observe(view, { attributeFilter: ["data-characters"] });
+  });
+}"""
 
 
 @contextmanager
@@ -61,10 +74,7 @@ def app(setup: Setup) -> Iterator[Row]:
             )
             page.fill(EDITOR, text)
             _wait_until_drawn(page, len(text))
-            delays = [
-                timed(partial(_type_one, page, len(text) + count + 1))[0]
-                for count in range(_KEYSTROKES)
-            ]
+            delays = [_type_one(page, len(text) + count + 1) for count in range(_KEYSTROKES)]
     yield Row(
         f"Keystroke to pieces, {_CHARACTERS:,} characters",
         f"median {statistics.median(delays) * 1000:.0f} ms, worst {max(delays) * 1000:.0f} ms",
@@ -76,9 +86,10 @@ def _listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _type_one(page: Page, length: int) -> None:
+def _type_one(page: Page, length: int) -> float:
+    page.evaluate(_WATCH, length)
     page.keyboard.press("e")
-    _wait_until_drawn(page, length)
+    return page.evaluate("window.answered") / 1000
 
 
 def _wait_until_drawn(page: Page, length: int) -> None:

@@ -14,6 +14,8 @@ SETTINGS: dict[str, str | bool | list[str]] = {
     "client.toolbarMode": "viewer",
     "client.showErrorLinks": False,
     "runner.magicEnabled": False,
+    # A full garbage collection after every keystroke would delay the next.
+    "runner.postScriptGC": False,
     "theme.light.primaryColor": "#3d56d6",
     "theme.light.backgroundColor": "#ffffff",
     "theme.light.secondaryBackgroundColor": "#f3f5f9",

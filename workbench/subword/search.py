@@ -75,7 +75,8 @@ def _cause_and_remedy(trials: Sequence[Trial], target: int, floor: int, reserved
         )
         return (
             f"Sizes come in steps: threshold {above.threshold:,} gives {above.size:,} and "
-            f"threshold {below.threshold:,} gives {below.size:,}. Ask for one of those, or {remedy}."
+            f"threshold {below.threshold:,} gives {below.size:,}. "
+            f"Ask for one of those, or {remedy}."
         )
     if (lowest := min(under).threshold) > 1:
         return (

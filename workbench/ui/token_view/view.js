@@ -57,6 +57,7 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], measure)
   });
   node.setAttribute("aria-label", spoken.join("; "));
   node.classList.toggle("wb-connected", connected);
+  node.classList.toggle("wb-simple", role === "text" && pieces.length === 1 && !connected);
   node.style.setProperty("--hue", ROLE_HUES[role] ?? hueOf(drawing, pieces[0]));
   if (pieces.length > 1) node.style.setProperty("--bars", bars(drawing, pieces));
 
@@ -73,6 +74,17 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], measure)
   const padding = room && (room - measure(node.textContent) / (connected ? 3 : 1)) / 2;
   if (padding > 2) node.style.paddingInline = `${padding}px`;
   return node;
+}
+
+// Keep the cells that look the same, since styling and laying out new ones is the slow part.
+function patch(line, fresh) {
+  const old = [...line.children];
+  fresh.forEach((node, at) => {
+    if (old[at]?.isEqualNode(node)) old[at].cell = node.cell;
+    else if (old[at]) old[at].replaceWith(node);
+    else line.append(node);
+  });
+  for (const node of old.slice(fresh.length)) node.remove();
 }
 
 function drawLegend(drawing) {
@@ -153,12 +165,13 @@ class View {
     const { fontSize, fontFamily } = getComputedStyle(this.text);
     ruler.font = `${fontSize} ${fontFamily}`;
     const measure = (text) => ruler.measureText(text).width;
-    const lines = drawing.lines.map((cells) => {
-      const line = element("div", "wb-line");
-      for (const cell of cells) line.append(drawCell(drawing, cell, measure));
+    const lines = drawing.lines.map((cells, at) => {
+      const line = this.text.children[at] ?? element("div", "wb-line");
+      patch(line, cells.map((cell) => drawCell(drawing, cell, measure)));
       return line;
     });
-    this.text.replaceChildren(...lines);
+    while (this.text.children.length > lines.length) this.text.lastChild.remove();
+    this.text.append(...lines.slice(this.text.children.length));
     this.text.classList.toggle("wb-with-ids", drawing.showIds);
     this.text.classList.toggle("wb-choosable", drawing.choosable);
     this.text.dataset.characters = drawing.characters;
