@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from workbench.adapters.commands import with_commands as with_commands
+    from workbench.adapters.layers import in_mode as in_mode
+    from workbench.adapters.layers import with_steps as with_steps
+    from workbench.adapters.words import tokenize_label as tokenize_label
+    from workbench.adapters.words import tokenize_sentence as tokenize_sentence
     from workbench.catalog.loading import load as load
     from workbench.catalog.saving import save as save
     from workbench.catalog.training import train as train
@@ -12,8 +17,12 @@ if TYPE_CHECKING:
     from workbench.library import Library as Library
     from workbench.subword.builder import Builder as Builder
     from workbench.subword.tokenizer import Tokenizer as Tokenizer
+    from workbench.text.cleaning import char_cut as char_cut
+    from workbench.text.cleaning import clean_english as clean_english
     from workbench.text.corpus import read_corpus as read_corpus
     from workbench.text.corpus import read_table as read_table
+    from workbench.text.steps import Step as Step
+    from workbench.text.steps import Tokenize as Tokenize
     from workbench.tokens import Encoder as Encoder
     from workbench.tokens import Piece as Piece
     from workbench.tokens import Ragged as Ragged
@@ -24,14 +33,23 @@ _HOMES = {
     "Library": "library",
     "Piece": "tokens",
     "Ragged": "tokens",
+    "Step": "text.steps",
+    "Tokenize": "text.steps",
     "Tokenizer": "subword.tokenizer",
     "WorkbenchError": "errors",
     "WorkbenchWarning": "errors",
+    "char_cut": "text.cleaning",
+    "clean_english": "text.cleaning",
+    "in_mode": "adapters.layers",
     "load": "catalog.loading",
     "read_corpus": "text.corpus",
     "read_table": "text.corpus",
     "save": "catalog.saving",
+    "tokenize_label": "adapters.words",
+    "tokenize_sentence": "adapters.words",
     "train": "catalog.training",
+    "with_commands": "adapters.commands",
+    "with_steps": "adapters.layers",
 }
 __all__ = list(_HOMES)
 

@@ -23,6 +23,18 @@ class VocabularyError(WorkbenchError, ValueError):
     """A vocabulary cannot be read, or cannot do what was asked of it."""
 
 
+class MissingOptionError(VocabularyError):
+    """A bare file does not say something that the user must. The app asks for `option`."""
+
+    def __init__(self, message: str, *, option: str, suggestion: object = None) -> None:
+        super().__init__(message)
+        self.option, self.suggestion = option, suggestion
+
+
+class HubError(WorkbenchError):
+    """A named tokenizer cannot be fetched."""
+
+
 class StorageError(WorkbenchError):
     """A file cannot be opened, written or removed."""
 
@@ -52,6 +64,11 @@ def collect_notices() -> Iterator[list[str]]:
         yield collected
     finally:
         _collector.reset(token)
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, short enough to quote in one of ours."""
+    return str(error).strip().split("\n")[0][:200].rstrip(".") or type(error).__name__
 
 
 def whole_number(value: object, name: str, *, minimum: int) -> int:

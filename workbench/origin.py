@@ -48,5 +48,7 @@ class Origin:
     notices: tuple[str, ...] = ()
     # The name of the file or model that an imported vocabulary was read from.
     source: str = ""
+    # The commit of the hub model that it was read from.
+    revision: str = ""
     # The fingerprint of the vocabulary that this one was derived from.
     parent: str | None = None

@@ -7,17 +7,19 @@ import json
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.errors import SettingError
+from workbench.errors import SettingError, VocabularyError
 from workbench.origin import Origin
 
 Kind = Literal["text", "escape", "byte", "special"]
 KINDS: tuple[Kind, ...] = ("text", "escape", "byte", "special")
 TEXT, ESCAPE, BYTE, SPECIAL = range(len(KINDS))
+MOST_ENTRIES = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,7 @@ class Ragged:
 
     @staticmethod
     def from_rows(rows: Sequence[Sequence[int]]) -> Ragged:
-        ids = np.fromiter((token for row in rows for token in row), np.int32)
+        ids = np.fromiter(chain.from_iterable(rows), np.int32)
         return Ragged(ids, offsets_of([len(row) for row in rows]))
 
     @staticmethod
@@ -178,6 +180,13 @@ class Encoder(Protocol):
 
     def recognising_specials(self, recognise: bool = True) -> Encoder: ...
 
+    @property
+    def lossless(self) -> bool:
+        """Whether every text is meant to decode back to itself."""
+
+    def prepare(self, text: str) -> str:
+        """The text after its text steps. Spans refer to this."""
+
     def encode(self, text: str) -> list[int]:
         """The text's ids, with no special tokens added."""
 
@@ -212,6 +221,14 @@ def checked_ids(ids: Iterable[int], vocab_size: int) -> list[int]:
             "Decode with the vocabulary that made them."
         )
     return plain
+
+
+def check_vocabulary_size(size: int, name: str) -> None:
+    if not 0 < size <= MOST_ENTRIES:
+        raise VocabularyError(
+            f"{name!r} would have {max(size, 0):,} ids, and a vocabulary may have from 1 to "
+            f"{MOST_ENTRIES:,}. Check the ids in it."
+        )
 
 
 def parse_ids(text: str) -> list[int]:

@@ -1,86 +1,150 @@
-"""The native file: one versioned JSON document that holds everything about a vocabulary."""
+"""The native file: one versioned JSON document that holds everything about a tokenizer."""
 
 import json
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
+from workbench.adapters.base import Adapter
+from workbench.adapters.commands import Commanded
+from workbench.adapters.layers import Layer, Stepped, innermost, layers_of
 from workbench.errors import VocabularyError
 from workbench.origin import Origin
 from workbench.subword.tokenizer import Tokenizer
+from workbench.text.steps import checked_steps
 from workbench.tokens import Encoder
 
 FORMAT = "tokenizer-workbench"
 VERSION = 1
 
+_Record = TypeVar("_Record")
+# For each type of model, its module in adapters/ and the stem of its two class names there.
+_ADAPTERS = {
+    "huggingface": ("huggingface", "HuggingFace"),
+    "sentencepiece": ("sentencepiece", "SentencePiece"),
+    "tfds": ("tfds", "Tfds"),
+    "tiktoken": ("openai", "Tiktoken"),
+    "words": ("words", "Word"),
+}
 
-class _SubwordModel(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
 
-    type: str
+@dataclass(frozen=True)
+class _Subword:
     entries: list[str]
     reserved: int
     recognise_specials: bool
+    type: Literal["subword"] = "subword"
 
 
-class _Document(BaseModel):
+@dataclass(frozen=True)
+class _Steps:
+    steps: list[str]
+    mode: str
+    ds_id: str | None
+    type: Literal["steps"] = "steps"
+
+
+@dataclass(frozen=True)
+class _Commands:
+    add_block_symbols: bool
+    add_task_mask: bool
+    add_decoder_mask: bool
+    recognise_specials: bool
+    type: Literal["commands"] = "commands"
+
+
+@dataclass(frozen=True)
+class _Document:
     fingerprint: str
-    model: _SubwordModel
+    model: dict[str, Any]
     origin: Origin
+    # From the innermost outward.
+    layers: tuple[_Steps | _Commands, ...] = ()
 
 
 def dumps(encoder: Encoder) -> bytes:
-    if not isinstance(encoder, Tokenizer):
+    base = innermost(encoder)
+    if isinstance(base, Tokenizer):
+        model = _Subword(base.token_strings, len(base.reserved_tokens), base.recognises_specials)
+    elif isinstance(base, Adapter):
+        model = base.model
+    else:
         raise VocabularyError(
-            f"A {type(encoder).__name__} cannot be saved. Give what train or load returned."
+            f"A {type(base).__name__} cannot be saved. Give what train or load returned."
         )
     document = {
         "format": FORMAT,
         "version": VERSION,
         "fingerprint": encoder.fingerprint,
-        "model": {
-            "type": "subword",
-            "entries": encoder.token_strings,
-            "reserved": len(encoder.reserved_tokens),
-            "recognise_specials": encoder.recognises_specials,
-        },
-        "origin": asdict(encoder.origin),
+        "layers": [asdict(_record_of(layer)) for layer in reversed(layers_of(encoder))],
+        "model": vars(model),
+        "origin": vars(base.origin),
     }
     # A file name that is not UTF-8 brings lone surrogates, which only a "?" can stand for.
-    return (json.dumps(document, ensure_ascii=False) + "\n").encode(errors="replace")
+    return (json.dumps(document, ensure_ascii=False, default=vars) + "\n").encode(errors="replace")
 
 
 def loads(content: bytes, name: str) -> Encoder:
-    raw = _parsed(content, name)
+    return from_document(parse_json(content, name), name)
+
+
+def parse_json(content: bytes, name: str) -> dict[str, Any]:
     try:
-        document = _Document.model_validate(raw)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise _damaged(name, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-    model = document.model
-    encoder = Tokenizer(
-        model.entries,
-        reserved=model.reserved,
-        origin=document.origin,
-        recognise_specials=model.recognise_specials,
-    )
-    if encoder.fingerprint != document.fingerprint:
-        raise _damaged(name, "its entries do not match its fingerprint")
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise _damaged(name, f"it is not whole JSON: {error}") from None
+    return document if isinstance(document, dict) else {}
+
+
+def from_document(raw: dict[str, Any], name: str) -> Encoder:
+    _check_version(raw, name)
+    document = _validated(_Document, raw, name)
+    encoder = _base_of(document, name)
     if len(document.origin.counts) not in (0, encoder.vocab_size):
         raise _damaged(name, "its counts do not match its entries")
+    for layer in document.layers:
+        if isinstance(layer, _Steps):
+            encoder = Stepped(encoder, checked_steps(layer.steps), layer.mode, layer.ds_id)
+        else:
+            switches = layer.add_block_symbols, layer.add_task_mask, layer.add_decoder_mask
+            encoder = Commanded(encoder, *switches, layer.recognise_specials)
+    if encoder.fingerprint != document.fingerprint:
+        raise _damaged(name, "its entries do not match its fingerprint")
     return encoder
 
 
-def _parsed(content: bytes, name: str) -> dict[str, Any]:
-    try:
-        raw = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise _damaged(name, f"it is not whole JSON: {error}") from None
-    if not isinstance(raw, dict) or raw.get("format") != FORMAT:
+def _record_of(layer: Layer) -> _Steps | _Commands:
+    if isinstance(layer, Stepped):
+        return _Steps(list(map(str, layer.steps)), layer.mode, layer.ds_id)
+    assert isinstance(layer, Commanded)
+    switches = layer.add_block_symbols, layer.add_task_mask, layer.add_decoder_mask
+    return _Commands(*switches, layer.recognises_specials)
+
+
+def _base_of(document: _Document, name: str) -> Encoder:
+    kind = str(document.model.get("type"))
+    if kind == "subword":
+        model = _validated(_Subword, document.model, name)
+        return Tokenizer(
+            model.entries,
+            reserved=model.reserved,
+            origin=document.origin,
+            recognise_specials=model.recognise_specials,
+        )
+    if kind not in _ADAPTERS:
+        raise _damaged(name, f"its model has the type {kind!r:.40}")
+    home, stem = _ADAPTERS[kind]
+    adapter = vars(import_module(f"workbench.adapters.{home}"))
+    record = _validated(adapter[f"{stem}Model"], document.model, name)
+    encoder: Encoder = adapter[f"{stem}Encoder"](record, document.origin)
+    return encoder
+
+
+def _check_version(raw: dict[str, Any], name: str) -> None:
+    if raw.get("format") != FORMAT:
         raise VocabularyError(
-            f"{name!r} is JSON, but not a vocabulary of this workbench. "
-            "Give a .json file that it saved, or a .subwords file."
+            f"{name!r} is JSON, but not a file that the workbench saved. Import it instead."
         )
     version = raw.get("version")
     if not isinstance(version, int) or version < 1:
@@ -90,10 +154,27 @@ def _parsed(content: bytes, name: str) -> dict[str, Any]:
             f"{name!r} has format version {version}, and this workbench reads up to {VERSION}. "
             "Upgrade the workbench to open it."
         )
-    return raw
+
+
+@cache
+def _validator(record: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(record)
+
+
+def _validated(record: type[_Record], raw: dict[str, Any], name: str) -> _Record:
+    from pydantic import ValidationError
+
+    try:
+        validated: _Record = _validator(record).validate_python(raw)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise _damaged(name, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    return validated
 
 
 def _damaged(name: str, cause: str) -> VocabularyError:
     return VocabularyError(
-        f"{name!r} is damaged ({cause}). Restore it from a copy, or train again."
+        f"{name!r} is damaged ({cause}). Restore it from a copy, or make it again."
     )

@@ -101,7 +101,7 @@ class Builder:
             notify(miss)
         origin = Origin(
             algorithm="subword",
-            settings=self.settings,
+            settings=self.settings | text.settings,
             corpus=text.record,
             trials=tuple(trials),
             threshold=threshold,

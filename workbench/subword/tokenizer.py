@@ -35,6 +35,7 @@ _SHORT_TEXT = 50_000
 
 class Tokenizer:
     RESERVED_TOKENS: ClassVar[list[str]] = ["<pad>", "<EOS>"]
+    lossless = True
 
     def __init__(
         self,
@@ -117,6 +118,9 @@ class Tokenizer:
         if id < self._reserved:
             return Entry(text, "special")
         return Entry(text, "escape" if has_numeric_or_partial_escape(token) else "text")
+
+    def prepare(self, text: str) -> str:
+        return text
 
     def encode(self, text: str) -> list[int]:
         if len(checked_text(text)) > _SHORT_TEXT:

@@ -8,22 +8,26 @@ from collections.abc import Sequence
 from workbench.errors import VocabularyError, notify
 from workbench.subword.escapes import WORD_END, unescape
 from workbench.subword.words import is_letter_or_number
+from workbench.text.entry_lines import entry_lines
 
 _BLANKS = " \t\r"
-_HINT = "Give a .subwords file from tensor2tensor or trax, or a .json file from this workbench."
+_HINT = "Give a .subwords file, a tokenizer.json, a vocab.txt or a file that the workbench saved."
 
 
 def parse_entries(content: bytes, name: str) -> list[str]:
-    lines = _lines(content, name)
+    lines = entry_lines(content, name)
+    if not lines:
+        raise VocabularyError(f"{name!r} is empty. {_HINT}")
     if lines[0].startswith("### SubwordTextEncoder"):
         raise VocabularyError(
-            f"{name!r} is a TensorFlow Datasets vocabulary, whose ids follow other rules. {_HINT}"
+            f"{name!r} is a TensorFlow Datasets vocabulary, whose ids follow other rules. "
+            "Open it with load."
         )
     quoted = sum(map(_is_quoted, lines)) * 2 > sum(1 for line in lines if line.strip(_BLANKS))
     entries = _unquoted(lines, name) if quoted else lines
     word_ends = sum(entry.endswith(WORD_END) for entry in entries)
     if sum(entry.startswith("##") for entry in entries) > max(word_ends, len(entries) / 20):
-        raise VocabularyError(f"{name!r} is a WordPiece list, with ## before word parts. {_HINT}")
+        raise VocabularyError(f"{name!r} is a WordPiece list, with ## before word parts. Use load.")
     if not word_ends or not (quoted or _could_be_unquoted_entries(entries)):
         raise VocabularyError(
             f"{name!r} is not a vocabulary: its lines are not entries like 'the_'. {_HINT}"
@@ -60,27 +64,6 @@ def count_reserved(entries: Sequence[str]) -> int:
         if "\\" in text or not any(map(str.isalpha, text)) or is_letter_or_number(text[0]):
             return count
     return len(entries)
-
-
-def _lines(content: bytes, name: str) -> list[str]:
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise VocabularyError(
-            f"{name!r} is binary, or not in UTF-8 (see line {line}). "
-            "If it is a vocabulary, save it as UTF-8."
-        ) from None
-    *ended, last = text.split("\n")
-    # An entry may end in CR, so CR belongs to the line end only if every line has it.
-    if all(line.endswith("\r") for line in ended):
-        ended = [line[:-1] for line in ended]
-    lines = [*ended, last]
-    while lines and not lines[-1]:
-        lines.pop()
-    if not lines:
-        raise VocabularyError(f"{name!r} is empty. {_HINT}")
-    return lines
 
 
 def _looks_quoted(line: str) -> bool:

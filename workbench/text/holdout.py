@@ -2,8 +2,9 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,11 @@ class TrainingText:
         seed: int = 0,
         name: str = "",
         progress: Progress = ignore_progress,
+        prepare: Callable[[str], str] | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
+        """`prepare` runs on what is kept, and `settings` describe it for the record."""
+        self._prepare, self.settings = prepare, dict(settings or {})
         if not isinstance(hold_out, int | float) or not 0 <= hold_out < 1:
             raise SettingError(
                 f"The held-out share is {hold_out!r}. "
@@ -69,6 +74,18 @@ class TrainingText:
             yield from block.texts
 
     def blocks(self) -> Iterator[Block]:
+        if self._prepare is None:
+            yield from self._kept()
+            return
+        emptied = True
+        for block in self._kept():
+            prepared = pack(list(map(self._prepare, block.texts)))
+            emptied = emptied and not any(prepared.texts)
+            yield prepared
+        if emptied:
+            raise CorpusError("The text steps leave nothing of the corpus. Remove some of them.")
+
+    def _kept(self) -> Iterator[Block]:
         # Held-out text is kept only until something is found to train on.
         fallback: list[Block] | None = []
         for block in self._tallied():

@@ -1,0 +1,90 @@
+"""Hugging Face's older files, given without the settings that say how to use them."""
+
+from collections.abc import Sequence
+
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+
+from workbench.adapters import bytelevel
+from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel, refusal
+from workbench.errors import MissingOptionError, VocabularyError, notify
+from workbench.origin import Origin
+
+BERT_SPECIALS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_OTHER_SPECIALS = ("<|endoftext|>", "<s>", "<pad>", "</s>", "<unk>", "<mask>")
+
+
+def dress_as_bert(tokenizer: Tokenizer, *, lowercase: bool) -> None:
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.decoder = decoders.WordPiece()
+
+
+def add_bert_template(tokenizer: Tokenizer) -> None:
+    first, last = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
+    if first is not None and last is not None:
+        tokenizer.post_processor = processors.BertProcessing(("[SEP]", last), ("[CLS]", first))
+
+
+def dress_as_gpt2(tokenizer: Tokenizer) -> None:
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+
+
+def from_wordpiece_list(
+    lines: Sequence[str], name: str, lowercase: bool | None
+) -> HuggingFaceEncoder:
+    ids = {token: token_id for token_id, token in enumerate(lines)}
+    specials = [token for token in (*BERT_SPECIALS, *_OTHER_SPECIALS) if token in ids]
+    if lowercase is None:
+        capitals = sum(token != token.lower() for token in ids if token not in specials)
+        raise MissingOptionError(
+            f"{name!r} is a WordPiece list, which does not say whether text is lower-cased first "
+            f"({capitals:,} of its entries have capitals). Give lowercase=True or False, or "
+            "--lowercase or --no-lowercase.",
+            option="lowercase",
+            suggestion=capitals < len(ids) / 100,
+        )
+    unknown = next((token for token in ("[UNK]", "<unk>") if token in ids), None)
+    if unknown is None:
+        unknown, ids["[UNK]"] = "[UNK]", len(lines)
+        notify(f"{name!r} has no unknown token, so [UNK] is added as id {len(lines)}.")
+    tokenizer = Tokenizer(models.WordPiece(ids, unk_token=unknown))
+    tokenizer.add_special_tokens([*specials, unknown])
+    dress_as_bert(tokenizer, lowercase=lowercase)
+    add_bert_template(tokenizer)
+    return HuggingFaceEncoder(HuggingFaceModel(tokenizer.to_str()), Origin(source=name))
+
+
+def from_vocab_and_merges(
+    ids: dict[str, int], merge_lines: Sequence[str], name: str
+) -> HuggingFaceEncoder:
+    if len(bytelevel.ALPHABET - ids.keys()) > 64 or any(token.endswith("</w>") for token in ids):
+        raise VocabularyError(
+            f"{name!r} is not a byte-level vocabulary like GPT-2's, and does not say how it cuts "
+            "words. Give the model's whole folder, or its tokenizer.json."
+        )
+    merges = []
+    for number, line in enumerate(merge_lines, 1):
+        left, _, right = line.strip(" \t").partition(" ")
+        if not left or (number == 1 and left.startswith("#version")):
+            continue
+        if not {left, right, left + right} <= ids.keys():
+            raise VocabularyError(
+                f"Line {number} of the merges, {line[:40]!r}, does not join two entries of "
+                f"{name!r}. Give the merges.txt that came with it."
+            )
+        merges.append((left, right))
+    if not merges:
+        raise VocabularyError(f"The merges for {name!r} are empty. Give its merges.txt.")
+    try:
+        tokenizer = Tokenizer(models.BPE(ids, merges))
+    except BaseException as error:
+        raise refusal(error, name) from None
+    dress_as_gpt2(tokenizer)
+    roberta = "<s>" in ids and "</s>" in ids
+    if roberta:
+        ends = ("</s>", ids["</s>"]), ("<s>", ids["<s>"])
+        tokenizer.post_processor = processors.RobertaProcessing(*ends, add_prefix_space=False)
+    usual = _OTHER_SPECIALS[1:] if roberta else _OTHER_SPECIALS[:1]
+    tokenizer.add_special_tokens([token for token in usual if token in ids])
+    return HuggingFaceEncoder(HuggingFaceModel(tokenizer.to_str()), Origin(source=name))

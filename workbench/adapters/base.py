@@ -1,0 +1,150 @@
+"""What adapters have in common: an Encoder made from a plain record, which is what gets saved."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.origin import Origin
+from workbench.text.blocks import Block, blocks_of, checked_text, pack
+from workbench.tokens import (
+    KINDS,
+    Entry,
+    Piece,
+    Ragged,
+    Specials,
+    Splits,
+    checked_ids,
+    fingerprint_of,
+)
+
+# A frozen dataclass with a `type` and a `recognise_specials`, holding all that decides the ids.
+Model = TypeVar("Model", bound=Any)
+
+
+class Adapter(ABC, Generic[Model]):
+    lossless = False
+
+    def __init__(self, model: Model, origin: Origin | None = None) -> None:
+        self.model = model
+        self.origin = origin or Origin()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.vocab_size:,} entries, {self.fingerprint[:12]}>"
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Model, Origin]]:
+        return type(self), (self.model, self.origin)
+
+    @property
+    @abstractmethod
+    def specials(self) -> Specials: ...
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self._strings)
+
+    @property
+    def token_strings(self) -> list[str]:
+        return list(self._strings)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(asdict(self.model))
+
+    @property
+    def recognises_specials(self) -> bool:
+        return bool(self.model.recognise_specials)
+
+    def recognising_specials(self, recognise: bool = True) -> Self:
+        return self if recognise == self.recognises_specials else self._opposite
+
+    def prepare(self, text: str) -> str:
+        return text
+
+    def encode(self, text: str) -> list[int]:
+        return self._encode_block(pack([checked_text(text)])).tolist()[0]
+
+    def split(self, text: str) -> list[Piece]:
+        return self._split_block(pack([checked_text(text)])).pieces(0, self._strings)
+
+    def encode_batch(self, texts: Iterable[str]) -> Ragged:
+        return Ragged.join([self._encode_block(block) for block in blocks_of(texts)])
+
+    def split_batch(self, texts: Iterable[str]) -> Splits:
+        return Splits.join_splits([self._split_block(block) for block in blocks_of(texts)])
+
+    def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
+        skipped = self.specials.ids if skip_specials else ()
+        return self._decode([i for i in checked_ids(ids, self.vocab_size) if i not in skipped])
+
+    def entry(self, id: int) -> Entry:
+        (id,) = checked_ids([id], self.vocab_size)
+        return Entry(self._strings[id], "special") if id in self.specials.ids else self._entry(id)
+
+    @property
+    @abstractmethod
+    def _strings(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def _split_block(self, block: Block) -> Splits: ...
+
+    @abstractmethod
+    def _decode(self, ids: list[int]) -> str: ...
+
+    @abstractmethod
+    def _entry(self, id: int) -> Entry: ...
+
+    def _encode_block(self, block: Block) -> Ragged:
+        splits = self._split_block(block)
+        return Ragged(splits.ids, splits.offsets)
+
+    def _with_spans(
+        self, rows: Ragged, starts: NDArray[np.integer], ends: NDArray[np.integer]
+    ) -> Splits:
+        used, places = np.unique(rows.ids, return_inverse=True)
+        kinds = np.array([self._kind_of(i) for i in used.tolist()], np.uint8)[places]
+        return Splits(rows.ids, rows.offsets, starts.astype(np.int32), ends.astype(np.int32), kinds)
+
+    def _with_byte_lengths(
+        self, block: Block, rows: Ragged, lengths: NDArray[np.integer]
+    ) -> Splits:
+        """Spans for pieces that tile each text's UTF-8, given each piece's length in bytes."""
+        data = np.frombuffer(block.packed, np.uint8)
+        character_at = np.cumsum(data & 0xC0 != 0x80) - 1
+        row_of = np.repeat(np.arange(len(rows)), rows.lengths)
+        # Every earlier row is followed by one byte that ends it.
+        ends = np.cumsum(lengths) + row_of
+        starts = ends - lengths
+        row_starts = character_at[starts[rows.offsets[row_of]]]
+        first, last = character_at[starts], character_at[ends - 1]
+        return self._with_spans(rows, first - row_starts, last + 1 - row_starts)
+
+    def _kind_of(self, id: int) -> int:
+        if id not in self._kinds:
+            self._kinds[id] = KINDS.index(self.entry(id).kind)
+        return self._kinds[id]
+
+    @cached_property
+    def _kinds(self) -> dict[int, int]:
+        return {}
+
+    @cached_property
+    def _opposite(self) -> Self:
+        model = replace(self.model, recognise_specials=not self.recognises_specials)
+        return type(self)(model, self.origin)
+
+
+def text_entry(text: str) -> Entry:
+    """An entry without the one space that only marks the start of its word."""
+    return Entry(text if text.isspace() else text.removeprefix(" "), "text")
+
+
+def bytes_entry(content: bytes) -> Entry:
+    try:
+        return text_entry(content.decode())
+    except UnicodeDecodeError:
+        return Entry(content.decode(errors="backslashreplace"), "byte")

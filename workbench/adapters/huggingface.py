@@ -1,0 +1,198 @@
+"""A Hugging Face tokenizer as an Encoder. It needs the tokenizers library, but not transformers.
+
+It runs a private copy of the backend with truncation and padding off. Those settings stick to a
+shared backend, and would give threads each other's lengths.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, groupby
+from typing import Any, Literal
+
+import numpy as np
+import tokenizers
+
+from workbench.adapters import bytelevel
+from workbench.adapters.base import Adapter, bytes_entry, text_entry
+from workbench.errors import VocabularyError, first_line
+from workbench.origin import Origin
+from workbench.text.blocks import Block, checked_text
+from workbench.tokens import Entry, Ragged, Specials, Splits, Template, check_vocabulary_size
+
+_FALLBACK_BYTE = re.compile("<0x([0-9A-F]{2})>")
+_USUAL_NAMES = {
+    "pad_token": ("<pad>", "[PAD]", "<|pad|>"),
+    "eos_token": ("<EOS>", "</s>", "<eos>", "<|endoftext|>", "<|end_of_text|>"),
+    "sep_token": ("[SEP]",),
+}
+
+
+@dataclass(frozen=True)
+class HuggingFaceModel:
+    # The text of a tokenizer.json.
+    definition: str
+    # transformers' names for special tokens, such as `pad_token`, with their strings.
+    named_tokens: dict[str, str] = field(default_factory=dict)
+    max_length: int | None = None
+    chat_template: str | None = None
+    recognise_specials: bool = True
+    type: Literal["huggingface"] = "huggingface"
+
+
+class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
+    def __init__(self, model: HuggingFaceModel, origin: Origin | None = None) -> None:
+        super().__init__(model, origin)
+        try:
+            backend = tokenizers.Tokenizer.from_str(model.definition)
+        except BaseException as error:
+            raise refusal(error, self.origin.source or "The tokenizer") from None
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = not model.recognise_specials
+        if getattr(backend.model, "dropout", None):
+            backend.model.dropout = None
+        self._backend = backend
+        self._added = backend.get_added_tokens_decoder()
+        self._decoder = _state(backend.decoder)
+        self._byte_level = "ByteLevel" in self._decoder + _state(backend.pre_tokenizer)
+        self._specials = self._read_specials()
+        # Its only other work is to trim spaces from spans, though the tokens do hold them.
+        backend.post_processor = None
+        self.lossless = self._byte_level and _state(backend.normalizer) in _NO_NORMALIZER
+
+    @property
+    def specials(self) -> Specials:
+        return self._specials
+
+    def as_chat(self, text: str) -> str:
+        """The text as a user's message in the model's chat template, ready for the reply."""
+        from transformers.utils.chat_template_utils import render_jinja_template
+
+        if not self.model.chat_template:
+            raise VocabularyError("This tokenizer has no chat template. Choose a chat model's.")
+        message = {"role": "user", "content": checked_text(text)}
+        try:
+            rendered, _ = render_jinja_template(
+                [[message]],
+                chat_template=self.model.chat_template,
+                add_generation_prompt=True,
+                **dict[str, Any](self.model.named_tokens),
+            )
+        except Exception as error:
+            raise refusal(error, "The chat template") from None
+        return str(rendered[0])
+
+    @cached_property
+    def _strings(self) -> list[str]:
+        ids = self._backend.get_vocab(with_added_tokens=True)
+        size = max(ids.values(), default=-1) + 1
+        check_vocabulary_size(size, self.origin.source or "The tokenizer")
+        strings = [""] * size
+        for token, token_id in ids.items():
+            strings[token_id] = token
+        # Of an entry that is listed twice, the mapping keeps only one id.
+        return [token or self._backend.id_to_token(i) or "" for i, token in enumerate(strings)]
+
+    def _encode_block(self, block: Block) -> Ragged:
+        encodings = self._run(self._backend.encode_batch_fast, block)
+        return Ragged.from_rows([encoding.ids for encoding in encodings])
+
+    def _split_block(self, block: Block) -> Splits:
+        encodings = self._run(self._backend.encode_batch, block)
+        rows = Ragged.from_rows([encoding.ids for encoding in encodings])
+        pairs = chain.from_iterable(encoding.offsets for encoding in encodings)
+        spans = np.fromiter(chain.from_iterable(pairs), np.int32, 2 * len(rows.ids))
+        return self._with_spans(rows, spans[0::2], spans[1::2])
+
+    def _run(self, method: Any, block: Block) -> list[Any]:
+        try:
+            return list(method(list(block.texts), add_special_tokens=False))
+        except BaseException as error:
+            raise refusal(error, self.origin.source or "The tokenizer") from None
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self._backend.decode(ids, skip_special_tokens=False))
+
+    def _entry(self, id: int) -> Entry:
+        token = self._strings[id]
+        if id in self._added:
+            return text_entry(token)
+        prefix, suffix = self._affixes
+        token = token.removeprefix(prefix).removesuffix(suffix) or token
+        if self._byte_level:
+            return bytes_entry(bytelevel.bytes_of(token))
+        if "ByteFallback" in self._decoder and (byte := _FALLBACK_BYTE.fullmatch(token)):
+            return bytes_entry(bytes.fromhex(byte[1]))
+        return text_entry(token.replace("▁", " ") if "▁" in self._decoder else token)
+
+    @cached_property
+    def _affixes(self) -> tuple[str, str]:
+        model = self._backend.model
+        prefix = getattr(model, "continuing_subword_prefix", None)
+        return prefix or "", getattr(model, "end_of_word_suffix", None) or ""
+
+    def _read_specials(self) -> Specials:
+        marked = {token.content for token in self._added.values() if token.special}
+        named = self.model.named_tokens or {
+            role: token
+            for role, usual in _USUAL_NAMES.items()
+            for token in reversed(usual)
+            if token in marked
+        }
+        ids = {role: self._backend.token_to_id(token) for role, token in named.items()}
+        unknown = self._unknown_id()
+        # GPT-2 names its end token as the unknown one, but no text is unknown to it.
+        if unknown is None and "unk" in named.get("unk_token", "").lower():
+            unknown = ids["unk_token"]
+        single, pair = self._template(texts=1), self._template(texts=2)
+        every = {*map(self._backend.token_to_id, marked), *ids.values(), unknown}
+        every |= {*pair.before, *pair.between, *pair.after, *single.before, *single.after}
+        return Specials(
+            pad=ids.get("pad_token"),
+            end=ids.get("eos_token", ids.get("sep_token")),
+            unknown=unknown,
+            ids=frozenset(token_id for token_id in every if token_id is not None),
+            single=single,
+            pair=pair,
+            max_length=self.model.max_length,
+        )
+
+    def _unknown_id(self) -> int | None:
+        model = self._backend.model
+        if isinstance(model, tokenizers.models.Unigram):
+            found = re.search(r'"unk_id":\s*(\d+)', self.model.definition)
+            return int(found[1]) if found else None
+        token = getattr(model, "unk_token", None)
+        return self._backend.token_to_id(token) if token else None
+
+    def _template(self, texts: int) -> Template:
+        """Run the post-processor on stand-in texts of one token, and see what it puts round them."""
+        marker = self.vocab_size
+        probe = tokenizers.Tokenizer(tokenizers.models.WordLevel({"a": marker}, unk_token="a"))
+        probe.post_processor = self._backend.post_processor
+        result = probe.encode(*["a"] * texts)
+        stretches: list[list[int]] = [[]]
+        for is_text, run in groupby(result.ids, marker.__eq__):
+            if is_text:
+                stretches += [[] for _ in run]
+            else:
+                stretches[-1] += run
+        between = stretches[1] if texts == 2 else []
+        type_ids = tuple(result.type_ids) if any(result.type_ids) else ()
+        return Template(tuple(stretches[0]), tuple(between), tuple(stretches[-1]), type_ids)
+
+
+_NO_NORMALIZER = ("", json.dumps({"type": "Sequence", "normalizers": []}, separators=(",", ":")))
+
+
+def refusal(error: BaseException, name: str) -> BaseException:
+    """tokenizers raises a bare Exception for bad input, and a BaseException when Rust panics."""
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return error
+    return VocabularyError(f"{name!r} is broken: {first_line(error)}. Download or export it again.")
+
+
+def _state(component: Any) -> str:
+    return "" if component is None else str(component.__getstate__().decode())

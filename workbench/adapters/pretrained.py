@@ -1,0 +1,97 @@
+"""Loading a model's folder as `AutoTokenizer` does, since that is what its users run."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from workbench.adapters.hub import CONFIGS
+from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel, refusal
+from workbench.errors import VocabularyError, notify
+from workbench.origin import Origin
+
+# transformers' way of saying that there is no limit is a number of 31 digits.
+_NO_LIMIT = 10**9
+_PROBES = ("a  1", "Hello, world! It's 12345.", " x\n\ty  ", "Naïve café 北京 🦉", "f(a_b) ﬁ")
+
+
+def load_folder(folder: Path, origin: Origin, lowercase: bool | None) -> HuggingFaceEncoder:
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    import transformers
+
+    _refuse_remote_code(folder, origin.source, transformers)
+    options = {} if lowercase is None else {"do_lower_case": lowercase}
+    try:
+        auto = transformers.AutoTokenizer.from_pretrained(
+            str(folder), local_files_only=True, trust_remote_code=False, **options
+        )
+    except BaseException as error:
+        raise refusal(error, origin.source) from None
+    encoder = from_transformers(auto, origin)
+    if encoder.vocab_size <= len(encoder.specials.ids) + 1:
+        raise VocabularyError(
+            f"{origin.source!r} loads as an empty tokenizer. Add its tokenizer.json to the folder."
+        )
+    _compare_with_own_file(encoder, folder / "tokenizer.json")
+    return encoder
+
+
+def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEncoder:
+    origin = origin or Origin(source=auto.name_or_path)
+    backend = getattr(auto, "backend_tokenizer", None)
+    if backend is None:
+        raise VocabularyError(
+            f"{origin.source!r} is a {type(auto).__name__}, which does not tell where its tokens "
+            "lie in the text. Load its SentencePiece model or vocab.txt, if it has one."
+        )
+    template = auto.chat_template
+    model = HuggingFaceModel(
+        definition=backend.to_str(),
+        named_tokens={k: v for k, v in auto.special_tokens_map.items() if isinstance(v, str)},
+        max_length=int(auto.model_max_length) if auto.model_max_length < _NO_LIMIT else None,
+        chat_template=template.get("default") if isinstance(template, dict) else template,
+        recognise_specials=not auto.split_special_tokens,
+    )
+    return HuggingFaceEncoder(model, origin)
+
+
+def _refuse_remote_code(folder: Path, name: str, transformers: Any) -> None:
+    """transformers may fall back on a generic class in silence, which can give other ids."""
+    configs = [_read_config(folder / config, name) for config in CONFIGS]
+    own_class = any(
+        isinstance(classes := config.get("auto_map"), list) or "AutoTokenizer" in (classes or {})
+        for config in configs
+    )
+    class_name = str(configs[0].get("tokenizer_class")).removesuffix("Fast")
+    if own_class and class_name not in dir(transformers):
+        raise VocabularyError(
+            f"{name!r} needs its own Python code to tokenize, and the workbench never runs code "
+            "from a model. Load its tokenizer.json or SentencePiece model alone, if it has one."
+        )
+
+
+def _read_config(path: Path, name: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise refusal(error, f"{name}/{path.name}") from None
+
+
+def _compare_with_own_file(encoder: HuggingFaceEncoder, path: Path) -> None:
+    import tokenizers
+
+    try:
+        own = tokenizers.Tokenizer.from_file(str(path))
+    except Exception:
+        return  # Many models have no such file, and AutoTokenizer did without it.
+    own.no_padding()
+    own.no_truncation()
+    for text in _PROBES:
+        ours, theirs = encoder.encode(text), own.encode(text, add_special_tokens=False).ids
+        if ours != theirs:
+            notify(
+                f"{encoder.origin.source!r}: AutoTokenizer and the model's own tokenizer.json "
+                f"disagree. On {text!r} they give {ours} and {theirs}. This follows "
+                "AutoTokenizer; load the tokenizer.json itself for the other."
+            )
+            return

@@ -1,0 +1,90 @@
+"""A bare SentencePiece model, run by the sentencepiece library with the ids that it has there."""
+
+import base64
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import sentencepiece
+
+from workbench.adapters.base import Adapter, bytes_entry, text_entry
+from workbench.errors import SettingError, VocabularyError
+from workbench.origin import Origin
+from workbench.text.blocks import Block
+from workbench.tokens import BYTE, Entry, Ragged, Specials, Splits, Template
+
+
+@dataclass(frozen=True)
+class SentencePieceModel:
+    # The model file, in base 64.
+    content: str
+    recognise_specials: bool = False
+    type: Literal["sentencepiece"] = "sentencepiece"
+
+
+class SentencePieceEncoder(Adapter[SentencePieceModel]):
+    def __init__(self, model: SentencePieceModel, origin: Origin | None = None) -> None:
+        super().__init__(model, origin)
+        if model.recognise_specials:
+            raise SettingError(
+                "SentencePiece reads typed special tokens as text. To have them recognised, "
+                "load the model's Hugging Face folder."
+            )
+        self._processor = sentencepiece.SentencePieceProcessor()
+        try:
+            self._processor.LoadFromSerializedProto(base64.b64decode(model.content))
+        except (RuntimeError, ValueError, OSError):
+            raise VocabularyError(
+                f"{self.origin.source!r} is binary, but not a whole SentencePiece model. "
+                "Download it again, or give a vocabulary file."
+            ) from None
+
+    @cached_property
+    def specials(self) -> Specials:
+        processor = self._processor
+        pad, end = (i if i >= 0 else None for i in (processor.pad_id(), processor.eos_id()))
+        controls = filter(processor.is_control, range(self.vocab_size))
+        after = () if end is None else (end,)
+        return Specials(
+            pad=pad,
+            end=end,
+            unknown=processor.unk_id(),
+            ids=frozenset([*controls, processor.unk_id()]),
+            single=Template(after=after),
+            pair=Template(between=after, after=after),
+        )
+
+    @cached_property
+    def _strings(self) -> list[str]:
+        return [self._processor.id_to_piece(i) for i in range(self._processor.get_piece_size())]
+
+    def _encode_block(self, block: Block) -> Ragged:
+        return Ragged.from_rows(self._processor.encode(list(block.texts)))
+
+    def _split_block(self, block: Block) -> Splits:
+        results = self._processor.encode(list(block.texts), return_type="offset_mapping")
+        rows = Ragged.from_rows([result["ids"] for result in results])
+        spans = np.array([span for result in results for span in result["offsets"]], np.int32)
+        splits = self._with_spans(rows, *spans.reshape(-1, 2).T)
+        # The library gives a character's span to the last of its bytes only.
+        splits.ends[(splits.kinds == BYTE) & (splits.starts == splits.ends)] += 1
+        return splits
+
+    def _decode(self, ids: list[int]) -> str:
+        # The library drops special tokens, so the stretches between them are decoded apart.
+        parts: list[str] = []
+        stretch: list[int] = []
+        for token_id in ids:
+            if token_id in self.specials.ids:
+                parts += [self._processor.decode(stretch) or "", self._strings[token_id]]
+                stretch = []
+            else:
+                stretch.append(token_id)
+        return "".join([*parts, self._processor.decode(stretch) or ""])
+
+    def _entry(self, id: int) -> Entry:
+        token = self._strings[id]
+        if self._processor.is_byte(id):
+            return bytes_entry(bytes.fromhex(token[3:5]))
+        return text_entry(token.replace("▁", " "))

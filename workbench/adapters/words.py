@@ -1,0 +1,177 @@
+"""Vocabularies of whole words or single characters, in DELTA's `token<TAB>id` format."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.adapters.base import Adapter
+from workbench.errors import SettingError, VocabularyError, notify, whole_number
+from workbench.files import PathLike, read_file
+from workbench.origin import Origin
+from workbench.text.blocks import Block, checked_text
+from workbench.text.cleaning import ASCII_WHITE_SPACE, one_or_many
+from workbench.text.entry_lines import entry_lines
+from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
+
+Unit = Literal["word", "char"]
+RESERVED = ("<pad>", "<s>", "</s>", "<unk>", "<sos>", "<eos>")
+ENTRY_LINE = re.compile(r"([^\t]*)\t *([-+]?[0-9]{1,10}) *(\t.*)?", re.DOTALL)
+_INT32 = range(-(2**31), 2**31)
+_UNITS = {"word": re.compile("[^ ]+"), "char": re.compile("[^ ]")}
+
+
+@dataclass(frozen=True)
+class WordModel:
+    # By id. An id that the file skips has "".
+    entries: list[str]
+    unit: Unit
+    reserved: list[str]
+    recognise_specials: bool = True
+    type: Literal["words"] = "words"
+
+
+class WordEncoder(Adapter[WordModel]):
+    @cached_property
+    def specials(self) -> Specials:
+        ids = {token: i for i, token in enumerate(self._strings) if token in self.model.reserved}
+        return Specials(
+            ids.get("<pad>"), ids.get("</s>"), ids.get("<unk>"), frozenset(ids.values())
+        )
+
+    @property
+    def _strings(self) -> list[str]:
+        return self.model.entries
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        hidden = () if self.recognises_specials else self.specials.ids
+        return {token: i for i, token in enumerate(self._strings) if i not in hidden}
+
+    def _split_block(self, block: Block) -> Splits:
+        found = [_units(text, self.model.unit) for text in block.texts]
+        unknown = -1 if self.specials.unknown is None else self.specials.unknown
+        rows = Ragged.from_rows(
+            [[self._ids.get(unit[0], unknown) for unit in row] for row in found]
+        )
+        units = [unit for row in found for unit in row]
+        if (rows.ids < 0).any():
+            raise VocabularyError(
+                f"This vocabulary has neither {units[rows.ids.argmin()][0][:40]!r} nor an <unk> "
+                "to stand for it. Add one of them to its file."
+            )
+        spans = np.array([unit.span() for unit in units], np.int32).reshape(-1, 2)
+        return self._with_spans(rows, *spans.T)
+
+    def _decode(self, ids: list[int]) -> str:
+        return (" " if self.model.unit == "word" else "").join(self._strings[i] for i in ids)
+
+    def _entry(self, id: int) -> Entry:
+        return Entry(self._strings[id], "text")
+
+
+def train_words(
+    texts: Iterable[str], size: int, unit: Unit, extra_reserved: Sequence[str] = ()
+) -> WordEncoder:
+    counts: Counter[str] = Counter()
+    for text in texts:
+        counts.update(text.split(" ") if unit == "word" else text)
+    reserved = list(dict.fromkeys([*RESERVED, *extra_reserved]))
+    # A line of the file cannot hold a tab or a line end, so words with one stay unknown.
+    learned = [
+        token
+        for token, _ in counts.most_common()
+        if token.strip(ASCII_WHITE_SPACE) and not re.search("[\t\n\r]", token)
+        if token not in reserved
+    ]
+    entries = reserved + learned[: max(size - len(reserved), 0)]
+    uses = [counts[entry] for entry in entries]
+    every = sum(count for token, count in counts.items() if token.strip(ASCII_WHITE_SPACE))
+    uses[entries.index("<unk>")] += every - sum(uses)
+    return WordEncoder(WordModel(entries, unit, reserved), Origin(counts=tuple(uses)))
+
+
+def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEncoder:
+    ids = _parse(lines, name)
+    check_vocabulary_size(max(ids.values(), default=-1) + 1, name)
+    entries = [""] * (max(ids.values()) + 1)
+    for token, token_id in ids.items():
+        if token_id < 0 or entries[token_id]:
+            fault = "is negative" if token_id < 0 else f"is also that of {entries[token_id][:40]!r}"
+            raise VocabularyError(
+                f"In {name!r}, the id {token_id} of {token[:40]!r} {fault}. Give each token its "
+                "own id from 0 up, or use tokenize_sentence, which accepts this file."
+            )
+        entries[token_id] = token
+    reserved = [token for token in RESERVED if token in ids]
+    if unit is None:
+        single = all(len(token) == 1 for token in ids if not re.fullmatch(r"<.+>", token))
+        unit = "char" if single else "word"
+        if single:
+            notify(f"{name!r} holds single characters, so text is cut into those. Or set unit.")
+    if unit not in _UNITS:
+        raise SettingError(f"The unit is {unit!r}. Give word or char.")
+    model = WordModel(entries, "char" if unit == "char" else "word", reserved)
+    return WordEncoder(model, Origin(source=name))
+
+
+def tokenize_sentence(
+    texts: str | Sequence[str], max_seq_len: int, vocab_path: PathLike
+) -> NDArray[np.int32]:
+    """DELTA's look-up of sentences: a row for a string and a matrix for a list, padded with 0."""
+    ids = _read(vocab_path)
+    for token in ("<unk>", "</s>"):
+        if token not in ids or token.upper() in ids:
+            raise VocabularyError(
+                f"{Path(vocab_path).name!r} must hold {token} and not {token.upper()}. Correct it."
+            )
+    return _padded(texts, max_seq_len, ids, 0)
+
+
+def tokenize_label(
+    label: str | Sequence[str], maxlen: int, label_vocab_file_path: PathLike, pad_id: int
+) -> NDArray[np.int32]:
+    """The same for labels. One that is unknown gets the id of `<unk>`, or -1 if there is none."""
+    if whole_number(pad_id, "The pad id", minimum=_INT32.start) not in _INT32:
+        raise SettingError(f"The pad id is {pad_id}. Give a 32-bit integer.")
+    return _padded(label, maxlen, _read(label_vocab_file_path), pad_id)
+
+
+def _units(text: str, unit: Unit) -> list[re.Match[str]]:
+    return [found for found in _UNITS[unit].finditer(text) if found[0].strip(ASCII_WHITE_SPACE)]
+
+
+def _read(path: PathLike) -> dict[str, int]:
+    return _parse(entry_lines(read_file(path), Path(path).name), Path(path).name)
+
+
+def _parse(lines: Sequence[str], name: str) -> dict[str, int]:
+    ids = {}
+    for number, line in enumerate(lines, 1):
+        found = ENTRY_LINE.fullmatch(line.removesuffix("\r"))
+        if found and int(found[2]) in _INT32:
+            ids[found[1]] = int(found[2])
+        elif line.strip(ASCII_WHITE_SPACE):
+            raise VocabularyError(
+                f"Line {number} of {name!r} is {line[:40]!r}. "
+                "Each line needs a token, a tab and an id that is a 32-bit integer."
+            )
+    return ids
+
+
+def _padded(
+    texts: str | Sequence[str], length: int, ids: dict[str, int], pad: int
+) -> NDArray[np.int32]:
+    rows = one_or_many(texts)
+    matrix = np.full((len(rows), whole_number(length, "The length", minimum=1)), pad, np.int32)
+    unknown = ids.get("<unk>", -1)
+    for row, text in zip(matrix, rows, strict=True):
+        words = _units(checked_text(text), "word")[:length]
+        row[: len(words)] = [ids.get(word[0], unknown) for word in words]
+    return matrix[0] if isinstance(texts, str) else matrix

@@ -1,0 +1,104 @@
+"""From a file's bytes to an Encoder. The content tells the format; the name never does."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.adapters import openai, tfds, words
+from workbench.catalog import native
+from workbench.errors import MissingOptionError, VocabularyError, notify
+from workbench.origin import Origin
+from workbench.subword import vocab_file
+from workbench.subword.tokenizer import Tokenizer
+from workbench.text.entry_lines import entry_lines
+from workbench.tokens import Encoder
+
+_JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]')
+# A protocol buffer that opens with a list of pieces, each a string and then a score.
+_SENTENCEPIECE = re.compile(rb"\n[\x08-\x7f]\n[\x01-\x7a].{1,122}?\x15.{4}(\x18.)?\n", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a bare file does not say. Each matters to one format only."""
+
+    lowercase: bool | None = None
+    merges: bytes | None = None
+    pattern: str | None = None
+    unit: str | None = None
+
+
+def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
+    if _JSON_OBJECT.match(content):
+        return _from_json(content, name, answers)
+    if _SENTENCEPIECE.match(content):
+        return _from_sentencepiece(content, name)
+    lines = entry_lines(content, name)
+    if lines and lines[0].rstrip() == tfds.HEADER:
+        return tfds.from_tfds_file(lines, name)
+    if _mostly(words.ENTRY_LINE, lines):
+        return words.from_word_file(lines, name, answers.unit)
+    if _mostly(openai.RANK_LINE, lines):
+        return openai.from_rank_file(lines, name, answers.pattern)
+    if is_merges(content):
+        raise VocabularyError(f"{name!r} holds merges only. Give its vocab.json together with it.")
+    if _is_wordpiece_list(lines):
+        from workbench.adapters.bare_files import from_wordpiece_list
+
+        return from_wordpiece_list(lines, name, answers.lowercase)
+    return Tokenizer(vocab_file.parse_entries(content, name), origin=Origin(source=name))
+
+
+def is_merges(content: bytes) -> bool:
+    return content.removeprefix(b"\xef\xbb\xbf").startswith(b"#version")
+
+
+def _mostly(pattern: re.Pattern[str], lines: Sequence[str]) -> bool:
+    """Most lines are enough, so that the format's own reader can name the faulty ones."""
+    some = [line for line in lines[:200] if line.strip()]
+    return 2 * sum(1 for line in some if pattern.fullmatch(line)) > len(some)
+
+
+def _is_wordpiece_list(lines: Sequence[str]) -> bool:
+    parts = sum(1 for line in lines if re.fullmatch(r"##[^\s#]\S*(?<!_)", line))
+    spaced = sum(" " in line.strip() for line in lines)
+    return ("[UNK]" in lines or parts > len(lines) / 20) and spaced <= len(lines) / 100
+
+
+def _from_sentencepiece(content: bytes, name: str) -> Encoder:
+    from workbench.adapters.sentencepiece import SentencePieceEncoder, SentencePieceModel
+
+    model = SentencePieceModel(base64.b64encode(content).decode())
+    encoder = SentencePieceEncoder(model, Origin(source=name))
+    notify(
+        f"{name!r} gives SentencePiece's own ids. Some models shift them or add tokens, as XLM-R "
+        "does; for those, load the model's folder or hub name."
+    )
+    return encoder
+
+
+def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
+    document: dict[str, Any] = native.parse_json(content, name)
+    if document.get("format") == native.FORMAT:
+        return native.from_document(document, name)
+    if isinstance(document.get("model"), dict):
+        from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel
+
+        definition = json.dumps(document, separators=(",", ":"))
+        return HuggingFaceEncoder(HuggingFaceModel(definition), Origin(source=name))
+    if len(document) < 20 or not all(type(value) is int for value in document.values()):
+        raise VocabularyError(
+            f"{name!r} is JSON, but not a vocabulary. Give a tokenizer.json, a vocab.json with its "
+            "merges.txt, or a file that the workbench saved."
+        )
+    if answers.merges is None:
+        raise MissingOptionError(
+            f"{name!r} lists entries, but not the merges that make them. Give its merges.txt too.",
+            option="merges",
+        )
+    from workbench.adapters.bare_files import from_vocab_and_merges
+
+    return from_vocab_and_merges(document, entry_lines(answers.merges, "merges.txt"), name)
