@@ -1,11 +1,16 @@
 """Expected values, outside data and generated text that several test modules use."""
 
 import json
+import os
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
+
+from workbench.catalog.loading import load
+from workbench.errors import HubError, collect_notices
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -39,3 +44,15 @@ def outside_file(name):
     if not path.exists():
         pytest.skip(f"needs {name} in a shared/data folder beside the checkout")
     return path
+
+
+@cache
+def hub_tokenizer(name):
+    """A real tokenizer, loaded once for the whole run. Only outside CI may the hub be away."""
+    try:
+        with collect_notices():
+            return load(name)
+    except HubError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
