@@ -44,7 +44,7 @@ function bars(drawing, pieces) {
   return `linear-gradient(to right, ${stops.join()})`;
 }
 
-function drawCell(drawing, [start, end, pieces, role, runs, connected], measure) {
+function drawCell(drawing, [start, end, pieces, role, runs, connected], fresh, measure) {
   const node = element("span", `wb-cell wb-role-${role}`, ...nodesOf(runs));
   node.cell = { start, end, pieces };
   if (!pieces.length) return node;
@@ -64,8 +64,6 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], measure)
   let room = pieces.length > 1 && !connected ? Math.min(pieces.length, 16) * BAR_WIDTH : 0;
   if (drawing.showIds) {
     // A piece in several cells is labelled in the first.
-    const fresh = pieces.filter((index) => index > drawing.labelled);
-    drawing.labelled = Math.max(drawing.labelled, ...pieces.slice(-1));
     const ids = fresh.map((index) => drawing.pieces[index][0]);
     node.cell.label = ids.slice(0, 9).join(" ") + (ids.length > 9 ? ` +${ids.length - 9}` : "");
     room = node.cell.label.length * 6.7 + 4;
@@ -76,15 +74,27 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], measure)
   return node;
 }
 
-// Keep the cells that look the same, since styling and laying out new ones is the slow part.
-function patch(line, fresh) {
+// Keep the cells that look the same, since making and laying out new ones is the slow part.
+function patch(line, drawing, cells, measure) {
   const old = [...line.children];
-  fresh.forEach((node, at) => {
-    if (old[at]?.isEqualNode(node)) old[at].cell = node.cell;
-    else if (old[at]) old[at].replaceWith(node);
+  cells.forEach((cell, at) => {
+    const [start, end, pieces, ...looks] = cell;
+    const fresh = pieces.filter((index) => index > drawing.labelled);
+    drawing.labelled = Math.max(drawing.labelled, ...pieces.slice(-1));
+    const named = pieces.map((index) => [index % HUES.length, ...drawing.pieces[index]]);
+    const entries = named.map(([, id]) => drawing.entries[id]);
+    const signature = JSON.stringify([looks, named, entries, drawing.showIds && fresh.length]);
+    let node = old[at];
+    if (node?.signature === signature) {
+      Object.assign(node.cell, { start, end, pieces });
+      if (node.tabIndex === 0) node.tabIndex = -1;
+      return;
+    }
+    node = Object.assign(drawCell(drawing, cell, fresh, measure), { signature });
+    if (old[at]) old[at].replaceWith(node);
     else line.append(node);
   });
-  for (const node of old.slice(fresh.length)) node.remove();
+  for (const node of old.slice(cells.length)) node.remove();
 }
 
 function drawLegend(drawing) {
@@ -152,7 +162,7 @@ class View {
     for (const node of this.cells) {
       const { start, end } = node.cell;
       const within = start === end ? low < start && end <= high : start < high && end > low;
-      node.ariaSelected = String(within);
+      if (node.ariaSelected !== String(within)) node.ariaSelected = String(within);
     }
   }
 
@@ -161,13 +171,13 @@ class View {
     const stop = Math.max(this.cells.indexOf(this.stop), 0);
     this.point(null);
     this.drawing = Object.assign(drawing, { labelled: -1 });
-    const ruler = document.createElement("canvas").getContext("2d");
+    const ruler = (this.ruler ??= document.createElement("canvas").getContext("2d"));
     const { fontSize, fontFamily } = getComputedStyle(this.text);
     ruler.font = `${fontSize} ${fontFamily}`;
     const measure = (text) => ruler.measureText(text).width;
     const lines = drawing.lines.map((cells, at) => {
       const line = this.text.children[at] ?? element("div", "wb-line");
-      patch(line, cells.map((cell) => drawCell(drawing, cell, measure)));
+      patch(line, drawing, cells, measure);
       return line;
     });
     while (this.text.children.length > lines.length) this.text.lastChild.remove();
