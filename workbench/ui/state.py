@@ -3,19 +3,22 @@
 Both live under keys of their own, since Streamlit drops a widget's state on a page switch.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import lru_cache, partial
 from pathlib import Path
 
 import streamlit as st
 
+from workbench.adapters.hub import POPULAR
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.library import Library
 from workbench.tokens import Encoder
 from workbench.ui.examples import EXAMPLES
+from workbench.ui.popular import open_popular
 
-# A source lists the tokenizers that it offers, each by name with a way to open it.
+# Tokenizers by name, each with a way to open it.
 Offers = dict[str, Callable[[], Encoder]]
+_BUILT_IN = (*SAMPLE_VOCABULARIES, *POPULAR)
 
 
 def library() -> Library:
@@ -31,8 +34,40 @@ def set_text(text: str) -> None:
 
 
 def tokenizers() -> Offers:
-    """Everything that can be chosen. Of two with one name, the later source's is offered."""
-    return {name: opener for source in _SOURCES for name, opener in source().items()}
+    """Everything that can be chosen. Opening one may give notices, or be refused."""
+    offers: Offers = {name: partial(sample_vocabulary, name) for name in SAMPLE_VOCABULARIES}
+    offers |= {shown: partial(open_saved, name) for name, shown in saved_names().items()}
+    for name, encoder in _offered().items():
+        offers[_beside(name, offers, "this session")] = partial(_itself, encoder)
+    return offers | {title: partial(open_popular, title) for title in POPULAR}
+
+
+def offer(name: str, encoder: Encoder) -> str:
+    """Offer one until the visitor leaves, and return the name that it goes by."""
+    name = _beside(name, {*_BUILT_IN, *saved_names().values()}, "this session")
+    _offered()[name] = encoder
+    return name
+
+
+def saved_names() -> dict[str, str]:
+    """The name on offer for each one in the library. It differs where it would hide another."""
+    names = library().names()
+    taken = {*_BUILT_IN, *names}
+    return {name: _beside(name, taken, "library") if name in _BUILT_IN else name for name in names}
+
+
+def keep(wanted: str, encoder: Encoder) -> str:
+    """Save in the library, and return the name on offer."""
+    name = library().keep(wanted, encoder)
+    return saved_names().get(name, name)
+
+
+def command_line_name(shown: str) -> str | None:
+    """What a command calls a tokenizer that is on offer, if a command can reach it."""
+    saved = saved_names()
+    if shown in SAMPLE_VOCABULARIES:
+        return None if shown in saved else shown
+    return POPULAR.get(shown) or next((name for name in saved if saved[name] == shown), None)
 
 
 def choose_tokenizer(name: str) -> None:
@@ -49,15 +84,7 @@ def current_tokenizer() -> Encoder:
     return tokenizers()[current_tokenizer_name()]()
 
 
-def _samples() -> Offers:
-    return {name: partial(sample_vocabulary, name) for name in SAMPLE_VOCABULARIES}
-
-
-def _saved() -> Offers:
-    return {name: partial(_open_saved, name) for name in library().names()}
-
-
-def _open_saved(name: str) -> Encoder:
+def open_saved(name: str) -> Encoder:
     path = library().path(name)
     try:
         status = path.stat()
@@ -71,4 +98,16 @@ def _open_version(name: str, path: Path, version: tuple[int, ...]) -> Encoder:
     return library().open(name)
 
 
-_SOURCES: tuple[Callable[[], Offers], ...] = (_samples, _saved)
+def _offered() -> dict[str, Encoder]:
+    offered: dict[str, Encoder] = st.session_state.setdefault("offered_tokenizers", {})
+    return offered
+
+
+def _itself(encoder: Encoder) -> Encoder:
+    return encoder
+
+
+def _beside(name: str, taken: Container[str], place: str) -> str:
+    while name in taken:
+        name = f"{name} ({place})"
+    return name

@@ -103,4 +103,5 @@ choices, examples = st.columns([1, 3], gap="medium")
 examples.pills("Try an example", list(EXAMPLES), key="example", on_change=use_example)
 with choices:
     chosen = tokenizer_picker()
-workspace(chosen)
+if chosen:
+    workspace(chosen)

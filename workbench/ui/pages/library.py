@@ -10,7 +10,8 @@ from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.errors import WorkbenchError
 from workbench.tokens import Encoder, fingerprint_of
 from workbench.ui import messages, state
-from workbench.ui.library_actions import delete_dialog, download_dialog, importer, rename_dialog
+from workbench.ui.importing.form import import_form
+from workbench.ui.library_actions import IMPORT_KEY, delete_dialog, download_dialog, rename_dialog
 from workbench.ui.provenance import provenance
 
 
@@ -59,7 +60,8 @@ def _card(name: str, *, saved: bool) -> None:
 
 
 st.title("Library", anchor=False)
-importer()
+if imported := import_form(key=IMPORT_KEY):
+    state.choose_tokenizer(imported)
 
 st.subheader("Your vocabularies", anchor=False)
 names = state.library().names()

@@ -24,5 +24,5 @@ with recipe:
             st.code(train_command(corpus, settings), "bash", wrap_lines=True)
             st.caption("Run it in a folder that holds your text under these file names.")
 with result, messages.reporting():
-    encoder = tokenizer_picker()
-    training_result(state.current_tokenizer_name(), encoder)
+    if encoder := tokenizer_picker():
+        training_result(state.current_tokenizer_name(), encoder)

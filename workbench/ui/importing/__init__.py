@@ -1,0 +1,1 @@
+"""Bringing a tokenizer into the library, by name, by path or from uploaded files."""
