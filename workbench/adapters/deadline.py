@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -12,6 +11,8 @@ CONTACT_SECONDS = 7.0
 
 def within(seconds: float, call: Callable[[], _Result]) -> _Result:
     """Raise TimeoutError once the time is up. The thread is a daemon, so it delays no exit."""
+    from concurrent.futures import Future
+
     future: Future[_Result] = Future()
 
     def run() -> None:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from workbench.adapters import deadline
 from workbench.errors import HubError, first_line
@@ -69,8 +70,13 @@ def snapshot(name: str, revision: str | None = None) -> Path:
 
 def _download(name: str, revision: str | None, files: list[str]) -> Path:
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
 
-    paths = [hf_hub_download(name, file, revision=revision) for file in files]
+    class Silent(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
+
+    paths = [hf_hub_download(name, file, revision=revision, tqdm_class=Silent) for file in files]
     return Path(paths[-1]).parent
 
 
@@ -90,7 +96,13 @@ def _explain(error: Exception, name: str, revision: str | None) -> str:
             f"There is no file named {name!r}, and the Hugging Face hub offers no such model. "
             "Check the spelling; for a private model, set HF_TOKEN."
         )
+    if isinstance(error, OSError) and error.filename:
+        return (
+            f"Cannot keep {name!r} in the Hugging Face cache: {error.strerror}. "
+            "Set HF_HOME to a writable folder that has room."
+        )
+    cause = "no answer in time" if isinstance(error, TimeoutError) else first_line(error)
     return (
-        f"The Hugging Face hub cannot be reached ({first_line(error)}), and {name!r} is not in "
+        f"The Hugging Face hub cannot be reached ({cause}), and {name!r} is not in "
         "the cache. Check the network, or give a local file or folder."
     )

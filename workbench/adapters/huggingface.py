@@ -60,7 +60,9 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         self._specials = self._read_specials()
         # Its only other work is to trim spaces from spans, though the tokens do hold them.
         backend.post_processor = None
-        self.lossless = self._byte_level and _state(backend.normalizer) in _NO_NORMALIZER
+        adds_space = '"add_prefix_space":true' in _state(backend.pre_tokenizer)
+        normalises = _state(backend.normalizer) not in _NO_NORMALIZER
+        self.lossless = self._byte_level and not adds_space and not normalises
 
     @property
     def specials(self) -> Specials:
@@ -168,7 +170,7 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         return self._backend.token_to_id(token) if token else None
 
     def _template(self, texts: int) -> Template:
-        """Run the post-processor on stand-in texts of one token, and see what it puts round them."""
+        """Run the post-processor on stand-in texts of one token, to see what it puts round them."""
         marker = self.vocab_size
         probe = tokenizers.Tokenizer(tokenizers.models.WordLevel({"a": marker}, unk_token="a"))
         probe.post_processor = self._backend.post_processor

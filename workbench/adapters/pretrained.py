@@ -20,6 +20,9 @@ def load_folder(folder: Path, origin: Origin, lowercase: bool | None) -> Hugging
     import transformers
 
     _refuse_remote_code(folder, origin.source, transformers)
+    files = {path.name for path in folder.iterdir()}
+    if files & {"vocab.json", "merges.txt", "tokenizer.json"} == {"vocab.json"}:
+        raise VocabularyError(f"{origin.source!r} has a vocab.json but no merges.txt. Add it.")
     options = {} if lowercase is None else {"do_lower_case": lowercase}
     try:
         auto = transformers.AutoTokenizer.from_pretrained(
@@ -34,6 +37,12 @@ def load_folder(folder: Path, origin: Origin, lowercase: bool | None) -> Hugging
         )
     _compare_with_own_file(encoder, folder / "tokenizer.json")
     return encoder
+
+
+def read_settings(folder: Path, name: str) -> dict[str, Any]:
+    """The model's and the tokenizer's settings together, or none if the folder has neither."""
+    tokenizer, model = (_read_config(folder / config, name) for config in CONFIGS)
+    return model | tokenizer
 
 
 def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEncoder:
@@ -58,10 +67,8 @@ def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEnc
 def _refuse_remote_code(folder: Path, name: str, transformers: Any) -> None:
     """transformers may fall back on a generic class in silence, which can give other ids."""
     configs = [_read_config(folder / config, name) for config in CONFIGS]
-    own_class = any(
-        isinstance(classes := config.get("auto_map"), list) or "AutoTokenizer" in (classes or {})
-        for config in configs
-    )
+    maps = [config.get("auto_map") for config in configs]
+    own_class = any(isinstance(each, list) or "AutoTokenizer" in str(each) for each in maps)
     class_name = str(configs[0].get("tokenizer_class")).removesuffix("Fast")
     if own_class and class_name not in dir(transformers):
         raise VocabularyError(

@@ -3,6 +3,7 @@
 import base64
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 import numpy as np
@@ -73,15 +74,16 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
 
     def _decode(self, ids: list[int]) -> str:
         # The library drops special tokens, so the stretches between them are decoded apart.
-        parts: list[str] = []
-        stretch: list[int] = []
-        for token_id in ids:
-            if token_id in self.specials.ids:
-                parts += [self._processor.decode(stretch) or "", self._strings[token_id]]
-                stretch = []
+        decode, unknown = self._processor.decode, [self._processor.unk_id()]
+        text = ""
+        for special, run in groupby(ids, self.specials.ids.__contains__):
+            if special:
+                text += "".join(self._strings[i] for i in run)
             else:
-                stretch.append(token_id)
-        return "".join([*parts, self._processor.decode(stretch) or ""])
+                # It also drops a leading space, unless something stands before it.
+                lead = unknown if text else []
+                text += decode([*lead, *run]).removeprefix(decode(lead) or "")
+        return text
 
     def _entry(self, id: int) -> Entry:
         token = self._strings[id]

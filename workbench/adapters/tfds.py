@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from workbench.adapters.base import Adapter, bytes_entry
-from workbench.errors import VocabularyError
+from workbench.errors import VocabularyError, notify
 from workbench.origin import Origin
 from workbench.text.blocks import Block
 from workbench.tokens import Entry, Ragged, Specials, Splits
@@ -137,9 +137,14 @@ def from_tfds_file(lines: Sequence[str], name: str) -> TfdsEncoder:
     entries = []
     for number, line in enumerate(lines[2:], 3):
         quoted = line.strip(" \t")
-        if len(quoted) > 1 and not quoted[0] == quoted[-1] == "'":
+        if len(quoted) < 2 or quoted[0] == quoted[-1] == "'":
+            entries.append(quoted[1:-1])
+        elif "'" in (line[0], line[-1]):
+            # The original writes an entry's line break as it is, and reads back two lines.
+            entries.append(line[1:-1])
+            notify(f"{name!r} has entries that break across lines. They are read as TFDS does.")
+        else:
             raise VocabularyError(
                 f"Line {number} of {name!r} is {line[:40]!r}. Put the entry between single quotes."
             )
-        entries.append(quoted[1:-1])
     return TfdsEncoder(TfdsModel(list(filter(None, entries))), Origin(source=name))

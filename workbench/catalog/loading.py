@@ -1,7 +1,6 @@
 """From a path, a name, uploaded files or another library's tokenizer to an Encoder."""
 
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from workbench.adapters import hub, openai
+from workbench.adapters.base import Adapter
 from workbench.catalog.formats import Answers, is_merges, read_vocabulary
 from workbench.errors import SettingError, VocabularyError
 from workbench.files import PathLike, read_file
@@ -34,9 +34,11 @@ def load(
     """
     if not isinstance(path_or_hub_name, str | os.PathLike):
         raise SettingError(f"Cannot load {path_or_hub_name!r:.60}. Give a path or a name.")
-    if isinstance(path_or_hub_name, str) and _is_name(path_or_hub_name):
+    if isinstance(path_or_hub_name, str) and is_name(path_or_hub_name):
         return load_named(path_or_hub_name, revision)
     path = Path(path_or_hub_name)
+    if revision is not None:
+        raise SettingError(f"{path.name!r} is not a hub name, so it has no revision. Leave it out.")
     answers = Answers(lowercase, None if merges is None else read_file(merges), pattern, unit)
     if os.path.isdir(path):  # noqa: PTH112
         return _from_folder(path, Origin(source=path.resolve().name), answers)
@@ -67,6 +69,8 @@ def load_together(files: Mapping[str, bytes], answers: Answers | None = None) ->
         name = (others or merges)[0]
         given = files[merges[0]] if merges and others else answers.merges
         return read_vocabulary(files[name], name, replace(answers, merges=given))
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             if hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name):
@@ -93,7 +97,7 @@ def as_encoder(tokenizer: Any) -> Encoder:
     return _converted[tokenizer][1]
 
 
-def _is_name(given: str) -> bool:
+def is_name(given: str) -> bool:
     """A missing file must be reported as one, and its name never sent to the hub."""
     if os.path.lexists(given) or given.lower().endswith(_FILE_ENDINGS):
         return False
@@ -114,8 +118,15 @@ def _from_folder(folder: Path, origin: Origin, answers: Answers) -> Encoder:
             f"{origin.source!r} has no tokenizer in it. Give a folder with a tokenizer.json, "
             "vocab.txt, vocab.json or SentencePiece model, or name one file."
         )
-    if not any((folder / config).exists() for config in hub.CONFIGS):
-        return _from_file(vocabularies[0], answers)
-    from workbench.adapters.pretrained import load_folder
+    from workbench.adapters import pretrained
 
-    return load_folder(folder, origin, answers.lowercase)
+    settings = pretrained.read_settings(folder, origin.source)
+    said = settings.get("do_lower_case")
+    lowercase = said if isinstance(said, bool) else answers.lowercase
+    whole = vocabularies[0].name == "tokenizer.json"
+    if settings.keys() & {"tokenizer_class", "model_type", "auto_map"} or (settings and whole):
+        # An answer is for what the files leave open, and never overrules them.
+        open_question = said is None and vocabularies[0].name == "vocab.txt"
+        return pretrained.load_folder(folder, origin, lowercase if open_question else None)
+    bare = _from_file(vocabularies[0], replace(answers, lowercase=lowercase))
+    return type(bare)(bare.model, origin) if isinstance(bare, Adapter) else bare

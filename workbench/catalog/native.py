@@ -101,8 +101,7 @@ def from_document(raw: dict[str, Any], name: str) -> Encoder:
     _check_version(raw, name)
     document = _validated(_Document, raw, name)
     encoder = _base_of(document, name)
-    if len(document.origin.counts) not in (0, encoder.vocab_size):
-        raise _damaged(name, "its counts do not match its entries")
+    base_size = encoder.vocab_size
     for layer in document.layers:
         if isinstance(layer, _Steps):
             encoder = Stepped(encoder, checked_steps(layer.steps), layer.mode, layer.ds_id)
@@ -111,6 +110,8 @@ def from_document(raw: dict[str, Any], name: str) -> Encoder:
             encoder = Commanded(encoder, *switches, layer.recognise_specials)
     if encoder.fingerprint != document.fingerprint:
         raise _damaged(name, "its entries do not match its fingerprint")
+    if len(document.origin.counts) not in (0, base_size):
+        raise _damaged(name, "its counts do not match its entries")
     return encoder
 
 
@@ -125,7 +126,7 @@ def _record_of(layer: Layer) -> _Steps | _Commands:
 def _base_of(document: _Document, name: str) -> Encoder:
     kind = str(document.model.get("type"))
     if kind == "subword":
-        model = _validated(_Subword, document.model, name)
+        model = _validated(_Subword, document.model, name, "model")
         return Tokenizer(
             model.entries,
             reserved=model.reserved,
@@ -136,7 +137,7 @@ def _base_of(document: _Document, name: str) -> Encoder:
         raise _damaged(name, f"its model has the type {kind!r:.40}")
     home, stem = _ADAPTERS[kind]
     adapter = vars(import_module(f"workbench.adapters.{home}"))
-    record = _validated(adapter[f"{stem}Model"], document.model, name)
+    record = _validated(adapter[f"{stem}Model"], document.model, name, "model")
     encoder: Encoder = adapter[f"{stem}Encoder"](record, document.origin)
     return encoder
 
@@ -163,14 +164,15 @@ def _validator(record: type) -> Any:
     return TypeAdapter(record)
 
 
-def _validated(record: type[_Record], raw: dict[str, Any], name: str) -> _Record:
+def _validated(record: type[_Record], raw: dict[str, Any], name: str, *within: str) -> _Record:
     from pydantic import ValidationError
 
     try:
         validated: _Record = _validator(record).validate_python(raw)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise _damaged(name, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        place = ".".join(map(str, (*within, *fault["loc"])))
+        raise _damaged(name, f"{place}: {fault['msg']}") from None
     return validated
 
 

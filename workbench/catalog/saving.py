@@ -31,4 +31,7 @@ def save(encoder: Encoder, path: PathLike, *, add_single_quotes: bool = True) ->
     elif isinstance(encoder, Tokenizer):
         encoder.store_to_file(path, add_single_quotes)
     else:
-        raise VocabularyError("A .subwords file holds only subword vocabularies. Save it as .json.")
+        raise VocabularyError(
+            "A .subwords file holds only a subword vocabulary with no text steps or commands. "
+            "Save it as .json."
+        )

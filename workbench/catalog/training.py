@@ -102,7 +102,8 @@ def _run_trainer(
 
 
 def _notices(algorithm: str, size: int, target: int) -> Iterable[str]:
-    if not near_enough(size, target):
+    # For char the size is only a limit: a corpus has as many characters as it has.
+    if not near_enough(size, target) and (algorithm != "char" or size > target):
         yield f"The {algorithm} vocabulary has {size:,} entries, not the {target:,} asked for. " + (
             f"Its alphabet and special tokens set a floor: ask for {size:,} or more."
             if size > target

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import say
-from workbench.errors import SettingError
+from workbench.errors import HubError, SettingError
 from workbench.text.sources import STANDARD_INPUT, Input
 
 if TYPE_CHECKING:
@@ -25,7 +26,11 @@ def as_typed(argument: str) -> str:
 
 
 TokenizerArgument = Annotated[
-    str, typer.Argument(metavar="TOKENIZER", help="A vocabulary file, or a name in the library.")
+    str,
+    typer.Argument(
+        metavar="TOKENIZER",
+        help="A file or folder, a name in the library, a tiktoken encoding, or a Hugging Face NAME or NAME@REVISION.",
+    ),
 ]
 FileArgument = Annotated[
     str, typer.Argument(metavar="FILE", help="Standard input if left out.", show_default=False)
@@ -36,24 +41,48 @@ ColumnOption = Annotated[
 ]
 
 
-def open_tokenizer(path_or_name: str) -> Encoder:
-    from workbench.catalog.loading import load
+def open_tokenizer(path_or_name: str, options: TokenizerOptions = NO_OPTIONS) -> Encoder:
+    if (options.task_mask or options.decoder_mask) and not options.block_symbols:
+        raise SettingError("--task-mask and --decoder-mask need --block-symbols. Add it.")
+    encoder = _find_tokenizer(path_or_name, options)
+    if not (options.commands or options.block_symbols):
+        return encoder
+    from workbench.adapters.commands import with_commands
+
+    return with_commands(encoder, options.block_symbols, options.task_mask, options.decoder_mask)
+
+
+def _find_tokenizer(given: str, options: TokenizerOptions) -> Encoder:
+    from workbench.catalog.loading import is_name, load
+    from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
     from workbench.library import Library
 
-    if os.path.exists(path_or_name) and not os.path.isdir(path_or_name):  # noqa: PTH110, PTH112
-        return load(path_or_name)
-    from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+    exists, library = os.path.exists(given), Library()  # noqa: PTH110
+    if not exists or os.path.isdir(given):  # noqa: PTH112
+        if given in library:
+            return library.open(given)
+        if given in SAMPLE_VOCABULARIES:
+            return sample_vocabulary(given)
+    if not exists and not is_name(given):
+        names = [*library.names(), *SAMPLE_VOCABULARIES]
+        raise SettingError(
+            f"{given!r} is neither a file nor a name in the library. Give a vocabulary's path, "
+            f"a hub name, or a name such as {', '.join(map(repr, names[:8]))}."
+        )
+    try:
+        return load(
+            given,
+            lowercase=options.lowercase,
+            merges=options.merges,
+            pattern=options.pattern and as_typed(options.pattern),
+            unit=options.unit,
+        )
+    except HubError as error:
+        from difflib import get_close_matches
 
-    library = Library()
-    if path_or_name in library:
-        return library.open(path_or_name)
-    if path_or_name in SAMPLE_VOCABULARIES:
-        return sample_vocabulary(path_or_name)
-    names = [*library.names(), *SAMPLE_VOCABULARIES]
-    raise SettingError(
-        f"{path_or_name!r} is neither a file nor a name in the library. Give a vocabulary's path, "
-        f"or a name such as {', '.join(map(repr, names[:8]))}."
-    )
+        if near := get_close_matches(given, library.names(), 1):
+            raise HubError(f"{error} Or did you mean {near[0]!r}, in the library?") from None
+        raise
 
 
 def open_input(file: str) -> Input:

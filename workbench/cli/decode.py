@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from workbench.cli.arguments import FileArgument, TokenizerArgument, open_input, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError, notify
 from workbench.text.lines import line_blocks
@@ -18,11 +19,12 @@ def decode(
     skip_specials: Annotated[
         bool, Option("--skip-specials", help="Leave out <pad>, <EOS> and other special tokens.")
     ] = False,
+    options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Write a line of text for each line of ids."""
     from workbench.tokens import parse_ids
 
-    encoder = open_tokenizer(tokenizer)
+    encoder = open_tokenizer(tokenizer, options)
     source = open_input(file)
     on_terminal = sys.stdout.isatty()
     number = 0

@@ -10,6 +10,7 @@ from workbench.cli.arguments import (
     open_input,
     open_tokenizer,
 )
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.errors import notify
 from workbench.text.corpus import is_table, read_corpus
 from workbench.text.lines import line_blocks
@@ -20,10 +21,13 @@ _SMALL_INPUT = 250_000
 
 
 def encode(
-    tokenizer: TokenizerArgument, file: FileArgument = STANDARD_INPUT, column: ColumnOption = None
+    tokenizer: TokenizerArgument,
+    file: FileArgument = STANDARD_INPUT,
+    column: ColumnOption = None,
+    options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Write a line of ids for each line of text."""
-    encoder = open_tokenizer(tokenizer)
+    encoder = open_tokenizer(tokenizer, options)
     numerals = [str(token_id) for token_id in range(encoder.vocab_size)]
     characters = 0
     for texts in _documents(file, column):

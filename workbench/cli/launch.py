@@ -1,7 +1,6 @@
 """`workbench` with no command: serve the app on this machine."""
 
 import errno
-import os
 import socket
 import threading
 import time
@@ -10,6 +9,7 @@ from typing import Annotated
 
 from typer import Context, Option
 
+from workbench.cli.options import LibraryOption, use_library
 from workbench.cli.server_settings import ADDRESS, SETTINGS
 from workbench.cli.terminal import say
 from workbench.errors import SettingError
@@ -25,14 +25,10 @@ def launch(
         Option(metavar="N", min=1, max=65535, help="If left out, the first free port from 8501."),
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False,
-    library: Annotated[
-        str | None,
-        Option(metavar="DIR", help="The folder of saved vocabularies, for the app or a command."),
-    ] = None,
+    library: LibraryOption = None,
 ) -> None:
     """Train, inspect and judge tokenizers. With no command, start the app."""
-    if library is not None:
-        os.environ["WORKBENCH_LIBRARY"] = library
+    use_library(library)
     if context.invoked_subcommand is None:
         _serve(_free_port(port), no_browser)
 

@@ -1,57 +1,131 @@
 """`workbench split`: a text's entries, with the id under each."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from typer import Argument
+from typer import Argument, Option
 
 from workbench.cli.arguments import TokenizerArgument, as_typed, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import inert
+from workbench.errors import SettingError
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from workbench.tokens import Piece
+    from workbench.tokens import Encoder, Piece
 
 _TEXT_STYLES = ("color(16) on color(153)", "color(16) on color(194)")
-_ESCAPE_STYLE = "underline color(16) on color(222)"
+_STYLES = {
+    "escape": "underline color(16) on color(222)",
+    "byte": "underline color(16) on color(222)",
+    "special": "bold color(16) on color(183)",
+    "unknown": "color(16) on color(217)",
+    "gap": "strike color(16) on color(252)",
+}
+
+
+class _Cell(NamedTuple):
+    shown: str
+    below: str
+    kind: str
 
 
 def split(
     tokenizer: TokenizerArgument,
     text: Annotated[str, Argument(metavar="TEXT", help="The text, in quotes.")],
+    chat: Annotated[
+        bool, Option("--chat", help="Put the text in the tokenizer's chat template first.")
+    ] = False,
+    options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Show how a text is split, with each piece's id."""
     from rich.console import Console
 
-    encoder = open_tokenizer(tokenizer)
-    text = as_typed(text)
-    pieces = encoder.split(text)
+    encoder = open_tokenizer(tokenizer, options)
+    text = _as_chat(encoder, as_typed(text)) if chat else as_typed(text)
+    prepared, pieces = encoder.prepare(text), encoder.split(text)
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-    for entries, ids in _rows(pieces, console.width):
+    if prepared != text:
+        console.print(f"After text steps: {inert(prepared)}\n")
+    for entries, ids in _rows(_cells(encoder, prepared, pieces), console.width):
         console.print(entries, ids, "", sep="\n")
-    escapes = sum(piece.kind == "escape" for piece in pieces)
+    counts = {
+        "in escapes": sum(piece.kind == "escape" for piece in pieces),
+        "in bytes": sum(piece.kind == "byte" for piece in pieces),
+        "unknown": sum(piece.id == encoder.specials.unknown for piece in pieces),
+    }
+    notable = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     exact = encoder.decode([piece.id for piece in pieces]) == text
     console.print(
-        f"Characters: {len(text):,}. Pieces: {len(pieces):,}, with {escapes:,} in escapes. "
+        f"Characters: {len(text):,}. Pieces: {len(pieces):,}{notable and ', with '}{notable}. "
         f"Round trip: {'exact' if exact else 'not exact'}."
     )
 
 
-def _rows(pieces: "list[Piece]", width: int) -> "Iterator[tuple[Text, Text]]":
+def _as_chat(encoder: "Encoder", text: str) -> str:
+    from workbench.adapters.huggingface import HuggingFaceEncoder
+
+    if not isinstance(encoder, HuggingFaceEncoder):
+        raise SettingError(
+            "--chat needs a Hugging Face chat model, with no text steps or commands. Leave it out."
+        )
+    return encoder.as_chat(text)
+
+
+def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Cell]:
+    covered = 0
+    for run in _runs(pieces):
+        first = run[0]
+        yield from _gap(text[covered : first.start])
+        covered = max(covered, run[-1].end)
+        source = text[first.start : run[-1].end]
+        below = " ".join(str(piece.id) for piece in run)
+        if first.id == encoder.specials.unknown:
+            yield _Cell(f"{first.token}={source}", below, "unknown")
+        elif first.kind == "text":
+            # Byte-level tokenizers spell é as Ã©, which nobody can read.
+            surface = encoder.entry(first.id).text
+            garbled = not surface.isascii() and surface not in first.token
+            yield _Cell(source if garbled else first.token, below, "text")
+        else:
+            # A special token's span holds any white space that it swallowed.
+            spelled = first.kind == "escape" or not source
+            yield _Cell(first.token if spelled else source, below, first.kind)
+    yield from _gap(text[covered:])
+
+
+def _runs(pieces: "list[Piece]") -> "list[list[Piece]]":
+    """Each piece alone, but the bytes of one character together."""
+    runs: list[list[Piece]] = []
+    for piece in pieces:
+        last = runs[-1][-1] if runs else None
+        if last and last.kind == piece.kind == "byte" and piece.start < last.end:
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    return runs
+
+
+def _gap(skipped: str) -> list[_Cell]:
+    """Text that no piece holds. One space is only the boundary between two words."""
+    return [] if skipped in ("", " ") else [_Cell(skipped, "dropped", "gap")]
+
+
+def _rows(cells: Iterable[_Cell], width: int) -> "Iterator[tuple[Text, Text]]":
     """Pairs of lines that fit the width. Bars part the pieces where there is no colour."""
     from rich.cells import cell_len
     from rich.text import Text
 
     entries, ids = Text(), Text(style="dim")
-    for index, piece in enumerate(pieces):
-        shown = inert(piece.token).replace(" ", "␣")
-        cells = max(cell_len(shown), len(str(piece.id)))
-        if ids and len(ids) + cells + 1 > width:
+    for index, cell in enumerate(cells):
+        shown = inert(cell.shown).replace(" ", "␣")
+        room = max(cell_len(shown), len(cell.below))
+        if ids and len(ids) + room + 1 > width:
             yield entries, ids
             entries, ids = Text(), Text(style="dim")
-        style = _TEXT_STYLES[index % 2] if piece.kind == "text" else _ESCAPE_STYLE
-        entries.append(shown, style).append(" " * (cells - cell_len(shown)) + "│", "dim")
-        ids.append(f"{piece.id:<{cells}}│")
+        style = _STYLES.get(cell.kind, _TEXT_STYLES[index % 2])
+        entries.append(shown, style).append(" " * (room - cell_len(shown)) + "│", "dim")
+        ids.append(f"{cell.below:<{room}}│")
     if ids:
         yield entries, ids

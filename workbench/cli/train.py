@@ -24,8 +24,22 @@ def train(
             help="Ends in .json for the native file, or .subwords for tensor2tensor's.",
         ),
     ],
-    algorithm: Annotated[str, Option(metavar="NAME", help="How to build it.")] = "subword",
+    algorithm: Annotated[
+        str, Option(metavar="NAME", help="subword, bpe, wordpiece, unigram, word or char.")
+    ] = "subword",
     column: ColumnOption = None,
+    step: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:MODES[:DATASETS]]",
+            help="A text step: tokenize, clean_english, char_cut, lowercase, nfc, nfd, nfkc or "
+            "nfkd. May be repeated, and runs in the order given.",
+        ),
+    ] = None,
+    ds_id: Annotated[
+        str | None,
+        Option(metavar="NAME", parser=as_typed, help="The corpus's dataset id, for the steps."),
+    ] = None,
     hold_out: Annotated[
         float, Option(metavar="SHARE", help="The share of documents to leave out, such as 0.05.")
     ] = 0.0,
@@ -56,6 +70,10 @@ def train(
     saving.check_destination(output)
     if not quotes and not output.lower().endswith(".subwords"):
         raise SettingError("--no-quotes applies only to a .subwords file. Leave it out.")
+    if output.lower().endswith(".subwords") and (step or algorithm != "subword"):
+        raise SettingError(
+            "A .subwords file holds only a subword vocabulary with no text steps. Save it as .json."
+        )
     reserved = [*Tokenizer.RESERVED_TOKENS, *map(as_typed, reserved_token or [])]
     corpus = read_corpus(*corpora, column=column)
     with progress_bar() as progress:
@@ -67,6 +85,8 @@ def train(
             minimum_threshold=minimum_threshold,
             maximum_threshold=maximum_threshold,
             maximum_subtoken_length=maximum_subtoken_length,
+            steps=map(as_typed, step or []),
+            ds_id=ds_id,
             hold_out=hold_out,
             seed=seed,
             corpus_name=corpus.name,

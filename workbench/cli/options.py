@@ -1,0 +1,76 @@
+"""Options that are declared once, and added to each command as it is registered."""
+
+import inspect
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+LibraryOption = Annotated[
+    str | None, Option(metavar="DIR", help="The folder of saved vocabularies.")
+]
+
+
+@dataclass(frozen=True)
+class TokenizerOptions:
+    """A command takes all of these by declaring `options: TokenizerOptions = NO_OPTIONS`."""
+
+    lowercase: Annotated[
+        bool | None, Option(help="Whether a bare vocab.txt lower-cases text.", show_default=False)
+    ] = None
+    merges: Annotated[
+        str | None, Option(metavar="FILE", help="A vocab.json's merges, if not beside it.")
+    ] = None
+    pattern: Annotated[
+        str | None,
+        Option(metavar="NAME|REGEX", help="How a rank file cuts words, such as cl100k_base."),
+    ] = None
+    unit: Annotated[
+        str | None, Option(metavar="word|char", help="What a file of tokens and ids looks up.")
+    ] = None
+    commands: Annotated[
+        bool, Option("--commands", help="Use the command tokens that need no switch.")
+    ] = False
+    block_symbols: Annotated[
+        bool, Option("--block-symbols", help="Add [MASK] and the other block commands.")
+    ] = False
+    task_mask: Annotated[
+        bool, Option("--task-mask", help="With --block-symbols, add [gMASK] and [sMASK].")
+    ] = False
+    decoder_mask: Annotated[
+        bool, Option("--decoder-mask", help="With --block-symbols, add [dBLOCK].")
+    ] = False
+
+
+NO_OPTIONS = TokenizerOptions()
+
+
+def use_library(folder: str | None) -> None:
+    if folder is not None:
+        os.environ["WORKBENCH_LIBRARY"] = folder
+
+
+def with_shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command with `--library`, and with a flag for each field of its `options`."""
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    fields = inspect.signature(TokenizerOptions).parameters if own.pop("options", None) else {}
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [
+        *own.values(),
+        *(field.replace(kind=keyword) for field in fields.values()),
+        inspect.Parameter("library", keyword, default=None, annotation=LibraryOption),
+    ]
+
+    @wraps(command)
+    def run(**given: Any) -> Any:
+        use_library(given.pop("library"))
+        if fields:
+            given["options"] = TokenizerOptions(**{name: given.pop(name) for name in fields})
+        return command(**given)
+
+    run.__dict__["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
