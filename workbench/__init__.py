@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from workbench.adapters.layers import with_steps as with_steps
     from workbench.adapters.words import tokenize_label as tokenize_label
     from workbench.adapters.words import tokenize_sentence as tokenize_sentence
+    from workbench.analysis.comparison import compare as compare
     from workbench.catalog.loading import load as load
     from workbench.catalog.saving import save as save
     from workbench.catalog.training import train as train
@@ -40,6 +41,7 @@ _HOMES = {
     "WorkbenchWarning": "errors",
     "char_cut": "text.cleaning",
     "clean_english": "text.cleaning",
+    "compare": "analysis.comparison",
     "in_mode": "adapters.layers",
     "load": "catalog.loading",
     "read_corpus": "text.corpus",

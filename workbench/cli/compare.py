@@ -1,0 +1,133 @@
+"""`workbench compare`: several tokenizers' metrics on one corpus."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from workbench.cli.arguments import ColumnOption, as_typed, open_tokenizer
+from workbench.cli.terminal import inert
+from workbench.errors import SettingError, notify
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.analysis.comparison import Comparison
+    from workbench.analysis.groups import GroupCosts
+
+_SHARES = ("unknown_rate", "round_trip", "escape_rate", "utilisation", "grapheme_breaks")
+
+
+def compare(
+    tokenizers: Annotated[
+        list[str],
+        Argument(metavar="TOKENIZER", help="Vocabulary files, names in the library or hub names."),
+    ],
+    corpus: Annotated[
+        list[str], Option(metavar="FILE", help="A text, CSV or TSV file. May be repeated.")
+    ],
+    column: ColumnOption = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", parser=as_typed, help="A column to group by, such as language."),
+    ] = None,
+    reference: Annotated[
+        str | None,
+        Option(metavar="GROUP", parser=as_typed, help="For parity. English, or else the first."),
+    ] = None,
+    whole_corpus: Annotated[
+        bool, Option("--whole-corpus", help="Measure on training text too, not only held-out.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Compare tokenizers on a corpus."""
+    from workbench.analysis.comparison import comparison_of
+    from workbench.analysis.differences import boundary_agreement, vocabulary_overlap
+    from workbench.analysis.groups import group_costs
+    from workbench.text.corpus import read_corpus, read_table
+
+    if twice := [name for name in tokenizers if tokenizers.count(name) > 1]:
+        raise SettingError(f"{twice[0]!r} is given twice. Name each tokenizer once.")
+    if reference is not None and group is None:
+        raise SettingError("--reference names a group. Give its column with --group.")
+    texts = read_corpus(*corpus, column=column)
+    encoders = {name: open_tokenizer(name) for name in tokenizers}
+    comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
+    costs = (
+        None if group is None else group_costs(comparison, read_table(*corpus), group, reference)
+    )
+    agreement, unlike = boundary_agreement(comparison)
+    pairs = {"boundary_agreement": agreement, "vocabulary_overlap": vocabulary_overlap(encoders)}
+    notes = [*comparison.selection.notes, *unlike, *(costs.notes if costs else ())]
+    for note in notes:
+        notify(note)
+    if as_json:
+        print(json.dumps(_record(comparison, pairs, costs) | {"notes": notes}, indent=2))
+    else:
+        _report(comparison, pairs, costs)
+
+
+def _record(
+    comparison: Comparison, pairs: dict[str, pd.DataFrame], costs: GroupCosts | None
+) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        "corpus": {
+            "fingerprint": comparison.corpus.fingerprint,
+            "documents": len(comparison.corpus),
+            "measured_documents": int(comparison.selection.chosen.sum()),
+            "training_text_of": comparison.selection.flattered,
+        },
+        "fingerprints": {name: each.fingerprint for name, each in comparison.encoders.items()},
+        "verdict": comparison.verdict,
+        "metrics": comparison.metrics.to_dict("index"),
+        **{name: matrix.to_dict("index") for name, matrix in pairs.items()},
+    }
+    if costs:
+        rows = costs.table.to_dict("records")
+        record |= {"groups": rows, "reference": costs.reference, "gini": costs.gini}
+    return record
+
+
+def _report(
+    comparison: Comparison, pairs: dict[str, pd.DataFrame], costs: GroupCosts | None
+) -> None:
+    names = list(comparison.encoders)
+    metrics = _formatted(comparison.metrics)
+    _print([["", *names], *([str(key), *metrics[key]] for key in metrics)])
+    for title, matrix in pairs.items():
+        cells = matrix.astype(float).map(lambda value: f"{value:.3f}".replace("nan", "-"))
+        _print([[title, *names], *map(list, cells.itertuples())])
+    if costs:
+        table = _formatted(costs.table)
+        _print([list(table.columns), *map(list, table.itertuples(index=False))], labels=2)
+    if costs and costs.gini:
+        _print([["", *names], ["gini", *(f"{value:.3f}" for value in costs.gini.values())]])
+        print(inert(f"Parity is against {costs.reference!r}."))
+    print(inert(comparison.verdict))
+
+
+def _formatted(frame: pd.DataFrame) -> pd.DataFrame:
+    def cell(key: object, value: object) -> str:
+        if not isinstance(value, float):
+            return f"{value:,}" if isinstance(value, int) else str(value)
+        if key not in _SHARES:
+            return f"{value:.3f}"
+        # Rounding must not hide a small loss.
+        return f"{value if value in (0, 1) else min(max(value, 0.0001), 0.9999):.2%}"
+
+    return frame.assign(**{str(key): [cell(key, v) for v in frame[key].tolist()] for key in frame})
+
+
+def _print(rows: list[list[str]], labels: int = 1) -> None:
+    """Columns are never cut short to fit. The first `labels` of them are set left."""
+    from rich.cells import cell_len
+
+    rows = [list(map(inert, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = (row[i] + gap if i < labels else gap + row[i] for i, gap in enumerate(gaps))
+        print("  ".join(padded))
+    print()
