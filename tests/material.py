@@ -9,8 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
+from workbench.adapters.hub import cached_snapshot
 from workbench.catalog.loading import load
-from workbench.errors import HubError, collect_notices
+from workbench.errors import HubError, WorkbenchError, collect_notices
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -56,3 +57,17 @@ def hub_tokenizer(name):
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+def check_case(case, run):
+    """A case gives either the expected value or `"error": true`."""
+    if case.get("error"):
+        with pytest.raises(WorkbenchError):
+            run()
+    else:
+        assert run() == case["expected"]
+
+
+def hub_folder(name):
+    """A real model's files in the cache."""
+    return cached_snapshot(name, hub_tokenizer(name).origin.revision)

@@ -71,4 +71,5 @@ def test_heavy_imports_stay_lazy(arguments, allowed):
     command = [sys.executable, "-X", "importtime", *arguments]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
+    assert not imported & {"tokenizers", "transformers", "huggingface_hub", "tiktoken"}
     assert imported & {"numpy", "numba", "pandas", "streamlit", "altair"} == allowed

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
+from tests.material import hub_tokenizer
+from workbench.catalog.training import ALGORITHMS
 from workbench.cli import main
 from workbench.text.samples import SAMPLES
 
@@ -99,6 +101,44 @@ def test_split_puts_each_id_under_its_entry(run, encoder):
     assert "Round trip: exact" in out
 
 
+def cells(out):
+    """Each piece that `split` drew, with what is under it."""
+    rows = [[cell.strip() for cell in row.split("│")[:-1]] for row in out.split("\n") if "│" in row]
+    return list(zip(*rows, strict=True))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_algorithm_trains_with_steps(run, algorithm):
+    options = f"train - --size 300 --algorithm {algorithm} --ds-id a -o new.json"
+    steps = ["--step", "lowercase", "--step", "char_cut:train:b"]
+    assert run(*options.split(), *steps, stdin="RED RED FOX\n")[0] == 0
+    trained = wb.load("new.json")
+    assert (trained.origin.algorithm, trained.origin.settings["ds_id"]) == (algorithm, "a")
+    assert not any("R" in entry for entry in trained.token_strings if len(entry) > 1)
+    assert trained.encode("RED") == trained.encode("red")
+    assert run("split", "new.json", "RED")[1].startswith("After text steps: red\n")
+
+
+def test_split_draws_unknowns_and_gaps(run):
+    Path("vocab.txt").write_text("[UNK]\nred\n##s\n")
+    assert "--no-lowercase" in run("split", "vocab.txt", "Reds")[2]
+    out = run("split", "vocab.txt", "Reds\t🥐", "--lowercase")[1]
+    assert cells(out) == [("red", "1"), ("##s", "2"), ("\\t", "dropped"), ("[UNK]=🥐", "0")]
+    assert cells(run("split", "vocab.txt", "Red", "--no-lowercase")[1]) == [("[UNK]=Red", "0")]
+
+
+def test_split_draws_bytes_and_commands_of_a_pinned_hub_model(run):
+    gpt2 = hub_tokenizer("openai-community/gpt2").origin
+    out = run("split", f"{gpt2.source}@{gpt2.revision}", "🦉 café  [MASK]", "--block-symbols")[1]
+    assert cells(out) == [("🦉", "8582 99 231"), ("␣café", "40304"), ("␣␣[MASK]", "50260")]
+
+
+def test_the_library_may_be_named_after_the_command(run, encoder):
+    wb.Library("shelf").add("mine", encoder)
+    ids = " ".join(map(str, encoder.encode("a")))
+    assert run("decode", "mine", "--library", "shelf", stdin=ids) == (0, "a\n", "")
+
+
 @pytest.mark.parametrize(
     ("command", "stdin", "cause"),
     [
@@ -112,7 +152,12 @@ def test_split_puts_each_id_under_its_entry(run, encoder):
         ("train absent.txt --size 9 -o nowhere/v.json", "", "Cannot write"),
         ("decode v.json", "\n99999", "Line 2 of 'standard input': Id 99999"),
         ("decode v.json", "one", "not an id"),
-        ("encode absent", "", "neither a file nor"),
+        ("encode absent.json", "", "neither a file nor"),
+        ("encode . ", "", "no tokenizer in it"),
+        ("encode v.json --task-mask", "", "--block-symbols"),
+        ("split v.json a --chat", "", "chat model"),
+        ("train - --size 9 --step upper -o v.json", "a", "no text step"),
+        ("train absent.txt --size 9 --algorithm bpe -o v.subwords", "", "Save it as .json"),
         ("split prose.txt a", "", "prose.txt"),
         ("--no\x1b[2Jsuch", "", "No such option"),
     ],

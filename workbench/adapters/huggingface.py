@@ -174,7 +174,7 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         marker = self.vocab_size
         probe = tokenizers.Tokenizer(tokenizers.models.WordLevel({"a": marker}, unk_token="a"))
         probe.post_processor = self._backend.post_processor
-        result = probe.encode(*["a"] * texts)
+        result = probe.encode("a", "a" if texts == 2 else None)
         stretches: list[list[int]] = [[]]
         for is_text, run in groupby(result.ids, marker.__eq__):
             if is_text:

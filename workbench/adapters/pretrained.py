@@ -35,7 +35,7 @@ def load_folder(folder: Path, origin: Origin, lowercase: bool | None) -> Hugging
         raise VocabularyError(
             f"{origin.source!r} loads as an empty tokenizer. Add its tokenizer.json to the folder."
         )
-    _compare_with_own_file(encoder, folder / "tokenizer.json")
+    _compare_with_own_file(encoder, folder / "tokenizer.json", auto.backend_tokenizer)
     return encoder
 
 
@@ -84,11 +84,22 @@ def _read_config(path: Path, name: str) -> dict[str, Any]:
         raise refusal(error, f"{name}/{path.name}") from None
 
 
-def _compare_with_own_file(encoder: HuggingFaceEncoder, path: Path) -> None:
-    import tokenizers
+def _own_tokenizer(path: Path, backend: Any) -> Any:
+    from tokenizers import Tokenizer, models
 
+    if not isinstance(backend.model, models.Unigram):
+        return Tokenizer.from_file(str(path))
+    # A large Unigram model takes seconds to build, so the file's other parts borrow the built one.
+    empty = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "added_tokens": []}
+    own = Tokenizer.from_str(json.dumps(json.loads(path.read_bytes()) | empty))
+    own.model = backend.model
+    own.add_tokens([token for _, token in sorted(backend.get_added_tokens_decoder().items())])
+    return own
+
+
+def _compare_with_own_file(encoder: HuggingFaceEncoder, path: Path, backend: Any) -> None:
     try:
-        own = tokenizers.Tokenizer.from_file(str(path))
+        own = _own_tokenizer(path, backend)
     except Exception:
         return  # Many models have no such file, and AutoTokenizer did without it.
     own.no_padding()

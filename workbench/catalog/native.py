@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from workbench.adapters.base import Adapter
 from workbench.adapters.commands import Commanded
@@ -168,7 +168,7 @@ def _validated(record: type[_Record], raw: dict[str, Any], name: str, *within: s
     from pydantic import ValidationError
 
     try:
-        validated: _Record = _validator(record).validate_python(raw)
+        validated: _Record = _validator(cast(type, record)).validate_python(raw)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, (*within, *fault["loc"])))

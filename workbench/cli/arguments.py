@@ -29,7 +29,8 @@ TokenizerArgument = Annotated[
     str,
     typer.Argument(
         metavar="TOKENIZER",
-        help="A file or folder, a name in the library, a tiktoken encoding, or a Hugging Face NAME or NAME@REVISION.",
+        help="A file or folder, a name in the library, a tiktoken encoding, "
+        "or a Hugging Face NAME or NAME@REVISION.",
     ),
 ]
 FileArgument = Annotated[

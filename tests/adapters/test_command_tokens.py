@@ -1,0 +1,40 @@
+from dataclasses import asdict
+from functools import cache
+
+import pytest
+
+import workbench as wb
+from tests.material import cases, hub_tokenizer
+
+CASES = cases("pipeline")
+SETTINGS = ("base", "add_block_symbols", "add_task_mask", "add_decoder_mask")
+
+
+@cache
+def commanded(base, *switches):
+    return wb.with_commands(hub_tokenizer(base), *switches)
+
+
+@pytest.mark.parametrize("case", CASES["command_table"])
+def test_table(case):
+    encoder = commanded(*map(case.get, SETTINGS))
+    expected = {command["name"]: command for command in case["expected"]["commands"]}
+    assert {name: asdict(command) for name, command in encoder.commands.items()} == expected
+    assert encoder.vocab_size == case["expected"]["vocab_size"]
+
+
+@pytest.mark.parametrize("case", CASES["command_encode"])
+def test_encode(case):
+    encoder = commanded(*map(case.get, SETTINGS))
+    assert encoder.encode(case["text"]) == case["expected"]
+    assert encoder.encode_batch([case["text"]]).tolist() == [case["expected"]]
+
+
+@pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+def test_ours_keeps_its_own_special_tokens_and_a_mask_spans_what_it_swallows():
+    base = wb.train(["a b"], 30, reserved_tokens=["<pad>", "<EOS>", "[MASK]"])
+    encoder = wb.with_commands(base, True)
+    ids = {name: command.id for name, command in encoder.commands.items()}
+    assert [ids[name] for name in ("pad", "eos", "MASK", "sop")] == [0, 1, 2, base.vocab_size]
+    assert encoder.split("a  [MASK]")[-1] == wb.Piece(2, "[MASK]", 1, 9, "special")
+    assert encoder.decode([1, ids["sop"]]) == "<EOS><|startofpiece|>"
