@@ -12,6 +12,7 @@ _FOLDER = Path(__file__).parent
 _PAGES = (
     ("inspect", "Inspect", "search"),
     ("train", "Train", "model_training"),
+    ("compare", "Compare", "compare_arrows"),
     ("library", "Library", "book_2"),
 )
 

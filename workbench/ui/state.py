@@ -49,6 +49,10 @@ def offer(name: str, encoder: Encoder) -> str:
     return name
 
 
+def withdraw(name: str) -> None:
+    _offered().pop(name, None)
+
+
 def saved_names() -> dict[str, str]:
     """The name on offer for each one in the library. It differs where it would hide another."""
     names = library().names()

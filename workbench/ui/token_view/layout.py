@@ -42,6 +42,10 @@ def role_of(piece: Piece, unknown: int | None) -> Role:
     return "unknown" if piece.id == unknown else piece.kind
 
 
+def is_connected(text: str) -> bool:
+    return bool(_CONNECTED.search(text))
+
+
 def page_spans(text: str, length: int = PAGE_LENGTH) -> list[tuple[int, int]]:
     """Cut a long text after a line end if one is near, else a space, and never in a cluster."""
     spans = []
@@ -78,7 +82,7 @@ def lay_out(
             label = token if token.isascii() and token.isprintable() and token.strip() else "∅"
             return Cell(low, high, tuple(members), role, (Run(label, is_mark=True),))
         own = text[low:high]
-        return Cell(low, high, tuple(members), role, runs_of(own), bool(_CONNECTED.search(own)))
+        return Cell(low, high, tuple(members), role, runs_of(own), is_connected(own))
 
     lines: list[list[Cell]] = [[cell(start, start, [index]) for index in loose.get(0, ())]]
     first = 0

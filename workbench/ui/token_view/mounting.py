@@ -1,4 +1,4 @@
-"""Mounting the browser side of a component, whose script and styles are files in this folder."""
+"""Mounting the browser side of a component, whose script and styles are files beside its code."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -8,16 +8,28 @@ from typing import Any
 
 import streamlit as st
 
+_FOLDER = Path(__file__).parent
 
-def mount(name: str, data: Mapping[str, Any], *, key: str, **callbacks: Callable[[], None]) -> None:
+
+def mount(
+    name: str,
+    data: Mapping[str, Any],
+    *,
+    key: str,
+    folder: Path = _FOLDER,
+    look: str | None = None,
+    **callbacks: Callable[[], None],
+) -> None:
+    """`look` names a component in this folder whose styles come before its own."""
+    css = (_source(_FOLDER / f"{look}.css") if look else "") + _source(folder / f"{name}.css")
     # Registered on each run, because a registration lasts only as long as one Streamlit runtime.
     component: Callable[..., object] = st.components.v2.component(
-        f"wb_{name}", js=_source(f"{name}.js"), css=_source(f"{name}.css"), isolate_styles=False
+        f"wb_{name}", js=_source(folder / f"{name}.js"), css=css, isolate_styles=False
     )
     # Given anything but bytes, Streamlit imports pandas to look for data frames in it.
     component(key=key, data=json.dumps(data, separators=(",", ":")).encode(), **callbacks)
 
 
 @cache
-def _source(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+def _source(path: Path) -> str:
+    return path.read_text(encoding="utf-8")

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from workbench.tokens import Encoder, Piece
-from workbench.ui.token_view.layout import Cell, lay_out, page_spans, role_of
+from workbench.ui.token_view.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
 from workbench.ui.token_view.marks import runs_of
 from workbench.ui.token_view.mounting import mount
 
@@ -29,7 +29,7 @@ def token_view(
     if pieces is None:
         pieces = encoder.split(text)
     drawing = st.container()
-    start, end = _chosen_page(text, f"{key}-page")
+    start, end = chosen_page(text, f"{key}-page")
     unknown = encoder.specials.unknown
     lines = lay_out(text, pieces, unknown=unknown, span=(start, end))
     drawn = {index: pieces[index] for line in lines for cell in line for index in cell.pieces}
@@ -60,8 +60,8 @@ def _packed(cell: Cell) -> tuple[Any, ...]:
     return cell.start, cell.end, cell.pieces, cell.role, cell.runs, cell.connected
 
 
-def _chosen_page(text: str, key: str) -> tuple[int, int]:
-    spans = page_spans(text)
+def chosen_page(text: str, key: str, length: int = PAGE_LENGTH) -> tuple[int, int]:
+    spans = page_spans(text, length)
     if len(spans) == 1:
         return spans[0]
     st.session_state[key] = min(st.session_state.get(key, 1), len(spans))

@@ -19,11 +19,12 @@ class TrainingJob:
     """Starts at once, and saves its own result, so closing the page loses nothing.
 
     When it is over, `saved_as` names the result, or `error` says what went wrong, or neither is
-    set because it was cancelled. `encoder` holds a result even if saving it failed.
+    set because it was cancelled. `encoder` holds a result even if saving it failed,
+    or there is no library to save it in.
     """
 
     def __init__(
-        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library, name: str
+        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library | None, name: str
     ) -> None:
         self.stage = "Starting"
         self.done = 0.0
@@ -53,12 +54,13 @@ class TrainingJob:
         self._thread.join(seconds)
 
     def _run(
-        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library, name: str
+        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library | None, name: str
     ) -> None:
         with collect_notices() as self.notices:
             try:
                 self.encoder = train(texts, progress=self._report, **settings)
-                self.saved_as = library.keep(name, self.encoder)
+                if library is not None:
+                    self.saved_as = library.keep(name, self.encoder)
             except _CancelledError:
                 pass
             except WorkbenchError as error:

@@ -1,0 +1,132 @@
+"""The Compare page: one journey in a real browser, and the choice of tokenizers without one."""
+
+import re
+import subprocess
+import sys
+
+from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
+
+from tests.material import BAKERS, ROOT
+from workbench.catalog.samples import sample_vocabulary
+from workbench.library import Library
+from workbench.text.samples import SAMPLES
+
+PAGE = str(ROOT / "workbench" / "ui" / "pages" / "compare.py")
+USUAL = ["subword", "bpe", "wordpiece", "unigram"]
+EXAMPLE = [f"{algorithm} 2050, English prose" for algorithm in USUAL]
+# How far any character's column is from where the first row has it, or beyond the view's edge.
+MISALIGNMENT = """view => Math.max(...[...view.querySelectorAll('.wb-system')].flatMap(system => {
+    const rows = [...system.querySelectorAll('[role=group]')].map(staff =>
+        [...staff.querySelectorAll('.wb-note > *')].map(column => column.getBoundingClientRect()));
+    const edge = view.getBoundingClientRect().right;
+    return rows.flatMap(row => row.map((box, at) =>
+        Math.max(Math.abs(box.left - rows[0][at].left), box.right - edge)));
+}))"""
+
+
+def opened(**session):
+    app = AppTest.from_file(PAGE, default_timeout=90)
+    for key, value in session.items():
+        app.session_state[key] = value
+    assert not app.run().exception
+    return app
+
+
+def said(app, kind):
+    bodies = [element.proto.body for element in app.get("html")]
+    return "\n".join(body for body in bodies if f'"wb-{kind}"' in body)
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    finish_training(app)
+
+
+def finish_training(app):
+    for job in app.session_state["compare_matched"].jobs.values():
+        job.wait()
+    if app.session_state["compare_matched"].jobs:
+        app.run()
+    assert not app.exception
+
+
+def chosen(app):
+    return app.multiselect("compare_box").value
+
+
+def test_type_point_narrow_and_open_a_document(page, server):
+    page.goto(f"{server.url}/compare")
+    view = page.get_by_test_id("wb-score")
+    expect(view.locator(".wb-summary .wb-name")).to_have_text(EXAMPLE)
+    text = "<b>bake</b>  cake\tlake 🥐 unputdownable नमस्ते दुनिया\nمرحبا بالعالم 12 שלום"
+    page.get_by_test_id("wb-editor").fill(text)
+    ours, _, wordpiece, _ = view.locator(".wb-summary-row").all()
+    expect(ours).to_contain_text(f"{len(sample_vocabulary('Sample: English').encode(text))} tokens")
+    expect(ours).to_contain_text("Exact")
+    expect(wordpiece).to_contain_text("LossyFrom character 2")
+    expect(view.locator("b")).to_have_count(0)
+    assert view.evaluate(MISALIGNMENT) < 1.5
+
+    croissant = view.get_by_role("group", name=EXAMPLE[1]).get_by_text("🥐").locator("..")
+    croissant.focus()
+    expect(view.get_by_role("tooltip")).to_contain_text("4 pieces")
+    page.keyboard.press("ArrowDown")
+    expect(view.get_by_role("tooltip")).to_contain_text("[UNK]id 1unknown")
+
+    systems = view.locator(".wb-system").count()
+    page.set_viewport_size({"width": 400, "height": 900})
+    expect(view.locator(".wb-system").nth(systems)).to_be_attached()
+    assert view.evaluate(MISALIGNMENT) < 1.5
+
+    page.get_by_test_id("wb-editor").fill("lake " * 150 + "end")
+    page.get_by_label("Page", exact=True).fill("2")
+    page.keyboard.press("Enter")
+    expect(view.get_by_role("group").last).to_contain_text("end")
+
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.locator(".st-key-compare_documents .dvn-scroller").click(position={"x": 80, "y": 50})
+    expect(page.get_by_test_id("wb-editor")).not_to_have_value(re.compile("^lake"))
+    assert page.get_by_test_id("wb-editor").input_value() in set(SAMPLES["english"].corpus())
+    expect(view.locator(".wb-summary")).to_be_in_viewport()
+
+
+def test_own_tokenizer_joins_and_a_broken_one_is_left_out(library_folder):
+    Library().add("Mine", sample_vocabulary("Sample: 12 languages"))
+    (library_folder / "Broken.json").write_text("{")
+    app = opened(current_tokenizer="Mine")
+    assert chosen(app) == ["Mine", *EXAMPLE]
+    app.multiselect("compare_box").set_value(["Broken", *EXAMPLE[:2]]).run()
+    assert chosen(app) == ["Broken", *EXAMPLE[:2]]
+    assert "“Broken” is left out" in said(app, "error")
+    assert not app.exception
+    assert any(EXAMPLE[1].encode() in c.proto.bytes for c in app.get("bidi_component"))
+
+
+def test_a_matched_set_is_trained_on_the_visitors_corpus_and_kept():
+    app = opened(corpus_way="Paste text", corpus_pasted="\n".join(BAKERS))
+    finish_training(app)
+    assert chosen(app) == [f"{algorithm} 2050, Pasted text" for algorithm in USUAL]
+
+    app.number_input("compare_size").set_value(-1)
+    press(app, "Train and compare")
+    assert "“bpe -1, Pasted text” was not trained" in said(app, "error")
+
+    app.number_input("compare_size").set_value(270)
+    press(app, "Train and compare")
+    names = [f"{algorithm} 270, Pasted text" for algorithm in USUAL]
+    assert (chosen(app), Library().names()) == (names, [])
+    press(app, "Keep them in the library")
+    assert (chosen(app), Library().names()) == (names, sorted(names))
+    bpe = Library().open(names[1])
+    assert (bpe.vocab_size, bpe.origin.corpus.hold_out) == (270, 0.05)
+
+
+def test_the_page_opens_without_transformers():
+    script = (
+        "import sys; from streamlit.testing.v1 import AppTest\n"
+        f"app = AppTest.from_file({PAGE!r}, default_timeout=90).run()\n"
+        "print(len(app.exception), len(app.multiselect[0].value), 'transformers' in sys.modules)"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["0", "4", "False"]

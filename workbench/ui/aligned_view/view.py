@@ -1,0 +1,78 @@
+"""The aligned view, as a Streamlit element."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from workbench.tokens import Encoder
+from workbench.ui import messages
+from workbench.ui.aligned_view.rows import Row, read_row
+from workbench.ui.aligned_view.score import align, is_dropped
+from workbench.ui.token_view.layout import Cell, is_connected, role_of
+from workbench.ui.token_view.marks import runs_of
+from workbench.ui.token_view.mounting import mount
+from workbench.ui.token_view.view import chosen_page
+
+_PAGE_LENGTH = 600
+
+
+def aligned_view(
+    encoders: Mapping[str, Encoder], text: str, *, key: str, show_ids: bool = False, reveal: int = 0
+) -> None:
+    """Draw the text once for each encoder. Raising `reveal` scrolls the view into sight."""
+    rows = []
+    with st.container():
+        for name, encoder in encoders.items():
+            with messages.reporting():
+                rows.append(read_row(name, encoder, text))
+    if not rows:
+        return
+    frame = st.container()
+    span = chosen_page(text, f"{key}-page-{reveal}", _PAGE_LENGTH)
+    data = {"drawing": drawing_of(text, rows, span) | {"showIds": show_ids}, "reveal": reveal}
+    with frame:
+        mount("score", data, key=key, folder=Path(__file__).parent, look="view")
+
+
+def drawing_of(text: str, rows: Sequence[Row], span: tuple[int, int]) -> dict[str, Any]:
+    """What score.js draws. Places in it are counted in columns."""
+    score = align(text, rows, span)
+    column_at = {span[0]: 0} | {end: at for at, (_, end) in enumerate(score.columns, 1)}
+    parts = [text[start:end] for start, end in score.columns]
+    disputed = [
+        next(
+            (at for at, (low, high) in enumerate(score.disputes) if low < end and start < high), -1
+        )
+        for start, end in score.columns
+    ]
+
+    def packed(row: Row, cells: list[Cell]) -> dict[str, Any]:
+        drawn = {index: row.pieces[index] for cell in cells for index in cell.pieces}
+        return {
+            "name": row.name,
+            "tokens": len(row.pieces),
+            "unknowns": row.unknowns,
+            "difference": row.difference,
+            "change": row.change,
+            "cells": [
+                (
+                    column_at[cell.start],
+                    column_at[cell.end],
+                    cell.pieces,
+                    "dropped" if is_dropped(text, row, cell) else cell.role,
+                )
+                for cell in cells
+            ],
+            "pieces": {at: (piece.id, role_of(piece, row.unknown)) for at, piece in drawn.items()},
+            "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
+        }
+
+    return {
+        "columns": [
+            (runs_of(part), is_connected(part), part.isspace(), part.endswith("\n"), dispute)
+            for part, dispute in zip(parts, disputed, strict=True)
+        ],
+        "rows": [packed(row, cells) for row, cells in zip(rows, score.cells, strict=True)],
+    }
