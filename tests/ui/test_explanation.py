@@ -1,15 +1,17 @@
 import html
 import re
 
+from workbench.adapters.bare_files import from_wordpiece_list
+from workbench.adapters.commands import with_commands
+from workbench.adapters.layers import with_steps
 from workbench.subword.tokenizer import Tokenizer
-from workbench.tokens import Piece
 from workbench.ui.explanation import explain_span
 
 TOKENIZER = Tokenizer(["<pad>_", "<EOS>_", "ab", *"abce \\_u;0123456789"])
 
 
-def explained(text, span):
-    panel = explain_span(TOKENIZER, text, TOKENIZER.split(text), span)
+def explained(text, span, encoder=TOKENIZER):
+    panel = explain_span(encoder, encoder.prepare(text), encoder.split(text), span)
     return panel and (panel.span, html.unescape(re.sub("<[^>]+>", "", panel.html)))
 
 
@@ -34,9 +36,30 @@ def test_an_implied_space_and_a_span_past_the_end_have_no_explanation():
     assert explained("a b", (7, 9)) is None
 
 
-def test_another_encoder_is_explained_by_its_pieces_and_markup_stays_text():
-    pieces = [Piece(7, "<b>", 0, 1), Piece(8, "##y", 1, 2), Piece(9, "z", 3, 4)]
-    panel = explain_span(object(), "xy z", pieces, (0, 1))
-    assert panel.span == (0, 2)
-    assert "&lt;b&gt;" in panel.html
-    assert "<code>7 8</code>" in panel.html
+def test_another_encoder_is_explained_by_its_pieces_with_what_it_loses():
+    bert = from_wordpiece_list(["[UNK]", "x", "##y", "<"], "vocab.txt", lowercase=True)
+    span, shown = explained("Xy <z", (1, 2), bert)
+    assert span == (0, 2)
+    assert "## continues a word" in shown
+    assert shown.endswith("1 2Decoded the ids do not give the word backxy")
+    assert "cannot spell" in explained("Xy <z", (4, 5), bert)[1]
+    assert "&lt;" in explain_span(bert, "<", bert.split("<"), (0, 1)).html
+
+
+def test_a_word_is_explained_through_steps_and_commands():
+    layered = with_commands(with_steps(TOKENIZER, ["lowercase"]), add_block_symbols=True)
+    text = "C  [MASK]_AB"
+    span, shown = explained(text, (9, 10), layered)
+    assert span == (9, 10)
+    assert shown.endswith(" ".join(map(str, TOKENIZER.encode("_"))))
+    assert "Longest match" in explained(text, (10, 11), layered)[1]
+    span, shown = explained(text, (1, 9), layered)
+    assert span == (1, 9)
+    assert "Swallowed" in shown
+    assert "␣␣" in shown
+
+
+def test_the_longest_and_the_shortest_rejected_candidates_are_shown():
+    tokenizer = Tokenizer([*TOKENIZER.token_strings, "e" * 10])
+    _, shown = explained("c" * 12, (0, 1), tokenizer)
+    assert f"{'c' * 10} {'c' * 9} {'c' * 8} … 3 more … cccc ccc ccc id" in shown

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from workbench.subword.tokenizer import Tokenizer
 
-_MOST_REJECTED = 8
+# Of many rejected candidates, this many of the longest and of the shortest are listed.
+REJECTED_AT_EACH_END = 3
 _REASONS = {
     "\\": "A backslash begins every escape, so a real one is doubled.",
     "_": "An underscore marks the end of a word, so a real one is written \\u.",
@@ -25,7 +26,8 @@ class Escape:
 class Match:
     id: int
     token: str
-    # Longer candidates from the same place that are not entries, longest first.
+    # Longer candidates from the same place that are not entries, longest first. Where there
+    # are many, those in the middle are only counted.
     rejected: tuple[str, ...] = ()
     rejected_count: int = 0
 
@@ -61,7 +63,9 @@ def explain(tokenizer: Tokenizer, text: str, position: int) -> Explanation | Non
         for piece in matched.pieces:
             rest = escaped[offset : offset + tokenizer.matcher.longest]
             longer = range(len(rest), len(piece.token), -1)
-            rejected = tuple(rest[:length] for length in longer[:_MOST_REJECTED])
+            few = REJECTED_AT_EACH_END
+            listed = [*longer[:few], *longer[few:][-few:]]
+            rejected = tuple(rest[:length] for length in listed)
             matches.append(Match(piece.id, piece.token, rejected, len(longer)))
             offset += len(piece.token)
         return Explanation(word, start, end, escaped, tuple(escapes), tuple(matches))

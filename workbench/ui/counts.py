@@ -5,6 +5,8 @@ from os.path import commonprefix
 
 import streamlit as st
 
+from workbench.adapters.layers import innermost
+from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder, Piece
 from workbench.ui import messages
 
@@ -14,13 +16,19 @@ def show_counts(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> None:
     spelled_out = sum(piece.kind in ("escape", "byte") for piece in pieces)
     per_token = f"{len(text) / len(pieces):.2f}" if pieces else "–"
     verdict = "✓ Exact" if decoded == text else "✕ Differs"
-    figures = (
+    figures = [
         ("Tokens", f"{len(pieces):,}", "One for each piece"),
         ("Characters", f"{len(text):,}", "Unicode code points"),
         ("Characters a token", per_token, "More means a shorter sequence for the same text"),
-        ("Spent on escapes", f"{spelled_out:,}", "Tokens that spell out a character"),
-        ("Round trip", verdict, "Whether decoding the ids gives the text back"),
-    )
+    ]
+    unknown = encoder.specials.unknown
+    if spelled_out or unknown is None:
+        unit = "escapes" if isinstance(innermost(encoder), Tokenizer) else "bytes"
+        figures.append((f"Spent on {unit}", f"{spelled_out:,}", "They spell out a character"))
+    if unknown is not None:
+        lost = sum(piece.id == unknown for piece in pieces)
+        figures.append(("Unknown", f"{lost:,}", "Tokens for text that the vocabulary lacks"))
+    figures.append(("Round trip", verdict, "Whether decoding the ids gives the text back"))
     items = "".join(
         f'<div title="{meaning}"><dt>{name}</dt><dd>{value}</dd></div>'
         for name, value, meaning in figures

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from workbench.adapters.layers import Stepped, innermost, layers_of
 from workbench.catalog import native
 from workbench.library import file_stem
 from workbench.subword.tokenizer import Tokenizer
@@ -17,12 +18,13 @@ def downloads(encoder: Encoder, name: str, *, key: str) -> None:
         lambda: native.dumps(encoder),
         f"{stem}.json",
         "application/json",
-        help="The workbench's own file. It keeps the settings and the counts too.",
+        help="The workbench's own file. It holds the whole tokenizer and its history.",
         icon=":material/download:",
         on_click="ignore",
         key=f"{key}_native",
     )
-    if not isinstance(encoder, Tokenizer):
+    base = innermost(encoder)
+    if not isinstance(base, Tokenizer):
         return
     button = row.container(width="content")
     quoted = row.checkbox(
@@ -34,11 +36,17 @@ def downloads(encoder: Encoder, name: str, *, key: str) -> None:
     with messages.reporting():
         button.download_button(
             "Download .subwords",
-            encoder.to_bytes(quoted),
+            base.to_bytes(quoted),
             f"{stem}.subwords",
             "application/octet-stream",
             help="One entry a line. tensor2tensor and trax read it with the same ids.",
             icon=":material/download:",
             on_click="ignore",
             key=f"{key}_subwords",
+        )
+    if layers := layers_of(encoder):
+        parts = {"text steps" if isinstance(one, Stepped) else "command tokens" for one in layers}
+        messages.notice(
+            f"A .subwords file leaves out the {' and the '.join(sorted(parts))}, so it may give "
+            "other ids. The .json file holds everything."
         )

@@ -4,7 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from workbench.subword.explain import Escape, Explanation, Match, explain
+import regex
+
+from workbench.adapters.commands import Commanded
+from workbench.adapters.layers import innermost, layers_of
+from workbench.subword.explain import REJECTED_AT_EACH_END, Escape, Explanation, Match, explain
 from workbench.subword.tokenizer import Tokenizer
 from workbench.subword.words import word_spans
 from workbench.tokens import Encoder, Piece
@@ -14,6 +18,14 @@ _MOST_WORDS = 4
 _MOST_ROWS = 40
 _MOST_CHARACTERS = 240
 _SEARCHED_FOR_AN_EXAMPLE = 2000
+_WORD_BEFORE = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]*")
+_WORD_AFTER = regex.compile(r"[\p{L}\p{M}\p{N}]*")
+_SPELLINGS = {
+    "Ġ": "Ġ is a space",
+    "Ċ": "Ċ is a newline",
+    "▁": "▁ marks the start of a word",
+    "##": "## continues a word",
+}
 
 
 @dataclass(frozen=True)
@@ -25,20 +37,34 @@ class Panel:
 def explain_span(
     encoder: Encoder, text: str, pieces: Sequence[Piece], span: tuple[int, int]
 ) -> Panel | None:
-    """Explain the words in a span. One cluster may hold several: a letter, and then its accent."""
+    """Explain the words in a span of the text, as it is after any text steps."""
     start, end = span
     if start == end:
         start, end = max(start - 1, 0), max(end, 1)
-    if not isinstance(encoder, Tokenizer):
-        return _explain_by_pieces(text, pieces, start, end)
+    base, layers = innermost(encoder), layers_of(encoder)
+    commanded = any(isinstance(layer, Commanded) for layer in layers)
+    low, high = 0, len(text)
+    # No word reaches across a command or another tokenizer's special token.
+    for piece in pieces if commanded or not isinstance(base, Tokenizer) else ():
+        if piece.kind != "special" or piece.id == encoder.specials.unknown:
+            continue
+        if piece.start <= start < piece.end:
+            return _explain_special(text, piece, "Command" if commanded else "Special token")
+        if piece.start > start:
+            high = piece.start
+            break
+        low = piece.end
+    if not isinstance(base, Tokenizer):
+        return _explain_by_pieces(encoder, text, pieces, _widened(text, start, end, low, high))
+    # One cluster may hold several words: a letter, and then its accent.
     words: list[Explanation] = []
-    while start < min(end, len(text)) and len(words) < _MOST_WORDS:
-        word = explain(encoder, text, start)
+    while pieces and start < min(end, high) and len(words) < _MOST_WORDS:
+        word = explain(base, text[low:high], start - low)
         words += [word] if word else []
-        start = word.end if word else start + 1
+        start = low + word.end if word else start + 1
     if not words:
         return None
-    return Panel((words[0].start, words[-1].end), "".join(map(_word, words)))
+    return Panel((low + words[0].start, low + words[-1].end), "".join(map(_word, words)))
 
 
 def telling_span(text: str, pieces: Sequence[Piece]) -> tuple[int, int]:
@@ -52,17 +78,46 @@ def telling_span(text: str, pieces: Sequence[Piece]) -> tuple[int, int]:
     return max(word_spans(head), key=interest, default=(0, 0))
 
 
-def _explain_by_pieces(text: str, pieces: Sequence[Piece], start: int, end: int) -> Panel | None:
-    words = [(low, high) for low, high in word_spans(text) if low < end and high > start]
-    if not words:
-        return None
-    low, high = words[0][0], words[-1][1]
-    own = [piece for piece in pieces if piece.start < high and piece.end > low]
+def _widened(text: str, start: int, end: int, low: int, high: int) -> tuple[int, int]:
+    """The span with the rest of any word that it begins or ends in, within `low` and `high`."""
+    end = min(end, high)
+    if start < end and _WORD_AFTER.fullmatch(text[start]):
+        start -= len(_WORD_BEFORE.match(text, low, start)[0])
+    if start < end and _WORD_AFTER.fullmatch(text[end - 1]):
+        end += len(_WORD_AFTER.match(text, end, high)[0])
+    return start, end
+
+
+def _explain_special(text: str, piece: Piece, title: str) -> Panel:
+    steps = [(title, "found whole, before the rest is cut", _literal(piece.token, "wb-word"))]
+    if swallowed := text[piece.start : piece.end].replace(piece.token, "", 1):
+        steps.append(("Swallowed", "it gets no token, and is not decoded", _literal(swallowed)))
+    steps.append(("Id", "", f"<code>{piece.id}</code>"))
+    return Panel((piece.start, piece.end), _steps(steps))
+
+
+def _explain_by_pieces(
+    encoder: Encoder, text: str, pieces: Sequence[Piece], span: tuple[int, int]
+) -> Panel | None:
+    own = [piece for piece in pieces if piece.start < span[1] and piece.end > span[0]]
     if not own:
         return None
-    low, high = min(low, own[0].start), max(high, own[-1].end)
+    low, high = min(span[0], own[0].start), max(span[1], own[-1].end)
+    word = text[low:high]
+    notes = [
+        note
+        for mark, note in _SPELLINGS.items()
+        if mark not in word and any(mark in piece.token for piece in own if piece.kind == "text")
+    ]
+    if any(piece.kind == "byte" for piece in own):
+        notes.append("a character with no entry is spelled in bytes")
+    if any(piece.id == encoder.specials.unknown for piece in own):
+        notes.append("the unknown token stands for text that the entries cannot spell")
     matches = [Match(piece.id, piece.token) for piece in own]
-    return Panel((low, high), _steps([_word_step(text[low:high]), *_result_steps(matches)]))
+    steps = [_word_step(word), *_result_steps(matches, "; ".join(notes))]
+    if (decoded := encoder.decode(piece.id for piece in own)).strip() != word.strip():
+        steps.append(("Decoded", "the ids do not give the word back", _literal(decoded)))
+    return Panel((low, high), _steps(steps))
 
 
 def _word(word: Explanation) -> str:
@@ -85,10 +140,10 @@ def _word_step(word: str) -> tuple[str, str, str]:
     return "Word", "", _literal(word, "wb-word")
 
 
-def _result_steps(matches: Sequence[Match]) -> list[tuple[str, str, str]]:
+def _result_steps(matches: Sequence[Match], note: str = "") -> list[tuple[str, str, str]]:
     shown, more = matches[:_MOST_ROWS], _more(len(matches))
     return [
-        ("Pieces", "", " ".join(_literal(match.token, "wb-taken") for match in shown) + more),
+        ("Pieces", note, " ".join(_literal(match.token, "wb-taken") for match in shown) + more),
         ("Ids", "", f"<code>{' '.join(str(match.id) for match in shown)}</code>{more}"),
     ]
 
@@ -104,7 +159,7 @@ def _escape(found: Escape) -> str:
 def _match(match: Match) -> str:
     rejected = [f"<s>{_literal(candidate, 'wb-rejected')}</s>" for candidate in match.rejected]
     if unlisted := match.rejected_count - len(rejected):
-        rejected.append(f"<small>and {unlisted:,} shorter</small>")
+        rejected.insert(REJECTED_AT_EACH_END, f"<small>… {unlisted:,} more …</small>")
     taken = f"{_literal(match.token, 'wb-taken')} <small>id {match.id}</small>"
     return f'<div class="wb-match"><div>{" ".join(rejected)}</div><div>{taken}</div></div>'
 

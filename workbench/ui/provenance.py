@@ -1,10 +1,27 @@
 """A vocabulary's history in a sentence. It quotes users' names, so show it as plain text."""
 
+from workbench.adapters.commands import Commanded
+from workbench.adapters.layers import layers_of, steps_of
 from workbench.origin import Origin
+from workbench.tokens import Encoder
+
+
+def summary(encoder: Encoder) -> str:
+    """Its size, its history and its layers."""
+    sentences = [f"{encoder.vocab_size:,} entries.", provenance(encoder.origin)]
+    if encoder.origin.algorithm:
+        sentences.append(f"Algorithm: {encoder.origin.algorithm}.")
+    if steps := steps_of(encoder):
+        sentences.append(f"Text steps: {', '.join(map(str, steps))}.")
+    if any(isinstance(layer, Commanded) for layer in layers_of(encoder)):
+        sentences.append("With command tokens.")
+    return " ".join(sentences)
 
 
 def provenance(origin: Origin) -> str:
     corpus = origin.corpus
+    if corpus is None and origin.revision:
+        return f"From {origin.source} on the Hugging Face hub, at revision {origin.revision}."
     if corpus is None:
         return f"Imported from {origin.source}." if origin.source else "Its history is unknown."
     documents = f"{corpus.documents:,} document{'' if corpus.documents == 1 else 's'}"

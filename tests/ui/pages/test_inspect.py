@@ -4,7 +4,12 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
+import workbench as wb
+from tests.material import ROOT, hub_tokenizer
+from workbench.adapters.hub import POPULAR
+from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.ui.examples import EXAMPLES
 
@@ -45,6 +50,13 @@ def test_the_text_survives_fast_typing_examples_and_a_page_switch(inspect):
     expect(editor).to_have_value(EXAMPLES["Special tokens"])
     inspect.get_by_text("Recognise special tokens").click()
     expect(inspect.locator(".wb-text .wb-role-special")).to_have_count(4)
+
+    inspect.get_by_text("Command tokens", exact=True).click()
+    inspect.get_by_text("Add commands").click()
+    mask = wb.with_commands(ENCODER, add_block_symbols=True).commands["MASK"]
+    expect(inspect.get_by_test_id("wb-commands")).to_contain_text(f"[MASK]{mask.id}New")
+    enter(inspect, "a  [MASK]")
+    expect(inspect.locator(".wb-text .wb-role-command .wb-space")).to_have_count(2)
 
 
 def test_pieces_are_read_and_chosen_by_pointer_and_keyboard_and_ids_decode(inspect):
@@ -93,6 +105,39 @@ def test_awkward_text_is_drawn_faithfully(inspect):
     drawn(inspect, "the " * 10)
 
 
+def inspecting(encoder, text):
+    wb.Library().add("mine", encoder)
+    app = AppTest.from_file(ROOT / "workbench/ui/pages/inspect.py", default_timeout=60)
+    app.session_state["current_tokenizer"], app.session_state["current_text"] = "mine", text
+    return app.run()
+
+
+def shown_ids(app):
+    assert not app.exception
+    return [int(field) for field in app.code[0].value.split()]
+
+
+def test_a_chat_model_shows_its_revision_and_its_template():
+    model = hub_tokenizer(POPULAR["SmolLM2"])
+    app = inspecting(model, "Hello")
+    assert any(f"revision {model.origin.revision}" in text.value for text in app.text)
+    assert shown_ids(app) == model.encode("Hello")
+    assert shown_ids(app.toggle("as_chat").set_value(True).run()) == model.encode(
+        model.as_chat("Hello")
+    )
+
+
+def test_steps_are_owned_up_to_and_a_variant_with_commands_is_kept():
+    app = inspecting(with_steps(ENCODER, ["lowercase"]), "The [gMASK]")
+    assert any("steps changed your text" in caption.value for caption in app.caption)
+    assert any("differs" in html.proto.body.lower() for html in app.get("html"))
+    app.toggle("commands_").set_value(True).run()
+    app.checkbox("commands__add_task_mask").check().run()
+    next(button for button in app.button if button.label.startswith("Keep")).click().run()
+    kept = wb.Library().open("mine with commands")
+    assert shown_ids(app) == [*ENCODER.encode("the"), kept.commands["gMASK"].id]
+
+
 def test_the_first_page_needs_no_heavy_import():
     script = """
 import sys
@@ -101,7 +146,7 @@ import workbench.subword.warmup
 workbench.subword.warmup.compile_in_background = lambda: None
 app = AppTest.from_file(sys.argv[1], default_timeout=60).run()
 assert not app.exception and app.subheader, app.exception
-print(*sorted({"numba", "pandas", "altair"} & set(sys.modules)))
+print(*sorted({"numba", "pandas", "altair", "transformers"} & set(sys.modules)))
 """
     entry = Path(__file__).parents[3] / "app.py"
     done = subprocess.run([sys.executable, "-c", script, entry], capture_output=True, text=True)

@@ -4,8 +4,10 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 import workbench as wb
+from tests.material import ROOT
 from workbench.text.samples import SAMPLES
 from workbench.ui.examples import EXAMPLES
 
@@ -77,6 +79,27 @@ def test_upload_train_see_and_download(page, server, tmp_path):
         assert loaded.token_strings == expected.token_strings
         assert loaded.encode(texts[0]) == expected.encode(texts[0])
     assert wb.Library(server.library).open("essays.csv 700").origin.corpus.hold_out == 0.05
+
+
+def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_settings():
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+    app.switch_page("workbench/ui/pages/train.py").run()
+    app.number_input("train_minimum").set_value(3)
+    app.radio("train_algorithm").set_value("word")
+    for step in ("nfc", "lowercase", "tokenize"):
+        app.selectbox("train_new_step").set_value(step).run()
+    app.button("train_step_3_Up").click().run()
+    app.button("train_step_1_Remove").click().run()
+    app.text_input("train_step_2_datasets").set_value("web, news").run()
+    assert any("lowercase removes capitals" in html.proto.body for html in app.get("html"))
+    assert "--step=tokenize '--step=lowercase::news|web'" in app.code[0].value
+    assert "threshold" not in app.code[0].value
+    next(button for button in app.button if button.label == "Train").click().run()
+    if "train_job" in app.session_state:
+        app.session_state["train_job"].wait(60)
+    assert not app.run().exception
+    assert any("word. Text steps: tokenize, lowercase::news|web." in t.value for t in app.text)
+    assert [button.label for button in app.get("download_button")] == ["Download .json"]
 
 
 def test_cancel_saves_nothing(page, server, tmp_path):

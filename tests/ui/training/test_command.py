@@ -21,6 +21,9 @@ def test_the_command_shown_trains_the_same_vocabulary(tmp_path):
         "reserved_tokens": ["<pad>", "<EOS>", "$S"],
         "hold_out": 0.0,
         "seed": 4,
+        "algorithm": "subword",
+        "steps": ["char_cut:eval|train:news", "nfc::!web"],
+        "ds_id": "web",
     }
     _, *arguments = shlex.split(train_command(corpus, settings))
     launcher = [sys.executable, "-c", "from workbench.cli import main; main()"]

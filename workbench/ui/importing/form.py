@@ -121,15 +121,14 @@ def _ask(desk: _Desk, request: Request, key: str) -> None:
                 key=f"{key}_go",
                 disabled=answer is None,
                 on_click=_settle,
-                args=(desk, request, {question.option: answer}),
+                args=(desk, request, question.option, key),
             )
-            st.button("Skip it", key=f"{key}_skip", on_click=_settle, args=(desk, request, {}))
+            st.button("Skip it", key=f"{key}_skip", on_click=_skip, args=(desk, request))
 
 
 def _answer(question: MissingOptionError, key: str) -> object:
     if question.option == "merges":
-        file = st.file_uploader("Its merges.txt", key=key)
-        return file.getvalue() if file else None
+        return st.file_uploader("Its merges.txt", key=key)
     if question.option == "lowercase":
         cases = {True: "Lower-case the text first (uncased)", False: "Keep capitals (cased)"}
         first = 0 if question.suggestion else 1
@@ -143,8 +142,14 @@ def _answer(question: MissingOptionError, key: str) -> object:
     )
 
 
-def _settle(desk: _Desk, request: Request, answer: dict[str, Any]) -> None:
-    request.answers, request.question = replace(request.answers, **answer), None
+def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
+    # Read now, since a change of answer may arrive together with the click.
+    answer = st.session_state.get(key)
+    given: Any = answer.getvalue() if answer and option == "merges" else answer
+    request.answers, request.question = replace(request.answers, **{option: given}), None
     desk.news, desk.turn = [], desk.turn + 1
-    if not answer:
-        desk.waiting = [other for other in desk.waiting if other is not request]
+
+
+def _skip(desk: _Desk, request: Request) -> None:
+    desk.waiting = [other for other in desk.waiting if other is not request]
+    desk.turn += 1

@@ -1,20 +1,40 @@
 """Inspect: how does this text split, and why?"""
 
 import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import streamlit as st
 
+from workbench.adapters.layers import innermost, steps_of
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui import state
+from workbench.ui.command_tokens import command_tokens
 from workbench.ui.counts import show_counts
 from workbench.ui.examples import EXAMPLES
 from workbench.ui.explanation import explain_span, telling_span
 from workbench.ui.messages import reporting
-from workbench.ui.picker import tokenizer_picker
+from workbench.ui.picker import choose_among_all, open_chosen
+from workbench.ui.provenance import summary
 from workbench.ui.token_view import token_view
 from workbench.ui.token_view.editor import live_editor
 
 LONGEST_IN_A_COMMAND = 500
+CHANGED = "The text steps changed your text. Below is what the tokenizer was given."
+UNCHANGED = "The text steps leave this text as it is."
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the controls above the text have settled, so that no keystroke works it out again."""
+
+    encoder: Encoder
+    recognising: Callable[[bool], Encoder]
+    as_chat: Callable[[str], str] | None
+    has_steps: bool
+    command_line_name: str | None
 
 
 def use_example() -> None:
@@ -29,8 +49,9 @@ def choose_span(start: int, end: int) -> None:
 
 
 @st.fragment
-def workspace(encoder: Encoder) -> None:
+def workspace(setup: Setup) -> None:
     """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
+    usual = setup.encoder.recognises_specials
     left, right = st.columns([5, 3], gap="large")
     with left, reporting():
         text = live_editor("Text", state.current_text(), key="editor")
@@ -39,17 +60,20 @@ def workspace(encoder: Encoder) -> None:
             show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
             recognise = st.toggle(
                 "Recognise special tokens",
-                value=encoder.recognises_specials,
-                key=f"recognise_specials_{encoder.recognises_specials}",
+                value=usual,
+                key=f"recognise_specials_{usual}",
                 persist_state="session",
                 help="A special token, such as `<EOS>` for the end of a text, is a signal to the "
                 "model. With this on, typing one gives its id. With it off, it is ordinary text.",
             )
-        encoder = encoder.recognising_specials(recognise)
-        pieces = encoder.split(text)
+        encoder = setup.encoder if recognise == usual else setup.recognising(recognise)
+        given = setup.as_chat(text) if setup.as_chat else text
+        pieces, text = encoder.split(given), encoder.prepare(given)
         span = st.session_state.get("chosen_span")
         panel = explain_span(encoder, text, pieces, span) if span else None
         panel = panel or explain_span(encoder, text, pieces, telling_span(text, pieces))
+        if setup.has_steps:
+            st.caption(UNCHANGED if text == given else CHANGED)
         token_view(
             encoder,
             text,
@@ -59,8 +83,8 @@ def workspace(encoder: Encoder) -> None:
             chosen=panel.span if panel else None,
             on_choose=choose_span,
         )
-        show_counts(encoder, text, pieces)
-        copyable(encoder, text, pieces)
+        show_counts(encoder, given, pieces)
+        copyable(setup.command_line_name if recognise == usual else None, given, pieces)
         decoder(encoder)
         with right:
             st.subheader("Why it splits this way", anchor=False)
@@ -69,12 +93,12 @@ def workspace(encoder: Encoder) -> None:
                 st.html(panel.html)
 
 
-def copyable(encoder: Encoder, text: str, pieces: list[Piece]) -> None:
+def copyable(name: str | None, text: str, pieces: list[Piece]) -> None:
     with st.expander("Copy the ids"):
         ids = " ".join(str(piece.id) for piece in pieces)
         st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
-        if encoder is state.current_tokenizer() and len(text) <= LONGEST_IN_A_COMMAND:
-            operands = [state.current_tokenizer_name(), text]
+        if name and len(text) <= LONGEST_IN_A_COMMAND:
+            operands = [name, text]
             if any(operand.startswith("-") for operand in operands):
                 operands.insert(0, "--")
             st.caption("The same split in a terminal:")
@@ -94,14 +118,40 @@ def decoder(encoder: Encoder) -> None:
             st.code(f"\n{encoder.decode(parse_ids(pasted))}\n", language=None, wrap_lines=True)
 
 
+def controls(name: str, chosen: Encoder) -> Setup:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(key="about"):
+            st.text(summary(chosen))
+        as_chat = chat_switch(chosen)
+    with st.expander("Command tokens"):
+        encoder = command_tokens(name, chosen)
+    reachable = state.command_line_name(name) if encoder is chosen else None
+    recognising = cache(encoder.recognising_specials)
+    return Setup(encoder, recognising, as_chat, bool(steps_of(encoder)), reachable)
+
+
+def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:
+    base: Any = innermost(encoder)
+    if not getattr(getattr(base, "model", None), "chat_template", None):
+        return None
+    wanted = st.toggle(
+        "As a chat message",
+        key="as_chat",
+        persist_state="session",
+        help="A chat model never sees your text alone. Its template wraps the text in roles and "
+        "special tokens, and these cost tokens too.",
+    )
+    return base.as_chat if wanted else None
+
+
 st.title("Inspect", anchor=False)
 st.caption(
     "A tokenizer cuts text into pieces, or tokens, and gives a model the number of each: its id. "
     "Type, and point at a piece to see its id and its entry in the vocabulary."
 )
-choices, examples = st.columns([1, 3], gap="medium")
+choices, examples = st.columns([1, 2], gap="medium")
 examples.pills("Try an example", list(EXAMPLES), key="example", on_change=use_example)
 with choices:
-    chosen = tokenizer_picker()
-if chosen:
-    workspace(chosen)
+    choose_among_all()
+if chosen := open_chosen():
+    workspace(controls(state.current_tokenizer_name(), chosen))

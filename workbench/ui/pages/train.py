@@ -16,7 +16,7 @@ with recipe:
     # Containers keep the expanders below in place, and so open, as messages come and go.
     with st.container():
         corpus = corpus_picker()
-    name, settings = training_settings()
+    name, settings = training_settings(corpus)
     with st.container():
         train_button(corpus, name, settings)
     if corpus:

@@ -3,12 +3,13 @@
 // The user's text only ever goes in as text nodes.
 
 const HUES = [212, 145, 275, 52, 185];
-const ROLE_HUES = { escape: 24, byte: 320, unknown: 0, special: 240 };
+const ROLE_HUES = { escape: 24, byte: 320, unknown: 0, special: 240, command: 262 };
 const ROLES = {
   text: "piece",
   escape: "escape: a character spelled out",
   byte: "bytes of a character",
   special: "special token",
+  command: "command token",
   unknown: "unknown: the text is lost",
 };
 const MOST_LISTED = 60;
@@ -115,6 +116,9 @@ function drawLegend(drawing) {
   }
   if (cells.some(([start, end]) => start === end)) {
     items.push(item("text", ["_", true], "piece with no text, such as a word's end"));
+  }
+  if (cells.some((cell) => cell[3] === "command" && cell[4].some(([, isMark]) => isMark))) {
+    items.push(item("command", ["␣", true], "white space that a mask swallows"));
   }
   if (gaps.some(([, isMark]) => isMark)) items.push(item("gap", ["␣", true], "space in no piece"));
   if (gaps.some(([, isMark]) => !isMark)) items.push(item("gap", ["ab"], "dropped"));

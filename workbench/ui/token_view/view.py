@@ -1,11 +1,14 @@
 """The drawn text, as a Streamlit element."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
+from workbench.adapters.commands import Commanded
+from workbench.adapters.layers import layers_of
 from workbench.tokens import Encoder, Piece
+from workbench.ui.token_view.before_after import before_and_after
 from workbench.ui.token_view.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
 from workbench.ui.token_view.marks import runs_of
 from workbench.ui.token_view.mounting import mount
@@ -22,22 +25,26 @@ def token_view(
     chosen: tuple[int, int] | None = None,
     on_choose: Callable[[int, int], None] | None = None,
 ) -> None:
-    """Draw a text with its pieces, which may be passed if the caller has split it already.
+    """Draw a text with its pieces. A caller that passes them gives the text after its steps.
 
     The span `chosen` is outlined, and `on_choose` is given the span that the user picks.
     """
     if pieces is None:
-        pieces = encoder.split(text)
+        pieces, typed, text = encoder.split(text), text, encoder.prepare(text)
+        if text != typed:
+            before_and_after([(typed, text)])
     drawing = st.container()
     start, end = chosen_page(text, f"{key}-page")
     unknown = encoder.specials.unknown
     lines = lay_out(text, pieces, unknown=unknown, span=(start, end))
     drawn = {index: pieces[index] for line in lines for cell in line for index in cell.pieces}
+    commands = _commands_among(drawn, encoder, text)
     data = {
         "drawing": {
-            "lines": [[_packed(cell) for cell in line] for line in lines],
+            "lines": [[_packed(cell, commands) for cell in line] for line in lines],
             "pieces": {
-                index: (piece.id, role_of(piece, unknown)) for index, piece in drawn.items()
+                index: (piece.id, "command" if index in commands else role_of(piece, unknown))
+                for index, piece in drawn.items()
             },
             "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
             "characters": end - start,
@@ -56,8 +63,20 @@ def token_view(
         mount("view", data, key=key, on_choice_change=choose)
 
 
-def _packed(cell: Cell) -> tuple[Any, ...]:
-    return cell.start, cell.end, cell.pieces, cell.role, cell.runs, cell.connected
+def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> set[int]:
+    if not any(isinstance(layer, Commanded) for layer in layers_of(encoder)):
+        return set()
+    # The other special pieces are unknown tokens, whose text is not their own spelling.
+    return {
+        index
+        for index, piece in drawn.items()
+        if piece.kind == "special" and text.endswith(piece.token, piece.start, piece.end)
+    }
+
+
+def _packed(cell: Cell, commands: set[int]) -> tuple[Any, ...]:
+    role = "command" if commands and not commands.isdisjoint(cell.pieces) else cell.role
+    return cell.start, cell.end, cell.pieces, role, cell.runs, cell.connected
 
 
 def chosen_page(text: str, key: str, length: int = PAGE_LENGTH) -> tuple[int, int]:

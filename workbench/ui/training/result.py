@@ -10,7 +10,7 @@ from workbench.ui import messages, state
 from workbench.ui.charts import threshold_search
 from workbench.ui.downloads import downloads
 from workbench.ui.entry_table import entry_table
-from workbench.ui.provenance import provenance
+from workbench.ui.provenance import summary
 from workbench.ui.token_view import token_view
 
 _INSPECT = Path(__file__).parents[1] / "pages" / "inspect.py"
@@ -18,13 +18,13 @@ _INSPECT = Path(__file__).parents[1] / "pages" / "inspect.py"
 
 def training_result(name: str, encoder: Encoder) -> None:
     origin = encoder.origin
-    st.text(f"{encoder.vocab_size:,} entries. {provenance(origin)}")
+    st.text(summary(encoder))
     for notice in origin.notices:
         messages.notice(notice)
     downloads(encoder, name, key="train")
 
     st.subheader("How it splits your text", anchor=False)
-    with messages.reporting():
+    with st.container(), messages.reporting():
         token_view(encoder, state.current_text(), key="train_split")
     st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
 

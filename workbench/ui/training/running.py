@@ -22,7 +22,8 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
     # It is never disabled: text that was just pasted arrives only with the click.
     clicked = st.button("Train", type="primary", width="stretch")
     if clicked and corpus:
-        name = name.strip() or f"{corpus.name} {settings['size']}"
+        kind = "" if settings["algorithm"] == "subword" else f" {settings['algorithm']}"
+        name = name.strip() or f"{corpus.name}{kind} {settings['size']}"
         settings = {**settings, "corpus_name": corpus.name}
         job = TrainingJob(corpus.texts, settings, state.library(), name)
         st.session_state[_JOB] = job
@@ -51,7 +52,7 @@ def _conclude(job: TrainingJob) -> None:
             downloads(job.encoder, "vocabulary", key="unsaved")
             return
     elif job.encoder and job.saved_as:
-        state.choose_tokenizer(job.saved_as)
+        state.choose_tokenizer(state.saved_names().get(job.saved_as, job.saved_as))
         messages.success(f"Saved in the library as “{job.saved_as}”.")
         for notice in job.notices:
             if notice not in job.encoder.origin.notices:

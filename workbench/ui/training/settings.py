@@ -5,12 +5,31 @@ from typing import Any
 import streamlit as st
 
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.training import ALGORITHMS
 from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
 from workbench.subword.tokenizer import Tokenizer
+from workbench.ui.corpus_picker import ChosenCorpus
+from workbench.ui.training.steps import step_settings
+
+_ALGORITHM_LINES = {
+    "subword": "tensor2tensor's: frequent parts of words. Loses nothing.",
+    "bpe": "GPT-2's: merges frequent pairs of bytes. Loses nothing.",
+    "wordpiece": "BERT's: parts of words. Loses spacing and unseen characters.",
+    "unigram": "T5's: takes the likeliest cut. Loses unseen characters.",
+    "word": "The most frequent whole words. All others are unknown.",
+    "char": "One token a character. Loses spaces and unseen characters.",
+}
 
 
-def training_settings() -> tuple[str, dict[str, Any]]:
+def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]:
     """Draw the settings. Return the name wanted, perhaps empty, and the arguments for `train`."""
+    algorithm = st.radio(
+        "Algorithm",
+        ALGORITHMS,
+        captions=[_ALGORITHM_LINES[name] for name in ALGORITHMS],
+        key="train_algorithm",
+        persist_state="session",
+    )
     size = _whole_number(
         "Vocabulary size",
         "size",
@@ -26,11 +45,14 @@ def training_settings() -> tuple[str, dict[str, Any]]:
         key="train_name",
         persist_state="session",
     )
+    settings = {"size": size, "algorithm": algorithm, **step_settings(corpus)}
     with st.expander("More settings"):
-        return name, {"size": size, **_builder_settings(), **_hold_out_settings()}
+        with st.container():
+            settings |= _subword_settings() if algorithm == "subword" else {}
+        return name, {**settings, "reserved_tokens": _reserved_tokens(), **_hold_out_settings()}
 
 
-def _builder_settings() -> dict[str, Any]:
+def _subword_settings() -> dict[str, Any]:
     left, right = st.columns(2)
     with left:
         minimum = _whole_number(
@@ -55,21 +77,24 @@ def _builder_settings() -> dict[str, Any]:
         DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
         "Entries are shorter than this, counting escapes and the mark that ends a word.",
     )
+    return {
+        "minimum_threshold": minimum,
+        "maximum_threshold": maximum,
+        "maximum_subtoken_length": length,
+    }
+
+
+def _reserved_tokens() -> list[str]:
     extra = st.text_area(
         "More reserved tokens, one a line",
         height=80,
-        help="Reserved tokens take the first ids. `<pad>` and `<EOS>` are always 0 and 1.",
+        help="They take the first ids after the algorithm's own, such as `<pad>` and `<EOS>`.",
         key="train_reserved",
         persist_state="session",
     )
     typed = [token for line in extra.split("\n") if (token := line.strip())]
     required = Tokenizer.RESERVED_TOKENS
-    return {
-        "minimum_threshold": minimum,
-        "maximum_threshold": maximum,
-        "maximum_subtoken_length": length,
-        "reserved_tokens": required + [token for token in typed if token not in required],
-    }
+    return required + [token for token in typed if token not in required]
 
 
 def _hold_out_settings() -> dict[str, Any]:
