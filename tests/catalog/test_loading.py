@@ -1,4 +1,5 @@
 import json
+from itertools import cycle
 
 import pytest
 
@@ -58,6 +59,24 @@ def test_a_folder_that_cannot_be_used(tmp_path, files, cause):
 def test_a_broken_file(content, cause):
     with pytest.raises(wb.WorkbenchError, match=cause):
         load_bytes(content, "v", Answers(pattern="r50k_base"))
+
+
+@pytest.mark.parametrize("ends", [["\r\n"], ["\r"], ["\n", "\r\n"], [" \n"]])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["[UNK]", "red", "##s"],
+        ["<unk>\t0", "red\t1", "fox\t2"],
+        ["### SubwordTextEncoder", "### Metadata: {}", "'red'", "'fox'"],
+    ],
+)
+def test_line_ends_and_a_bom_change_nothing(lines, ends):
+    content = "\ufeff" + "".join(line + end for line, end in zip(lines, cycle(ends)))
+    plain, saved = (
+        load_bytes(text.encode(), "v", Answers(lowercase=False))
+        for text in ("\n".join(lines), content)
+    )
+    assert (saved.fingerprint, saved.encode("red")) == (plain.fingerprint, [1])
 
 
 def test_a_file_has_no_revision():

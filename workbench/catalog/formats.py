@@ -36,7 +36,7 @@ def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
         return _from_json(content, name, answers)
     if _SENTENCEPIECE.match(content):
         return _from_sentencepiece(content, name)
-    lines = entry_lines(content, name)
+    lines = _plain_lines(content, name)
     if lines and lines[0].rstrip() == tfds.HEADER:
         return tfds.from_tfds_file(lines, name)
     if _mostly(words.ENTRY_LINE, lines):
@@ -45,15 +45,22 @@ def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
         return openai.from_rank_file(lines, name, answers.pattern)
     if is_merges(content):
         raise VocabularyError(f"{name!r} holds merges only. Give its vocab.json together with it.")
-    if _is_wordpiece_list(lines):
+    trimmed = [line.rstrip(" \t") for line in lines]
+    if _is_wordpiece_list(trimmed):
         from workbench.adapters.bare_files import from_wordpiece_list
 
-        return from_wordpiece_list(lines, name, answers.lowercase)
+        return from_wordpiece_list(trimmed, name, answers.lowercase)
     return Tokenizer(vocab_file.parse_entries(content, name), origin=Origin(source=name))
 
 
 def is_merges(content: bytes) -> bool:
     return content.removeprefix(b"\xef\xbb\xbf").startswith(b"#version")
+
+
+def _plain_lines(content: bytes, name: str) -> list[str]:
+    """Only in tensor2tensor's format may an entry end in CR. In the others it ends the line."""
+    ended = content if b"\n" in content else content.replace(b"\r", b"\n")
+    return [line.removesuffix("\r") for line in entry_lines(ended, name)]
 
 
 def _mostly(pattern: re.Pattern[str], lines: Sequence[str]) -> bool:
@@ -101,4 +108,4 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
         )
     from workbench.adapters.bare_files import from_vocab_and_merges
 
-    return from_vocab_and_merges(document, entry_lines(answers.merges, "merges.txt"), name)
+    return from_vocab_and_merges(document, _plain_lines(answers.merges, "merges.txt"), name)

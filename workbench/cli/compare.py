@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from workbench.cli.arguments import ColumnOption, as_typed, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError, notify
 
@@ -41,6 +42,7 @@ def compare(
         bool, Option("--whole-corpus", help="Measure on training text too, not only held-out.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+    options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Compare tokenizers on a corpus."""
     from workbench.analysis.comparison import comparison_of
@@ -53,7 +55,7 @@ def compare(
     if reference is not None and group is None:
         raise SettingError("--reference names a group. Give its column with --group.")
     texts = read_corpus(*corpus, column=column)
-    encoders = {name: open_tokenizer(name) for name in tokenizers}
+    encoders = {name: open_tokenizer(name, options) for name in tokenizers}
     comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
     costs = (
         None if group is None else group_costs(comparison, read_table(*corpus), group, reference)
