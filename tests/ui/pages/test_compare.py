@@ -64,7 +64,7 @@ def test_type_point_narrow_and_open_a_document(page, server):
     ours, _, wordpiece, _ = view.locator(".wb-summary-row").all()
     expect(ours).to_contain_text(f"{len(sample_vocabulary('Sample: English').encode(text))} tokens")
     expect(ours).to_contain_text("Exact")
-    expect(wordpiece).to_contain_text("LossyFrom character 2")
+    expect(wordpiece).to_contain_text("LossyFrom character 1,")
     expect(view.locator("b")).to_have_count(0)
     assert view.evaluate(MISALIGNMENT) < 1.5
 

@@ -235,8 +235,11 @@ class Score {
     const dispute = Math.max(...shown.map((column) => column.dispute));
     const goesOn = this.columns.slice(high).find((column) => !column.blank)?.dispute === dispute;
     node.classList.toggle("wb-disputed", dispute >= 0);
-    node.classList.toggle("wb-closed", high <= to);
-    node.classList.toggle("wb-own-cut", dispute >= 0 && goesOn && high <= to);
+    // A piece may hold a space and the first bytes of the next character, with no cut between them.
+    const next = row.cells.find(([start]) => start === high)?.[2] ?? [];
+    const closed = high <= to && !next.includes(pieces.at(-1));
+    node.classList.toggle("wb-closed", closed);
+    node.classList.toggle("wb-own-cut", dispute >= 0 && goesOn && closed);
     node.classList.toggle("wb-joined-note", shown.at(-1).connected);
     node.classList.toggle("wb-leftward", RIGHT_TO_LEFT.test(node.textContent));
     const label = high <= to && labelOf(row, pieces, this.showIds);

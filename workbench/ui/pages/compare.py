@@ -64,6 +64,7 @@ with lineup:
 with workspace:
     one_text(chosen)
 if corpus and len(chosen) > 1:
+    st.subheader("On the whole corpus", anchor=False)
     # Imported late, so that the aligned view does not wait for pandas and Altair.
     from workbench.ui.comparison.corpus import corpus_comparison
 
