@@ -62,4 +62,4 @@ def test_a_word_is_explained_through_steps_and_commands():
 def test_the_longest_and_the_shortest_rejected_candidates_are_shown():
     tokenizer = Tokenizer([*TOKENIZER.token_strings, "e" * 10])
     _, shown = explained("c" * 12, (0, 1), tokenizer)
-    assert f"{'c' * 10} {'c' * 9} {'c' * 8} … 3 more … cccc ccc ccc id" in shown
+    assert f"{'c' * 10} {'c' * 9} {'c' * 8} (3\xa0more) cccc ccc ccc id" in shown

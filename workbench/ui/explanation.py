@@ -18,8 +18,8 @@ _MOST_WORDS = 4
 _MOST_ROWS = 40
 _MOST_CHARACTERS = 240
 _SEARCHED_FOR_AN_EXAMPLE = 2000
-_WORD_BEFORE = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]*")
-_WORD_AFTER = regex.compile(r"[\p{L}\p{M}\p{N}]*")
+_WORD_BEFORE = regex.compile(r"(?r)[\p{L}\p{M}\p{N}]+")
+_WORD_AFTER = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _SPELLINGS = {
     "Ġ": "Ġ is a space",
     "Ċ": "Ċ is a newline",
@@ -81,10 +81,11 @@ def telling_span(text: str, pieces: Sequence[Piece]) -> tuple[int, int]:
 def _widened(text: str, start: int, end: int, low: int, high: int) -> tuple[int, int]:
     """The span with the rest of any word that it begins or ends in, within `low` and `high`."""
     end = min(end, high)
-    if start < end and _WORD_AFTER.fullmatch(text[start]):
-        start -= len(_WORD_BEFORE.match(text, low, start)[0])
-    if start < end and _WORD_AFTER.fullmatch(text[end - 1]):
-        end += len(_WORD_AFTER.match(text, end, high)[0])
+    before, after = _WORD_BEFORE.match(text, low, start), _WORD_AFTER.match(text, end, high)
+    if start < end and before and _WORD_AFTER.match(text[start]):
+        start = before.start()
+    if start < end and after and _WORD_AFTER.match(text[end - 1]):
+        end = after.end()
     return start, end
 
 
@@ -159,7 +160,7 @@ def _escape(found: Escape) -> str:
 def _match(match: Match) -> str:
     rejected = [f"<s>{_literal(candidate, 'wb-rejected')}</s>" for candidate in match.rejected]
     if unlisted := match.rejected_count - len(rejected):
-        rejected.insert(REJECTED_AT_EACH_END, f"<small>… {unlisted:,} more …</small>")
+        rejected.insert(REJECTED_AT_EACH_END, f"<small>({unlisted:,}&nbsp;more)</small>")
     taken = f"{_literal(match.token, 'wb-taken')} <small>id {match.id}</small>"
     return f'<div class="wb-match"><div>{" ".join(rejected)}</div><div>{taken}</div></div>'
 

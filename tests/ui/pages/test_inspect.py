@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import workbench as wb
-from tests.material import ROOT, hub_tokenizer
+from tests.material import FIXTURES, ROOT, hub_tokenizer
 from workbench.adapters.hub import POPULAR
 from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
@@ -59,7 +59,7 @@ def test_the_text_survives_fast_typing_examples_and_a_page_switch(inspect):
     expect(inspect.locator(".wb-text .wb-role-command .wb-space")).to_have_count(2)
 
 
-def test_pieces_are_read_and_chosen_by_pointer_and_keyboard_and_ids_decode(inspect):
+def test_pieces_are_chosen_ids_decode_and_awkward_text_is_drawn_faithfully(inspect):
     text = "the 🦉"
     enter(inspect, text)
     cells = inspect.get_by_test_id("wb-tokens").get_by_role("option")
@@ -80,9 +80,10 @@ def test_pieces_are_read_and_chosen_by_pointer_and_keyboard_and_ids_decode(inspe
     pasted.fill("**<b>x</b>**")
     pasted.press("Enter")
     expect(inspect.get_by_test_id("wb-error")).to_contain_text("'**<b>x</b>**' is not an id")
+    pasted.fill("")
+    pasted.press("Enter")
+    expect(inspect.get_by_test_id("wb-error")).to_have_count(0)
 
-
-def test_awkward_text_is_drawn_faithfully(inspect):
     tokens = inspect.get_by_test_id("wb-tokens")
     enter(inspect, "<b>x</b>")
     expect(tokens.locator("b")).to_have_count(0)
@@ -115,6 +116,14 @@ def inspecting(encoder, text):
 def shown_ids(app):
     assert not app.exception
     return [int(field) for field in app.code[0].value.split()]
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("native_v1_*.json")), ids=lambda p: p.stem)
+def test_every_kind_is_drawn_and_explained(path):
+    encoder, text = wb.load(path), "The baker's 🦉\n made  [MASK]"
+    app = inspecting(encoder, text)
+    assert shown_ids(app) == encoder.encode(text)
+    assert any("wb-explanation" in html.proto.body for html in app.get("html"))
 
 
 def test_a_chat_model_shows_its_revision_and_its_template():

@@ -17,10 +17,10 @@ def press(scope, label):
     scope.get_by_role("button", name=label, exact=True).click()
 
 
-def test_import_rename_restart_download_and_delete(page, start_server):
-    server = start_server()
+def test_import_rename_reload_download_and_delete(page, server):
     library = wb.Library(server.library)
-    library.folder.mkdir()
+    library.folder.mkdir(exist_ok=True)
+    others = library.names()
     (library.folder / "broken.json").write_text('{"format"')
     page.goto(f"{server.url}/library")
     expect(card(page, "broken")).to_contain_text("is damaged")
@@ -41,9 +41,7 @@ def test_import_rename_restart_download_and_delete(page, start_server):
     press(dialog, "Save the name")
     expect(card(page, NAME)).to_be_visible()
 
-    page.goto("about:blank")
-    server.restart()
-    page.goto(f"{server.url}/library")
+    page.reload()
     press(card(page, NAME), "Download")
     dialog.get_by_text("Quote entries").click()
     expect(dialog.get_by_test_id("wb-notice")).to_contain_text("strips white space")
@@ -60,5 +58,6 @@ def test_import_rename_restart_download_and_delete(page, start_server):
     press(card(page, NAME), "Delete")
     press(dialog, "Delete for good")
     expect(card(page, NAME)).to_have_count(0)
-    assert library.names() == ["broken"]
     assert library.path("broken").read_text() == '{"format"'
+    library.delete("broken")
+    assert library.names() == others

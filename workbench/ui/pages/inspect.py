@@ -120,11 +120,11 @@ def decoder(encoder: Encoder) -> None:
 
 def controls(name: str, chosen: Encoder) -> Setup:
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(key="about"):
-            st.text(summary(chosen))
+        about = st.container(key="about")
         as_chat = chat_switch(chosen)
-    with st.expander("Command tokens"):
+    with st.expander("Command tokens", type="compact"):
         encoder = command_tokens(name, chosen)
+    about.text(summary(encoder))
     reachable = state.command_line_name(name) if encoder is chosen else None
     recognising = cache(encoder.recognising_specials)
     return Setup(encoder, recognising, as_chat, bool(steps_of(encoder)), reachable)

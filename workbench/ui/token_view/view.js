@@ -57,6 +57,11 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], fresh, m
     return `${entry}, id ${id}${kind === "text" ? "" : `, ${kind}`}`;
   });
   node.setAttribute("aria-label", spoken.join("; "));
+  // A line breaks before a piece like " the", and not after its space.
+  if (runs[0][1] && runs[0][0] === "␣" && runs[1] && !runs[1][1]) {
+    node.firstChild.textContent = "\u00a0";
+    node.classList.add("wb-space-first");
+  }
   node.classList.toggle("wb-connected", connected);
   node.classList.toggle("wb-simple", role === "text" && pieces.length === 1 && !connected);
   node.style.setProperty("--hue", ROLE_HUES[role] ?? hueOf(drawing, pieces[0]));

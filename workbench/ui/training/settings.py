@@ -30,16 +30,18 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         key="train_algorithm",
         persist_state="session",
     )
-    size = _whole_number(
-        "Vocabulary size",
-        "size",
-        # Training starts from the worked example that the page opens on.
-        sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"],
-        "How many entries to aim for. More entries give fewer tokens a text, but need more text "
-        "to learn from.",
-        step=500,
-    )
-    name = st.text_input(
+    left, right = st.columns(2)
+    with left:
+        size = _whole_number(
+            "Vocabulary size",
+            "size",
+            # Training starts from the worked example that the page opens on.
+            sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"],
+            "How many entries to aim for. More entries give fewer tokens a text, but need more "
+            "text to learn from.",
+            step=500,
+        )
+    name = right.text_input(
         "Name in the library",
         placeholder="The corpus and the size",
         key="train_name",

@@ -20,7 +20,7 @@ _SHOWN_DOCUMENTS = 3
 
 def step_settings(corpus: ChosenCorpus | None) -> dict[str, Any]:
     """Draw the chain, and return its arguments for `train`, which refuses what is refused here."""
-    with st.expander("Text steps"):
+    with st.expander("Text steps", expanded=bool(_chain())):
         st.caption(
             "Steps change the text before it is cut, from the top down. They are saved with the "
             "vocabulary, and run whenever it is used."
