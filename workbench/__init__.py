@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from workbench.adapters.words import tokenize_label as tokenize_label
     from workbench.adapters.words import tokenize_sentence as tokenize_sentence
     from workbench.analysis.comparison import compare as compare
+    from workbench.batches.encoding import batch_arrays as batch_arrays
+    from workbench.batches.encoding import batch_encode as batch_encode
+    from workbench.batches.encoding import iter_batches as iter_batches
+    from workbench.batches.saving import save_batches as save_batches
     from workbench.catalog.loading import load as load
     from workbench.catalog.saving import save as save
     from workbench.catalog.training import train as train
@@ -39,14 +43,18 @@ _HOMES = {
     "Tokenizer": "subword.tokenizer",
     "WorkbenchError": "errors",
     "WorkbenchWarning": "errors",
+    "batch_arrays": "batches.encoding",
+    "batch_encode": "batches.encoding",
     "char_cut": "text.cleaning",
     "clean_english": "text.cleaning",
     "compare": "analysis.comparison",
     "in_mode": "adapters.layers",
+    "iter_batches": "batches.encoding",
     "load": "catalog.loading",
     "read_corpus": "text.corpus",
     "read_table": "text.corpus",
     "save": "catalog.saving",
+    "save_batches": "batches.saving",
     "tokenize_label": "adapters.words",
     "tokenize_sentence": "adapters.words",
     "train": "catalog.training",

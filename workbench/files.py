@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -22,28 +22,41 @@ def read_file(path: PathLike) -> bytes:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is wholly on disk."""
-    target = Path(os.path.realpath(path))
-    scratch = target.parent / f".{secrets.token_hex(8)}.partial"
-    try:
-        if target.exists() and not target.is_file() and not target.is_dir():
+def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
+    """Give a way to open files, which take their places only once all are wholly on disk."""
+    opened: list[tuple[BinaryIO, Path, Path]] = []
+    latest: PathLike = ""
+
+    def open_new(path: PathLike) -> BinaryIO:
+        nonlocal latest
+        latest, target = path, Path(os.path.realpath(path))
+        if target.exists() and not target.is_file():
             raise StorageError(f"{os.fspath(path)!r} is not an ordinary file. Name another path.")
-        with scratch.open("xb") as file:
-            yield file
+        scratch = target.parent / f".{secrets.token_hex(8)}.partial"
+        opened.append((scratch.open("xb"), scratch, target))
+        return opened[-1][0]
+
+    try:
+        yield open_new
+        for file, _, _ in opened:
             file.flush()
             os.fsync(file.fileno())
-        scratch.replace(target)
+            file.close()
+        for _, scratch, target in opened:
+            scratch.replace(target)
     except OSError as error:
         raise StorageError(
-            f"Cannot write {os.fspath(path)!r}: {error.strerror}. "
+            f"Cannot write {os.fspath(latest)!r}: {error.strerror}. "
             "Choose a file in a folder that exists, is writable and has room."
         ) from error
     finally:
-        with suppress(OSError):
-            scratch.unlink()
+        for file, scratch, _ in opened:
+            with suppress(OSError):
+                file.close()
+            with suppress(OSError):
+                scratch.unlink()
 
 
 def write_file(path: PathLike, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
+    with replacing_all() as open_new:
+        open_new(path).write(content)

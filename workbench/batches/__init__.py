@@ -1,0 +1,1 @@
+"""From texts and labels to padded arrays, for any Encoder."""

@@ -1,0 +1,48 @@
+"""How rows are cut and padded."""
+
+from dataclasses import dataclass
+
+from workbench.errors import SettingError, whole_number
+
+# To each batch's longest row, to the longest of all, or to the maximum length.
+PADDINGS = ("batch", "longest", "fixed")
+SIDES = ("right", "left")
+# What a row that is too long keeps. With windows it keeps all, over several rows.
+TRUNCATIONS = ("head", "tail", "ends", "windows")
+
+
+@dataclass(frozen=True)
+class BatchSettings:
+    batch_size: int = 256
+    # Special tokens included. None is the model's limit, or no limit if it has none.
+    max_length: int | None = 128
+    padding: str = "longest"
+    pad_to_multiple: int = 1
+    padding_side: str = "right"
+    truncation: str = "head"
+    # How many tokens neighbouring windows share.
+    stride: int = 0
+    special_tokens: bool = True
+    group_by_length: bool = False
+    # Also give DELTA's float mask, in which 1.0 is padding.
+    paddings: bool = False
+
+    def __post_init__(self) -> None:
+        for name, minimum in (("batch_size", 1), ("pad_to_multiple", 1), ("stride", 0)):
+            number = whole_number(getattr(self, name), _spoken(name), minimum=minimum)
+            object.__setattr__(self, name, number)
+        if self.max_length is not None:
+            length = whole_number(self.max_length, "The maximum length", minimum=1)
+            object.__setattr__(self, "max_length", length)
+        choices = {"padding": PADDINGS, "padding_side": SIDES, "truncation": TRUNCATIONS}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise SettingError(
+                    f"{_spoken(name)} is {getattr(self, name)!r}. Choose from: {', '.join(allowed)}."
+                )
+        if self.stride and self.truncation != "windows":
+            raise SettingError("A stride is the overlap of windows. Set truncation to windows.")
+
+
+def _spoken(name: str) -> str:
+    return "The padding multiple" if name == "pad_to_multiple" else f"The {name.replace('_', ' ')}"
