@@ -87,10 +87,8 @@ def _add_members(dataset: Dataset, groups: list[int], examples: dict[int, Collis
         content = record.text, record.pair, record.label
         if any(content == (m.text, m.pair, m.label) for m in members):
             continue
-        member = Member(row, *content, names[int(dataset.split_of[row])])
-        if len(members) < _TEXTS_AN_EXAMPLE:
-            members.append(member)
-        elif record.label and len({m.label for m in members} - {""}) < 2:
-            # Labels that differ must show, however late they come.
-            if all(record.label != m.label for m in members):
-                members.append(member)
+        labels = {m.label for m in members} - {""}
+        # Labels that differ must show, however late they come.
+        second_label = len(labels) < 2 and record.label not in {"", *labels}
+        if len(members) < _TEXTS_AN_EXAMPLE or second_label:
+            members.append(Member(row, *content, names[int(dataset.split_of[row])]))
