@@ -6,7 +6,9 @@ import pandas as pd
 from workbench.origin import Origin
 
 # Each has a contrast of 3:1 or more on both themes' backgrounds.
-_BLUE, _ORANGE, _GREY = "#3b82d6", "#d9660b", "#80848c"
+BLUE, ORANGE, GREY = "#3b82d6", "#d9660b", "#80848c"
+# Streamlit fits a chart's axes within its height unless told to add them to it.
+FIT_WIDTH = alt.AutoSizeParams(type="fit-x", contains="padding")
 
 
 def threshold_search(origin: Origin) -> alt.LayerChart:
@@ -24,7 +26,7 @@ def threshold_search(origin: Origin) -> alt.LayerChart:
     outcomes = ["Tried", "Chosen"]
     legend = alt.Legend(title=None, orient="top")
     points = base.mark_point(filled=True, opacity=1).encode(
-        color=alt.Color("Outcome:N", legend=legend).scale(domain=outcomes, range=[_BLUE, _ORANGE]),
+        color=alt.Color("Outcome:N", legend=legend).scale(domain=outcomes, range=[BLUE, ORANGE]),
         shape=alt.Shape("Outcome:N", legend=legend).scale(
             domain=outcomes, range=["circle", "diamond"]
         ),
@@ -32,15 +34,15 @@ def threshold_search(origin: Origin) -> alt.LayerChart:
         tooltip=["Trial", alt.Tooltip("Threshold", format=","), alt.Tooltip("Entries", format=",")],
     )
     layers = [
-        base.mark_line(color=_BLUE, opacity=0.4),
-        base.mark_text(dy=-15, color=_GREY).encode(text="Trial:Q"),
+        base.mark_line(color=BLUE, opacity=0.4),
+        base.mark_text(dy=-15, color=GREY).encode(text="Trial:Q"),
         points,
     ]
     if isinstance(target := origin.settings.get("size"), int):
         line = alt.Chart(pd.DataFrame({"Entries": [target]})).encode(y="Entries:Q")
         layers += [
-            line.mark_rule(color=_GREY, strokeDash=[5, 4]),
-            line.mark_text(color=_GREY, align="center", dy=-8).encode(
+            line.mark_rule(color=GREY, strokeDash=[5, 4]),
+            line.mark_text(color=GREY, align="center", dy=-8).encode(
                 text=alt.value(f"Target: {target:,}")
             ),
         ]

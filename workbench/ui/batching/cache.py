@@ -1,0 +1,42 @@
+"""A pipeline that reads and encodes a table once, however often its lengths and padding change."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from workbench.batches.dataset import Dataset, TableSettings
+from workbench.batches.pipeline import EncodedPart, Pipeline
+from workbench.errors import collect_notices, notify
+from workbench.text.sources import Source
+
+_TABLES_KEPT = 4
+
+
+class CachedPipeline(Pipeline):
+    def encoded(self, split: str) -> Iterator[EncodedPart]:
+        held = _encoded(self.encoder.fingerprint, self.dataset)
+        if split not in held:
+            with collect_notices() as notices:
+                held[split] = list(super().encoded(split)), notices
+        parts, notices = held[split]
+        for notice in notices:
+            notify(notice)
+        return iter(parts)
+
+
+def dataset_of(source: Source, settings: TableSettings) -> Dataset:
+    dataset, notices = _read(source, settings)
+    for notice in notices:
+        notify(notice)
+    return dataset
+
+
+@lru_cache(maxsize=_TABLES_KEPT)
+def _read(source: Source, settings: TableSettings) -> tuple[Dataset, list[str]]:
+    with collect_notices() as notices:
+        return Dataset(source, settings), notices
+
+
+@lru_cache(maxsize=_TABLES_KEPT)
+def _encoded(fingerprint: str, dataset: Dataset) -> dict[str, tuple[list[EncodedPart], list[str]]]:
+    """A place for each split's parts and notices."""
+    return {}

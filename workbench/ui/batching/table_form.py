@@ -1,0 +1,159 @@
+"""Choosing the table, its columns and its splits: the fields of TableSettings."""
+
+from typing import Any
+
+import streamlit as st
+
+from workbench.text.corpus import columns_of
+from workbench.text.samples import SAMPLES
+from workbench.text.sources import Input, Source, Upload
+from workbench.ui.corpus_picker import corpus_picker
+
+_EXAMPLE, _CORPUS = "Worked example", "Your corpus"
+_LABEL_NAMES = ("label", "category", "class", "intent")
+_CLASS, _TAGS = "One class a row", "One tag a word"
+
+
+def table_form() -> tuple[Source, dict[str, Any]] | None:
+    """None means that there is no table yet."""
+    own = st.session_state.get("corpus_way", "Sample") != "Sample"
+    # Until the visitor chooses here, the choice follows the other pages.
+    st.session_state["batch_table"] = st.session_state.get(
+        "batch_table_chosen", _CORPUS if own else _EXAMPLE
+    )
+    way = st.radio(
+        "Table", [_EXAMPLE, _CORPUS], horizontal=True, key="batch_table", on_change=_choose
+    )
+    if way == _EXAMPLE:
+        sample = SAMPLES["support_tickets"]
+        st.caption(sample.description)
+        source, column = sample.source(), sample.column
+    elif corpus := corpus_picker():
+        source, column = _main_file(corpus.sources), corpus.column
+    else:
+        return None
+    columns = columns_of(source) or []
+    # Tables with other columns have widgets of their own, so no stale choice carries over.
+    key = f"batch_{way}_{hash(tuple(columns))}"
+    values: dict[str, Any] = {"column": column, **_labels(columns, key)}
+    with st.expander("Splits"):
+        values |= _splits(columns, key, share=0.1 if way == _EXAMPLE else 0.0)
+    with st.expander("Pairs and text steps"):
+        values["pair_column"] = _column(
+            "Pair column",
+            columns,
+            f"{key}_pair",
+            "A second text that shares each row, such as the passage that answers a question.",
+        )
+        ds_id = st.text_input(
+            "Dataset id",
+            key="batch_ds_id",
+            persist_state="session",
+            help="Text steps that are limited to certain datasets run only if this names one.",
+        )
+    return source, values | {"ds_id": ds_id or None}
+
+
+def _choose() -> None:
+    st.session_state["batch_table_chosen"] = st.session_state["batch_table"]
+
+
+def _main_file(sources: tuple[Source, ...]) -> Source:
+    if len(sources) == 1:
+        return sources[0]
+    place = st.selectbox(
+        "Main file",
+        range(len(sources)),
+        format_func=lambda place: f"{place + 1}. {Input(sources[place]).name}",
+    )
+    st.caption("Only this file is used. Validation and test files go under Splits.")
+    return sources[place]
+
+
+def _labels(columns: list[str], key: str) -> dict[str, Any]:
+    evident = next((i for i, name in enumerate(columns) if name.lower() in _LABEL_NAMES), None)
+    meaning = "What a model should learn to give. Each label gets an id, the same in every split."
+    label = _column("Label column", columns, f"{key}_label", meaning, evident)
+    if label is None:
+        return {}
+    kind = st.radio(
+        "It holds",
+        [_CLASS, _TAGS],
+        horizontal=True,
+        key=f"{key}_kind",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    if kind == _TAGS:
+        st.caption("Spaces part the tags. A word's first piece gets its tag, and the rest -100.")
+    return {"label_column" if kind == _CLASS else "tag_column": label}
+
+
+def _splits(columns: list[str], key: str, *, share: float) -> dict[str, Any]:
+    st.caption("A model learns from train, is tuned on validation and is judged on test.")
+    meaning = "A column that says train, validation or test in each row."
+    if column := _column("Split column", columns, f"{key}_split", meaning):
+        return {"split_column": column}
+    values: dict[str, Any] = {}
+    for split in ("validation", "test"):
+        if upload := _split_file(split):
+            values[f"{split}_file"] = upload
+            continue
+        values[f"{split}_share"] = st.number_input(
+            f"Or a {split} share",
+            0.0,
+            0.95,
+            share,
+            0.05,
+            key=f"{key}_{split}_share",
+            persist_state="session",
+            help="This share of the main file is set aside, taken evenly from every class.",
+        )
+    values["seed"] = st.number_input(
+        "Seed",
+        0,
+        key="batch_seed",
+        persist_state="session",
+        help="The same seed sets the same rows aside.",
+    )
+    return values
+
+
+def _split_file(split: str) -> Upload | None:
+    # A page switch empties an uploader, so the file moves out of it as soon as it arrives.
+    held, drop = f"batch_{split}_file", f"batch_{split}_drop"
+
+    def take() -> None:
+        if file := st.session_state.get(drop):
+            st.session_state[held] = Upload(file.name, file.getvalue())
+
+    def remove() -> None:
+        st.session_state.pop(held, None)
+
+    upload: Upload | None = st.session_state.get(held)
+    if upload is None:
+        meaning = "A table with the same columns as the main one."
+        st.file_uploader(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(f"{split.capitalize()}: {upload.name}", width="stretch")
+        st.button("Remove", key=f"{held}_remove", on_click=remove)
+    return upload
+
+
+def _column(
+    label: str, columns: list[str], key: str, meaning: str, index: int | None = None
+) -> str | None:
+    if not columns:
+        return None
+    choices: list[str | None] = [None, *columns]
+    return st.selectbox(
+        label,
+        choices,
+        index=0 if index is None else index + 1,
+        format_func=lambda name: "(none)" if name is None else name,
+        placeholder="(none)",
+        key=key,
+        persist_state="session",
+        help=meaning,
+    )

@@ -1,0 +1,60 @@
+"""Batches: turn my table into padded arrays. What do I lose?"""
+
+import streamlit as st
+
+from workbench.batches.dataset import TableSettings
+from workbench.batches.planner import plan
+from workbench.batches.settings import BatchSettings
+from workbench.ui import messages
+from workbench.ui.batching import panels
+from workbench.ui.batching.batch_form import batch_form
+from workbench.ui.batching.batch_view import batch_view
+from workbench.ui.batching.cache import CachedPipeline, dataset_of
+from workbench.ui.batching.export import export_panel
+from workbench.ui.batching.table_form import table_form
+from workbench.ui.picker import tokenizer_picker
+
+st.title("Batches", anchor=False)
+st.caption("Turn a table into padded arrays for a model, and see first what is lost on the way.")
+pictures, controls = st.columns([2, 1], gap="large")
+table = planned = None
+# Every control is drawn before any setting is judged, so a refusal leaves them all usable.
+with controls:
+    encoder = tokenizer_picker()
+    batching = batch_form()
+    with messages.reporting():
+        table = table_form()
+with pictures:
+    lengths, news, view = st.container(), st.container(), st.container()
+with news, messages.reporting():
+    if table is None:
+        st.caption("Choose a table, and its plan appears here.")
+    elif encoder is not None:
+        source, columns = table
+        settings = BatchSettings(**batching)
+        with st.spinner("Planning"):
+            dataset = dataset_of(source, TableSettings(**columns))
+            pipeline = CachedPipeline(encoder, dataset, settings)
+            planned = plan(pipeline)
+        if (most := encoder.specials.max_length) and planned.longest > most:
+            messages.notice(
+                f"The longest row has {planned.longest:,} tokens, and this model takes {most:,}. "
+                "Lower the maximum length."
+            )
+if planned is not None:
+    with lengths:
+        panels.lengths_panel(planned)
+    with view:
+        st.subheader("One batch", anchor=False)
+        batch_view(pipeline, planned)
+    left, right = st.columns(2, gap="large")
+    with left:
+        panels.waste_panel(planned)
+    with right:
+        panels.losses_panel(planned)
+    left, right = st.columns(2, gap="large")
+    with left:
+        panels.splits_panel(planned, dataset.labels)
+    with right:
+        panels.collisions_panel(planned)
+    export_panel(pipeline, source)
