@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from workbench.batches.assembly import IGNORED
 from workbench.batches.collisions import Collisions, find_collisions, id_hashes
 from workbench.batches.padding import width_of
-from workbench.batches.pipeline import EncodedPart, Pipeline
+from workbench.batches.pipeline import PART_ROWS, EncodedPart, Pipeline
 from workbench.batches.rows import Rows
 from workbench.batches.truncation import Lengths, keep
 
@@ -92,15 +93,17 @@ def plan(pipeline: Pipeline) -> Plan:
     """One pass of encoding, which keeps a few numbers for each row."""
     dataset, settings, frame = pipeline.dataset, pipeline.settings, pipeline.frame
     lengths, lost, whole_ids, kept_ids = np.zeros((4, len(dataset)), np.int64)
-    row_lengths: dict[str, list[Lengths]] = {split: [] for split in dataset.splits}
+    # For each split, the lengths of its rows, grouped by length or not.
+    orders: dict[str, dict[bool, Lengths]] = {}
     tally: Counter[str] = Counter()
     lost_tags = sum(dataset.label_counts.values(), Counter[str]())
-    for split, parts in row_lengths.items():
+    for split, code in dataset.splits.items():
+        pieces = []
         for part in pipeline.encoded(split):
             rows, at = pipeline.rows_of(part, tally), part.source_rows
             sizes = [text.lengths for text in part.ids]
             kept = keep(sizes, frame, settings, at)
-            parts.append(kept.lengths)
+            pieces.append((kept.lengths, at[kept.source]))
             lengths[at], lost[at] = np.sum(sizes, axis=0) + frame.special_count, kept.lost
             whole_ids[at] = kept_ids[at] = sum(
                 id_hashes(text.ids, text.lengths, salt) for salt, text in enumerate(part.ids)
@@ -110,7 +113,11 @@ def plan(pipeline: Pipeline) -> Plan:
                 kept_ids[rows.by_row["source_row"]] = hashes
             if part.tags is not None:
                 lost_tags -= _kept_tags(pipeline, part, rows)
-    longest = max(int(part.max()) for parts in row_lengths.values() for part in parts)
+        row_lengths, sources = np.concatenate(pieces, axis=1)
+        # The export groups the rows of PART_ROWS texts at a time.
+        parts = np.searchsorted(np.flatnonzero(dataset.split_of == code), sources) // PART_ROWS
+        orders[split] = {False: row_lengths, True: row_lengths[np.lexsort((row_lengths, parts))]}
+    longest = max(int(order[False].max()) for order in orders.values())
     grouped = settings.padding == "batch" and settings.group_by_length
     return Plan(
         lengths=lengths,
@@ -121,13 +128,13 @@ def plan(pipeline: Pipeline) -> Plan:
         label_losses=_label_losses(pipeline, lost),
         tag_losses=dict(lost_tags.most_common()) if dataset.settings.tag_column else {},
         waste={
-            strategy: _waste(pipeline, list(row_lengths.values()), longest, strategy)
+            strategy: _waste(pipeline, orders.values(), longest, strategy)
             for strategy in STRATEGIES
             if frame.limit or strategy != "fixed"
         },
         strategy="grouped" if grouped else settings.padding,
         collisions=find_collisions(dataset, kept_ids, whole_ids),
-        splits={split: _split(pipeline, split, parts) for split, parts in row_lengths.items()},
+        splits={split: _split(pipeline, split, len(orders[split][False])) for split in orders},
     )
 
 
@@ -165,13 +172,14 @@ def _label_losses(pipeline: Pipeline, lost: Lengths) -> list[LabelLoss]:
     return sorted(losses, key=lambda loss: -loss.cut_rows / loss.texts)
 
 
-def _waste(pipeline: Pipeline, splits: list[list[Lengths]], longest: int, strategy: str) -> Waste:
+def _waste(
+    pipeline: Pipeline, splits: Iterable[dict[bool, Lengths]], longest: int, strategy: str
+) -> Waste:
     padding, grouped = STRATEGIES[strategy]
     settings = replace(pipeline.settings, padding=padding)
     positions = tokens = 0
-    for parts in splits:
-        # The export groups within a part, and a batch may span two parts.
-        lengths = np.concatenate([np.sort(part) if grouped else part for part in parts])
+    for order in splits:
+        lengths = order[grouped]
         tokens += int(lengths.sum())
         for start in range(0, len(lengths), settings.batch_size):
             batch = lengths[start : start + settings.batch_size]
@@ -180,8 +188,8 @@ def _waste(pipeline: Pipeline, splits: list[list[Lengths]], longest: int, strate
     return Waste(positions, positions - tokens)
 
 
-def _split(pipeline: Pipeline, split: str, parts: list[Lengths]) -> SplitPlan:
-    dataset, rows = pipeline.dataset, sum(map(len, parts))
+def _split(pipeline: Pipeline, split: str, rows: int) -> SplitPlan:
+    dataset = pipeline.dataset
     counts = dataset.label_counts[split]
     return SplitPlan(
         texts=int(np.count_nonzero(dataset.split_of == dataset.splits[split])),

@@ -1,7 +1,9 @@
 """A pipeline that reads and encodes a table once, however often its lengths and padding change."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import lru_cache
+from typing import cast
 
 from workbench.batches.dataset import Dataset, TableSettings
 from workbench.batches.pipeline import EncodedPart, Pipeline
@@ -15,8 +17,11 @@ class CachedPipeline(Pipeline):
     def encoded(self, split: str) -> Iterator[EncodedPart]:
         held = _encoded(self.encoder.fingerprint, self.dataset)
         if split not in held:
+            # Grouping needs parts of a certain size, and any size suits the other settings.
+            grouping = replace(self.settings, group_by_length=True)
+            plain = Pipeline(self.encoder, self.dataset, grouping)
             with collect_notices() as notices:
-                held[split] = list(super().encoded(split)), notices
+                held[split] = list(plain.encoded(split)), notices
         parts, notices = held[split]
         for notice in notices:
             notify(notice)
@@ -24,7 +29,7 @@ class CachedPipeline(Pipeline):
 
 
 def dataset_of(source: Source, settings: TableSettings) -> Dataset:
-    dataset, notices = _read(source, settings)
+    dataset, notices = _read(cast(Hashable, source), settings)
     for notice in notices:
         notify(notice)
     return dataset

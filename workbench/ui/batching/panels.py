@@ -39,7 +39,8 @@ def lengths_panel(plan: Plan) -> None:
             disabled=length == plan.limit,
             key="batch_use_suggestion",
         )
-        st.caption(f"Suggested maximum length: **{length:,}**. {plan.suggestion.reason}")
+        reason = f"Suggested maximum length: **{length:,}**. {plan.suggestion.reason}"
+        st.container().caption(reason)
 
 
 def waste_panel(plan: Plan) -> None:
@@ -68,11 +69,9 @@ def losses_panel(plan: Plan) -> None:
 
 def splits_panel(plan: Plan, labels: list[str]) -> None:
     st.subheader("Splits and labels", anchor=False)
-    for name, split in plan.splits.items():
-        st.caption(
-            f"**{name}**: {split.texts:,} texts, {split.rows:,} rows, {split.batches:,} batches"
-            + f". Labels never seen: {len(split.unseen):,}" * bool(split.unseen)
-        )
+    sizes = [(n, s.texts, s.rows, s.batches, len(s.unseen)) for n, s in plan.splits.items()]
+    columns = ["Split", "Texts", "Rows", "Batches", "Labels never seen"]
+    _table(pd.DataFrame(sizes, columns=columns).iloc[:, : 5 if labels else 4])
     if not labels:
         return
     counts = {name: [s.label_counts[label] for label in labels] for name, s in plan.splits.items()}

@@ -36,11 +36,6 @@ with news, messages.reporting():
             dataset = dataset_of(source, TableSettings(**columns))
             pipeline = CachedPipeline(encoder, dataset, settings)
             planned = plan(pipeline)
-        if (most := encoder.specials.max_length) and planned.longest > most:
-            messages.notice(
-                f"The longest row has {planned.longest:,} tokens, and this model takes {most:,}. "
-                "Lower the maximum length."
-            )
 if planned is not None:
     with lengths:
         panels.lengths_panel(planned)
@@ -50,11 +45,8 @@ if planned is not None:
     left, right = st.columns(2, gap="large")
     with left:
         panels.waste_panel(planned)
-    with right:
         panels.losses_panel(planned)
-    left, right = st.columns(2, gap="large")
-    with left:
-        panels.splits_panel(planned, dataset.labels)
     with right:
-        panels.collisions_panel(planned)
+        panels.splits_panel(planned, dataset.labels)
+    panels.collisions_panel(planned)
     export_panel(pipeline, source)
