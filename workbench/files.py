@@ -42,11 +42,10 @@ def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
             file.flush()
             os.fsync(file.fileno())
             file.close()
-        for _, scratch, target in opened:
-            scratch.replace(target)
+        _move_all([(scratch, target) for _, scratch, target in opened])
     except OSError as error:
         raise StorageError(
-            f"Cannot write {os.fspath(latest)!r}: {error.strerror}. "
+            f"Cannot write {os.fspath(latest)!r}: {error.strerror or error}. "
             "Choose a file in a folder that exists, is writable and has room."
         ) from error
     finally:
@@ -55,6 +54,27 @@ def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
                 file.close()
             with suppress(OSError):
                 scratch.unlink()
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """One move is atomic. Of several, the old files stand aside until the last has been made."""
+    if len(moves) == 1:
+        moves[0][0].replace(moves[0][1])
+        return
+    try:
+        for scratch, target in moves:
+            with suppress(FileNotFoundError):
+                target.replace(scratch.with_suffix(".old"))
+            scratch.replace(target)
+    except BaseException:
+        for scratch, target in moves:
+            if scratch.with_suffix(".old").exists():
+                scratch.with_suffix(".old").replace(target)
+            elif not scratch.exists():
+                target.unlink()
+        raise
+    for scratch, _ in moves:
+        scratch.with_suffix(".old").unlink(missing_ok=True)
 
 
 def write_file(path: PathLike, content: bytes) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from workbench.batches.memory import check_fits
 from workbench.batches.rows import Integers, Rows, runs
 from workbench.batches.truncation import Kept, Stretch
 from workbench.tokens import Ragged, Template
@@ -21,6 +22,8 @@ def assemble(
     ids_only: bool = False,
 ) -> Rows:
     """`tags` has one label for each token of the first text."""
+    # Windows that overlap a lot hold many times the tokens of their texts.
+    check_fits(int(kept.lengths.sum()), 6)
     specials = np.array([*template.before, *template.between, *template.after], np.int32)
     # Every token is picked from this pool, so rows are only ranges in it.
     pool = np.concatenate([specials, *(text.ids for text in texts)])

@@ -3,20 +3,21 @@
 It keeps a few bytes for each row. The texts stay in their files.
 """
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from typing import NamedTuple
+from itertools import chain
+from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.batches.assembly import IGNORED
+from workbench.batches.records import Record, RecordFile
 from workbench.batches.tags import check_tag_count
 from workbench.errors import CorpusError, SettingError, notify, whole_number
-from workbench.text.corpus import read_corpus
 from workbench.text.sources import Source
 
 SPLITS = ("train", "validation", "test")
@@ -46,13 +47,15 @@ class TableSettings:
     ds_id: str | None = None
 
     def __post_init__(self) -> None:
-        whole_number(self.seed, "The seed", minimum=0)
+        object.__setattr__(self, "seed", whole_number(self.seed, "The seed", minimum=0))
         shares = self.validation_share, self.test_share
-        if not (min(shares) >= 0 and sum(shares) < 1):
+        if not (all(isinstance(s, Real) and 0 <= s < 1 for s in shares) and sum(shares) < 1):
             raise SettingError(
-                f"The validation and test shares are {shares[0]} and {shares[1]}. "
+                f"The validation and test shares are {shares[0]!r} and {shares[1]!r}. "
                 "Give shares such as 0.1 that leave some rows for training."
             )
+        object.__setattr__(self, "validation_share", float(shares[0]))
+        object.__setattr__(self, "test_share", float(shares[1]))
         if self.tag_column and (self.label_column or self.pair_column):
             raise SettingError("Tags go with neither a label column nor pairs. Leave one out.")
         ways = [(self.validation_file, shares[0]), (self.test_file, shares[1])]
@@ -60,32 +63,34 @@ class TableSettings:
             raise SettingError("A split is given in two ways. Use a column, a file or a share.")
 
 
-class Record(NamedTuple):
-    text: str
-    pair: str
-    label: str
-    split: str
-
-
 class Dataset:
     """Rows are numbered from 0 through the main file, then the validation and test files."""
 
     def __init__(self, source: Source, settings: TableSettings) -> None:
         self.settings = settings
-        files = zip(SPLITS, (source, settings.validation_file, settings.test_file), strict=True)
-        self._files = [self._open(file, split) for split, file in files if file is not None]
-        self.names = [name for name, _, _ in self._files]
+        others = (
+            settings.pair_column,
+            settings.label_column or settings.tag_column,
+            settings.split_column,
+        )
+        main = RecordFile(source, settings.column, others)
+        # The column that was evident in the main file is the one to read in the others.
+        self.column = main.column
+        files = {"validation": settings.validation_file, "test": settings.test_file}
+        self._files = {"train": main} | {
+            split: RecordFile(file, main.column, others)
+            for split, file in files.items()
+            if file is not None
+        }
+        self.names = [file.name for file in self._files.values()]
+        self.sources = [file.source for file in self._files.values()]
         numbers: dict[str, int] = {}
         classes, splits = array("i"), array("b")
-        for record in self._checked():
-            splits.append(SPLITS.index(record.split))
-            classes.append(
-                numbers.setdefault(record.label if settings.label_column else "", len(numbers))
-            )
-        if not splits:
-            raise CorpusError(f"{self.names[0]!r} has no rows. Give a table with at least one.")
+        for label, code in self._checked():
+            splits.append(code)
+            classes.append(numbers.setdefault(label if settings.label_column else "", len(numbers)))
         self.split_of = self._stratified(np.array(splits, np.int8), np.array(classes))
-        self.label_counts = self._count_labels()
+        self.label_counts = self._count_labels(list(numbers), np.array(classes))
         self.labels = _ordered({label for seen in self.label_counts.values() for label in seen})
         ids = self.label_ids
         self.class_of = np.array([ids.get(label, IGNORED) for label in numbers], np.int32)[classes]
@@ -106,29 +111,25 @@ class Dataset:
         return {label: label_id for label_id, label in enumerate(self.labels)}
 
     def records(self) -> Iterator[Record]:
-        for _, _, columns in self._files:
-            yield from _records(columns)
+        return chain.from_iterable(self._files.values())
 
-    def _open(self, file: Source, split: str) -> tuple[str, str, list[Iterable[str]]]:
-        chosen = self.settings
-        others = chosen.pair_column, chosen.label_column or chosen.tag_column, chosen.split_column
-        texts = read_corpus(file, column=chosen.column)
-        columns = [read_corpus(file, column=name) if name else repeat("") for name in others]
-        return texts.name, split, [texts, *columns]
-
-    def _checked(self) -> Iterator[Record]:
-        for name, split, columns in self._files:
-            for number, record in enumerate(_records(columns), 1):
+    def _checked(self) -> Iterator[tuple[str, int]]:
+        """Each row's label, and the code of its split."""
+        for split, file in self._files.items():
+            number = 0
+            for number, record in enumerate(file, 1):
                 if self.settings.tag_column:
-                    where = f"Row {number} of {name!r}"
+                    where = f"Row {number} of {file.name!r}"
                     check_tag_count(record.text, len(record.label.split()), where)
                 given = record.split.strip().lower() if self.settings.split_column else split
                 if (given := _SPELLINGS.get(given, given)) not in SPLITS:
                     raise CorpusError(
-                        f"Row {number} of {name!r} has the split {record.split[:40]!r}. "
+                        f"Row {number} of {file.name!r} has the split {record.split[:40]!r}. "
                         "Write train, validation or test."
                     )
-                yield record._replace(split=given)
+                yield record.label, SPLITS.index(given)
+            if not number:
+                raise CorpusError(f"{file.name!r} has no rows. Give a table with at least one.")
 
     def _stratified(self, splits: NDArray[np.int8], classes: NDArray[np.int32]) -> NDArray[np.int8]:
         """Deal each class out in proportion. What rounding leaves is carried to the next class."""
@@ -155,14 +156,16 @@ class Dataset:
                 notify(f"There are too few rows for a {SPLITS[code]} split, so there is none.")
         return splits
 
-    def _count_labels(self) -> dict[str, Counter[str]]:
-        counts: dict[int, Counter[str]] = {code: Counter() for code in self.splits.values()}
-        if self.settings.label_column or self.settings.tag_column:
-            for record, code in zip(self.records(), self.split_of.tolist(), strict=True):
-                if self.settings.tag_column:
-                    counts[code].update(record.label.split())
-                elif record.label:
-                    counts[code][record.label] += 1
+    def _count_labels(
+        self, names: list[str], classes: NDArray[np.int32]
+    ) -> dict[str, Counter[str]]:
+        counts: dict[int, Counter[str]] = {}
+        for code in self.splits.values():
+            seen = np.bincount(classes[self.split_of == code]).tolist()
+            counts[code] = Counter({names[i]: n for i, n in enumerate(seen) if n and names[i]})
+        if self.settings.tag_column:
+            for record, code in zip(self.records(), self.split_of.data, strict=True):
+                counts[code].update(record.label.split())
         return {split: counts[code] for split, code in self.splits.items()}
 
     def _report_labels(self) -> None:
@@ -171,21 +174,25 @@ class Dataset:
         for split, seen in self.label_counts.items():
             if missing := [label for label in self.labels if label not in seen]:
                 notify(
-                    f"The {split} split has never seen {_listed(missing)}. Every split shares one label vocabulary."
+                    f"The {split} split has never seen {_listed(missing)}. "
+                    "Every split shares one label vocabulary."
                 )
         folded = Counter(label.casefold() for label in self.labels)
         if twins := [label for label in self.labels if folded[label.casefold()] > 1]:
             notify(f"Only case tells apart {_listed(twins)}. Each has an id of its own.")
+        if _are_numbers(self.labels):
+            moved = [(label, i) for i, label in enumerate(self.labels) if int(label) != i]
+            for label, label_id in moved[:1]:
+                notify(f"Label ids count from 0, so the label {label!r} has the id {label_id}.")
 
 
-def _records(columns: Sequence[Iterable[str]]) -> Iterator[Record]:
-    for text, pair, label, split in zip(*columns, strict=False):
-        yield Record(text, pair, label.strip(), split)
+def _are_numbers(labels: Iterable[str]) -> bool:
+    return all(re.fullmatch("-?[0-9]{1,18}", label) for label in labels)
 
 
 def _ordered(labels: set[str]) -> list[str]:
     """Labels that are all numbers sort as numbers, so that 0 to 10 keep their values as ids."""
-    if all(label.isascii() and label.isdigit() and len(label) < 20 for label in labels):
+    if _are_numbers(labels):
         return sorted(labels, key=lambda label: (int(label), label))
     return sorted(labels)
 

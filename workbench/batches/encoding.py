@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from workbench.batches.assembly import assemble
 from workbench.batches.padding import Arrays, pad, pad_id_of, width_of
 from workbench.batches.rows import Rows
-from workbench.batches.settings import BatchSettings
+from workbench.batches.settings import BatchSettings, check_names, sides_of
 from workbench.batches.truncation import Frame, frame_of, keep
 from workbench.catalog.loading import as_encoder
 from workbench.errors import SettingError, notify
@@ -26,7 +26,7 @@ def batch_encode(
     **settings: Any,
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """Ids and an attention mask, a row for each text. `batch_size` does not change the result."""
-    chosen = _settings(batch_size=batch_size, max_length=max_length, **settings)
+    chosen = _settings(tokenizer, batch_size=batch_size, max_length=max_length, **settings)
     if chosen.truncation == "windows" or chosen.group_by_length or chosen.paddings:
         raise SettingError(
             "Windows, grouping and paddings give more than ids and a mask. Use batch_arrays."
@@ -39,7 +39,8 @@ def batch_arrays(
     tokenizer: Any, texts: Iterable[str], *, pairs: Iterable[str] | None = None, **settings: Any
 ) -> Arrays:
     """Every array by name, as one rectangle. The settings are the fields of `BatchSettings`."""
-    return _rectangle(as_encoder(tokenizer), texts, pairs, _settings(**settings), ids_only=False)
+    chosen = _settings(tokenizer, **settings)
+    return _rectangle(as_encoder(tokenizer), texts, pairs, chosen, ids_only=False)
 
 
 def iter_batches(
@@ -51,9 +52,9 @@ def iter_batches(
     pairs: Iterable[str] | None = None,
     **settings: Any,
 ) -> Iterator[Arrays]:
-    """The arrays of `batch_arrays` a batch at a time, each by default padded to its longest row."""
+    """The arrays of `batch_arrays` a batch at a time, by default each as wide as it needs."""
     options = {"padding": "batch", "batch_size": batch_size, "max_length": max_length}
-    encoder, chosen = as_encoder(tokenizer), _settings(**options | settings)
+    encoder, chosen = as_encoder(tokenizer), _settings(tokenizer, **options | settings)
     rows, frame = _rows(encoder, texts, pairs, chosen, ids_only=False)
     longest = None if chosen.padding == "batch" else int(rows.lengths.max(initial=0))
     return padded_batches([rows], longest, frame, pad_id_of(encoder), chosen)
@@ -76,11 +77,9 @@ def padded_batches(
     yield from map(padded, rest)
 
 
-def _settings(**settings: Any) -> BatchSettings:
-    if unknown := settings.keys() - BatchSettings.__dataclass_fields__:
-        known = ", ".join(BatchSettings.__dataclass_fields__)
-        raise SettingError(f"There is no setting {min(unknown)!r}. Choose from: {known}.")
-    return BatchSettings(**settings)
+def _settings(tokenizer: Any, **settings: Any) -> BatchSettings:
+    check_names(settings, BatchSettings.__dataclass_fields__)
+    return BatchSettings(**sides_of(tokenizer, settings))
 
 
 def _rectangle(

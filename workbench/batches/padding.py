@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.batches.assembly import IGNORED
+from workbench.batches.memory import check_fits
 from workbench.batches.rows import Rows
 from workbench.batches.settings import BatchSettings
-from workbench.errors import SettingError, notify
+from workbench.errors import notify
 from workbench.tokens import Encoder
 
 Arrays = dict[str, NDArray[Any]]
 
 _FILLS = {"token_type_ids": 0, "special_tokens_mask": 1, "labels": IGNORED}
-_SURELY_FITS = 1 << 26
 
 
 def pad_id_of(encoder: Encoder) -> int:
@@ -36,20 +36,8 @@ def width_of(longest: int, limit: int | None, settings: BatchSettings) -> int:
     return width + -width % settings.pad_to_multiple
 
 
-def check_fits(cells: int, arrays: int) -> None:
-    needed = 4 * cells * arrays
-    if needed > _SURELY_FITS:
-        import psutil
-
-        if needed > (free := psutil.virtual_memory().available):
-            raise SettingError(
-                f"The padded arrays need {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB of memory "
-                "is free. Lower the maximum length, pad by batch, or write Parquet or JSONL."
-            )
-
-
 def pad(rows: Rows, width: int, pad_id: int, settings: BatchSettings) -> Arrays:
-    check_fits(len(rows) * width, len(rows.by_token) + 2 + settings.paddings)
+    check_fits(max(len(rows), 1) * width, len(rows.by_token) + 2 + settings.paddings)
     columns = np.arange(width)
     real = (columns if settings.padding_side == "right" else columns[::-1]) < rows.lengths[:, None]
     arrays: Arrays = {}

@@ -13,6 +13,7 @@ from workbench.batches.assembly import IGNORED, assemble
 from workbench.batches.dataset import MODES, Dataset
 from workbench.batches.encoding import padded_batches
 from workbench.batches.padding import Arrays, pad_id_of
+from workbench.batches.records import Record
 from workbench.batches.rows import Rows
 from workbench.batches.settings import BatchSettings
 from workbench.batches.tags import align_tags
@@ -22,6 +23,8 @@ from workbench.tokens import Encoder, Ragged
 
 # Texts are read, and grouped by length, this many at a time, which bounds the memory.
 PART_ROWS = 16_384
+# Long texts are taken fewer at a time, unless they are to be grouped.
+_PART_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,10 @@ class Pipeline:
         records = (
             record for record, chosen in zip(dataset.records(), member, strict=True) if chosen
         )
-        for start in range(0, len(rows), PART_ROWS):
-            self.progress(f"Encoding {split}: {start:,} of {len(rows):,} rows", start / len(rows))
-            part, numbers = list(islice(records, PART_ROWS)), rows[start : start + PART_ROWS]
+        done = 0
+        while part := self._next_part(records):
+            self.progress(f"Encoding {split}: {done:,} of {len(rows):,} rows", done / len(rows))
+            numbers, done = rows[done : done + len(part)], done + len(part)
             texts = [[record.text for record in part]]
             texts += [[record.pair for record in part]] if self.has_pairs else []
             if dataset.settings.tag_column:
@@ -68,6 +72,15 @@ class Pipeline:
                 yield EncodedPart(numbers, texts, [ids], labels, dropped)
             else:
                 yield EncodedPart(numbers, texts, list(map(encoder.encode_batch, texts)))
+
+    def _next_part(self, records: Iterator[Record]) -> list[Record]:
+        part, characters = [], 0
+        for record in islice(records, PART_ROWS):
+            part.append(record)
+            characters += len(record.text) + len(record.pair)
+            if characters > _PART_CHARACTERS and not self.settings.group_by_length:
+                break
+        return part
 
     def rows_of(self, part: EncodedPart, tally: Counter[str]) -> Rows:
         lengths = [text.lengths for text in part.ids]
@@ -93,13 +106,6 @@ class Pipeline:
     def rows(self, split: str) -> Iterator[Rows]:
         tally = self.tallies[split] = Counter[str]()
         return (self.rows_of(part, tally) for part in self.encoded(split))
-
-    def longest(self) -> int | None:
-        """The longest row of all splits, where the padding depends on it. It takes a pass."""
-        if self.settings.padding != "longest":
-            return None
-        splits = self.dataset.splits
-        return max(int(rows.lengths.max()) for split in splits for rows in self.rows(split))
 
     def batches(self, split: str, longest: int | None) -> Iterator[Arrays]:
         return padded_batches(self.rows(split), longest, self.frame, self.pad_id, self.settings)

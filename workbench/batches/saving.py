@@ -1,22 +1,37 @@
 """Writing every split, the label vocabulary and a manifest: all of them, or none."""
 
 import json
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from workbench.batches.dataset import MODES, WHOLE, Dataset, TableSettings
-from workbench.batches.padding import Arrays, check_fits, width_of
+from workbench.batches.encoding import padded_batches
+from workbench.batches.memory import check_fits
+from workbench.batches.outputs import (
+    check_output,
+    clear_stale,
+    earlier_files,
+    labels_path,
+    manifest_path,
+    split_path,
+)
+from workbench.batches.padding import Arrays, width_of
 from workbench.batches.pipeline import Pipeline
-from workbench.batches.settings import BatchSettings
+from workbench.batches.settings import BatchSettings, check_names, sides_of
+from workbench.batches.spool import Spool
 from workbench.batches.writers import ARRAY_FORMATS
 from workbench.catalog.loading import as_encoder
-from workbench.errors import SettingError, notify
+from workbench.errors import notify
 from workbench.files import PathLike, replacing_all
 from workbench.origin import Progress, ignore_progress
 from workbench.text.sources import Source
 
+SETTING_NAMES = (*TableSettings.__dataclass_fields__, *BatchSettings.__dataclass_fields__)
 MANIFEST_FORMAT = "tokenizer-workbench-batches"
 MANIFEST_VERSION = 1
 # The arrays for each token, and the copy that stacking or serialising makes of them.
@@ -35,81 +50,77 @@ def save_batches(
 
     The settings are the fields of `TableSettings` and of `BatchSettings`.
     """
-    _check_format(Path(path))
-    table_names, batch_names = (
-        TableSettings.__dataclass_fields__,
-        BatchSettings.__dataclass_fields__,
-    )
-    if unknown := settings.keys() - {*table_names, *batch_names}:
-        known = ", ".join([*table_names, *batch_names])
-        raise SettingError(f"There is no setting {min(unknown)!r}. Choose from: {known}.")
-    batching = BatchSettings(**{k: v for k, v in settings.items() if k in batch_names})
-    dataset = Dataset(
-        table, TableSettings(**{k: v for k, v in settings.items() if k in table_names})
-    )
-    return write_splits(Pipeline(as_encoder(tokenizer), dataset, batching, progress), Path(path))
+    reading, batching = settings_of(sides_of(tokenizer, settings))
+    check_output(Path(path), [table, reading.validation_file, reading.test_file])
+    pipeline = Pipeline(as_encoder(tokenizer), Dataset(table, reading), batching, progress)
+    return write_splits(pipeline, Path(path))
+
+
+def settings_of(given: dict[str, Any]) -> tuple[TableSettings, BatchSettings]:
+    check_names(given, SETTING_NAMES)
+    table = {k: v for k, v in given.items() if k in TableSettings.__dataclass_fields__}
+    batching = {k: v for k, v in given.items() if k not in table}
+    return TableSettings(**table), BatchSettings(**batching)
 
 
 def write_splits(pipeline: Pipeline, path: Path) -> dict[str, Any]:
-    _check_format(path)
-    form, dataset = ARRAY_FORMATS[path.suffix.lower()], pipeline.dataset
-    longest = pipeline.longest() if form.streams else _longest_if_it_fits(pipeline)
-    files = {
-        s: path if s == WHOLE else path.with_suffix(f".{s}{path.suffix}") for s in dataset.splits
-    }
-    labels_path = path.with_name(f"{path.name}.labels.json")
-    described = {}
+    dataset, settings = pipeline.dataset, pipeline.settings
+    check_output(path, dataset.sources)
+    form, ragged = ARRAY_FORMATS[path.suffix.lower()], settings.padding == "batch"
+    targets = {split: split_path(path, split) for split in dataset.splits}
+    earlier, described = earlier_files(path), {}
     with replacing_all() as open_new:
-        for split, target in files.items():
-            shapes: dict[str, Any] = {}
-            batches = _noting_shapes(pipeline.batches(split, longest), shapes)
-            form.write(open_new(target), batches, pipeline.settings.padding == "batch")
-            described[split] = {
-                "file": target.name,
-                "mode": MODES[split],
-                **pipeline.tallies[split],
-                **shapes,
-                "label_counts": dict(dataset.label_counts[split]),
-            }
+        files = {split: open_new(target) for split, target in targets.items()}
+        with tempfile.TemporaryFile(dir=path.parent) as scratch:
+            spools = {split: Spool(scratch, pipeline.rows(split)) for split in targets}
+            longest = None if ragged else max(int(s.lengths.max()) for s in spools.values())
+            if not form.streams:
+                check_fits(max(_cells(s, longest, pipeline) for s in spools.values()), _ARRAYS_HELD)
+            for split, spool in spools.items():
+                pipeline.progress(f"Writing {targets[split].name}", None)
+                shapes: dict[str, Any] = {}
+                batches = padded_batches(spool, longest, pipeline.frame, pipeline.pad_id, settings)
+                form.write(files[split], _noting_shapes(batches, shapes), ragged)
+                described[split] = {
+                    "file": targets[split].name,
+                    "mode": MODES[split],
+                    **pipeline.tallies[split],
+                    **shapes,
+                    "label_counts": dict(dataset.label_counts[split]),
+                }
         manifest = _manifest(pipeline, described)
-        manifest["labels_file"] = labels_path.name if dataset.labels else None
-        manifest["load"] = form.loader.format(path=repr(next(iter(files.values())).name))
+        manifest["labels_file"] = labels_path(path).name if dataset.labels else None
+        manifest["load"] = load_lines(manifest, Path())
+        written = list(targets.values())
         if dataset.labels:
-            open_new(labels_path).write(_json(dataset.labels))
+            written.append(labels_path(path))
+            open_new(labels_path(path)).write(_json(dataset.labels))
         open_new(manifest_path(path)).write(_json(manifest))
+    clear_stale(path, earlier, written)
     _report_losses(pipeline)
     return manifest
 
 
-def manifest_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.manifest.json")
+def load_lines(manifest: dict[str, Any], folder: Path) -> str:
+    """Python that loads the first split, and the labels, of an export in that folder."""
+    first = next(iter(manifest["splits"].values()))
+    file, ragged = folder / first["file"], manifest["settings"]["padding"] == "batch"
+    form = ARRAY_FORMATS[file.suffix.lower()]
+    lines = form.load_lines(str(file), ragged=ragged, batches=first["batches"])
+    if not manifest["labels_file"]:
+        return lines
+    labels = str(folder / manifest["labels_file"])
+    opening = f'with open({labels!r}, "rb") as file:'
+    return f"import json\n{lines}\n{opening}\n    labels = json.load(file)"
 
 
-def _check_format(path: Path) -> None:
-    if path.suffix.lower() not in ARRAY_FORMATS:
-        raise SettingError(
-            f"The extension of {path.name!r} names no array format. "
-            f"End it in one of {', '.join(ARRAY_FORMATS)}."
-        )
-
-
-def _longest_if_it_fits(pipeline: Pipeline) -> int | None:
-    settings, splits = pipeline.settings, pipeline.dataset.splits
-    parts = [
-        (split, len(batch), int(batch.lengths.max()))
-        for split in splits
-        for rows in pipeline.rows(split)
-        for batch in rows.cut(settings.batch_size)
-    ]
-    longest = None if settings.padding == "batch" else max(length for _, _, length in parts)
-    for split in splits:
-        cells = sum(
-            rows * width_of(longest or length, pipeline.frame.limit, settings)
-            for name, rows, length in parts
-            if name == split
-        )
-        check_fits(cells, _ARRAYS_HELD)
-    return longest
+def _cells(spool: Spool, longest: int | None, pipeline: Pipeline) -> int:
+    settings, lengths = pipeline.settings, spool.lengths
+    batches = np.split(lengths, range(settings.batch_size, len(lengths), settings.batch_size))
+    return sum(
+        len(batch) * width_of(longest or int(batch.max()), pipeline.frame.limit, settings)
+        for batch in batches
+    )
 
 
 def _noting_shapes(batches: Iterable[Arrays], noted: dict[str, Any]) -> Iterator[Arrays]:
@@ -141,7 +152,7 @@ def _manifest(pipeline: Pipeline, splits: dict[str, Any]) -> dict[str, Any]:
         },
         "pad_id": pipeline.pad_id,
         "settings": asdict(pipeline.settings) | {"max_length": pipeline.frame.limit},
-        "table": {"files": dataset.names, **table},
+        "table": {"files": dataset.names, **table, "column": dataset.column},
         "labels": dataset.labels,
         "splits": splits,
     }

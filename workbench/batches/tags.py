@@ -32,7 +32,10 @@ def align_tags(
     for row, text in enumerate(texts):
         ids, firsts = splits[row].tolist(), _first_pieces(encoder, text, splits, row)
         if _NO_PIECE in firsts:
-            ids, firsts = _encode_apart(encoder, text, firsts)
+            apart = _encode_apart(encoder, text, firsts)
+            # Cutting does nothing for a word that the tokenizer drops, and could change other ids.
+            if apart[1].count(_NO_PIECE) < firsts.count(_NO_PIECE):
+                ids, firsts = apart
         row_labels = np.full(len(ids), IGNORED, np.int32)
         for piece, tag in zip(firsts, tags[row], strict=True):
             if piece != _NO_PIECE:

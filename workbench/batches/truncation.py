@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from workbench.batches.rows import runs
 from workbench.batches.settings import BatchSettings
-from workbench.errors import SettingError
+from workbench.errors import SettingError, notify
 from workbench.tokens import Specials, Template
 
 Lengths = NDArray[np.int64]
@@ -42,7 +42,10 @@ class Kept:
 def frame_of(specials: Specials, settings: BatchSettings, *, pairs: bool) -> Frame:
     template = specials.pair if pairs else specials.single
     if not settings.special_tokens:
-        template = Template(type_ids=(0, 1) if pairs else ())
+        first = len(template.before)
+        places = [first, first + 1 + len(template.between)][: 1 + pairs]
+        types = template.type_ids
+        template = Template(type_ids=tuple(types[place] for place in places) if types else ())
     frame = Frame(template, settings.max_length or specials.max_length)
     if frame.limit is None:
         if settings.padding == "fixed":
@@ -62,13 +65,17 @@ def frame_of(specials: Specials, settings: BatchSettings, *, pairs: bool) -> Fra
             f"Padding to a multiple of {settings.pad_to_multiple} could pass the maximum length, "
             f"{frame.limit}. Make the maximum length a multiple of it."
         )
+    if frame.limit and specials.max_length and frame.limit > specials.max_length:
+        notify(
+            f"This model takes {specials.max_length:,} tokens, but rows may have {frame.limit:,}."
+        )
     return frame
 
 
 def keep(
     texts: list[Lengths], frame: Frame, settings: BatchSettings, numbers: Lengths | None = None
 ) -> Kept:
-    """`texts` has the token counts of the first texts, and of the second ones if there are pairs."""
+    """`texts` has the token counts of the first texts, and of any second ones."""
     whole = np.sum(texts, axis=0, dtype=np.int64)
     most = int(whole.max(initial=0)) + settings.stride + 1
     room = most if frame.limit is None else min(frame.limit - frame.special_count, most)
@@ -111,9 +118,10 @@ def _windows(
     overflows = sliding > widths
     if (stuck := overflows & (widths <= stride)).any():
         row = int(stuck.argmax())
+        number = (row if numbers is None else numbers[row]) + 1
         raise SettingError(
-            f"In row {(row if numbers is None else numbers[row]) + 1} the first text takes {room - widths[row]} of {room} "
-            "tokens, too many for windows to move over the second. Raise the maximum length."
+            f"In row {number} the first text takes {room - widths[row]} of {room} tokens, "
+            "too many for windows to move over the second. Raise the maximum length."
         )
     steps = np.maximum(widths - stride, 1)
     counts = 1 + np.where(overflows, -((widths - sliding) // steps), 0)

@@ -10,7 +10,8 @@ import numpy as np
 
 from workbench.batches.padding import Arrays
 
-_PARQUET_GROUP_CELLS = 1 << 20
+_PARQUET_GROUP_CELLS = 1 << 18
+_PANDAS = "import numpy as np\nimport pandas as pd\n\n"
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,30 @@ class ArrayFormat:
     write: Callable[[BinaryIO, Iterable[Arrays], bool], None]
     # Whether it holds only a few batches in memory at a time.
     streams: bool
-    # Python that sets `data` from the file named by {path}.
+    # Python that reads the file named by {path}, into `data` or, if it streams, into `table`.
     loader: str
+
+    def load_lines(self, path: str, *, ragged: bool, batches: int) -> str:
+        """Python that sets `data` to the arrays by name or, if ragged, `batches` to a list."""
+        lines = [self.loader.format(path=repr(path))]
+        if self.streams and ragged:
+            lines += [
+                "batches = [",
+                '    {name: np.array(rows[name].tolist()) for name in rows if name != "batch"}',
+                '    for _, rows in table.groupby("batch")',
+                "]",
+            ]
+        elif self.streams:
+            lines += [
+                'data = {name: np.array(table[name].tolist()) for name in table if name != "batch"}'
+            ]
+        elif ragged:
+            lines += [
+                'names = [key.removesuffix("_0") for key in data if key.endswith("_0")]',
+                'batches = [{name: data[f"{name}_{i}"] for name in names} '
+                f"for i in range({batches})]",
+            ]
+        return "\n".join(lines)
 
 
 def _named(batches: Iterable[Arrays], ragged: bool) -> Arrays:
@@ -34,7 +57,7 @@ def _named(batches: Iterable[Arrays], ragged: bool) -> Arrays:
 
 
 def _write_npz(file: BinaryIO, batches: Iterable[Arrays], ragged: bool) -> None:
-    np.savez_compressed(file, allow_pickle=False, **_named(batches, ragged))
+    np.savez_compressed(file, **dict[str, Any](_named(batches, ragged)))
 
 
 def _write_safetensors(file: BinaryIO, batches: Iterable[Arrays], ragged: bool) -> None:
@@ -90,10 +113,6 @@ ARRAY_FORMATS = {
         False,
         "from safetensors.numpy import load_file\n\ndata = load_file({path})",
     ),
-    ".parquet": ArrayFormat(
-        _write_parquet, True, "import pandas as pd\n\ndata = pd.read_parquet({path})"
-    ),
-    ".jsonl": ArrayFormat(
-        _write_jsonl, True, "import pandas as pd\n\ndata = pd.read_json({path}, lines=True)"
-    ),
+    ".parquet": ArrayFormat(_write_parquet, True, _PANDAS + "table = pd.read_parquet({path})"),
+    ".jsonl": ArrayFormat(_write_jsonl, True, _PANDAS + "table = pd.read_json({path}, lines=True)"),
 }

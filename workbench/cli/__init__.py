@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from workbench.cli import compare, decode, encode, launch, split, train
+from workbench.cli import batch, compare, decode, encode, export, launch, split, train
 from workbench.cli.options import with_shared_options
 from workbench.cli.terminal import abandon_output, notices_shown, say, use_utf8
 from workbench.errors import WorkbenchError
@@ -13,7 +13,15 @@ from workbench.errors import WorkbenchError
 # Plain help, since the boxed kind cuts long option names short.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(launch.launch)
-for command in (train.train, encode.encode, decode.decode, split.split, compare.compare):
+for command in (
+    train.train,
+    encode.encode,
+    decode.decode,
+    split.split,
+    compare.compare,
+    export.export,
+    batch.batch,
+):
     app.command()(with_shared_options(command))
 
 

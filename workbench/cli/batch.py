@@ -1,0 +1,119 @@
+"""`workbench batch`: from a labelled table to padded arrays."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.terminal import inert, progress_bar
+from workbench.errors import SettingError
+
+
+def _name(help: str) -> Any:
+    return Option(metavar="NAME", parser=as_typed, help=help)
+
+
+def batch(
+    tokenizer: TokenizerArgument,
+    file: Annotated[str, Argument(metavar="FILE", help="A table or text file; - reads a pipe.")],
+    output: Annotated[
+        str | None,
+        Option(
+            "--output", "-o", metavar="FILE", help="Ends in .npz, .safetensors, .parquet or .jsonl."
+        ),
+    ] = None,
+    column: ColumnOption = None,
+    pair_column: Annotated[str | None, _name("The column of each pair's second text.")] = None,
+    label_column: Annotated[str | None, _name("The column with a class for each row.")] = None,
+    tag_column: Annotated[str | None, _name("The column with a tag for each word.")] = None,
+    split_column: Annotated[str | None, _name("A column of train, validation or test.")] = None,
+    validation_file: Annotated[
+        str | None, Option(metavar="FILE", help="A table of validation rows.")
+    ] = None,
+    test_file: Annotated[str | None, Option(metavar="FILE", help="A table of test rows.")] = None,
+    validation_share: Annotated[
+        float, Option(metavar="SHARE", help="The share of each class to validate on.")
+    ] = 0.0,
+    test_share: Annotated[
+        float, Option(metavar="SHARE", help="The share of each class to test on.")
+    ] = 0.0,
+    seed: Annotated[int, Option(metavar="N", help="Decides which rows the shares take.")] = 0,
+    ds_id: Annotated[str | None, _name("The table's dataset id, for the text steps.")] = None,
+    batch_size: Annotated[int, Option(metavar="N", help="The rows in a batch.")] = 256,
+    max_length: Annotated[
+        str, Option(metavar="N|none", help="With special tokens. none is the model's limit.")
+    ] = "128",
+    padding: Annotated[
+        str,
+        Option(
+            metavar="batch|longest|fixed",
+            help="Pad to each batch's longest row, the longest of all, or the maximum length.",
+        ),
+    ] = "longest",
+    pad_to_multiple: Annotated[int, Option(metavar="N", help="Round widths up to this.")] = 1,
+    padding_side: Annotated[
+        str, Option(metavar="right|left", help="Where the padding goes.")
+    ] = "right",
+    truncation: Annotated[
+        str, Option(metavar="head|tail|ends|windows", help="What a row that is too long keeps.")
+    ] = "head",
+    stride: Annotated[int, Option(metavar="N", help="The tokens that windows share.")] = 0,
+    special_tokens: Annotated[bool, Option(help="Add the tokenizer's special tokens.")] = True,
+    group_by_length: Annotated[
+        bool, Option("--group-by-length", help="Put rows of like length together.")
+    ] = False,
+    paddings: Annotated[
+        bool, Option("--paddings", help="Also write DELTA's mask, in which 1.0 is padding.")
+    ] = False,
+    plan: Annotated[
+        bool, Option("--plan", help="Print what would be kept and lost, and write nothing.")
+    ] = False,
+    options: TokenizerOptions = NO_OPTIONS,
+) -> None:
+    """Turn a table into padded arrays."""
+    given = dict(locals(), max_length=_length(max_length))
+    from workbench.batches import planner
+    from workbench.batches.dataset import Dataset
+    from workbench.batches.outputs import check_output
+    from workbench.batches.pipeline import Pipeline
+    from workbench.batches.saving import SETTING_NAMES, settings_of, write_splits
+    from workbench.cli.batch_reports import plan_lines, summary_lines
+
+    table, batching = settings_of({name: given[name] for name in SETTING_NAMES})
+    if not plan:
+        if output is None:
+            raise SettingError("There is nowhere to write. Add -o FILE.npz, or --plan.")
+        check_output(Path(output), [tokenizer, options.merges, file, validation_file, test_file])
+    encoder = open_tokenizer(tokenizer, options)
+    with _tidy_when_terminated(), progress_bar() as progress:
+        pipeline = Pipeline(encoder, Dataset(file, table), batching, progress)
+        if plan or output is None:
+            lines = plan_lines(planner.plan(pipeline))
+        else:
+            lines = summary_lines(write_splits(pipeline, Path(output)), Path(output))
+    for line in lines:
+        print(inert(line))
+
+
+def _length(typed: str) -> int | None:
+    try:
+        return None if typed.lower() == "none" else int(typed)
+    except ValueError:
+        raise SettingError(
+            f"The maximum length is {typed!r:.40}. Give a whole number, or none."
+        ) from None
+
+
+@contextmanager
+def _tidy_when_terminated() -> Iterator[None]:
+    """Treat `kill` as Ctrl-C, which removes the unfinished files."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
