@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from workbench.catalog.training import train as train
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
+    from workbench.exports.exporting import export as export
     from workbench.library import Library as Library
     from workbench.subword.builder import Builder as Builder
     from workbench.subword.tokenizer import Tokenizer as Tokenizer
@@ -48,6 +49,7 @@ _HOMES = {
     "char_cut": "text.cleaning",
     "clean_english": "text.cleaning",
     "compare": "analysis.comparison",
+    "export": "exports.exporting",
     "in_mode": "adapters.layers",
     "iter_batches": "batches.encoding",
     "load": "catalog.loading",

@@ -37,11 +37,18 @@ def corpus_picker() -> ChosenCorpus | None:
         persist_state="session",
         help="A corpus is a body of text. Each line, or each row of a table, is one document.",
     )
+    st.session_state["corpus_chosen"] = None
     with messages.reporting():
         if corpus := ways[way]():
             _preview(corpus)
-        return corpus
-    return None
+        st.session_state["corpus_chosen"] = corpus
+    return current_corpus()
+
+
+def current_corpus() -> ChosenCorpus | None:
+    """What the picker last returned."""
+    corpus: ChosenCorpus | None = st.session_state.get("corpus_chosen")
+    return corpus
 
 
 def _sample() -> ChosenCorpus:

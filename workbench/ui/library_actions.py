@@ -1,20 +1,23 @@
-"""What a visitor can do to the library: download, rename and delete."""
+"""What a visitor can do to the library: export, rename and delete."""
 
 import streamlit as st
 
 from workbench.ui import messages, state
-from workbench.ui.downloads import downloads
+from workbench.ui.corpus_picker import corpus_picker
+from workbench.ui.export_panel import export_panel
 from workbench.ui.importing.form import announce
 
 IMPORT_KEY = "library_import"
 
 
-@st.dialog("Download", width="medium")
-def download_dialog(name: str) -> None:
+@st.dialog("Export", width="medium")
+def export_dialog(name: str) -> None:
     st.text(name)
+    with st.expander("Corpus to verify on"):
+        corpus_picker()
     with messages.reporting():
         if name in state.tokenizers():
-            downloads(state.tokenizers()[name](), name, key="library")
+            export_panel(state.tokenizers()[name](), name, key="library")
         else:
             messages.error("It is no longer in the library. Reload the page.")
 

@@ -42,8 +42,12 @@ def test_import_rename_reload_download_and_delete(page, server):
     expect(card(page, NAME)).to_be_visible()
 
     page.reload()
-    press(card(page, NAME), "Download")
+    press(card(page, NAME), "Export")
+    dialog.get_by_role("combobox", name="Export format").click()
+    page.get_by_role("option", name="tensor2tensor").click()
     dialog.get_by_text("Quote entries").click()
+    press(dialog, "Verify and export")
+    expect(dialog).to_contain_text("Corpus sample: the same ids on")
     expect(dialog.get_by_test_id("wb-notice")).to_contain_text("strips white space")
     with page.expect_download() as download:
         dialog.get_by_role("button", name="Download .subwords").click()

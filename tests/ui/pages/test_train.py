@@ -72,6 +72,9 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     fill(page, "Search the entries", "<s>")
     expect(page.get_by_text(f"1 of {size} entries")).to_be_visible()
     for extension in (".subwords", ".json"):
+        page.get_by_role("combobox", name="Export format").click()
+        page.get_by_role("option", name=f"({extension})").click()
+        page.get_by_role("button", name="Verify and export").click()
         with page.expect_download() as download:
             page.get_by_role("button", name=f"Download {extension}").click()
         assert download.value.suggested_filename == f"essays.csv 700{extension}"
@@ -99,7 +102,10 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
         app.session_state["train_job"].wait(60)
     assert not app.run().exception
     assert any("word. Text steps: tokenize, lowercase::news|web." in t.value for t in app.text)
+    assert not app.get("download_button")
+    app.button(key="train_verify").click().run()
     assert [button.label for button in app.get("download_button")] == ["Download .json"]
+    assert not app.selectbox(key="train_format").select("csv").run().get("download_button")
 
 
 def test_cancel_saves_nothing(page, server, tmp_path):

@@ -13,7 +13,7 @@ from workbench.library import Library
 from workbench.tokens import fingerprint_of
 from workbench.ui import messages, state
 from workbench.ui.importing.form import import_form
-from workbench.ui.library_actions import IMPORT_KEY, delete_dialog, download_dialog, rename_dialog
+from workbench.ui.library_actions import IMPORT_KEY, delete_dialog, export_dialog, rename_dialog
 from workbench.ui.provenance import summary
 
 
@@ -47,8 +47,8 @@ def _card(name: str, offered: str, about: str, *, opens: bool = True, saved: boo
     if opens and row.button("Inspect", key=f"open_{key}"):
         state.choose_tokenizer(offered)
         st.switch_page(Path(__file__).with_name("inspect.py"))
-    if opens and row.button("Download", key=f"download_{key}"):
-        download_dialog(offered)
+    if opens and row.button("Export", key=f"export_{key}"):
+        export_dialog(offered)
     if saved and row.button("Rename", key=f"rename_{key}"):
         rename_dialog(name)
     if saved and row.button("Delete", key=f"delete_{key}"):

@@ -8,8 +8,8 @@ from workbench.origin import Origin
 from workbench.tokens import Encoder
 from workbench.ui import messages, state
 from workbench.ui.charts import threshold_search
-from workbench.ui.downloads import downloads
 from workbench.ui.entry_table import entry_table
+from workbench.ui.export_panel import export_panel
 from workbench.ui.provenance import summary
 from workbench.ui.token_view import token_view
 
@@ -21,7 +21,7 @@ def training_result(name: str, encoder: Encoder) -> None:
     st.text(summary(encoder))
     for notice in origin.notices:
         messages.notice(notice)
-    downloads(encoder, name, key="train")
+    export_panel(encoder, name, key="train")
 
     st.subheader("How it splits your text", anchor=False)
     with st.container(), messages.reporting():

@@ -6,7 +6,7 @@ import streamlit as st
 
 from workbench.ui import messages, state
 from workbench.ui.corpus_picker import ChosenCorpus
-from workbench.ui.downloads import downloads
+from workbench.ui.export_panel import export_panel
 from workbench.ui.training.job import TrainingJob
 
 _JOB = "train_job"
@@ -48,8 +48,8 @@ def _conclude(job: TrainingJob) -> None:
         messages.error(job.error)
         if job.encoder:
             # The job stays, and with it the only copy.
-            messages.notice("The vocabulary is trained but not saved. Download it to keep it.")
-            downloads(job.encoder, "vocabulary", key="unsaved")
+            messages.notice("The vocabulary is trained but not saved. Export it to keep it.")
+            export_panel(job.encoder, "vocabulary", key="unsaved")
             return
     elif job.encoder and job.saved_as:
         state.choose_tokenizer(state.saved_names().get(job.saved_as, job.saved_as))

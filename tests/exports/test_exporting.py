@@ -1,0 +1,173 @@
+import csv
+import json
+import zipfile
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS, FIXTURES, hub_tokenizer, outside_file
+from workbench.cli import main
+from workbench.errors import collect_notices
+from workbench.exports import subwords
+from workbench.exports.formats import FORMATS
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+TEXTS = [*BAKERS, "up\ndown\n", "=SUM(A1) @x Łódź ΟΔΟΣ οδος"]
+HOLDS = {
+    "subword": {"subwords"},
+    "bpe": {"vocab.json"},
+    "wordpiece": {"vocab.txt"},
+    "unigram": set(),
+    "word": set(),
+    "char": set(),
+}
+
+
+@cache
+def trained(algorithm="subword"):
+    with collect_notices():
+        return wb.train(TEXTS, 290 if algorithm == "bpe" else 80, algorithm)
+
+
+def auto(folder):
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("algorithm", HOLDS)
+def test_every_format_reloads_to_the_same_ids_or_is_refused(algorithm, format, tmp_path):
+    encoder, path = trained(algorithm), tmp_path / "out"
+    foreign = format in {"subwords", "vocab.json", "vocab.txt"} - HOLDS[algorithm]
+    if foreign or (algorithm, format) == ("unigram", "delta"):
+        with pytest.raises(wb.WorkbenchError, match=r"holds only|cannot hold entry"):
+            wb.export(encoder, path, format)
+        assert not list(tmp_path.iterdir())
+        return
+    report = wb.export(encoder, path, format, texts=iter(TEXTS))
+    if format == "csv":
+        assert path.read_bytes().startswith(b"\xef\xbb\xbfid,entry,text,kind,count\r\n")
+        return
+    assert report.checks[0].equal == len(TEXTS)
+    if format != "delta" or algorithm in ("word", "char"):
+        loaded = wb.load(path, lowercase=False)
+        assert list(map(loaded.encode, TEXTS)) == list(map(encoder.encode, TEXTS))
+
+
+def test_auto_tokenizer_pads_ends_and_counts_unknowns(tmp_path):
+    texts = ["the 🦉 ßß maker"] * 1200 + ["the <EOS> cake"]
+    report = wb.export(trained(), tmp_path, "huggingface", texts=texts)
+    loaded = auto(tmp_path)
+    assert report.unknown_tokens == 2400
+    assert loaded.encode(texts[0]).count(loaded.unk_token_id) == 2
+    short, long = loaded(["the", texts[-1]], padding=True).input_ids
+    assert long == [*trained().encode(texts[-1]), 1]
+    assert short == [*trained().encode("the"), 1, *[0] * len(long)][: len(long)]
+    assert loaded.decode(long, skip_special_tokens=True) == texts[-1]
+    wb.export(trained().recognising_specials(), tmp_path, "huggingface")
+    assert auto(tmp_path).encode(texts[-1]).count(1) == 2
+
+
+@pytest.mark.parametrize("steps", [["nfkc", "lowercase"], ["tokenize", "nfd"]])
+def test_steps_are_carried(steps, tmp_path):
+    encoder, text = wb.with_steps(trained(), steps), " ΟΔΟΣ  the\nSUM "
+    assert "text steps" not in str(wb.export(encoder, tmp_path, "huggingface"))
+    assert auto(tmp_path).encode(text) == [*encoder.encode(text), 1]
+
+
+@pytest.mark.parametrize("format", ["huggingface", "subwords", "delta"])
+def test_what_is_left_out_is_named(format, tmp_path):
+    encoder = wb.with_commands(wb.with_steps(trained(), ["clean_english"]), True)
+    with collect_notices() as notices:
+        wb.export(encoder, tmp_path / "out", format)
+    assert "text steps (clean_english)" in str(notices)
+    assert f"[MASK] (id {encoder.commands['MASK'].id})" in str(notices)
+
+
+def test_tensor2tensors_own_vocabulary(tmp_path):
+    encoder = wb.load(outside_file("vocabs/t2t_ende_8k.subwords"))
+    wb.export(encoder, tmp_path, "huggingface")
+    text = "Die Straße, the street_name\n2024."
+    assert auto(tmp_path).encode(text) == [*encoder.encode(text), 1]
+
+
+def test_a_hub_model_keeps_its_pairs_and_limit(tmp_path):
+    wb.export(hub_tokenizer("distilbert/distilbert-base-uncased"), tmp_path, "huggingface")
+    loaded = auto(tmp_path)
+    assert loaded("Hello", "world").input_ids == [101, 7592, 102, 2088, 102]
+    assert (loaded.model_max_length, loaded.pad_token_id) == (512, 0)
+
+
+def test_other_kinds_of_tokenizer_are_refused(tmp_path):
+    with pytest.raises(wb.WorkbenchError, match="TensorFlow Datasets"):
+        wb.export(wb.load(FIXTURES / "tfds_small.subwords"), tmp_path, "huggingface")
+
+
+def test_csv_has_counts_and_no_formula(tmp_path):
+    wb.export(trained("word"), tmp_path / "a.csv", texts=["=SUM(A1) the =SUM(A1)"])
+    wb.export(trained("word"), tmp_path / "b.csv")
+    given, training = (
+        {row["entry"]: row["count"] for row in csv.DictReader(path.read_text("utf-8").split("\n"))}
+        for path in (tmp_path / "a.csv", tmp_path / "b.csv")
+    )
+    assert (given["'=SUM(A1)"], given["the"], training["the"]) == ("2", "1", "5")
+
+
+def test_wrong_ids_are_refused_and_harm_nothing(tmp_path, monkeypatch):
+    real, path = subwords.draft, tmp_path / "a.subwords"
+    monkeypatch.setattr(subwords, "draft", lambda r: replace(real(r), reference=trained("char")))
+    path.write_text("mine")
+    with pytest.raises(wb.WorkbenchError, match="failed its check"):
+        wb.export(trained(), path)
+    assert path.read_text() == "mine"
+
+
+def test_an_interrupted_export_leaves_nothing(tmp_path, monkeypatch):
+    def interrupt(descriptor):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("os.fsync", interrupt)
+    for path in (tmp_path, tmp_path / "new", tmp_path / "new.zip"):
+        with pytest.raises(KeyboardInterrupt):
+            wb.export(trained("bpe"), path, "vocab.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_keeps_its_files_and_another_tokenizers_are_refused(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "t5"}))
+    wb.export(trained(), tmp_path, "huggingface")
+    assert auto(tmp_path).encode(BAKERS[0]) == [*trained().encode(BAKERS[0]), 1]
+    (tmp_path / "added_tokens.json").write_text('{"the": 900}')
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(wb.WorkbenchError, match=r"added_tokens\.json"):
+        wb.export(trained("bpe"), tmp_path, "huggingface")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert len(before) == 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        ("--format huggingface -o a.zip --corpus c.csv --column b", 0, "occurs once"),
+        ("--no-quotes -o a.subwords", 0, "Wrote a.subwords"),
+        ("--format onnx -o a", 2, "Choose from: native"),
+        ("-o a.bin", 2, "does not tell the format"),
+        ("-o missing/a.csv", 2, "existing, writable folder"),
+        ("--format huggingface -o c.csv", 2, "Name a folder"),
+        ("-o a.csv --corpus c.csv --column z", 2, "'z'"),
+    ],
+)
+def test_command(arguments, status, said, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    wb.save(trained(), "v.json")
+    (tmp_path / "c.csv").write_text("a,b\n1,the ßaker\n", "utf-8")
+    with pytest.raises(SystemExit) as ended:
+        main(["export", "v.json", *arguments.split()])
+    assert ended.value.code == status
+    assert said in capsys.readouterr()[bool(status)]
+    if "a.zip" in arguments:
+        assert zipfile.ZipFile("a.zip").namelist() == ["tokenizer.json", "tokenizer_config.json"]

@@ -1,0 +1,53 @@
+"""`workbench export`: a vocabulary in another tool's format, verified before it is written."""
+
+from typing import Annotated
+
+from typer import Option
+
+from workbench.cli.arguments import ColumnOption, TokenizerArgument, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.terminal import inert
+from workbench.errors import SettingError
+
+
+def export(
+    tokenizer: TokenizerArgument,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="PATH", help="The file, folder or .zip to write.")
+    ],
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="native, huggingface, subwords, delta, csv, tokenizer.json, vocab.json or "
+            "vocab.txt. If left out, the output's name must tell.",
+        ),
+    ] = None,
+    corpus: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Text to verify on, and to count for csv. May be repeated."),
+    ] = None,
+    column: ColumnOption = None,
+    no_quotes: Annotated[
+        bool, Option("--no-quotes", help="Write subwords without quotes round the entries.")
+    ] = False,
+    options: TokenizerOptions = NO_OPTIONS,
+) -> None:
+    """Write a vocabulary for another tool, and verify it."""
+    from workbench.exports import exporting
+    from workbench.text.corpus import read_corpus
+    from workbench.text.sources import STANDARD_INPUT
+
+    if column is not None and not corpus:
+        raise SettingError("--column names a column of the corpus. Give --corpus too.")
+    texts = read_corpus(*corpus, column=column) if corpus else None
+    report = exporting.export(
+        open_tokenizer(tokenizer, options),
+        output,
+        format,
+        # Standard input can be read only once, and an iterator is kept for the later passes.
+        texts=iter(texts) if texts is not None and STANDARD_INPUT in (corpus or ()) else texts,
+        add_single_quotes=not no_quotes,
+    )
+    for line in [*report.verification, f"Wrote {output}."]:
+        print(inert(line))

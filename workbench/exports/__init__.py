@@ -1,0 +1,1 @@
+"""Vocabulary files for other tools: one module a format, each loaded back before it is given."""

@@ -1,0 +1,86 @@
+"""Putting verified files in place, wholly or not at all."""
+
+import io
+import os
+import secrets
+import shutil
+import zipfile
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from workbench.adapters import hub
+from workbench.errors import StorageError
+from workbench.files import PathLike, read_file, replacing_all
+
+_MODEL_CONFIG = "config.json"
+
+
+def check_path(path: PathLike, *, folder: bool) -> None:
+    target = Path(os.path.realpath(path))
+    is_folder = os.path.isdir(target)  # noqa: PTH112
+    if not os.fspath(path) or (os.path.lexists(target) and is_folder != folder):
+        wanted = "a folder, or a file that ends in .zip" if folder else "a file"
+        raise StorageError(f"Cannot export to {os.fspath(path)!r}. Name {wanted}.")
+    home = target if is_folder else target.parent
+    if not (os.path.isdir(home) and os.access(home, os.W_OK)):  # noqa: PTH112
+        raise StorageError(
+            f"Cannot write {os.fspath(path)!r}. Name a path in an existing, writable folder."
+        )
+
+
+def neighbours_in(folder: PathLike, own: Collection[str]) -> dict[str, bytes]:
+    """A model's config.json, which readers consult. Another tokenizer's files are refused."""
+    names = sorted(path.name for path in Path(folder).glob("*"))
+    stale = [
+        name
+        for name in names
+        if name not in (*own, _MODEL_CONFIG)
+        if hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name)
+    ]
+    if stale:
+        raise StorageError(
+            f"{os.fspath(folder)!r} holds another tokenizer's {', '.join(stale)}, which could "
+            "change the ids. Move that away, or name another folder."
+        )
+    return {name: read_file(Path(folder, name)) for name in names if name == _MODEL_CONFIG}
+
+
+def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        _write_into(target, files)
+        return
+    scratch = target.parent / f".{secrets.token_hex(8)}.partial"
+    try:
+        scratch.mkdir()
+        _write_into(scratch, files)
+        scratch.rename(target)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {os.fspath(path)!r}: {error.strerror}. Choose another folder."
+        ) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            # A ZipInfo has a fixed date, so the same files give the same archive.
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o100644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
+    # A link is written through, and in the hub's cache its target is shared between models.
+    if links := [name for name in files if (folder / name).is_symlink()]:
+        raise StorageError(
+            f"{os.fspath(folder / links[0])!r} is a link to a file elsewhere, which the export "
+            "would overwrite. Remove the link, or name another folder."
+        )
+    with replacing_all() as open_new:
+        for name, content in files.items():
+            open_new(folder / name).write(content)

@@ -1,0 +1,84 @@
+"""Draft, verify, and only then write."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from workbench.catalog.loading import as_encoder
+from workbench.errors import SettingError, notify
+from workbench.exports import destination
+from workbench.exports.draft import Request
+from workbench.exports.formats import format_for, format_named
+from workbench.exports.report import ExportReport
+from workbench.exports.verification import trial_texts, verify
+from workbench.files import PathLike, write_file
+from workbench.text.blocks import blocks_of
+from workbench.tokens import Encoder
+
+
+@dataclass(frozen=True)
+class Verified:
+    files: dict[str, bytes]
+    report: ExportReport
+
+    def as_one_file(self) -> bytes:
+        """The file itself, or a zip of a folder's."""
+        contents = list(self.files.values())
+        return contents[0] if len(contents) == 1 else destination.zipped(self.files)
+
+
+def export(
+    enc: Any,
+    path: PathLike,
+    format: str | None = None,
+    *,
+    texts: Iterable[str] | None = None,
+    add_single_quotes: bool = True,
+) -> ExportReport:
+    """Write the tokenizer in a format, once that has loaded back and given the same ids.
+
+    It is checked on the awkward sample, its own entries, and a sample of `texts`. A format that is
+    a folder is zipped if `path` ends in .zip. What the format leaves out is also given as notices.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f"Cannot export to {path!r:.60}. Give a path.")
+    format = format_for(path) if format is None else format
+    names = format_named(format).folder
+    folder = bool(names) and Path(path).suffix.lower() != ".zip"
+    destination.check_path(path, folder=folder)
+    neighbours = destination.neighbours_in(path, names) if folder else {}
+    result = verified(as_encoder(enc), format, texts, add_single_quotes, neighbours)
+    if folder:
+        destination.write_folder(path, result.files)
+    else:
+        write_file(path, result.as_one_file())
+    for part in result.report.left_out:
+        notify(f"Left out: {part}")
+    return result.report
+
+
+def verified(
+    encoder: Encoder,
+    format: str,
+    texts: Iterable[str] | None = None,
+    add_single_quotes: bool = True,
+    neighbours: Mapping[str, bytes] | None = None,
+) -> Verified:
+    if not add_single_quotes and format != "subwords":
+        raise SettingError(f"Only subwords can go without quotes, not {format}. Drop that option.")
+    corpus = list(texts) if isinstance(texts, Iterator) else texts
+    trials = trial_texts(encoder, corpus)
+    request = Request(encoder, corpus, list(chain(*trials.values())), add_single_quotes)
+    draft = format_named(format).draft(request)
+    checks = verify(draft, trials, neighbours or {})
+    unknown_tokens = None
+    if draft.unknown and corpus is not None:
+        blocks = (encoder.encode_batch(block.texts).ids.tolist() for block in blocks_of(corpus))
+        unknown_tokens = sum(map(draft.unknown.count, blocks))
+    size, left_out = draft.reference.vocab_size, tuple(draft.left_out)
+    return Verified(
+        draft.files, ExportReport(format, draft.reader, size, checks, left_out, unknown_tokens)
+    )

@@ -1,0 +1,81 @@
+"""The formats on offer. Each one's module has a `draft` function, and is imported on use."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from workbench.errors import SettingError
+from workbench.exports.draft import Draft, Request
+from workbench.files import PathLike
+
+
+@dataclass(frozen=True)
+class Format:
+    module: str
+    title: str
+    description: str
+    # How a download's name ends.
+    ending: str
+    # The files of a format that is a folder.
+    folder: tuple[str, ...] = ()
+
+    def draft(self, request: Request) -> Draft:
+        draft: Draft = import_module(f"workbench.exports.{self.module}").draft(request)
+        return draft
+
+
+FORMATS = {
+    "native": Format(
+        "native", "Workbench file (.json)", "The whole tokenizer and its history.", ".json"
+    ),
+    "huggingface": Format(
+        "huggingface",
+        "Hugging Face folder",
+        "Unzip it, and AutoTokenizer.from_pretrained loads it with no custom code.",
+        ".zip",
+        ("tokenizer.json", "tokenizer_config.json"),
+    ),
+    "subwords": Format(
+        "subwords",
+        "tensor2tensor (.subwords)",
+        "One entry a line, for tensor2tensor and trax.",
+        ".subwords",
+    ),
+    "delta": Format("delta", "DELTA (token and id)", "A token, a tab and an id a line.", ".tsv"),
+    "csv": Format(
+        "entry_table", "Entries with counts (.csv)", "A table for a spreadsheet.", ".csv"
+    ),
+    "tokenizer.json": Format(
+        "tokenizer_json",
+        "tokenizer.json",
+        "One file for Hugging Face's tokenizers library.",
+        ".tokenizer.json",
+    ),
+    "vocab.json": Format(
+        "vocab_json",
+        "vocab.json and merges.txt",
+        "A BPE model's entries and merges, as GPT-2 has them.",
+        ".zip",
+        ("vocab.json", "merges.txt"),
+    ),
+    "vocab.txt": Format(
+        "vocab_txt", "vocab.txt", "A WordPiece model's entries, as BERT has them.", ".vocab.txt"
+    ),
+}
+
+
+def format_named(name: str) -> Format:
+    if not isinstance(name, str) or name not in FORMATS:
+        raise SettingError(f"There is no format {name!r}. Choose from: {', '.join(FORMATS)}.")
+    return FORMATS[name]
+
+
+def format_for(path: PathLike) -> str:
+    """The format that a file's name leaves no doubt about."""
+    name = f".{Path(path).name.lower()}"
+    for format in ("tokenizer.json", "vocab.txt", "subwords", "csv", "native"):
+        if name.endswith(FORMATS[format].ending) and name != ".vocab.json":
+            return format
+    raise SettingError(
+        f"{Path(path).name!r} does not tell the format. Give one of: {', '.join(FORMATS)}."
+    )

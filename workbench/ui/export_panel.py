@@ -1,0 +1,83 @@
+"""Choosing a format, verifying the export on request, and handing it over."""
+
+import shlex
+
+import streamlit as st
+
+from workbench.errors import collect_notices
+from workbench.exports.exporting import Verified, verified
+from workbench.exports.formats import FORMATS
+from workbench.library import file_stem
+from workbench.text.sources import Upload
+from workbench.tokens import Encoder
+from workbench.ui import messages, state
+from workbench.ui.corpus_picker import ChosenCorpus, current_corpus
+
+
+def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
+    corpus = current_corpus()
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    format = row.selectbox(
+        "Export format",
+        list(FORMATS),
+        format_func=lambda format: FORMATS[format].title,
+        key=f"{key}_format",
+        width=280,
+    )
+    pressed = row.button(
+        "Verify and export",
+        help="Loads the files back and compares their ids with this tokenizer's.",
+        key=f"{key}_verify",
+    )
+    st.caption(FORMATS[format].description)
+    quoted = format != "subwords" or st.checkbox(
+        "Quote entries",
+        value=True,
+        help="Quotes protect the white space in the entries of a .subwords file.",
+        key=f"{key}_quoted",
+    )
+    # A result is shown only while everything that it was made from is still chosen.
+    asked = (name, encoder.fingerprint, format, quoted, corpus and (corpus.sources, corpus.column))
+    kept = f"{key}_export"
+    if pressed:
+        st.session_state.pop(kept, None)
+        with messages.reporting(), collect_notices() as notices, st.spinner("Verifying"):
+            result = verified(encoder, format, corpus.texts if corpus else None, quoted)
+            st.session_state[kept] = asked, result, notices
+    if kept in st.session_state and st.session_state[kept][0] == asked:
+        _, result, notices = st.session_state[kept]
+        _show(result, notices, file_stem(name), corpus, key)
+        if known_as := state.command_line_name(name):
+            st.code(_command(known_as, format, quoted, corpus), "bash", wrap_lines=True)
+
+
+def _show(
+    result: Verified, notices: list[str], stem: str, corpus: ChosenCorpus | None, key: str
+) -> None:
+    report = result.report
+    headline, *details = report.verification
+    messages.success(headline)
+    st.text("\n".join([f"Corpus: {corpus.name if corpus else 'none chosen'}", *details]))
+    for notice in [*notices, *(f"Left out: {part}" for part in report.left_out)]:
+        messages.notice(notice)
+    ending = FORMATS[report.format].ending
+    st.download_button(
+        f"Download {ending}",
+        result.as_one_file,
+        f"{stem}{ending}",
+        "application/octet-stream",
+        type="primary",
+        icon=":material/download:",
+        on_click="ignore",
+        key=f"{key}_download",
+    )
+
+
+def _command(tokenizer: str, format: str, quoted: bool, corpus: ChosenCorpus | None) -> str:
+    flags = [f"--format={format}", *([] if quoted else ["--no-quotes"])]
+    if corpus:
+        flags += [f"--corpus={s.name if isinstance(s, Upload) else s}" for s in corpus.sources]
+        flags += [f"--column={corpus.column}"] if corpus.column else []
+    output = "vocabulary" + ("" if FORMATS[format].folder else FORMATS[format].ending)
+    named = ["--", tokenizer] if tokenizer.startswith("-") else [tokenizer]
+    return shlex.join(["workbench", "export", *flags, "-o", output, *named])
