@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from tests.material import ROOT
+from tests.ui.pages.test_compare import said
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.text.sources import Upload
 
@@ -19,10 +20,6 @@ def opened(**session):
         app.session_state[key] = value
     assert not app.run().exception
     return app
-
-
-def said(app, kind):
-    return "\n".join(e.proto.body for e in app.get("html") if f'"wb-{kind}"' in e.proto.body)
 
 
 def test_from_the_example_to_loaded_arrays(server, page, tmp_path, monkeypatch):

@@ -29,8 +29,8 @@ def batch_view(pipeline: Pipeline, plan: Plan) -> None:
             longest = None if pipeline.settings.padding == "batch" else plan.longest
             batch = next(islice(pipeline.batches(split, longest), number, None))
             height, width = batch["input_ids"].shape
-            rows = _stretch("Rows", height, _MOST_ROWS)
-            positions = _stretch("Positions", width, _MOST_POSITIONS)
+            rows = _stretch("rows", height, _MOST_ROWS)
+            positions = _stretch("positions", width, _MOST_POSITIONS)
         if not width:
             picture.caption("The rows of this batch have no tokens.")
             return
@@ -63,10 +63,5 @@ def cells_of(pipeline: Pipeline, batch: Arrays, rows: range, positions: range) -
 def _stretch(label: str, size: int, most: int) -> range:
     start = 0
     if size > most:
-        start = st.selectbox(
-            label,
-            range(0, size, most),
-            format_func=lambda low: f"{low:,} to {min(low + most, size) - 1:,}",
-            width=150,
-        )
+        start = st.number_input(f"{most} {label} from", 0, size - 1, step=most, width=150)
     return range(start, min(start + most, size))

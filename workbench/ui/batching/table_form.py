@@ -4,6 +4,8 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.batches.records import RecordFile
+from workbench.errors import collect_notices
 from workbench.text.corpus import columns_of
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Input, Source, Upload
@@ -29,7 +31,10 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
         st.caption(sample.description)
         source, column = sample.source(), sample.column
     elif corpus := corpus_picker():
-        source, column = _main_file(corpus.sources), corpus.column
+        source = _main_file(corpus.sources)
+        # The picker has already said which column is the evident one.
+        with collect_notices():
+            column = RecordFile(source, corpus.column, (None, None, None)).column
     else:
         return None
     columns = columns_of(source) or []

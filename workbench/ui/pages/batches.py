@@ -42,9 +42,9 @@ if planned is not None:
     with view:
         st.subheader("One batch", anchor=False)
         batch_view(pipeline, planned)
+        panels.waste_panel(planned)
     left, right = st.columns(2, gap="large")
     with left:
-        panels.waste_panel(planned)
         panels.losses_panel(planned)
     with right:
         panels.splits_panel(planned, dataset.labels)
