@@ -71,9 +71,11 @@ def test_upload_train_see_and_download(page, server, tmp_path):
         expect(cells.nth(position)).to_have_attribute("aria-label", label)
     fill(page, "Search the entries", "<s>")
     expect(page.get_by_text(f"1 of {size} entries")).to_be_visible()
-    for extension in (".subwords", ".json"):
-        page.get_by_role("combobox", name="Export format").click()
-        page.get_by_role("option", name=f"({extension})").click()
+    for extension in (".json", ".subwords"):
+        if extension == ".subwords":
+            page.get_by_role("combobox", name="Export format").click()
+            page.get_by_role("option", name="tensor2tensor").click()
+            expect(page.get_by_text("Quote entries")).to_be_visible()
         page.get_by_role("button", name="Verify and export").click()
         with page.expect_download() as download:
             page.get_by_role("button", name=f"Download {extension}").click()
