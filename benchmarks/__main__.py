@@ -12,7 +12,13 @@ from benchmarks import make_corpora
 from benchmarks.harness import Setup
 
 # Each section is a function of that name in the module given.
-SECTIONS = {"training": "training", "encoding": "training", "app": "app", "batching": "batching"}
+SECTIONS = {
+    "training": "training",
+    "encoding": "training",
+    "app": "app",
+    "comparing": "comparing",
+    "batching": "batching",
+}
 PACKAGES = ("numba", "tokenizers", "streamlit")
 
 

@@ -1,5 +1,6 @@
 """Telling whether a table's groups say the same things, as translations do."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from workbench.analysis.documents import Counts, Documents
 _MATCHED = 0.8
 # Translations of long lines are long. Correlation shows that only with enough lines.
 _FEWEST_LINES = 10
-_CORRELATION_WITH_KEY, _CORRELATION_BY_ORDER = 0.3, 0.7
+_CORRELATION_WITH_KEY, _CORRELATION_BY_ORDER = 0.3, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,10 @@ def align(groups: Counts, others: pd.DataFrame, corpus: Documents) -> Alignment:
                 f"{name!r} occur once in every group.",
             )
     if len(set(np.bincount(groups).tolist())) == 1:
-        lines = _lines(groups, pd.Series(groups).groupby(groups).cumcount().to_numpy(), corpus)
-        enough = lines is not None and len(lines) >= _FEWEST_LINES
-        if lines is not None and enough and _correlation(lines, corpus) >= _CORRELATION_BY_ORDER:
+        lines = _lines(
+            groups, pd.Series(groups).groupby(groups).cumcount().to_numpy(np.int64), corpus
+        )
+        if lines is not None and _lengths_match(lines, corpus):
             return Alignment(
                 lines,
                 "The text is taken as parallel, since every group has as many rows, and their "
@@ -61,6 +63,13 @@ def _lines(groups: Counts, keys: Counts, corpus: Documents) -> Counts | None:
     grid[cells] = np.where(corpus.utf8_bytes > 0, np.arange(len(cells)), -1)
     lines = grid.reshape(height, width)
     return np.compress((lines >= 0).all(axis=1), lines, axis=0)
+
+
+def _lengths_match(lines: Counts, corpus: Documents) -> bool:
+    """Strongly, and by three times what chance would give."""
+    if len(lines) < _FEWEST_LINES:
+        return False
+    return _correlation(lines, corpus) >= max(_CORRELATION_BY_ORDER, 3 / math.sqrt(len(lines)))
 
 
 def _correlation(lines: Counts, corpus: Documents) -> float:

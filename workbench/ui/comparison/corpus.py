@@ -2,23 +2,25 @@
 
 import shlex
 from collections.abc import Callable
-from functools import lru_cache
 
 import pandas as pd
 import streamlit as st
 
+from workbench.analysis.cache import Cache
 from workbench.analysis.comparison import comparison_of
 from workbench.analysis.documents import Documents, documents_of
 from workbench.analysis.groups import group_columns
 from workbench.analysis.unseen import select
 from workbench.errors import collect_notices
-from workbench.text.corpus import columns_of, read_corpus, read_table
-from workbench.text.sources import Source, Upload
+from workbench.text.corpus import columns_of, read_table
+from workbench.text.sources import Upload
 from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.comparison import corpus_panels as panels
 from workbench.ui.comparison.corpus_groups import group_panel
 from workbench.ui.corpus_picker import ChosenCorpus
+
+_READ = Cache[tuple[Documents, pd.DataFrame | None]](2, lambda read: 1, fewest=2)
 
 
 def corpus_comparison(
@@ -26,7 +28,7 @@ def corpus_comparison(
 ) -> None:
     """`open_text` runs as a widget's callback, before the page is drawn again."""
     with messages.reporting():
-        documents, table = _read(corpus.sources, corpus.column)
+        documents, table = _READ.get((corpus.sources, corpus.column), lambda: _read(corpus))
         whole = not select(encoders, documents).chosen.all() and st.toggle(
             "Measure on the training text too",
             key="compare_whole_corpus",
@@ -71,10 +73,10 @@ def compare_command(
     return shlex.join(["workbench", "compare", *names, *flags, *["--whole-corpus"] * whole_corpus])
 
 
-@lru_cache(maxsize=2)
-def _read(sources: tuple[Source, ...], column: str | None) -> tuple[Documents, pd.DataFrame | None]:
+def _read(corpus: ChosenCorpus) -> tuple[Documents, pd.DataFrame | None]:
+    sources = corpus.sources
     # The picker has already shown the reader's notices.
     with collect_notices():
-        documents = documents_of(read_corpus(*sources, column=column))
+        documents = documents_of(corpus.texts)
         headers = {frozenset(columns_of(source) or ()) for source in sources}
         return documents, read_table(*sources) if len(headers) == 1 and all(headers) else None

@@ -75,7 +75,7 @@ def heat_map(
     ]
     data = pd.DataFrame(cells, columns=["Row", "Column", "shade", "Value"])
     data["shade"] = data["shade"].astype(float).fillna(0).clip(lower=0.05 if log else 0)
-    top = alt.Axis(orient="top", labelAngle=-35, labelLimit=130, labelOverlap=False, title=None)
+    top = alt.Axis(orient="top", labelAngle=-60, labelLimit=110, labelOverlap=False, title=None)
     base = alt.Chart(data).encode(
         x=alt.X("Column:N", axis=top, scale=alt.Scale(domain=list(matrix.columns))),
         y=_names(list(matrix.index), "Row"),

@@ -28,7 +28,9 @@ def metrics_panel(comparison: Comparison) -> None:
         metrics = metrics.drop(columns="digit_f1")
     show_table(metrics.reset_index(), "metrics")
     with st.expander("What the columns mean"):
-        st.markdown("\n".join(f"- **{TERMS[key].label}.** {TERMS[key].meaning}" for key in metrics))
+        st.markdown(
+            "\n".join(f"- **{TERMS[key].label}.** {TERMS[key].meaning}" for key in metrics.columns)
+        )
 
 
 def lengths_panel(comparison: Comparison) -> None:
@@ -67,8 +69,8 @@ def differences_panel(comparison: Comparison, open_text: Callable[[str], None]) 
     st.subheader("Where two differ most", anchor=False)
     names = list(comparison.measurements)
     left, right = st.columns(2)
-    first = left.selectbox("Tokenizer A", names)
-    second = right.selectbox("Tokenizer B", [name for name in names if name != first])
+    first = left.selectbox("First tokenizer", names)
+    second = right.selectbox("Second tokenizer", [name for name in names if name != first])
     pair = Pair(comparison.measurements[first], comparison.measurements[second])
     st.caption(
         "The widest gaps in tokens come first. Click a row to open it in the aligned view. "
@@ -109,10 +111,10 @@ def _openable(rows: pd.DataFrame, key: str, open_text: Callable[[str], None]) ->
         column_config={
             "text": st.column_config.TextColumn("Text", width=None if "uses" in rows else "large"),
             "uses": "Uses",
-            "first_tokens": "Tokens, A",
-            "second_tokens": "Tokens, B",
-            "first_cuts": "Cuts, A",
-            "second_cuts": "Cuts, B",
+            "first_tokens": "Tokens, first",
+            "second_tokens": "Tokens, second",
+            "first_cuts": "Cuts, first",
+            "second_cuts": "Cuts, second",
             "agreement": st.column_config.NumberColumn("Agreement", format="%.2f"),
         },
     )

@@ -1,0 +1,55 @@
+import json
+import re
+
+import pytest
+
+import workbench as wb
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.cli import main
+
+TEXTS = ["good day", "buenos días 🦉"]
+
+
+@pytest.fixture
+def compare(tmp_path, capsys):
+    path = tmp_path / "t.csv"
+    path.write_text(f"lang,n,say\nen,1,{TEXTS[0]}\nes\x1b[2J,1,{TEXTS[1]}\n", encoding="utf-8")
+
+    def run(*options):
+        with pytest.raises(SystemExit) as stopped:
+            main(["compare", *SAMPLE_VOCABULARIES, f"--corpus={path}", "--column=say", *options])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_json_has_the_figures_of_the_library(compare):
+    status, out, _ = compare("--json", "--group=lang")
+    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES}
+    record = json.loads(out)
+    assert (status, record["metrics"]) == (0, wb.compare(encoders, TEXTS).to_dict("index"))
+    english, spanish = (len(encoders["Sample: English"].encode(text)) for text in TEXTS)
+    assert [row["parity"] for row in record["groups"][:2]] == [1, spanish / english]
+
+
+def test_the_table_shows_losses_beside_tokens_and_no_control_code(compare):
+    status, out, err = compare("--group=lang")
+    assert status == 0
+    assert re.search(r"^tokens .*\nunknown_rate +0.00% .*\nround_trip +100.00%", out, re.M)
+    assert "es\\x1b[2J" in out
+    assert "column 'n'" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--group=tongue"], "no column 'tongue'"),
+        (["--group=lang", "--reference=fr"], "no group 'fr'"),
+        (["--reference=en"], "--group"),
+        (["Sample: English"], "twice"),
+    ],
+)
+def test_refusals(compare, options, message):
+    status, out, err = compare(*options)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
