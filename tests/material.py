@@ -30,7 +30,7 @@ seeded = settings(
 )
 # Few characters, so that words repeat, and all of those that escaping treats specially.
 tricky_text = st.text(
-    st.sampled_from([*"aaabbu10;  \\_\n\r\t'\"é山🦉\u0301\x00\ufeff"]), max_size=30
+    st.sampled_from([*"aaabbu1100;  \\_\n\r\t'\"é山🦉\u0301\x00\ufeff"]), max_size=30
 )
 any_text = tricky_text | st.text()
 

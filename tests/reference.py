@@ -1,5 +1,6 @@
 """The subword scheme in plain Python, as slow as it is plain. The kernels must agree with it."""
 
+import re
 from collections import Counter
 from itertools import groupby
 
@@ -31,7 +32,7 @@ def encode(text, entries):
     return [ids[piece] for word in words(text) for piece in match(escape(word, alphabet), ids)]
 
 
-def build(corpus, threshold, reserved, length_limit):
+def build(corpus, threshold, reserved, length_limit, most_digits):
     counted = Counter(word for text in corpus for word in words(text))
     alphabet = set("".join([*counted, *reserved, "\\_u;0123456789"])) - {"\n"}
     kept = [escape(token, alphabet) for token in reserved]
@@ -42,7 +43,8 @@ def build(corpus, threshold, reserved, length_limit):
             rest = escape(word, alphabet)
             for piece in match(rest, set(entries)):
                 for length in range(1, min(len(rest) + 1, length_limit)):
-                    counts[rest[:length]] += count
+                    if sum(map(str.isdecimal, re.sub(r"\\\d+", "", rest[:length]))) <= most_digits:
+                        counts[rest[:length]] += count
                 rest = rest[len(piece) :]
         accepted = set(alphabet)
         for candidate in sorted(counts, key=len, reverse=True):
@@ -55,11 +57,11 @@ def build(corpus, threshold, reserved, length_limit):
     return entries
 
 
-def train(corpus, target, low, high, reserved=("<pad>", "<EOS>"), length_limit=200):
+def train(corpus, target, low, high, *settings):
     threshold = (low + high) // 2
-    entries = build(corpus, threshold, reserved, length_limit)
+    entries = build(corpus, threshold, *settings)
     if abs(len(entries) - target) * 100 < target or low >= high or threshold < 2:
         return entries
     low, high = (threshold + 1, high) if len(entries) > target else (low, threshold - 1)
-    other = train(corpus, target, low, high, reserved, length_limit)
+    other = train(corpus, target, low, high, *settings)
     return other if abs(len(other) - target) < abs(len(entries) - target) else entries

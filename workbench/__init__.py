@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
     from workbench.batches.saving import save_batches as save_batches
+    from workbench.catalog.editing import edit as edit
     from workbench.catalog.loading import load as load
     from workbench.catalog.saving import save as save
     from workbench.catalog.training import train as train
@@ -49,6 +50,7 @@ _HOMES = {
     "char_cut": "text.cleaning",
     "clean_english": "text.cleaning",
     "compare": "analysis.comparison",
+    "edit": "catalog.editing",
     "export": "exports.exporting",
     "in_mode": "adapters.layers",
     "iter_batches": "batches.encoding",

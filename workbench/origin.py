@@ -39,11 +39,13 @@ class Origin:
 
     algorithm: str = ""
     # The keyword arguments with which `train` makes this vocabulary again, `size` among them.
+    # For a vocabulary with a parent, those of `edit`.
     settings: Mapping[str, Any] = field(default_factory=dict)
     corpus: CorpusRecord | None = None
     trials: tuple[Trial, ...] = ()
     threshold: int | None = None
-    # For each id, how often it is emitted on the training text. Empty when unknown.
+    # For each id, how often it is emitted on the training text. Empty when unknown. An edit
+    # keeps its parent's figures, with 0 for new entries.
     counts: tuple[int, ...] = ()
     notices: tuple[str, ...] = ()
     # The name of the file or model that an imported vocabulary was read from.
@@ -52,3 +54,7 @@ class Origin:
     revision: str = ""
     # The fingerprint of the vocabulary that this one was derived from.
     parent: str | None = None
+    # For each of the parent's ids, the id here or -1.
+    id_map: tuple[int, ...] = ()
+    # Entries that were added as words that must stay whole, which shrinking spares.
+    whole_words: tuple[str, ...] = ()

@@ -41,12 +41,20 @@ def test_builds_what_tensor2tensor_builds(case):
     thresholds=st.lists(st.integers(1, 8), min_size=2, max_size=2).map(sorted),
     extra=st.lists(st.sampled_from(["a", "ab", "aab", "aaa", "u", "_", "\n", "<_>"]), unique=True),
     length_limit=st.sampled_from([2, 3, 4, 6, 200]),
+    most_digits=st.sampled_from([None, None, 1, 2]),
+    copies=st.sampled_from([1, 1, 6]),
 )
-def test_kernels_agree_with_the_oracle(corpus, target, thresholds, extra, length_limit):
+def test_kernels_agree_with_the_oracle(
+    corpus, target, thresholds, extra, length_limit, most_digits, copies
+):
+    corpus, thresholds = corpus * copies, [threshold * copies for threshold in thresholds]
     reserved = wb.Tokenizer.RESERVED_TOKENS + extra
     builder = wb.Builder(target, *thresholds).set_reserved_tokens(reserved)
+    builder.set_maximum_digits(most_digits)
     tokenizer = builder.set_maximum_subtoken_length(length_limit).from_corpus(iter(corpus))
-    expected = reference.train(corpus, target, *thresholds, reserved, length_limit)
+    expected = reference.train(
+        corpus, target, *thresholds, reserved, length_limit, most_digits or 999
+    )
     assert tokenizer.token_strings == expected
     emitted = Counter(i for text in corpus for i in reference.encode(text, expected))
     assert tokenizer.origin.counts == tuple(emitted[i] for i in range(len(expected)))

@@ -1,7 +1,7 @@
 """From a corpus and a recipe to an Encoder."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,84 +9,133 @@ from workbench.adapters.base import Adapter
 from workbench.adapters.layers import with_steps
 from workbench.errors import SettingError, notify
 from workbench.origin import Progress, ignore_progress
-from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder
+from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder, IndexedCorpus
 from workbench.subword.search import near_enough
+from workbench.text.balance import DEFAULT_GROUP_EXPONENT, group_weights
+from workbench.text.blocks import blocks_of
 from workbench.text.holdout import TrainingText
 from workbench.text.steps import StepLike, checked_steps, run_steps
 from workbench.tokens import Encoder
 
 ALGORITHMS = ("subword", "bpe", "wordpiece", "unigram", "word", "char")
-_SUBWORD_ONLY = ("minimum_threshold", "maximum_threshold", "maximum_subtoken_length")
+_SUBWORD_ONLY = (
+    "minimum_threshold",
+    "maximum_threshold",
+    "maximum_subtoken_length",
+    "maximum_digits",
+)
 
 
-def train(
-    texts: Iterable[str],
-    size: int,
-    algorithm: str = "subword",
-    *,
-    reserved_tokens: Iterable[str] | None = None,
-    minimum_threshold: int = 1,
-    maximum_threshold: int | None = None,
-    maximum_subtoken_length: int = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
-    steps: Iterable[StepLike] = (),
-    ds_id: str | None = None,
-    hold_out: float = 0.0,
-    seed: int = 0,
-    corpus_name: str = "",
-    progress: Progress = ignore_progress,
-) -> Encoder:
-    """Train a vocabulary of about `size` entries, reading the texts once.
+def train(texts: Iterable[str], size: int, algorithm: str = "subword", **options: Any) -> Encoder:
+    """Train a vocabulary of about `size` entries. The options are the fields of `Trainer`."""
+    return Trainer(texts, algorithm, **options).train(size)
 
-    With no `maximum_threshold` the search covers up to 1000, and goes higher only if it must.
-    `steps` run on the corpus in mode `train` for dataset `ds_id`, and stay with the result.
+
+@dataclass(eq=False)
+class Trainer:
+    """A corpus and a recipe, to be trained at any number of sizes.
+
+    `subword` reads and indexes the corpus once, so that another size costs little. The other
+    algorithms read it again for each size.
     """
-    if algorithm not in ALGORITHMS:
-        raise SettingError(
-            f"There is no algorithm {algorithm!r}. Choose from: {', '.join(ALGORITHMS)}."
-        )
-    builder = Builder(size, minimum_threshold, maximum_threshold)
-    builder.set_maximum_subtoken_length(maximum_subtoken_length)
-    if reserved_tokens is not None:
-        builder.set_reserved_tokens(reserved_tokens)
-    chain = checked_steps(steps)
-    text = TrainingText(
-        texts,
-        hold_out=hold_out,
-        seed=seed,
-        name=corpus_name,
-        progress=progress,
-        prepare=partial(run_steps, chain, mode="train", ds_id=ds_id) if chain else None,
-        settings={"steps": list(map(str, chain)), "ds_id": ds_id} if chain else {},
-    )
-    if algorithm == "subword":
-        return with_steps(builder.from_corpus(text, progress=progress), chain)
-    return with_steps(_train_other(algorithm, text, builder.settings, progress), chain)
 
+    texts: Iterable[str]
+    algorithm: str = "subword"
+    _: KW_ONLY
+    reserved_tokens: Iterable[str] | None = None
+    minimum_threshold: int = 1
+    # None searches up to 1000, and goes higher only if it must.
+    maximum_threshold: int | None = None
+    maximum_subtoken_length: int = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
+    maximum_digits: int | None = None
+    # They run on the corpus in mode `train` for dataset `ds_id`, and stay with the result.
+    steps: Iterable[StepLike] = ()
+    ds_id: str | None = None
+    drop_repeats: bool = False
+    # A group for each text, such as its language. Small groups are read more than once.
+    groups: Iterable[str] | None = None
+    group_exponent: float = DEFAULT_GROUP_EXPONENT
+    hold_out: float = 0.0
+    seed: int = 0
+    corpus_name: str = ""
+    progress: Progress = ignore_progress
 
-def _train_other(
-    algorithm: str, text: TrainingText, settings: dict[str, Any], progress: Progress
-) -> Encoder:
-    size, reserved = settings["size"], settings["reserved_tokens"]
-    defaults = Builder(size, maximum_threshold=None).settings
-    for setting in _SUBWORD_ONLY:
-        if settings.pop(setting) != defaults[setting]:
+    def __post_init__(self) -> None:
+        if self.algorithm not in ALGORITHMS:
             raise SettingError(
-                f"The {setting.replace('_', ' ')} is a setting of subword, not of {algorithm}. "
-                "Leave it out."
+                f"There is no algorithm {self.algorithm!r}. Choose from: {', '.join(ALGORITHMS)}."
             )
-    trained = _run_trainer(algorithm, text, size, reserved, progress)
-    notices = tuple(_notices(algorithm, trained.vocab_size, size))
-    progress("Done", 1.0)
-    for notice in notices:
-        notify(notice)
-    origin = replace(
-        trained.origin,
-        algorithm=algorithm,
-        settings=settings | text.settings,
-        corpus=text.record,
-        notices=notices,
-    )
-    return type(trained)(trained.model, origin)
+        self._steps = checked_steps(self.steps)
+        self._indexed: IndexedCorpus | None = None
+        if isinstance(self.reserved_tokens, Iterator):
+            self.reserved_tokens = list(self.reserved_tokens)
+        if self.groups is not None:
+            # Weighting takes a pass of its own.
+            self.texts, self.groups = _repeatable(self.texts), _repeatable(self.groups)
+
+    def train(self, size: int) -> Encoder:
+        builder = Builder(size, self.minimum_threshold, self.maximum_threshold)
+        builder.set_maximum_subtoken_length(self.maximum_subtoken_length)
+        builder.set_maximum_digits(self.maximum_digits)
+        if self.reserved_tokens is not None:
+            builder.set_reserved_tokens(self.reserved_tokens)
+        if self.algorithm != "subword":
+            return with_steps(self._train_other(builder.settings), self._steps)
+        self._indexed = self._indexed or builder.index(self._text(), self.progress)
+        return with_steps(builder.from_index(self._indexed, self.progress), self._steps)
+
+    def _text(self) -> TrainingText:
+        settings: dict[str, Any] = {"drop_repeats": True} if self.drop_repeats else {}
+        prepare = partial(run_steps, self._steps, mode="train", ds_id=self.ds_id)
+        if self._steps:
+            settings |= {"steps": list(map(str, self._steps)), "ds_id": self.ds_id}
+        weights = None
+        if self.groups is not None:
+            settings["group_exponent"] = self.group_exponent
+            checked = (text for block in blocks_of(self.texts) for text in block.texts)
+            weights = group_weights(
+                checked, self.groups, self.group_exponent, drop_repeats=self.drop_repeats
+            )
+        return TrainingText(
+            self.texts,
+            hold_out=self.hold_out,
+            seed=self.seed,
+            name=self.corpus_name,
+            progress=self.progress,
+            prepare=prepare if self._steps else None,
+            drop_repeats=self.drop_repeats,
+            groups=self.groups,
+            weights=weights,
+            settings=settings,
+        )
+
+    def _train_other(self, settings: dict[str, Any]) -> Encoder:
+        size, reserved = settings["size"], settings["reserved_tokens"]
+        defaults = Builder(size, maximum_threshold=None).settings
+        for setting in _SUBWORD_ONLY:
+            if settings.pop(setting, None) != defaults.get(setting):
+                raise SettingError(
+                    f"The {setting.replace('_', ' ')} is a setting of subword, not of "
+                    f"{self.algorithm}. Leave it out."
+                )
+        text = self._text()
+        trained = _run_trainer(self.algorithm, text, size, reserved, self.progress)
+        notices = tuple(_notices(self.algorithm, trained.vocab_size, size))
+        self.progress("Done", 1.0)
+        for notice in notices:
+            notify(notice)
+        origin = replace(
+            trained.origin,
+            algorithm=self.algorithm,
+            settings=settings | text.settings,
+            corpus=text.record,
+            notices=notices,
+        )
+        return type(trained)(trained.model, origin)
+
+
+def _repeatable(items: Iterable[str]) -> Iterable[str]:
+    return list(items) if isinstance(items, Iterator) else items
 
 
 def _run_trainer(

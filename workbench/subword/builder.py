@@ -7,12 +7,13 @@ in holding a reserved token once, and in saying so when the size misses its targ
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import SettingError, notify, whole_number
 from workbench.files import PathLike, read_file
-from workbench.origin import Origin, Progress, Trial, ignore_progress
+from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progress
 from workbench.subword import search, vocab_file
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import checked_text
@@ -22,6 +23,15 @@ if TYPE_CHECKING:
     from workbench.subword.trie import SuffixTrie
 
 DEFAULT_MAXIMUM_SUBTOKEN_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class IndexedCorpus:
+    """All that building needs of a corpus. With it, another size costs only some sweeps."""
+
+    trie: SuffixTrie
+    record: CorpusRecord
+    settings: dict[str, Any]
 
 
 class Builder:
@@ -44,6 +54,7 @@ class Builder:
                 )
         self._reserved = list(Tokenizer.RESERVED_TOKENS)
         self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
+        self._most_digits: int | None = None
 
     def set_reserved_tokens(self, reserved_tokens: Iterable[str]) -> Builder:
         required = Tokenizer.RESERVED_TOKENS
@@ -65,14 +76,23 @@ class Builder:
         self._length_limit = whole_number(length, "The maximum subtoken length", minimum=2)
         return self
 
+    def set_maximum_digits(self, digits: int | None) -> Builder:
+        """Cap the digits in an entry, so that numbers split alike. tensor2tensor has no cap."""
+        self._most_digits = (
+            None if digits is None else whole_number(digits, "The maximum digits", minimum=1)
+        )
+        return self
+
     @property
     def settings(self) -> dict[str, Any]:
+        digits = {} if self._most_digits is None else {"maximum_digits": self._most_digits}
         return {
             "size": self._target,
             "minimum_threshold": self._minimum,
             "maximum_threshold": self._maximum,
             "maximum_subtoken_length": self._length_limit,
             "reserved_tokens": list(self._reserved),
+            **digits,
         }
 
     @staticmethod
@@ -84,6 +104,10 @@ class Builder:
     def from_corpus(
         self, texts: Iterable[str], *, progress: Progress = ignore_progress
     ) -> Tokenizer:
+        return self.from_index(self.index(texts, progress), progress)
+
+    def index(self, texts: Iterable[str], progress: Progress = ignore_progress) -> IndexedCorpus:
+        """Read the texts, for builders that differ from this one only in size and thresholds."""
         progress("Preparing (the first run compiles for some seconds)", None)
         from workbench.subword.counting import count_words
         from workbench.subword.trie import SuffixTrie
@@ -91,7 +115,11 @@ class Builder:
         text = texts if isinstance(texts, TrainingText) else TrainingText(texts, progress=progress)
         counted = count_words(text.blocks())
         progress(f"Indexing {len(counted.words):,} distinct words", READING_SHARE)
-        trie = SuffixTrie(counted, self._reserved, self._length_limit - 1)
+        trie = SuffixTrie(counted, self._reserved, self._length_limit - 1, self._most_digits)
+        return IndexedCorpus(trie, text.record, text.settings)
+
+    def from_index(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> Tokenizer:
+        trie = corpus.trie
         trials = self._search(trie, progress)
         threshold = search.nearest(trials, self._target).threshold
         entries, counts = trie.entries(trie.select(threshold))
@@ -101,8 +129,8 @@ class Builder:
             notify(miss)
         origin = Origin(
             algorithm="subword",
-            settings=self.settings | text.settings,
-            corpus=text.record,
+            settings=self.settings | corpus.settings,
+            corpus=corpus.record,
             trials=tuple(trials),
             threshold=threshold,
             counts=tuple(counts),
@@ -118,7 +146,7 @@ class Builder:
             tried += 1
             # The number of trials is not known beforehand, so the bar slows as it fills.
             progress(f"Trying threshold {threshold:,}", 1 - (1 - READING_SHARE) * 0.8**tried)
-            return trie.size(trie.select(threshold))
+            return trie.size_at(threshold)
 
         high = self._maximum or max(self._minimum, search.DEFAULT_MAXIMUM_THRESHOLD)
         trials = search.bisect(size_at, self._target, self._minimum, high)

@@ -8,6 +8,7 @@ loses nothing.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,39 +16,80 @@ from workbench.subword.counting import WordCounts, alphabet_table, code_points
 from workbench.subword.escapes import ESCAPE_CHARACTERS, WORD_END, escape_word
 from workbench.subword.kernels import suffixes
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
+from workbench.subword.tree import Tree
 
 PASSES = 4
+# A string that occurs less often than the threshold can never be accepted, so the passes run on
+# copies of the trie without the nodes that occur less often than one of these.
+_PRUNING_LEVELS = (1, 2, 16)
+
+
+@dataclass(frozen=True)
+class _Level:
+    """A pruned trie, with an extra leaf wherever the rest of a word is a reserved token.
+
+    Such a leaf always matches, even when it is longer than other entries may be. It is never
+    accepted, and neither is a node with the same string, so that the token is held once.
+    """
+
+    tree: Tree
+    reserved_nodes: Int64s
+    same_as_reserved: Int32s
+    # The first pass matches single characters, so it counts the same at every threshold.
+    first_totals: Int64s
 
 
 @dataclass(frozen=True)
 class Selection:
     """What a pass accepted, with each node's count and the length of its longest match."""
 
+    level: _Level
     accepted: Flags
     totals: Int64s
     steps: Int32s
 
 
 class SuffixTrie:
-    def __init__(self, counted: WordCounts, reserved: Sequence[str], longest: int) -> None:
-        """`longest` is the most characters that an entry may have, unless it is reserved."""
+    def __init__(
+        self,
+        counted: WordCounts,
+        reserved: Sequence[str],
+        longest: int,
+        most_digits: int | None = None,
+        characters: str | None = None,
+    ) -> None:
+        """An entry that is not reserved has at most `longest` characters and `most_digits` digits.
+
+        The alphabet is `characters`, or those of the corpus, and what escapes and `reserved` need.
+        """
         table = alphabet_table([*ESCAPE_CHARACTERS, *reserved])
-        table[counted.words.points] = True
+        table[counted.words.points if characters is None else code_points(characters)] = True
         table[ord("\n")] = False
         points = np.flatnonzero(table)
         self.alphabet = [chr(point) for point in points.tolist()]
         self.reserved = [escape_word(token, set(self.alphabet)) for token in reserved]
-        self._counts = counted.counts
-        self._points, self._bounds, _ = counted.words.escaped(table)
+        self.counts = counted.counts
+        self.points, self.bounds, sources = counted.words.escaped(table)
         ranks = np.zeros(points[-1] + 1, np.int32)
         ranks[points] = np.arange(len(points))
-        self._parents, self._depths, self._places, self._leaves = suffixes.build_trie(
-            ranks[self._points], len(points), int(ranks[ord(WORD_END)]), min(longest, 2**31 - 1)
+        symbols = ranks.take(self.points)
+        limits = np.full(len(symbols), min(longest, 2**31 - 1), np.int32)
+        if most_digits is not None:
+            digits = np.array([character.isdecimal() for character in self.alphabet])[symbols]
+            limits = np.minimum(limits, _digit_limits(digits, sources, most_digits))
+        word_end = int(ranks[ord(WORD_END)])
+        self.tree = Tree(*suffixes.build_trie(symbols, limits, len(points), word_end, 1))
+        self.occurrences = self.tree.subtree_totals(self._count(self.tree, None))
+        self._characters = np.count_nonzero(self.tree.depths == 1)
+        marks = np.full(len(symbols), -1, np.int32)
+        for token_id, token in enumerate(self.reserved):
+            suffixes.mark_reserved(self.points, self.bounds, code_points(token), marks, token_id)
+        self.reserved_positions = np.flatnonzero(marks >= 0)
+        self._reserved_ids, self._first_marks, self._mark_of = np.unique(
+            marks[self.reserved_positions], return_index=True, return_inverse=True
         )
-        self._characters = np.count_nonzero(self._depths == 1)
-        self._add_reserved_leaves()
-        # The first pass matches single characters, so it counts the same at every threshold.
-        self._first_totals = self._count(np.ones(len(self._parents), np.int32))
+        self._levels: dict[int, _Level] = {}
+        self._sizes: dict[int, int] = {}
 
     @property
     def floor(self) -> int:
@@ -55,68 +97,91 @@ class SuffixTrie:
         return len(self.reserved) + len(self.alphabet)
 
     def select(self, threshold: int) -> Selection:
-        selection = self._accept(self._first_totals.copy(), threshold)
+        level = self._level(max(least for least in _PRUNING_LEVELS if least <= threshold))
+        selection = self._accept(level, level.first_totals.copy(), threshold)
         for _ in range(PASSES - 1):
-            selection = self._accept(self._count(selection.steps), threshold)
+            selection = self._accept(level, self._count(level.tree, selection.steps), threshold)
         return selection
 
-    def size(self, selection: Selection) -> int:
-        return self.floor + int(np.count_nonzero(selection.accepted) - self._characters)
+    def size_at(self, threshold: int) -> int:
+        if threshold not in self._sizes:
+            learned = np.count_nonzero(self.select(threshold).accepted) - self._characters
+            self._sizes[threshold] = self.floor + int(learned)
+        return self._sizes[threshold]
+
+    def strings(self, tree: Tree, nodes: Int64s) -> list[str]:
+        text, starts = self._text, tree.places[nodes]
+        spans = zip(starts.tolist(), (starts + tree.depths[nodes]).tolist(), strict=True)
+        return [text[start:end] for start, end in spans]
 
     def entries(self, selection: Selection) -> tuple[list[str], list[int]]:
         """The vocabulary in order, and how often each entry is emitted on the corpus."""
-        nodes = np.flatnonzero(selection.accepted)
-        text = self._points.tobytes().decode("utf-32-le")
-        spans = zip(self._places[nodes].tolist(), self._depths[nodes].tolist(), strict=True)
-        strings = [text[place : place + depth] for place, depth in spans]
-        counts = dict.fromkeys(self.alphabet, 0)
-        counts.update(zip(strings, selection.totals[nodes].tolist(), strict=True))
-        # Sorting is stable, and the strings are all but in order already.
-        learned = sorted(sorted(counts, reverse=True), key=counts.__getitem__, reverse=True)
+        level, nodes = selection.level, np.flatnonzero(selection.accepted)
+        matches = level.tree.matches(selection.accepted)
+        matches[level.reserved_nodes] = level.reserved_nodes
+        emitted = np.zeros(len(matches), np.int64)
+        np.add.at(emitted, matches, self._count(level.tree, selection.steps))
+        reserved_uses = np.zeros(len(self.reserved), np.int64)
+        reserved_uses[self._reserved_ids] = emitted[level.reserved_nodes]
 
-        starts = self._count(selection.steps)
-        numbers = np.arange(len(starts), dtype=np.int32)
-        matches = suffixes.inherit_downward(self._parents, selection.accepted, numbers)
-        matches[self._reserved_nodes] = self._reserved_nodes
-        emitted = np.zeros(len(starts), np.int64)
-        np.add.at(emitted, matches, starts)
-        uses = dict(zip(strings, emitted[nodes].tolist(), strict=True))
-        reserved_ids = self._reserved_ids.tolist()
-        for token_id, node in zip(reserved_ids, self._reserved_nodes.tolist(), strict=True):
-            uses[self.reserved[token_id]] = int(emitted[node])
-        entries = self.reserved + learned
-        return entries, [uses.get(entry, 0) for entry in entries]
+        strings = self.strings(level.tree, nodes)
+        absent = set(self.alphabet).difference(strings)
+        strings += absent
+        totals, uses = (np.pad(a[nodes], (0, len(absent))) for a in (selection.totals, emitted))
+        # Nodes are numbered in the order of their strings, so the first sort has little to do.
+        by_string = np.array(sorted(range(len(strings)), key=strings.__getitem__))
+        order = by_string[np.argsort(totals[by_string], kind="stable")][::-1]
+        entries = self.reserved + [strings[index] for index in order.tolist()]
+        return entries, [*reserved_uses.tolist(), *uses[order].tolist()]
 
-    def _count(self, steps: Int32s) -> Int64s:
-        nodes = len(self._parents)
-        return suffixes.count_piece_starts(self._bounds, self._counts, self._leaves, steps, nodes)
+    @cached_property
+    def _text(self) -> str:
+        return self.points.tobytes().decode("utf-32-le")
 
-    def _accept(self, totals: Int64s, threshold: int) -> Selection:
-        np.add.at(totals, self._parents[self._reserved_nodes], totals[self._reserved_nodes])
-        totals[self._reserved_nodes] = 0
-        accepted = suffixes.accept_upward(self._parents, totals, min(threshold, 2**62))
-        steps = suffixes.inherit_downward(self._parents, accepted, self._depths)
-        steps[self._reserved_nodes] = self._depths[self._reserved_nodes]
-        accepted[self._same_as_reserved] = False
-        return Selection(accepted, totals, steps)
+    def _count(self, tree: Tree, steps: Int32s | None) -> Int64s:
+        steps = np.ones(len(tree), np.int32) if steps is None else steps
+        return suffixes.count_piece_starts(self.bounds, self.counts, tree.leaves, steps)
 
-    def _add_reserved_leaves(self) -> None:
-        """Hang an extra leaf wherever the rest of a word is a reserved token, such as `MASK`.
+    def _accept(self, level: _Level, totals: Int64s, threshold: int) -> Selection:
+        tree, reserved = level.tree, level.reserved_nodes
+        np.add.at(totals, tree.parents[reserved], totals[reserved])
+        totals[reserved] = 0
+        accepted = suffixes.accept_upward(tree.parents, totals, min(threshold, 2**62))
+        steps = tree.inherited(accepted, tree.depths)
+        steps[reserved] = tree.depths[reserved]
+        accepted[level.same_as_reserved] = False
+        return Selection(level, accepted, totals, steps)
 
-        It always matches, even when it is longer than other entries may be. It is never accepted
-        itself, and neither is a node with the same string, so the token is held once.
-        """
-        marks = np.full(len(self._points), -1, np.int32)
-        for token_id, token in enumerate(self.reserved):
-            suffixes.mark_reserved(self._points, self._bounds, code_points(token), marks, token_id)
-        positions = np.flatnonzero(marks >= 0)
-        self._reserved_ids, firsts, which = np.unique(
-            marks[positions], return_index=True, return_inverse=True
-        )
-        parents = self._leaves[positions[firsts]]
-        depths = np.array([len(self.reserved[i]) for i in self._reserved_ids], np.int32)
-        self._reserved_nodes = len(self._parents) + np.arange(len(parents))
-        self._same_as_reserved = parents[self._depths[parents] == depths]
-        self._leaves[positions] = self._reserved_nodes[which]
-        self._parents = np.concatenate([self._parents, parents])
-        self._depths = np.concatenate([self._depths, depths])
+    def _level(self, least: int) -> _Level:
+        if least not in self._levels:
+            tree = self.tree.only((self.occurrences >= least) | (self.tree.depths <= 1))
+            places = self.reserved_positions[self._first_marks].astype(np.int32)
+            parents = tree.leaves[places]
+            depths = np.array([len(self.reserved[i]) for i in self._reserved_ids], np.int32)
+            nodes = len(tree) + np.arange(len(parents))
+            tree.leaves[self.reserved_positions] = nodes[self._mark_of]
+            grown = Tree(
+                np.concatenate([tree.parents, parents]),
+                np.concatenate([tree.depths, depths]),
+                np.concatenate([tree.places, places]),
+                tree.leaves,
+            )
+            same = parents[tree.depths[parents] == depths]
+            self._levels[least] = _Level(grown, nodes, same, self._count(grown, None))
+        return self._levels[least]
+
+
+def _digit_limits(digits: Flags, sources: Int32s, most: int) -> Int32s:
+    """How long a string from each position can be without one digit too many.
+
+    The digits of an escape such as `\\10;` count only for a string that begins among them.
+    """
+
+    def reach(counted: Flags) -> Int64s:
+        places = np.append(np.flatnonzero(counted), 2**31 - 1)
+        positions = np.arange(len(counted))
+        too_many = np.searchsorted(places, positions) + min(most, len(places))
+        return places.take(too_many, mode="clip") - positions
+
+    in_escape = digits & (sources == np.roll(sources, 1)) & (sources == np.roll(sources, -1))
+    return np.where(in_escape, reach(digits), reach(digits & ~in_escape)).astype(np.int32)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from workbench.errors import CorpusError, SettingError, notify, whole_number
 from workbench.origin import CorpusRecord, Progress, ignore_progress
+from workbench.text.balance import Repeats, Weighting
 from workbench.text.blocks import Block, blocks_of, pack
 
 # Reading is about this much of a training run.
@@ -43,10 +44,16 @@ class TrainingText:
         name: str = "",
         progress: Progress = ignore_progress,
         prepare: Callable[[str], str] | None = None,
+        drop_repeats: bool = False,
+        groups: Iterable[str] | None = None,
+        weights: Mapping[str, float] | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         """`prepare` runs on what is kept, and `settings` describe it for the record."""
         self._prepare, self.settings = prepare, dict(settings or {})
+        self._repeats = Repeats() if drop_repeats else None
+        self._groups = None if groups is None else iter(groups)
+        self._weighting = Weighting(weights or {})
         if not isinstance(hold_out, int | float) or not 0 <= hold_out < 1:
             raise SettingError(
                 f"The held-out share is {hold_out!r}. "
@@ -89,11 +96,7 @@ class TrainingText:
         # Held-out text is kept only until something is found to train on.
         fallback: list[Block] | None = []
         for block in self._tallied():
-            kept = block
-            if self._share:
-                held = held_out(block.texts, self._share, self._seed)
-                self._held += int(held.sum())
-                kept = pack(list(compress(block.texts, (~held).tolist())))
+            kept = self._part_for_training(block)
             if any(kept.texts):
                 fallback = None
                 yield kept
@@ -106,6 +109,19 @@ class TrainingText:
                 f"None of the {self._documents:,} documents fell in the held-out "
                 f"{self._share:.0%}. Add documents or raise the share to keep some for measuring."
             )
+
+    def _part_for_training(self, block: Block) -> Block:
+        if not self._share and self._repeats is None and self._groups is None:
+            return block
+        held = held_out(block.texts, self._share, self._seed)
+        self._held += int(held.sum())
+        wanted = (~held).tolist()
+        if repeats := self._repeats:
+            wanted = [w and repeats.is_new(t) for w, t in zip(wanted, block.texts, strict=True)]
+        if self._groups is None:
+            return pack(list(compress(block.texts, wanted)))
+        grouped = list(zip(block.texts, self._groups, strict=False))
+        return pack(list(self._weighting.repeated(compress(grouped, wanted))))
 
     def _without_holding_out(self, blocks: list[Block]) -> list[Block]:
         if not any(any(block.texts) for block in blocks):

@@ -37,9 +37,12 @@ def _shared_depth(symbols: Int32s, group: Int32s, depth: int, deepest: int, word
 
 @kernel
 def build_trie(
-    symbols: Int32s, alphabet_size: int, word_end: int, deepest: int
+    symbols: Int32s, limits: Int32s, alphabet_size: int, word_end: int, fewest: int
 ) -> tuple[Int32s, Int32s, Int32s, Int32s]:
-    """Radix-sort the suffixes, cut at `deepest` symbols, making a node wherever they part.
+    """Radix-sort the suffixes, making a node wherever they part.
+
+    A suffix is cut at its limit, which must follow from its symbols alone. A string of several
+    symbols gets no node if it starts at fewer than `fewest` positions.
 
     Returns each node's parent, depth and one position where it occurs, and each position's leaf.
     """
@@ -66,11 +69,15 @@ def build_trie(
         depth = depths[parent] + 1 if nodes else 0
         # Every single character keeps a node, since each is an entry.
         if depth > 1:
-            depth = _shared_depth(symbols, group, depth, deepest, word_end)
+            if depth > limits[group[0]] or len(group) < fewest:
+                for position in group:
+                    leaves[position] = parent
+                continue
+            depth = _shared_depth(symbols, group, depth, limits[group[0]], word_end)
         node = nodes
         nodes += 1
         parents[node], depths[node], places[node] = parent, depth, group[0]
-        if depth == deepest or (depth > 0 and symbols[group[0] + depth - 1] == word_end):
+        if depth > 0 and symbols[group[0] + depth - 1] == word_end:
             for position in group:
                 leaves[position] = node
             continue
@@ -112,11 +119,9 @@ def mark_reserved(symbols: Int32s, bounds: Int32s, token: Int32s, marks: Int32s,
 
 
 @kernel
-def count_piece_starts(
-    bounds: Int32s, counts: Int64s, leaves: Int32s, steps: Int32s, nodes: int
-) -> Int64s:
+def count_piece_starts(bounds: Int32s, counts: Int64s, leaves: Int32s, steps: Int32s) -> Int64s:
     """Add each word's count at the leaf of each piece's start. `steps` is the match for a leaf."""
-    totals = np.zeros(nodes, np.int64)
+    totals = np.zeros(len(steps), np.int64)
     for word in range(len(counts)):
         position, end = bounds[word], bounds[word + 1]
         while position < end:

@@ -1,0 +1,60 @@
+"""Changing how much each document counts in training: dropping repeats, and weighting groups."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from workbench.errors import CorpusError, SettingError
+
+# XLM-R's choice. 1 leaves the groups as they are, and 0 gives them equal shares.
+DEFAULT_GROUP_EXPONENT = 0.3
+# Repeating a tiny group any more would only teach the vocabulary its few sentences.
+MOST_REPEATS = 50
+
+
+class Repeats:
+    """Tells first sightings from repeats, keeping one hash for each distinct document."""
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+
+    def is_new(self, text: str) -> bool:
+        before = len(self._seen)
+        self._seen.add(hash(text))
+        return len(self._seen) > before
+
+
+def group_weights(
+    texts: Iterable[str], groups: Iterable[str], exponent: float, *, drop_repeats: bool
+) -> dict[str, float]:
+    """How many times to read each group, so that its share goes as its size to the exponent."""
+    if not isinstance(exponent, int | float) or not 0 <= exponent <= 1:
+        raise SettingError(
+            f"The group exponent is {exponent!r}. Give 0 for equal shares, 1 for the corpus's own, "
+            "or a number between."
+        )
+    sizes: Counter[str] = Counter()
+    repeats = Repeats()
+    labels = iter(groups)
+    for text in texts:
+        if (group := next(labels, None)) is None:
+            raise CorpusError("There are more documents than groups. Give a group for each.")
+        sizes[group] += len(text.encode()) if not drop_repeats or repeats.is_new(text) else 0
+    if next(labels, None) is not None:
+        raise CorpusError("There are more groups than documents. Give one for each document.")
+    largest = max(sizes.values(), default=0)
+    return {
+        group: min((largest / size) ** (1 - exponent), MOST_REPEATS) if size else 1.0
+        for group, size in sizes.items()
+    }
+
+
+class Weighting:
+    """Repeats documents. A weight of 2.5 reads them twice and three times by turns."""
+
+    def __init__(self, weights: Mapping[str, float]) -> None:
+        self._weights, self._owed = weights, dict.fromkeys(weights, 0.5)
+
+    def repeated(self, documents: Iterable[tuple[str, str]]) -> Iterator[str]:
+        for text, group in documents:
+            times, self._owed[group] = divmod(self._owed[group] + self._weights[group], 1)
+            yield from [text] * int(times)
