@@ -1,0 +1,1 @@
+"""Is a vocabulary fit to train a model with? Checks, their evidence and a verdict."""

@@ -1,0 +1,61 @@
+"""What a review returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+Severity = Literal["error", "warning", "note"]
+# From the gravest down.
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A line of the corpus, or a part of a long one, with the span that shows the point."""
+
+    document: int
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    severity: Severity
+    ids: tuple[int, ...]
+    message: str
+    why: str
+    remedy: str
+    examples: tuple[Example, ...] = ()
+    # How the remedy can be applied: by removing `ids`, by any edit (each adds missing characters),
+    # by extending from a corpus, or by training again with the `train` option of that name.
+    actions: tuple[
+        Literal["remove", "complete", "extend", "drop_repeats", "groups", "maximum_digits"], ...
+    ] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    verdict: str
+    # The gravest first.
+    findings: tuple[Finding, ...]
+    # The columns of `compare`. Empty without a corpus.
+    metrics: dict[str, float]
+    # Which text the metrics come from, in words.
+    measured_on: str
+    # Each check that could not run, with the reason.
+    skipped: dict[str, str]
+    # A row for each id: `token`, `text`, `kind`, `script`, `length` in characters, and over the
+    # whole corpus its `count` and the number of `documents` that use it.
+    entries: pd.DataFrame
+    fingerprint: str
+    corpus_fingerprint: str
+    documents: int
+    thresholds: dict[str, Any] = field(default_factory=dict)
+
+    def fails(self, severity: Severity) -> bool:
+        """Whether any finding is this grave, or graver."""
+        grave = SEVERITIES[: SEVERITIES.index(severity) + 1]
+        return any(finding.severity in grave for finding in self.findings)
