@@ -142,11 +142,12 @@ def test_parity_and_gini_use_only_the_lines_that_every_group_has():
 
 def test_parallel_text_is_told_by_a_key_or_by_lengths_and_not_by_equal_sizes():
     table = wb.read_table(SAMPLES["parallel"].source())
-    keyed, ordered = costs_of(table, "language"), costs_of(table[["language", "text"]], "language")
+    keyed = costs_of(table, "language")
     assert "'sentence'" in keyed.notes[0]
     assert "training text for 'many'" in keyed.notes[1]
-    assert "lengths" in ordered.notes[0]
-    assert keyed.gini == ordered.gini
+    for second, parallel in [(TICKETS[:30], True), (TICKETS[30:60], False)]:
+        keyless = pd.DataFrame({"lang": ["en"] * 30 + ["es"] * 30, "text": TICKETS[:30] + second})
+        assert ("lengths rise" in costs_of(keyless, "lang").notes[0]) == parallel
     shuffled = table.assign(text=table["text"].sample(frac=1, random_state=0).to_numpy())
     assert costs_of(shuffled, "language").gini is None
 

@@ -38,7 +38,7 @@ def align(groups: Counts, others: pd.DataFrame, corpus: Documents) -> Alignment:
             )
     if len(set(np.bincount(groups).tolist())) == 1:
         lines = _lines(
-            groups, pd.Series(groups).groupby(groups).cumcount().to_numpy(np.int64), corpus
+            groups, np.asarray(pd.Series(groups).groupby(groups).cumcount(), np.int64), corpus
         )
         if lines is not None and _lengths_match(lines, corpus):
             return Alignment(

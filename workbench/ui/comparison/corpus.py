@@ -28,7 +28,9 @@ def corpus_comparison(
 ) -> None:
     """`open_text` runs as a widget's callback, before the page is drawn again."""
     with messages.reporting():
-        documents, table = _READ.get((corpus.sources, corpus.column), lambda: _read(corpus))
+        documents, table = _READ.get(
+            (frozenset(enumerate(corpus.sources)), corpus.column), lambda: _read(corpus)
+        )
         whole = not select(encoders, documents).chosen.all() and st.toggle(
             "Measure on the training text too",
             key="compare_whole_corpus",
