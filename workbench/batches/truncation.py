@@ -76,7 +76,7 @@ def keep(
     texts: list[Lengths], frame: Frame, settings: BatchSettings, numbers: Lengths | None = None
 ) -> Kept:
     """`texts` has the token counts of the first texts, and of any second ones."""
-    whole = np.sum(texts, axis=0, dtype=np.int64)
+    whole: Lengths = np.stack(texts).sum(axis=0)
     most = int(whole.max(initial=0)) + settings.stride + 1
     room = most if frame.limit is None else min(frame.limit - frame.special_count, most)
     if settings.truncation == "windows":
@@ -89,7 +89,7 @@ def keep(
             for length, share in zip(texts, shares, strict=True)
         ]
         lost = whole - np.sum(shares, axis=0)
-    kept = np.sum([length for text in stretches for _, length in text], axis=0, dtype=np.int64)
+    kept: Lengths = np.stack([length for text in stretches for _, length in text]).sum(axis=0)
     return Kept(source, stretches, kept + frame.special_count, lost)
 
 
