@@ -1,0 +1,1 @@
+"""Mending a vocabulary, and showing how two differ."""

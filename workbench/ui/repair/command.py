@@ -1,0 +1,31 @@
+"""The command that makes the edit that the panel would."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from workbench.text.sources import Upload
+from workbench.ui.corpus_picker import ChosenCorpus
+
+
+def edit_command(tokenizer: str, changes: Mapping[str, Any], corpus: ChosenCorpus | None) -> str:
+    flags = [f"--remove={','.join(_ranges(changes['remove']))}"] if "remove" in changes else []
+    flags += [f"--add-word={word}" for word in changes.get("add_words", ())]
+    flags += [f"--add-reserved={token}" for token in changes.get("add_reserved", ())]
+    sizes = [name for name in ("shrink_to", "extend_by") if name in changes]
+    flags += [f"--{name.replace('_', '-')}={changes[name]}" for name in sizes]
+    if corpus:
+        flags += [
+            f"--corpus={f'./{s.name}' if isinstance(s, Upload) else s}" for s in corpus.sources
+        ]
+        flags += [] if corpus.column is None else [f"--column={corpus.column}"]
+    flags += ["-o", "edited.json"]
+    words = [*flags, "--", tokenizer] if tokenizer.startswith("-") else [tokenizer, *flags]
+    return shlex.join(["workbench", "edit", *words])
+
+
+def _ranges(ids: Sequence[int]) -> Iterator[str]:
+    for _, run in groupby(enumerate(ids), lambda pair: pair[1] - pair[0]):
+        first, *rest = (token_id for _, token_id in run)
+        yield f"{first}-{rest[-1]}" if rest else str(first)
