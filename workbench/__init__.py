@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from workbench.adapters.words import tokenize_label as tokenize_label
     from workbench.adapters.words import tokenize_sentence as tokenize_sentence
     from workbench.analysis.comparison import compare as compare
+    from workbench.analysis.review.reviewing import review as review
+    from workbench.analysis.review.thresholds import Thresholds as Thresholds
+    from workbench.analysis.diff import diff as diff
     from workbench.batches.encoding import batch_arrays as batch_arrays
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
@@ -41,6 +44,7 @@ _HOMES = {
     "Piece": "tokens",
     "Ragged": "tokens",
     "Step": "text.steps",
+    "Thresholds": "analysis.review.thresholds",
     "Tokenize": "text.steps",
     "Tokenizer": "subword.tokenizer",
     "WorkbenchError": "errors",
@@ -50,6 +54,7 @@ _HOMES = {
     "char_cut": "text.cleaning",
     "clean_english": "text.cleaning",
     "compare": "analysis.comparison",
+    "diff": "analysis.diff",
     "edit": "catalog.editing",
     "export": "exports.exporting",
     "in_mode": "adapters.layers",
@@ -57,6 +62,7 @@ _HOMES = {
     "load": "catalog.loading",
     "read_corpus": "text.corpus",
     "read_table": "text.corpus",
+    "review": "analysis.review.reviewing",
     "save": "catalog.saving",
     "save_batches": "batches.saving",
     "tokenize_label": "adapters.words",

@@ -1,0 +1,153 @@
+"""Scripts and groups that the vocabulary serves badly."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.documents import Flags
+from workbench.analysis.measurement import sums
+from workbench.analysis.metrics import shares
+from workbench.analysis.parallel import align
+from workbench.analysis.review.evidence import MOST_EXAMPLES, examples_at, excerpt
+from workbench.analysis.review.findings import Example, Finding
+from workbench.analysis.review.scripts import SCRIPTS, script_of_character
+from workbench.analysis.review.subject import Subject
+from workbench.analysis.review.wording import quoted, some
+from workbench.tokens import BYTE, ESCAPE
+
+_WHY = "Such text is lost or costs several tokens a character, so its users are served worse."
+_REMEDY = "Extend the vocabulary from such text, or train again with more weight on it."
+# A group with less text than this has no steady cost.
+_FEWEST_BYTES = 500
+
+
+def coverage(subject: Subject) -> Iterator[Finding]:
+    subject.require_corpus()
+    measured = subject.measured
+    pieces = measured.pieces
+    uncovered = measured.is_unknown | (pieces.kinds == ESCAPE) | (pieces.kinds == BYTE)
+    # A line break is always escaped, which says nothing about a script.
+    uncovered &= ~measured.prepared.is_space[pieces.starts] | (pieces.ends > pieces.starts + 1)
+    codes = np.frombuffer(measured.prepared.joined.encode("utf-32-le"), np.uint32)
+    frequencies = np.bincount(codes)
+    present = np.flatnonzero(frequencies)
+    script_of_code = np.zeros(len(frequencies), np.uint8)
+    script_of_code[present] = [SCRIPTS.index(script_of_character(chr(c))) for c in present]
+    scripts = script_of_code[codes]
+    yield from _scripts(subject, scripts, uncovered)
+    yield from _marks(subject, scripts, uncovered)
+    if subject.groups is not None:
+        yield from _groups(subject, subject.groups, uncovered)
+
+
+def _scripts(subject: Subject, scripts: np.ndarray, uncovered: Flags) -> Iterator[Finding]:
+    pieces, limits = subject.measured.pieces, subject.limits
+    places = np.flatnonzero(uncovered)
+    starts, lengths = pieces.starts[places], (pieces.ends - pieces.starts)[places]
+    hit = np.zeros(len(scripts), np.bool_)
+    hit[np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())] = True
+    missed, totals = (np.bincount(s, minlength=len(SCRIPTS)) for s in (scripts[hit], scripts))
+    missed[SCRIPTS.index("Spaces")] = 0
+    if worst := _worst(subject, missed, totals):
+        named = [f"{SCRIPTS[s]} ({missed[s] / totals[s]:.0%})" for s in worst]
+        shown = (places[scripts[pieces.ends[places] - 1] == s] for s in worst[:MOST_EXAMPLES])
+        each = max(MOST_EXAMPLES // len(worst), 1)
+        yield Finding(
+            "coverage",
+            "warning",
+            (),
+            f"Over {limits.uncovered_share:.0%} of the characters are unknown, escaped or cut "
+            f"into bytes in: {some(named, 8)}.",
+            _WHY,
+            _REMEDY,
+            tuple(e for at in shown for e in examples_at(subject.measured, at, each)),
+            ("extend",),
+        )
+
+
+def _marks(subject: Subject, scripts: np.ndarray, uncovered: Flags) -> Iterator[Finding]:
+    """Scripts whose syllables are cut apart, as Indic ones are at their vowel signs."""
+    measured = subject.measured
+    pieces, text = measured.pieces, measured.prepared
+    inside = ~text.starts_cluster[pieces.starts] & (pieces.ends > pieces.starts) & ~uncovered
+    places = np.flatnonzero(inside & ~text.is_space[pieces.starts])
+    if not len(places):
+        return
+    broken = np.unique(np.searchsorted(text.cluster_starts, pieces.starts[places], "right") - 1)
+    cut, totals = (
+        np.bincount(scripts[at], minlength=len(SCRIPTS))
+        for at in (text.cluster_starts[broken], text.cluster_starts)
+    )
+    if worst := _worst(subject, cut, totals):
+        named = [f"{SCRIPTS[s]} ({cut[s] / totals[s]:.0%})" for s in worst]
+        yield Finding(
+            "coverage",
+            "note",
+            (),
+            f"Letters are cut from their vowel signs or other marks in: {some(named, 8)}.",
+            "Each cut costs a token. Where words end at marks, no size of vocabulary avoids it.",
+            "If these scripts matter, compare with a tokenizer that keeps marks within words.",
+            examples_at(measured, places[np.isin(scripts[pieces.starts[places] - 1], worst)]),
+        )
+
+
+def _groups(subject: Subject, groups: Sequence[str], uncovered: Flags) -> Iterator[Finding]:
+    measured, corpus = subject.measured, subject.measured.documents
+    codes, labels = pd.factorize(np.array(groups, object))
+    names = [quoted(label) for label in labels]
+    tokens, missed, utf8_bytes = (
+        np.bincount(codes, values)
+        for values in (
+            measured.pieces.lengths,
+            sums(uncovered, measured.pieces.offsets),
+            corpus.utf8_bytes,
+        )
+    )
+
+    def first_lines(chosen: Sequence[int]) -> tuple[Example, ...]:
+        rows = (int(np.argmax(codes == group)) for group in chosen[:MOST_EXAMPLES])
+        return tuple(excerpt(row, corpus.texts[row], 0, 0) for row in rows)
+
+    if worst := _worst(subject, missed, tokens):
+        named = [f"{names[group]} ({missed[group] / tokens[group]:.0%})" for group in worst]
+        message = f"Many tokens are unknown, escapes or bytes in the groups: {some(named, 8)}."
+        yield Finding(
+            "coverage",
+            "warning",
+            (),
+            message,
+            _WHY,
+            _REMEDY,
+            first_lines(worst),
+            ("groups", "extend"),
+        )
+
+    parallel = align(codes, pd.DataFrame(), corpus).lines is not None
+    costs = tokens if parallel else shares(tokens, utf8_bytes)
+    steady = np.flatnonzero((utf8_bytes >= _FEWEST_BYTES) & (tokens > 0))
+    # A group must not be the yardstick for having had its text thrown away.
+    fair = [group for group in steady.tolist() if group not in worst]
+    if not fair:
+        return
+    best = min(fair, key=lambda group: costs[group])
+    ranked = sorted(steady.tolist(), key=lambda group: -costs[group])
+    if dear := [group for group in ranked if costs[group] > subject.limits.premium * costs[best]]:
+        named = [f"{names[group]} ({costs[group] / costs[best]:.1f} times)" for group in dear]
+        yield Finding(
+            "coverage",
+            "warning",
+            (),
+            f"Some groups need far more tokens than {names[best]} for "
+            f"{'the same content' if parallel else 'as many bytes'}: {some(named, 8)}.",
+            "Their users pay more, wait longer and fit less in the model's context.",
+            _REMEDY,
+            first_lines(dear),
+            ("groups", "extend"),
+        )
+
+
+def _worst(subject: Subject, missed: np.ndarray, totals: np.ndarray) -> list[int]:
+    rates, limits = shares(missed, totals), subject.limits
+    bad = np.flatnonzero((rates > limits.uncovered_share) & (missed >= limits.fewest_uncovered))
+    return sorted(bad.tolist(), key=lambda index: -rates[index])

@@ -1,0 +1,99 @@
+"""Entries that the corpus uses too little, or in too few places."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from workbench.analysis.documents import Flags
+from workbench.analysis.review.findings import Finding
+from workbench.analysis.review.subject import CannotCheckError, Subject
+from workbench.analysis.review.wording import counted
+from workbench.tokens import offsets_of
+
+
+def unused(subject: Subject) -> Iterator[Finding]:
+    subject.require_corpus()
+    limits, counts = subject.limits, subject.counts
+    rare = np.flatnonzero(subject.is_learnt & (counts < limits.rare_count))
+    if not len(rare):
+        return
+    ids = tuple(rare[np.argsort(counts[rare], kind="stable")].tolist())
+    share, tokens = len(ids) / len(counts), int(counts.sum())
+    message = (
+        f"{counted(len(ids))} ({share:.1%} of the vocabulary) "
+        f"{'is' if len(ids) == 1 else 'are'} used fewer than {limits.rare_count:,} times, "
+        f"{np.count_nonzero(counts[rare] == 0):,} of them never: {subject.named(ids)}."
+    )
+    why = "A model trained on this text would leave their embeddings almost untrained."
+    needed = limits.tokens_per_entry * len(counts)
+    # The training corpus is no mere sample: it is all the evidence that the entries ever had.
+    if tokens < needed and not subject.trained_on_corpus:
+        yield Finding(
+            "unused",
+            "note",
+            ids,
+            f"The sample is too small to tell which entries are unused: it has {tokens:,} tokens, "
+            f"and this vocabulary needs {needed:,}. In it, {message}",
+            "Even a healthy vocabulary leaves many entries unused on a small sample.",
+            "Review on more text before removing anything.",
+        )
+        return
+    yield Finding(
+        "unused",
+        "warning" if share >= limits.unused_share else "note",
+        ids,
+        message,
+        why,
+        "If the model's text is like this corpus, remove them or choose a smaller size.",
+        subject.examples(ids),
+        ("remove",),
+    )
+
+
+def concentrated(subject: Subject) -> Iterator[Finding]:
+    subject.require_corpus()
+    limits, documents = subject.limits, len(subject.measured.documents)
+    if documents < limits.fewest_documents:
+        raise CannotCheckError(
+            f"The corpus is too small: it has {counted(documents, 'document', 'documents')} "
+            f"of {limits.fewest_documents:,} needed."
+        )
+    frequent = subject.is_learnt & (subject.counts >= limits.frequent_count)
+    few = frequent & (subject.document_counts <= limits.few_documents)
+    if ids := subject.by_use(np.flatnonzero(frequent & ~few & _from_one_line(subject))):
+        yield Finding(
+            "concentrated",
+            "warning",
+            ids,
+            f"One repeated line gives nearly all the uses of each of "
+            f"{counted(len(ids), 'frequent entry', 'frequent entries')}: {subject.named(ids)}.",
+            "Boilerplate makes an entry look common, though a model meets it in only one context.",
+            "Drop the repeats from the corpus and train again, or remove the entries.",
+            subject.examples(ids),
+            ("drop_repeats", "remove"),
+        )
+    if ids := subject.by_use(np.flatnonzero(few)):
+        yield Finding(
+            "concentrated",
+            # Only in the training corpus can those documents be why the entries exist.
+            "warning" if subject.trained_on_corpus else "note",
+            ids,
+            f"At most {counted(limits.few_documents, 'document uses', 'documents use')} each of "
+            f"{counted(len(ids), 'frequent entry', 'frequent entries')}: {subject.named(ids)}.",
+            "An entry that serves so few documents is unlikely to serve new text.",
+            "Look at those documents. If they are not typical, remove the entries.",
+            subject.examples(ids),
+            ("remove",),
+        )
+
+
+def _from_one_line(subject: Subject) -> Flags:
+    lines = subject.measured.prepared.joined.split("\n")
+    numbers: dict[str, int] = {}
+    distinct = np.array([numbers.setdefault(line, len(numbers)) for line in lines])
+    bounds = offsets_of([len(line) + 1 for line in lines])
+    line_of = np.searchsorted(bounds, subject.measured.pieces.starts, "right") - 1
+    ids, uses = subject.uses_by(distinct[line_of])
+    most = np.zeros_like(subject.counts)
+    np.maximum.at(most, ids, uses)
+    return most >= subject.limits.repeated_share * subject.counts

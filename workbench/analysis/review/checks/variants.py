@@ -1,0 +1,63 @@
+"""Entries that differ only in case or in normalisation form."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from unicodedata import normalize
+
+from workbench.analysis.review.findings import Finding
+from workbench.analysis.review.subject import Subject
+from workbench.analysis.review.wording import counted, quoted, some
+
+
+def variants(subject: Subject) -> Iterator[Finding]:
+    size = len(subject.tokens)
+    if families := _families(subject, partial(normalize, "NFC")):
+        ids = _spare(families)
+        yield Finding(
+            "variants",
+            "warning",
+            ids,
+            f"{counted(len(ids))} ({len(ids) / size:.1%} of the vocabulary) "
+            f"{'differs' if len(ids) == 1 else 'differ'} from another only in normalisation "
+            f"form: {some([ascii(subject.texts[i]) for i in ids])}.",
+            "Text that looks the same gets different ids, and each form is trained apart.",
+            "Normalise the corpus to NFC and train again.",
+            subject.examples(ids),
+        )
+    families = _families(subject, lambda text: normalize("NFKC", text).lower())
+    ids = _spare(families)
+    if ids and len(ids) / size >= subject.limits.variant_share:
+        shown = [" / ".join(quoted(subject.texts[i]) for i in family[:3]) for family in families]
+        yield Finding(
+            "variants",
+            "note",
+            ids,
+            f"{counted(len(ids))} ({len(ids) / size:.1%} of the vocabulary) "
+            f"{'differs' if len(ids) == 1 else 'differ'} from another only in case or form: "
+            f"{some(shown)}.",
+            "Keeping case costs entries, and a model learns each variant separately.",
+            "Nothing if case matters to the task. Otherwise lower the case with a text step.",
+            subject.examples(ids),
+        )
+
+
+def _families(subject: Subject, fold: Callable[[str], str]) -> list[tuple[int, ...]]:
+    """Entries that fold to the same text and take the same place in a word, commonest first."""
+    alike = defaultdict(list)
+    for i, text in subject.texts.items():
+        alike[fold(text)].append(i)
+    letter = next((i for i, text in subject.texts.items() if text.isalpha()), 0)
+    families: dict[str, dict[str, int]] = defaultdict(dict)
+    for ids in alike.values():
+        if len({subject.texts[i] for i in ids}) > 1 and subject.is_learnt[ids].any():
+            for i in ids:
+                # Decoding between neighbours shows a word's edges, however they are spelt.
+                placed = subject.encoder.decode([letter, i, letter])
+                families[fold(placed)][subject.texts[i]] = i
+    found = [subject.by_use(family.values()) for family in families.values() if len(family) > 1]
+    return sorted(found, key=lambda family: -subject.counts[family[1]])
+
+
+def _spare(families: list[tuple[int, ...]]) -> tuple[int, ...]:
+    return tuple(i for family in families for i in family[1:])
