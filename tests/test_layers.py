@@ -22,7 +22,7 @@ LAYERS = [
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
 HOMES = {
     "streamlit": ("ui/", "cli/launch.py"),
-    "altair": ("ui/",),
+    "altair": ("ui/", "analysis/review/charts.py"),
     "typer": ("cli/",),
     "rich": ("cli/",),
     "numba": ("subword/",),
