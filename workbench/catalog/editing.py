@@ -1,8 +1,10 @@
 """From one subword vocabulary to a mended one, with the map from old ids to new."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -10,11 +12,12 @@ from numpy.typing import NDArray
 
 from workbench.adapters.layers import in_mode, innermost, layers_of
 from workbench.errors import SettingError, VocabularyError, collect_notices, notify, whole_number
-from workbench.origin import Origin
+from workbench.origin import CorpusRecord, Origin
 from workbench.subword import edits
 from workbench.subword.builder import Builder
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import blocks_of, checked_text
+from workbench.text.holdout import held_out
 from workbench.tokens import Encoder, checked_ids
 
 
@@ -27,6 +30,15 @@ class Edited:
 
 def can_edit(encoder: Encoder) -> bool:
     return isinstance(innermost(encoder), Tokenizer)
+
+
+def editable(encoder: Encoder) -> Tokenizer:
+    base = innermost(encoder)
+    if not isinstance(base, Tokenizer):
+        raise VocabularyError(
+            "Only the workbench's own subword vocabularies can be edited. Train this one again."
+        )
+    return base
 
 
 def edit(
@@ -44,11 +56,7 @@ def edit(
     Extending learns from `texts` and moves no id. Shrinking judges by them, or else by the counts
     that training recorded.
     """
-    base = innermost(encoder)
-    if not isinstance(base, Tokenizer):
-        raise VocabularyError(
-            "Only the workbench's own subword vocabularies can be edited. Train this one again."
-        )
+    base = editable(encoder)
     if isinstance(add_words, str) or isinstance(add_reserved, str):
         raise SettingError("Words and reserved tokens come as lists. Give [word] for one.")
     changes: dict[str, Any] = {
@@ -61,7 +69,7 @@ def edit(
     training = in_mode(encoder, "train")
     corpus = None
     if texts is not None:
-        corpus = [training.prepare(text) for block in blocks_of(texts) for text in block.texts]
+        corpus = [training.prepare(text) for text in _not_held_out(texts, base.origin.corpus)]
     reserved = len(base.reserved_tokens)
     entries = edits.without(base.token_strings, reserved, set(changes["remove"]))
     words = [edits.whole_word_entry(encoder.prepare(word)) for word in changes["add_words"]]
@@ -90,6 +98,18 @@ def edit(
         whole_words=whole,
     )
     return _relayered(encoder, entries, reserved, origin)
+
+
+def _not_held_out(texts: Iterable[str], record: CorpusRecord | None) -> list[str]:
+    """The result keeps its parent's held-out share, so it must not learn from that."""
+    digest = hashlib.sha256()
+    read: list[str] = []
+    for block in blocks_of(texts):
+        digest.update(block.packed)
+        read += block.texts
+    if record is None or record.fingerprint != digest.hexdigest():
+        return read
+    return list(compress(read, ~held_out(read, record.hold_out, record.seed)))
 
 
 def _relayered(old: Encoder, entries: list[str], reserved: int, origin: Origin) -> Edited:

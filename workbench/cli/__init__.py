@@ -5,7 +5,19 @@ from collections.abc import Sequence
 
 import typer
 
-from workbench.cli import batch, compare, decode, encode, export, launch, split, train
+from workbench.cli import (
+    batch,
+    compare,
+    decode,
+    diff,
+    edit,
+    encode,
+    export,
+    launch,
+    library,
+    split,
+    train,
+)
 from workbench.cli.options import with_shared_options
 from workbench.cli.terminal import abandon_output, notices_shown, say, use_utf8
 from workbench.errors import WorkbenchError
@@ -19,10 +31,13 @@ for command in (
     decode.decode,
     split.split,
     compare.compare,
+    edit.edit,
+    diff.diff,
     export.export,
     batch.batch,
 ):
     app.command()(with_shared_options(command))
+app.add_typer(library.commands, name="library")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

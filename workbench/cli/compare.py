@@ -96,21 +96,21 @@ def _report(
     comparison: Comparison, pairs: dict[str, pd.DataFrame], costs: GroupCosts | None
 ) -> None:
     names = list(comparison.encoders)
-    metrics = _formatted(comparison.metrics)
-    _print([["", *names], *([str(key), *metrics[key]] for key in metrics)])
+    metrics = formatted(comparison.metrics)
+    print_rows([["", *names], *([str(key), *metrics[key]] for key in metrics)])
     for title, matrix in pairs.items():
         cells = matrix.astype(float).map(lambda value: f"{value:.3f}".replace("nan", "-"))
-        _print([[title, *names], *map(list, cells.itertuples())])
+        print_rows([[title, *names], *map(list, cells.itertuples())])
     if costs:
-        table = _formatted(costs.table)
-        _print([list(table.columns), *map(list, table.itertuples(index=False))], labels=2)
+        table = formatted(costs.table)
+        print_rows([list(table.columns), *map(list, table.itertuples(index=False))], labels=2)
     if costs and costs.gini:
-        _print([["", *names], ["gini", *(f"{value:.3f}" for value in costs.gini.values())]])
+        print_rows([["", *names], ["gini", *(f"{value:.3f}" for value in costs.gini.values())]])
         print(inert(f"Parity is against {costs.reference!r}."))
     print(inert(comparison.verdict))
 
 
-def _formatted(frame: pd.DataFrame) -> pd.DataFrame:
+def formatted(frame: pd.DataFrame) -> pd.DataFrame:
     def cell(key: object, value: object) -> str:
         if not isinstance(value, float):
             return f"{value:,}" if isinstance(value, int) else str(value)
@@ -122,7 +122,7 @@ def _formatted(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{str(key): [cell(key, v) for v in frame[key].tolist()] for key in frame})
 
 
-def _print(rows: list[list[str]], labels: int = 1) -> None:
+def print_rows(rows: list[list[str]], labels: int = 1) -> None:
     """Columns are never cut short to fit. The first `labels` of them are set left."""
     from rich.cells import cell_len
 
@@ -131,5 +131,5 @@ def _print(rows: list[list[str]], labels: int = 1) -> None:
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = (row[i] + gap if i < labels else gap + row[i] for i, gap in enumerate(gaps))
-        print("  ".join(padded))
+        print("  ".join(padded).rstrip(" "))
     print()

@@ -19,6 +19,22 @@ def summary(encoder: Encoder) -> str:
 
 
 def provenance(origin: Origin) -> str:
+    if origin.parent is None:
+        return _first_making(origin)
+    known = origin.corpus or origin.source
+    return f"{_first_making(origin)} {_edit(origin)}" if known else _edit(origin)
+
+
+def _edit(origin: Origin) -> str:
+    removed = origin.id_map.count(-1)
+    moved = sum(new not in (old, -1) for old, new in enumerate(origin.id_map))
+    return (
+        f"Edited from {origin.parent:.12}, with {removed:,} of its {len(origin.id_map):,} ids "
+        f"removed and {moved:,} moved."
+    )
+
+
+def _first_making(origin: Origin) -> str:
     corpus = origin.corpus
     if corpus is None and origin.revision:
         return f"From {origin.source} on the Hugging Face hub, at revision {origin.revision}."

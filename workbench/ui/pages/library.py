@@ -18,12 +18,15 @@ from workbench.ui.provenance import summary
 
 
 @st.cache_data(max_entries=1000, show_spinner=False)
-def _saved_summary(folder: Path, name: str, version: tuple[int, ...] | None) -> tuple[bool, str]:
-    """Whether it opens, and what to say of it. Each version of a file is read once, even if bad."""
+def _saved_summary(
+    folder: Path, name: str, version: tuple[int, ...] | None
+) -> tuple[str, str | None, str | None]:
+    """What to say of it, its fingerprint if it opens, and its parent's. A version is read once."""
     try:
-        return True, summary(Library(folder).open(name))
+        encoder = Library(folder).open(name)
     except WorkbenchError as error:
-        return False, str(error)
+        return str(error), None, None
+    return summary(encoder), encoder.fingerprint, encoder.origin.parent
 
 
 def _version(name: str) -> tuple[int, ...] | None:
@@ -33,14 +36,22 @@ def _version(name: str) -> tuple[int, ...] | None:
     return None
 
 
-def _card(name: str, offered: str, about: str, *, opens: bool = True, saved: bool = False) -> None:
+def _card(
+    name: str,
+    offered: str,
+    about: str,
+    *,
+    opens: bool = True,
+    saved: bool = False,
+    parent: str | None = None,
+) -> None:
     key = f"vocabulary_{fingerprint_of(name, saved)[:16]}"
     with st.container(border=True, key=key):
         words, actions = st.columns([5, 4], vertical_alignment="center")
         with words.container(gap="xsmall"):
             st.html(f"<strong><bdi>{html.escape(offered)}</bdi></strong>")
             if opens:
-                st.text(about)
+                st.text(about if parent is None else f"{about}\nParent: {parent}")
             else:
                 messages.error(about)
         row = actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall")
@@ -49,6 +60,11 @@ def _card(name: str, offered: str, about: str, *, opens: bool = True, saved: boo
         st.switch_page(Path(__file__).with_name("inspect.py"))
     if opens and row.button("Export", key=f"export_{key}"):
         export_dialog(offered)
+    if opens and row.button("Diff", key=f"diff_{key}"):
+        # Imported late, so that the page does not wait for pandas.
+        from workbench.ui.repair.diff_view import diff_dialog
+
+        diff_dialog(offered, parent)
     if saved and row.button("Rename", key=f"rename_{key}"):
         rename_dialog(name)
     if saved and row.button("Delete", key=f"delete_{key}"):
@@ -61,9 +77,12 @@ if imported := import_form(key=IMPORT_KEY):
 
 st.subheader("Your vocabularies", anchor=False)
 folder, names = state.library().folder, state.saved_names()
-for name, offered in names.items():
-    opens, about = _saved_summary(folder, name, _version(name))
-    _card(name, offered, about, opens=opens, saved=True)
+summaries = {name: _saved_summary(folder, name, _version(name)) for name in names}
+known = [(sample_vocabulary(name).fingerprint, name) for name in SAMPLE_VOCABULARIES]
+known += [(own, names[name]) for name, (_, own, _) in summaries.items() if own]
+for name, (about, own, inherited) in summaries.items():
+    parents = (other for mark, other in known if mark == inherited and other != names[name])
+    _card(name, names[name], about, opens=bool(own), saved=True, parent=next(parents, None))
 if not names:
     st.write("None yet. Whatever you train or import is kept here.")
 st.text(f"Folder: {folder}")

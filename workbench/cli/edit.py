@@ -1,0 +1,161 @@
+"""`workbench edit`: a mended copy of a subword vocabulary, and what the changes do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.terminal import say
+from workbench.errors import SettingError
+
+if TYPE_CHECKING:
+    from workbench.tokens import Encoder
+
+_ID_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
+
+def edit(
+    tokenizer: TokenizerArgument,
+    output: Annotated[
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Ends in .json or .subwords. If left out, the edit is only previewed.",
+        ),
+    ] = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="IDS", help="Ids to remove, such as 70,85-90.")
+    ] = None,
+    remove_entry: Annotated[
+        list[str] | None, Option(metavar="ENTRY", help="An entry to remove, such as the_.")
+    ] = None,
+    remove_finding: Annotated[
+        list[str] | None, Option(metavar="CHECK", help="Remove all that this review check finds.")
+    ] = None,
+    add_word: Annotated[
+        list[str] | None, Option(metavar="WORD", help="A word that must stay whole.")
+    ] = None,
+    add_reserved: Annotated[
+        list[str] | None, Option(metavar="TOKEN", help="A token to reserve. Later ids move up.")
+    ] = None,
+    shrink_to: Annotated[
+        int | None, Option(metavar="N", help="Drop the least useful entries, to leave this many.")
+    ] = None,
+    extend_by: Annotated[
+        int | None, Option(metavar="N", help="Learn this many entries from the corpus.")
+    ] = None,
+    corpus: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Text to learn from and to measure on.")
+    ] = None,
+    column: ColumnOption = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Let the output replace the vocabulary being edited.")
+    ] = False,
+    options: TokenizerOptions = NO_OPTIONS,
+) -> None:
+    """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
+    from workbench.analysis.edit_preview import preview
+    from workbench.catalog.editing import editable
+    from workbench.cli.compare import formatted, print_rows
+    from workbench.cli.diff import print_diff, texts_of
+
+    if output is not None:
+        _check_output(output, tokenizer, overwrite)
+    old = open_tokenizer(tokenizer, options)
+    editable(old)
+    texts = texts_of(corpus, column)
+    changes = {
+        "remove": [
+            *_ids(remove or (), old.vocab_size),
+            *_ids_of_entries(old, map(as_typed, remove_entry or ())),
+            *_ids_found(old, remove_finding or [], texts),
+        ],
+        "add_words": [*map(as_typed, add_word or ())],
+        "add_reserved": [*map(as_typed, add_reserved or ())],
+        "shrink_to": shrink_to,
+        "extend_by": extend_by,
+    }
+    result = preview(old, changes, texts)
+    if output is not None:
+        _write(result.encoder, output)
+    rows = [["vocab_size", f"{old.vocab_size:,}", f"{result.encoder.vocab_size:,}"]]
+    rows += [[str(key), *cells] for key, cells in formatted(result.metrics).items()]
+    print_rows([["", "before", "after"], *rows])
+    print(result.measured_on, end="\n\n")
+    print_diff(result.diff, 5)
+    if output is None:
+        say("Nothing was written. Give -o FILE to save the result.")
+
+
+def _check_output(output: str, tokenizer: str, overwrite: bool) -> None:
+    from workbench.catalog.saving import check_destination
+    from workbench.library import Library
+
+    check_destination(output)
+    source, library = Path(tokenizer), Library()
+    if not source.is_file() and tokenizer in library:
+        source = library.path(tokenizer)
+    if not overwrite and source.exists() and Path(output).exists() and source.samefile(output):
+        raise SettingError(
+            f"{output!r} is the vocabulary being edited. Name another file, or add --overwrite."
+        )
+
+
+def _write(encoder: Encoder, output: str) -> None:
+    from workbench.analysis.edit_preview import id_map_file
+    from workbench.catalog.saving import save
+    from workbench.files import replacing_all
+
+    beside = f"{output}.id_map.npy"
+    with replacing_all() as open_new:
+        open_new(beside).write(id_map_file(encoder.origin.id_map))
+        save(encoder, output)
+    say(f"Wrote {encoder.vocab_size:,} entries to {output}, and the id map to {beside}.")
+
+
+def _ids(arguments: Iterable[str], size: int) -> Iterable[int]:
+    for item in (item.strip() for argument in arguments for item in argument.split(",")):
+        found = _ID_RANGE.fullmatch(item)
+        first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, -1)
+        if not first <= last < size:
+            raise SettingError(
+                f"{item[:40]!r} is not an id or a rising range of ids from 0 to {size - 1}. "
+                "Write ids as in 70,85-90, or name an entry with --remove-entry."
+            )
+        yield from range(first, last + 1)
+
+
+def _ids_of_entries(encoder: Encoder, entries: Iterable[str]) -> Iterable[int]:
+    tokens = encoder.token_strings
+    for entry in entries:
+        if entry not in tokens:
+            raise SettingError(
+                f"There is no entry {entry[:40]!r}. Spell it as `workbench split` shows it, "
+                "with _ where it ends a word."
+            )
+        yield from (i for i, token in enumerate(tokens) if token == entry)
+
+
+def _ids_found(encoder: Encoder, checks: list[str], texts: list[str]) -> Iterable[int]:
+    if not checks:
+        return
+    from workbench.analysis.review.reviewing import review
+
+    result = review(encoder, texts)
+    removable = [finding for finding in result.findings if "remove" in finding.actions]
+    names = list(dict.fromkeys(finding.check for finding in removable))
+    for check in checks:
+        if check in result.skipped:
+            raise SettingError(f"The check {check!r} could not run. {result.skipped[check]}")
+        if check not in names:
+            remedy = f"Choose from {', '.join(names)}" if names else "No check does: leave it out"
+            raise SettingError(f"No check called {check!r} finds entries to remove. {remedy}.")
+    yield from (i for finding in removable if finding.check in checks for i in finding.ids)
