@@ -2,18 +2,16 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 
 
 def train(
-    corpora: Annotated[
-        list[str],
-        Argument(metavar="CORPUS", help="Text, CSV or TSV files, or - for standard input."),
-    ],
+    corpora: recipe.Corpora,
     size: Annotated[int, Option(metavar="N", help="The number of entries to aim for.")],
     output: Annotated[
         str,
@@ -28,43 +26,32 @@ def train(
         str, Option(metavar="NAME", help="subword, bpe, wordpiece, unigram, word or char.")
     ] = "subword",
     column: ColumnOption = None,
-    step: Annotated[
-        list[str] | None,
+    step: recipe.Steps = None,
+    ds_id: recipe.DatasetId = None,
+    hold_out: recipe.HoldOut = 0.0,
+    seed: recipe.Seed = 0,
+    reserved_token: recipe.ReservedTokens = None,
+    minimum_threshold: recipe.MinimumThreshold = 1,
+    maximum_threshold: recipe.MaximumThreshold = None,
+    maximum_subtoken_length: recipe.MaximumLength = 200,
+    maximum_digits: recipe.MaximumDigits = None,
+    drop_repeats: recipe.DropRepeats = False,
+    group: Annotated[
+        str | None,
         Option(
-            metavar="NAME[:MODES[:DATASETS]]",
-            help="A text step: tokenize, clean_english, char_cut, lowercase, nfc, nfd, nfkc or "
-            "nfkd. May be repeated, and runs in the order given.",
+            metavar="COLUMN",
+            parser=as_typed,
+            help="Weight this column's groups, by an exponent of 0.3 unless another is given.",
         ),
     ] = None,
-    ds_id: Annotated[
-        str | None,
-        Option(metavar="NAME", parser=as_typed, help="The corpus's dataset id, for the steps."),
-    ] = None,
-    hold_out: Annotated[
-        float, Option(metavar="SHARE", help="The share of documents to leave out, such as 0.05.")
-    ] = 0.0,
-    seed: Annotated[int, Option(metavar="N", help="Decides which documents are held out.")] = 0,
-    reserved_token: Annotated[
-        list[str] | None,
-        Option(metavar="TOKEN", help="A token to reserve after <pad> and <EOS>. May be repeated."),
-    ] = None,
-    minimum_threshold: Annotated[
-        int, Option(metavar="N", help="The lowest count that the search may ask of an entry.")
-    ] = 1,
-    maximum_threshold: Annotated[
-        int | None,
-        Option(metavar="N", help="The highest. If left out, 1000, or more where the size needs."),
-    ] = None,
-    maximum_subtoken_length: Annotated[
-        int, Option(metavar="N", help="Learn only entries shorter than this.")
-    ] = 200,
+    group_exponent: recipe.GroupExponent = None,
     quotes: Annotated[
         bool, Option(help="Whether a .subwords file has each entry in single quotes.")
     ] = True,
 ) -> None:
     """Train a vocabulary and save it."""
     from workbench.catalog import saving, training
-    from workbench.subword.tokenizer import Tokenizer
+    from workbench.text.balance import DEFAULT_GROUP_EXPONENT
     from workbench.text.corpus import read_corpus
 
     saving.check_destination(output)
@@ -74,17 +61,21 @@ def train(
         raise SettingError(
             "A .subwords file holds only a subword vocabulary with no text steps. Save it as .json."
         )
-    reserved = [*Tokenizer.RESERVED_TOKENS, *map(as_typed, reserved_token or [])]
+    groups = recipe.groups_of(corpora, group, group_exponent)
     corpus = read_corpus(*corpora, column=column)
     with progress_bar() as progress:
         encoder = training.train(
             corpus,
             size,
             algorithm,
-            reserved_tokens=reserved,
+            reserved_tokens=recipe.reserved_tokens(reserved_token),
             minimum_threshold=minimum_threshold,
             maximum_threshold=maximum_threshold,
             maximum_subtoken_length=maximum_subtoken_length,
+            maximum_digits=maximum_digits,
+            drop_repeats=drop_repeats,
+            groups=groups,
+            group_exponent=DEFAULT_GROUP_EXPONENT if group_exponent is None else group_exponent,
             steps=map(as_typed, step or []),
             ds_id=ds_id,
             hold_out=hold_out,

@@ -10,11 +10,16 @@ from workbench.ui.corpus_picker import ChosenCorpus
 
 
 def train_command(corpus: ChosenCorpus, settings: Mapping[str, Any]) -> str:
+    return shlex.join(["workbench", "train", *arguments(corpus, settings), "-o", "vocabulary.json"])
+
+
+def arguments(corpus: ChosenCorpus, settings: Mapping[str, Any]) -> list[str]:
     files = [f"./{s.name}" if isinstance(s, Upload) else str(s) for s in corpus.sources]
     options = {"column": corpus.column, **settings}
     reserved = options.pop("reserved_tokens")[len(Tokenizer.RESERVED_TOKENS) :]
     steps = options.pop("steps", ())
+    drop_repeats = options.pop("drop_repeats", False)
     flags = [f"--{key.replace('_', '-')}={v}" for key, v in options.items() if v is not None]
     flags += [f"--reserved-token={token}" for token in reserved]
     flags += [f"--step={step}" for step in steps]
-    return shlex.join(["workbench", "train", *files, *flags, "-o", "vocabulary.json"])
+    return [*files, *flags, *(["--drop-repeats"] if drop_repeats else [])]

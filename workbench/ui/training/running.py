@@ -8,6 +8,7 @@ from workbench.ui import messages, state
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.export_panel import export_panel
 from workbench.ui.training.job import TrainingJob
+from workbench.ui.training.remedies import with_groups
 
 _JOB = "train_job"
 _POLL_SECONDS = 0.3
@@ -24,11 +25,12 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
     if clicked and corpus:
         kind = "" if settings["algorithm"] == "subword" else f" {settings['algorithm']}"
         name = name.strip() or f"{corpus.name}{kind} {settings['size']}"
-        settings = {**settings, "corpus_name": corpus.name}
-        job = TrainingJob(corpus.texts, settings, state.library(), name)
-        st.session_state[_JOB] = job
-        job.wait(_POLL_SECONDS)
-        st.rerun()
+        with messages.reporting():
+            options = with_groups(corpus, settings) | {"corpus_name": corpus.name}
+            job = TrainingJob(corpus.texts, options, state.library(), name)
+            st.session_state[_JOB] = job
+            job.wait(_POLL_SECONDS)
+            st.rerun()
     elif clicked:
         messages.error("There is no text to train on. Paste some, or upload a file that reads.")
     elif job:

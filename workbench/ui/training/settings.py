@@ -6,27 +6,44 @@ import streamlit as st
 
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.catalog.training import ALGORITHMS
+from workbench.catalog.traits import TRAITS
 from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
 from workbench.subword.tokenizer import Tokenizer
+from workbench.text.balance import DEFAULT_GROUP_EXPONENT
+from workbench.ui import messages
 from workbench.ui.corpus_picker import ChosenCorpus
-from workbench.ui.training.steps import step_settings
+from workbench.ui.training.remedies import remedy_settings
+from workbench.ui.training.steps import set_steps, step_settings
 
-_ALGORITHM_LINES = {
-    "subword": "tensor2tensor's: frequent parts of words. Loses nothing.",
-    "bpe": "GPT-2's: merges frequent pairs of bytes. Loses nothing.",
-    "wordpiece": "BERT's: parts of words. Loses spacing and unseen characters.",
-    "unigram": "T5's: takes the likeliest cut. Loses unseen characters.",
-    "word": "The most frequent whole words. All others are unknown.",
-    "char": "One token a character. Loses spaces and unseen characters.",
-}
+_PRESET, _FILLED_IN = "train_preset", "train_filled_in"
+
+
+def preset(**train_options: Any) -> None:
+    """Have Train open filled in with these options of `train`, and the others at their defaults.
+
+    `groups=True` turns weighting on, by the likeliest column. Other names are passed over.
+    """
+    st.session_state[_PRESET] = train_options
+
+
+def choose(algorithm: str, size: int) -> None:
+    """Change only these two, from a callback."""
+    st.session_state.update(train_algorithm=algorithm, train_size=size)
 
 
 def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]:
-    """Draw the settings. Return the name wanted, perhaps empty, and the arguments for `train`."""
+    """Draw the settings. Return the name wanted, perhaps empty, and what `with_groups` takes."""
+    with st.container():
+        if (options := st.session_state.pop(_PRESET, None)) is not None:
+            _fill_in(options)
+            messages.notice(
+                "The form holds the vocabulary's own settings, with the remedy under “Repeats, "
+                "groups and digits”. Check the corpus, then press Train."
+            )
     algorithm = st.radio(
         "Algorithm",
         ALGORITHMS,
-        captions=[_ALGORITHM_LINES[name] for name in ALGORITHMS],
+        captions=[TRAITS[name].summary for name in ALGORITHMS],
         key="train_algorithm",
         persist_state="session",
     )
@@ -35,8 +52,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         size = _whole_number(
             "Vocabulary size",
             "size",
-            # Training starts from the worked example that the page opens on.
-            sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"],
+            _example_size(),
             "How many entries to aim for. More entries give fewer tokens a text, but need more "
             "text to learn from.",
             step=500,
@@ -48,13 +64,45 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         persist_state="session",
     )
     settings = {"size": size, "algorithm": algorithm, **step_settings(corpus)}
+    settings |= remedy_settings(corpus, algorithm, expanded=_FILLED_IN in st.session_state)
+    own = TRAITS[algorithm].own_options
     with st.expander("More settings"):
         with st.container():
-            settings |= _subword_settings() if algorithm == "subword" else {}
+            settings |= _thresholds() if "minimum_threshold" in own else {}
+            settings |= _length() if "maximum_subtoken_length" in own else {}
         return name, {**settings, "reserved_tokens": _reserved_tokens(), **_hold_out_settings()}
 
 
-def _subword_settings() -> dict[str, Any]:
+def _example_size() -> int:
+    """Training starts from the worked example that the page opens on."""
+    return int(sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"])
+
+
+def _fill_in(options: dict[str, Any]) -> None:
+    algorithm = options.get("algorithm", "")
+    choose(
+        algorithm if algorithm in ALGORITHMS else ALGORITHMS[0],
+        options.get("size", _example_size()),
+    )
+    set_steps(options.get("steps", ()), options.get("ds_id"))
+    reserved = options.get("reserved_tokens", ())[len(Tokenizer.RESERVED_TOKENS) :]
+    st.session_state.update(
+        train_name="",
+        train_minimum=options.get("minimum_threshold", 1),
+        train_maximum=options.get("maximum_threshold"),
+        train_length=options.get("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH),
+        train_reserved="\n".join(reserved),
+        train_hold_out=min(round(100 * options.get("hold_out", 0.05)), 50),
+        train_seed=options.get("seed", 0),
+        train_drop_repeats=bool(options.get("drop_repeats")),
+        train_weighted=bool(options.get("groups")) or "group_exponent" in options,
+        train_group_exponent=float(options.get("group_exponent", DEFAULT_GROUP_EXPONENT)),
+        train_digits=options.get("maximum_digits"),
+    )
+    st.session_state[_FILLED_IN] = True
+
+
+def _thresholds() -> dict[str, Any]:
     left, right = st.columns(2)
     with left:
         minimum = _whole_number(
@@ -73,17 +121,17 @@ def _subword_settings() -> dict[str, Any]:
         key="train_maximum",
         persist_state="session",
     )
+    return {"minimum_threshold": minimum, "maximum_threshold": maximum}
+
+
+def _length() -> dict[str, Any]:
     length = _whole_number(
         "Maximum subtoken length",
         "length",
         DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
         "Entries are shorter than this, counting escapes and the mark that ends a word.",
     )
-    return {
-        "minimum_threshold": minimum,
-        "maximum_threshold": maximum,
-        "maximum_subtoken_length": length,
-    }
+    return {"maximum_subtoken_length": length}
 
 
 def _reserved_tokens() -> list[str]:
@@ -101,11 +149,11 @@ def _reserved_tokens() -> list[str]:
 
 def _hold_out_settings() -> dict[str, Any]:
     left, right = st.columns(2)
+    st.session_state.setdefault("train_hold_out", 5)
     percent = left.slider(
         "Held out",
         0,
         50,
-        5,
         format="%d%%",
         help="This share of the documents is kept out of training, so that the vocabulary can be "
         "measured on text that it has not seen.",
@@ -118,10 +166,10 @@ def _hold_out_settings() -> dict[str, Any]:
 
 
 def _whole_number(label: str, key: str, default: int, explanation: str, *, step: int = 1) -> int:
+    st.session_state.setdefault(f"train_{key}", default)
     # With a minimum, the widget would drop a bad value and training would use the previous one.
     return st.number_input(
         label,
-        value=default,
         step=step,
         help=explanation,
         key=f"train_{key}",

@@ -1,6 +1,7 @@
 """The Train page's chain of text steps, with its effect on the first documents."""
 
 import re
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -48,16 +49,33 @@ def step_settings(corpus: ChosenCorpus | None) -> dict[str, Any]:
     return {"steps": written, "ds_id": ds_id}
 
 
+def set_steps(written: Iterable[str], ds_id: str | None) -> None:
+    """Replace the chain, before it is drawn."""
+    _chain().clear()
+    for step in written:
+        name, modes, datasets = [*step.split(":", 2), "", ""][:3]
+        number = _append(name)
+        st.session_state[f"train_step_{number}_modes"] = modes.split("|") if modes else []
+        st.session_state[f"train_step_{number}_datasets"] = datasets.replace("|", ", ")
+    st.session_state["train_ds_id"] = ds_id or ""
+
+
 def _chain() -> list[tuple[int, str]]:
     """Each step's name, after a number that keeps its widgets its own as it moves."""
     chain: list[tuple[int, str]] = st.session_state.setdefault("train_steps", [])
     return chain
 
 
+def _append(name: str) -> int:
+    number: int = st.session_state.get("train_steps_made", 0) + 1
+    st.session_state["train_steps_made"] = number
+    _chain().append((number, name))
+    return number
+
+
 def _add() -> None:
     if name := st.session_state["train_new_step"]:
-        st.session_state["train_steps_made"] = st.session_state.get("train_steps_made", 0) + 1
-        _chain().append((st.session_state["train_steps_made"], name))
+        _append(name)
         st.session_state["train_new_step"] = None
 
 

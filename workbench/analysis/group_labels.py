@@ -1,0 +1,25 @@
+"""Reading the group of each document from a column of its table."""
+
+from collections.abc import Sequence
+
+from workbench.analysis.groups import MOST_GROUPS
+from workbench.errors import SettingError
+from workbench.text.corpus import columns_of, read_corpus
+from workbench.text.sources import Input, Source
+
+
+def read_groups(sources: Sequence[Source], column: str) -> list[str]:
+    """One label for each document that `read_corpus` gives."""
+    for source in sources:
+        if columns_of(source) is None:
+            raise SettingError(
+                f"{Input(source).name!r} has no column {column!r} to group by. "
+                "Give only CSV or TSV files that have it."
+            )
+    labels = list(read_corpus(*sources, column=column))
+    if (distinct := len(set(labels))) > MOST_GROUPS:
+        raise SettingError(
+            f"The column {column!r} has {distinct:,} values. "
+            f"Group by one with at most {MOST_GROUPS}, such as a language."
+        )
+    return labels
