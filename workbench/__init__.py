@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from workbench.adapters.words import tokenize_label as tokenize_label
     from workbench.adapters.words import tokenize_sentence as tokenize_sentence
     from workbench.analysis.comparison import compare as compare
+    from workbench.analysis.diff import diff as diff
+    from workbench.analysis.review.findings import Review as Review
     from workbench.analysis.review.reviewing import review as review
     from workbench.analysis.review.thresholds import Thresholds as Thresholds
-    from workbench.analysis.diff import diff as diff
     from workbench.batches.encoding import batch_arrays as batch_arrays
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
@@ -43,6 +44,7 @@ _HOMES = {
     "Library": "library",
     "Piece": "tokens",
     "Ragged": "tokens",
+    "Review": "analysis.review.findings",
     "Step": "text.steps",
     "Thresholds": "analysis.review.thresholds",
     "Tokenize": "text.steps",

@@ -15,6 +15,7 @@ from workbench.cli import (
     export,
     launch,
     library,
+    review,
     split,
     train,
 )
@@ -31,6 +32,7 @@ for command in (
     decode.decode,
     split.split,
     compare.compare,
+    review.review,
     edit.edit,
     diff.diff,
     export.export,

@@ -13,6 +13,7 @@ _PAGES = (
     ("inspect", "Inspect", "search"),
     ("train", "Train", "model_training"),
     ("compare", "Compare", "compare_arrows"),
+    ("review", "Review", "fact_check"),
     ("batches", "Batches", "grid_on"),
     ("library", "Library", "book_2"),
 )

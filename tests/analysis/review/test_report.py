@@ -9,7 +9,7 @@ import pytest
 
 from workbench.analysis.review.charts import figures_of
 from workbench.analysis.review.findings import Example, Finding, Review
-from workbench.analysis.review.report import Subject, report_html, report_json, review_command
+from workbench.analysis.review.report import Header, report_html, report_json, review_command
 from workbench.analysis.review.report_parts import metric_rows, part
 from workbench.catalog.samples import sample_vocabulary
 
@@ -30,7 +30,7 @@ FOUND = Finding("long_entry", "warning", (1, 2, 3), MARKUP, MARKUP, MARKUP, (LIN
 REVIEW = Review(
     MARKUP, (FOUND,), {"tokens": 10}, MARKUP, {"digits": MARKUP}, ENTRIES, "f1", "f2", 8
 )
-SUBJECT = Subject(MARKUP, MARKUP, f"workbench review '{MARKUP}'")
+HEADER = Header(MARKUP, MARKUP, f"workbench review '{MARKUP}'")
 
 
 class Parsed(HTMLParser):
@@ -48,19 +48,19 @@ class Parsed(HTMLParser):
 
 
 def test_the_report_is_whole_and_keeps_markup_as_text():
-    html = report_html(REVIEW, SUBJECT)
+    html = report_html(REVIEW, HEADER)
     page = Parsed(html)
     assert (page.tags.count("svg"), page.links) == (4, ["data:,"])
     assert not {"img", "script", "i"} & set(page.tags)
     assert "<mark>&lt;i&gt;</mark>" in html
-    for expected in ("f1", "f2", SUBJECT.command, "Ã© = é", "a⟨U+202E⟩", "Document 2", "1 warning"):
+    for expected in ("f1", "f2", HEADER.command, "Ã© = é", "a⟨U+202E⟩", "Document 2", "1 warning"):
         assert expected in page.text
     assert "\u202e" not in html
 
 
 def test_a_report_without_a_corpus_has_the_charts_that_need_none():
     bare = replace(REVIEW, entries=ENTRIES.assign(count=0, documents=0), metrics={}, documents=0)
-    page = Parsed(report_html(bare, replace(SUBJECT, corpus=None)))
+    page = Parsed(report_html(bare, replace(HEADER, corpus=None)))
     assert page.tags.count("svg") == 2
     assert not re.search("NaN|Corpus fingerprint|Metrics", page.text)
 
@@ -80,7 +80,7 @@ def test_many_scripts_are_gathered_and_none_is_lost():
 
 
 def test_json_lists_every_entry_of_a_finding():
-    record = json.loads(report_json(REVIEW, SUBJECT))
+    record = json.loads(report_json(REVIEW, HEADER))
     assert record["findings"][0]["tokens"] == [MARKUP, "Ã©", "a\u202e"]
     assert record["severities"] == {"error": 0, "warning": 1, "note": 0}
 

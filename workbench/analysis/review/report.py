@@ -13,7 +13,7 @@ _CHART_WIDTH = 340
 
 
 @dataclass(frozen=True)
-class Subject:
+class Header:
     """What was reviewed, by name, and the command that reviews it again."""
 
     tokenizer: str
@@ -34,7 +34,7 @@ def review_command(name: str, encoder: Encoder, flags: Iterable[tuple[str, objec
     return shlex.join(["workbench", "review", *words])
 
 
-def report_html(review: Review, subject: Subject) -> str:
+def report_html(review: Review, header: Header) -> str:
     import vl_convert
 
     from workbench.analysis.review.charts import figures_of
@@ -46,23 +46,23 @@ def report_html(review: Review, subject: Subject) -> str:
 
     figures = [(each, drawn(each.chart.to_dict(validate=False))) for each in figures_of(review)]
     template = ENVIRONMENT.get_template("report.html")
-    return template.render(review=review, subject=subject, figures=figures)
+    return template.render(review=review, header=header, figures=figures)
 
 
-def report_json(review: Review, subject: Subject) -> str:
+def report_json(review: Review, header: Header) -> str:
     tokens = review.entries["token"].tolist()
     corpus = {
-        "name": subject.corpus,
+        "name": header.corpus,
         "fingerprint": review.corpus_fingerprint,
         "documents": review.documents,
     }
     record = {
         "tokenizer": {
-            "name": subject.tokenizer,
+            "name": header.tokenizer,
             "fingerprint": review.fingerprint,
             "vocab_size": len(tokens),
         },
-        "corpus": None if subject.corpus is None else corpus,
+        "corpus": None if header.corpus is None else corpus,
         "verdict": review.verdict,
         "severities": tally(review),
         "findings": [
@@ -73,6 +73,6 @@ def report_json(review: Review, subject: Subject) -> str:
         "metrics": review.metrics,
         "measured_on": review.measured_on,
         "thresholds": review.thresholds,
-        "command": subject.command,
+        "command": header.command,
     }
     return json.dumps(record, indent=2, allow_nan=False, default=lambda number: number.item())

@@ -1,0 +1,69 @@
+import json
+import shlex
+
+import pytest
+
+import workbench as wb
+from workbench.catalog.samples import sample_vocabulary
+from workbench.cli import main
+
+SAMPLE = "Sample: English"
+TEXTS = ["good day", "buenos días \x1b[2J🦉"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text(f"lang,say\nen,{TEXTS[0]}\nes,{TEXTS[1]}\n", encoding="utf-8")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(["review", *arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_json_agrees_with_the_library_and_its_command_reproduces_it(run, tmp_path):
+    options = ["--corpus=t.csv", "--column=say", "--group=lang", "--threshold=longest-word=5"]
+    status, out, _ = run(SAMPLE, *options, "--json", "--report=r.html")
+    record = json.loads(out)
+    assert (status, record["metrics"]) == (0, wb.review(sample_vocabulary(SAMPLE), TEXTS).metrics)
+    assert record["thresholds"]["longest_word"] == 5
+    assert run(*shlex.split(record["command"])[2:], "--json")[1] == out
+    assert record["corpus"]["fingerprint"] in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_fail_on_sets_the_status(run, tmp_path):
+    entries = [*sample_vocabulary(SAMPLE).token_strings, "the_"]
+    (tmp_path / "twice.subwords").write_text("".join(f"'{e}'\n" for e in entries), encoding="utf-8")
+    status, out, _ = run("twice.subwords", "--fail-on=error")
+    assert (status, "ERROR duplicate" in out, "Left out" in out) == (1, True, True)
+    assert run("twice.subwords")[0] == run(SAMPLE, "--fail-on=error")[0] == 0
+
+
+def test_control_codes_do_not_reach_the_terminal(run, tmp_path):
+    (tmp_path / "t.txt").write_text(f"{TEXTS[1]}\n" * 100, encoding="utf-8")
+    status, out, _ = run(SAMPLE, "--corpus=t.txt")
+    assert (status, "\x1b" in out, "\\x1b" in out) == (0, False, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--group=lang"], "--corpus"),
+        (["--corpus=t.csv", "--group=nope"], "'nope'"),
+        (["--corpus=-", "--group=lang"], "standard input"),
+        (["--threshold=nope=1"], "no threshold 'nope'"),
+        (["--threshold=longest_word=many"], "'many'"),
+        (["--threshold=longest_word=-1"], "-1"),
+        (["--fail-on=fatal"], "'fatal'"),
+        (["--report=t.csv"], ".html"),
+        (["--corpus=a.html", "--report=./a.html"], "replace the corpus"),
+        (["--report=nowhere/r.html"], "Cannot write"),
+    ],
+)
+def test_bad_input_is_one_line(run, options, cause):
+    status, out, err = run(SAMPLE, *options)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err

@@ -1,0 +1,58 @@
+"""The Review page: one journey in a real browser, and the rest without one."""
+
+import json
+
+from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
+
+import workbench as wb
+from tests.material import ROOT
+
+PAGE = str(ROOT / "workbench" / "ui" / "pages" / "review.py")
+LINE = "the <img src=x> **ferry** was late 🦉"
+
+
+def test_another_kind_of_tokenizer_is_reviewed_without_a_corpus():
+    app = AppTest.from_file(PAGE, default_timeout=90)
+    app.session_state["offered_tokenizers"] = {"words": wb.train(["a b"], 5, algorithm="word")}
+    app.session_state["current_tokenizer"] = "words"
+    app.session_state["corpus_way"] = "Paste text"
+    assert not app.run().exception
+    shown = "".join(element.proto.body for element in app.get("html"))
+    assert ("wb-verdict" in shown, "wb-skipped" in shown, "wb-metrics" in shown) == (1, 1, 0)
+    app.number_input(key="review_threshold_longest_word").set_value(7).run()
+    assert app.code[-1].value == "workbench review vocabulary.json --threshold=longest_word=7"
+
+
+def test_from_the_verdict_to_the_report(server, page, tmp_path):
+    page.goto(f"{server.url}/review")
+    expect(page.get_by_test_id("wb-verdict")).to_contain_text("No errors", timeout=90_000)
+    expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(4)
+
+    page.get_by_text("Paste text").click()
+    page.get_by_label("Your text, one document a line").fill(f"{LINE}\nthe end")
+    page.keyboard.press("Control+Enter")
+    usage = page.get_by_test_id("wb-usage")
+    expect(usage).to_contain_text("of 2 documents")
+    page.get_by_label("Search the entries").fill("the_")
+    page.keyboard.press("Enter")
+    expect(usage).to_contain_text("Used 2 times, in 2 of 2 documents")
+    expect(usage).to_contain_text(LINE)
+    expect(usage.locator("mark").first).to_have_text("the")
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download as JSON").click()
+    record = json.loads(download.value.path().read_bytes())
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the report").click()
+    download.value.save_as(report := tmp_path / "review.html")
+
+    page.locator(".st-key-review_explorer .dvn-scroller").click(position={"x": 16, "y": 52})
+    page.locator(".st-key-review_explorer").get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("button", name="Save as a new vocabulary")).to_be_visible()
+
+    tab, requests = page.context.new_page(), []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto(report.as_uri())
+    expect(tab.locator("body")).to_contain_text(record["corpus"]["fingerprint"])
+    assert (tab.locator("figure svg").count(), requests) == (4, [report.as_uri()])

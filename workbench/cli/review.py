@@ -1,0 +1,133 @@
+"""`workbench review`: a verdict on one vocabulary, for people or for CI."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Exit, Option
+
+from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
+from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.terminal import inert, progress_bar, say
+from workbench.errors import SettingError
+from workbench.files import replacing_all
+from workbench.text.sources import STANDARD_INPUT
+
+if TYPE_CHECKING:
+    from workbench.analysis.review.findings import Finding, Review
+
+_MOST_ENTRIES = 12
+_MOST_EXAMPLES = 3
+
+
+def review(
+    tokenizer: TokenizerArgument,
+    corpus: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A text, CSV or TSV file. May be repeated.")
+    ] = None,
+    column: ColumnOption = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", parser=as_typed, help="A column to group by, such as language."),
+    ] = None,
+    threshold: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Tune a check. May be repeated.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+    report: Annotated[
+        str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")
+    ] = None,
+    fail_on: Annotated[
+        Literal["error", "warning", "note"] | None,
+        Option(help="Exit with status 1 if a finding is this grave, or graver."),
+    ] = None,
+    options: TokenizerOptions = NO_OPTIONS,
+) -> None:
+    """Find a vocabulary's faults, and say whether it is fit to train with."""
+    from workbench.analysis.group_labels import read_groups
+    from workbench.analysis.review import reviewing
+    from workbench.analysis.review.report import Header, report_html, report_json, review_command
+    from workbench.analysis.review.thresholds import Thresholds
+    from workbench.text.corpus import read_corpus
+
+    files = corpus or []
+    if not files and (column, group) != (None, None):
+        raise SettingError("--column and --group name columns of a corpus. Give it with --corpus.")
+    if group is not None and STANDARD_INPUT in files:
+        raise SettingError("--group cannot read standard input. Give a CSV or TSV file.")
+    if report is not None and not report.lower().endswith((".html", ".htm")):
+        raise SettingError(f"The report is HTML, so {report!r} is the wrong name. End it in .html.")
+    if report is not None and os.path.realpath(report) in map(os.path.realpath, files):
+        raise SettingError(f"The report would replace the corpus {report!r}. Name another file.")
+    thresholds = Thresholds(**_settings(threshold or []))
+    groups = None if group is None else read_groups(files, group)
+    texts = read_corpus(*files, column=column) if files else None
+    encoder = open_tokenizer(tokenizer, options)
+    flags: list[tuple[str, object]] = [("corpus", file) for file in files]
+    flags += [("column", column), ("group", group), *(("threshold", t) for t in threshold or ())]
+    flags += [(key.replace("_", "-"), value) for key, value in asdict(options).items()]
+    flags += [("no-lowercase", options.lowercase is False)]
+    header = Header(tokenizer, texts and texts.name, review_command(tokenizer, encoder, flags))
+    with ExitStack() as stack:
+        # Opened first, so that a bad path is refused before the work.
+        file = None if report is None else stack.enter_context(replacing_all())(report)
+        with progress_bar() as progress:
+            result = reviewing.review(
+                encoder, texts or (), groups=groups, thresholds=thresholds, progress=progress
+            )
+        if file:
+            file.write(report_html(result, header).encode())
+    print(report_json(result, header) if as_json else "\n".join(map(inert, _lines(result))))
+    if report is not None:
+        say(f"Wrote the report to {report!r}.")
+    if fail_on and result.fails(fail_on):
+        raise Exit(1)
+
+
+def _settings(pairs: list[str]) -> dict[str, Any]:
+    from workbench.analysis.review.thresholds import Thresholds
+
+    defaults, settings = asdict(Thresholds()), {}
+    for pair in pairs:
+        name, _, value = pair.partition("=")
+        name = name.strip().replace("-", "_")
+        if name not in defaults:
+            raise SettingError(f"There is no threshold {name!r}. Use {', '.join(defaults)}.")
+        try:
+            settings[name] = type(defaults[name])(value)
+        except ValueError:
+            raise SettingError(
+                f"The threshold {name} cannot be {value!r}. Write it as in {name}={defaults[name]}."
+            ) from None
+    return settings
+
+
+def _lines(result: Review) -> list[str]:
+    from workbench.analysis.review.report_parts import metric_rows
+
+    lines = [result.verdict]
+    for finding in result.findings:
+        lines += ["", *_finding_lines(finding, result)]
+    if result.skipped:
+        lines += ["", "Left out:", *(f"  {check}: {why}" for check, why in result.skipped.items())]
+    if result.metrics:
+        lines += ["", result.measured_on]
+        lines += [f"  {label:<18}{value:>12}" for label, value, _ in metric_rows(result.metrics)]
+    return lines
+
+
+def _finding_lines(finding: Finding, result: Review) -> list[str]:
+    lines = [f"{finding.severity.upper()} {finding.check}: {finding.message}"]
+    if finding.ids:
+        tokens = result.entries["token"]
+        shown = ", ".join(f"{tokens.iloc[i][:60]!r} ({i})" for i in finding.ids[:_MOST_ENTRIES])
+        more = len(finding.ids) - _MOST_ENTRIES
+        lines.append(f"  Entries: {shown}" + (f" and {more:,} more" if more > 0 else ""))
+    for each in finding.examples[:_MOST_EXAMPLES]:
+        text, start, end = each.text, each.start, each.end
+        marked = f"{text[:start]}⟦{text[start:end]}⟧{text[end:]}" if end else text
+        lines.append(f"  Document {each.document + 1}: {marked}")
+    return [*lines, f"  Why it matters: {finding.why}", f"  What to do: {finding.remedy}"]

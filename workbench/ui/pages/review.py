@@ -1,0 +1,19 @@
+"""Review: is this vocabulary fit to train a model with? If not, mend it."""
+
+import streamlit as st
+
+from workbench.ui.corpus_picker import corpus_picker
+from workbench.ui.picker import tokenizer_picker
+
+st.title("Review", anchor=False)
+st.caption("Is this vocabulary fit to train a model with? Choose text like the model's own.")
+vocabulary_side, corpus_side = st.columns(2, gap="large")
+with vocabulary_side:
+    encoder = tokenizer_picker()
+with corpus_side:
+    corpus = corpus_picker()
+if encoder is not None:
+    # Imported late, so that the pickers do not wait for Altair.
+    from workbench.ui.reviewing.panels import review_panels
+
+    review_panels(encoder, corpus, vocabulary_side)

@@ -1,0 +1,114 @@
+"""Reviews, kept by what decides them, and the choices that go into one."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from workbench.analysis.cache import Cache
+from workbench.analysis.documents import Documents, documents_of
+from workbench.analysis.groups import group_columns
+from workbench.analysis.review.findings import Review
+from workbench.analysis.review.report_parts import title_of
+from workbench.analysis.review.reviewing import review
+from workbench.analysis.review.thresholds import Thresholds
+from workbench.analysis.unseen import select
+from workbench.errors import collect_notices, notify
+from workbench.text.corpus import columns_of, read_table
+from workbench.tokens import Encoder
+from workbench.ui.corpus_picker import ChosenCorpus
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """A corpus in memory, with those of its columns that could be groups."""
+
+    documents: Documents
+    groups: pd.DataFrame
+
+
+_MATERIAL = Cache[Material](2, lambda material: 1, fewest=2)
+_REVIEWS = Cache[tuple[Review, list[str]]](
+    600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
+)
+
+
+def material_of(corpus: ChosenCorpus | None) -> Material:
+    if corpus is None:
+        return Material(documents_of(()), pd.DataFrame())
+    key = (frozenset(enumerate(corpus.sources)), corpus.column)
+    return _MATERIAL.get(key, lambda: _read(corpus))
+
+
+def choose_group(material: Material) -> str | None:
+    columns = list(material.groups.columns)
+    if not columns:
+        return None
+    languages = [name for name in columns if name.lower() in ("language", "lang", "locale")]
+    return st.selectbox(
+        "Group column",
+        columns,
+        columns.index(languages[0]) if languages else None,
+        placeholder="No groups",
+        help="Each group, such as a language, is checked for how well the vocabulary covers it.",
+    )
+
+
+def choose_thresholds() -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    defaults, chosen = asdict(Thresholds()), {}
+    with st.expander("Thresholds"), st.container(horizontal=True):
+        for field in fields(Thresholds):
+            default = defaults[field.name]
+            whole = isinstance(default, int)
+            chosen[field.name] = st.number_input(
+                title_of(field.name),
+                value=default,
+                step=1 if whole else 0.01,
+                format=None if whole else "%g",
+                help=f"{field.metadata['meaning']} The default is {default}.",
+                key=f"review_threshold_{field.name}",
+                persist_state="session",
+                width=150,
+            )
+    return {name: value for name, value in chosen.items() if value != defaults[name]}
+
+
+def reviewed(
+    encoder: Encoder, material: Material, group: str | None, changed: dict[str, Any]
+) -> Review:
+    documents, bar = material.documents, st.empty()
+    groups = None if group is None else material.groups[group].tolist()
+
+    def show(stage: str, done: float | None) -> None:
+        bar.progress(done or 0.0, stage)
+
+    def run() -> tuple[Review, list[str]]:
+        thresholds = Thresholds(**changed)
+        with collect_notices() as notices:
+            made = review(encoder, documents, groups=groups, thresholds=thresholds, progress=show)
+        return made, notices
+
+    # Equal vocabularies may differ in what they were trained on, and so in what is measured.
+    selection = select({"": encoder}, documents)
+    measured = (selection.chosen.tobytes(), *selection.notes)
+    settings = (tuple(groups or ()), *changed.items())
+    try:
+        result, notices = _REVIEWS.get(
+            (encoder.fingerprint, documents.fingerprint, measured, settings), run
+        )
+    finally:
+        bar.empty()
+    for notice in notices:
+        notify(notice)
+    return result
+
+
+def _read(corpus: ChosenCorpus) -> Material:
+    # The picker has already shown the reader's notices.
+    with collect_notices():
+        headers = {frozenset(columns_of(source) or ()) for source in corpus.sources}
+        is_table = len(headers) == 1 and all(headers)
+        table = read_table(*corpus.sources) if is_table else pd.DataFrame()
+        return Material(documents_of(corpus.texts), table[group_columns(table)])
