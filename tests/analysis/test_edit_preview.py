@@ -31,3 +31,9 @@ def test_a_new_corpus_is_learnt_whole_but_judged_by_a_trial():
     assert result.metrics["tokens"]["after"] > 2 * len(result.encoder.encode_batch(UNSEEN).ids)
     assert "training text" in preview(old, {"shrink_to": 250}, TEXTS[:50]).measured_on
     assert preview(old, {"add_words": ["ox"]}, [""]).metrics.empty
+
+
+def test_extending_does_not_bring_back_what_was_removed():
+    old = wb.train(TEXTS, 300)
+    result = preview(old, {"remove": [old.token_strings.index("the_")], "extend_by": 20}, TEXTS)
+    assert (result.diff.removed["token"].tolist(), len(result.diff.added)) == (["the_"], 20)

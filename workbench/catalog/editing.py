@@ -86,7 +86,7 @@ def edit(
         entries = edits.shrunk(entries, size, uses, {*entries[:reserved], *whole})
     if extend_by is not None:
         changes["extend_by"] = whole_number(extend_by, "The number of new entries", minimum=1)
-        entries = _extended(entries, changes["extend_by"], corpus)
+        entries = _extended(entries, changes["extend_by"], corpus, base.token_strings)
     recorded = _recorded_uses(base) if base.origin.counts else None
     origin = Origin(
         algorithm=base.origin.algorithm,
@@ -143,8 +143,13 @@ def _uses(entries: Sequence[str], corpus: list[str]) -> Counter[str]:
     )
 
 
-def _extended(entries: list[str], count: int, corpus: list[str] | None) -> list[str]:
-    """Offer all that a vocabulary of the new corpus holds, and keep the offers that save most."""
+def _extended(
+    entries: list[str], count: int, corpus: list[str] | None, former: list[str]
+) -> list[str]:
+    """Offer all that a vocabulary of the new corpus holds, and keep the offers that save most.
+
+    `former` entries are not offered, or those just removed would come straight back.
+    """
     if corpus is None:
         raise SettingError("New entries are learned from text. Give a corpus.")
     known = set(entries)
@@ -154,7 +159,8 @@ def _extended(entries: list[str], count: int, corpus: list[str] | None) -> list[
         for size in (indexed.trie.floor + 2 * count, len(entries) + 2 * count):
             learned = Builder(size, maximum_threshold=None).from_index(indexed)
             offers += learned.token_strings[len(learned.reserved_tokens) :]
-    every = edits.completed(entries + [e for e in dict.fromkeys(offers) if e not in known])
+    barred = known.union(former)
+    every = edits.completed(entries + [e for e in dict.fromkeys(offers) if e not in barred])
     for size in (len(entries) + 2 * count, len(entries) + count):
         uses = _uses(every, corpus)
         useful = edits.completed([entry for entry in every if entry in known or uses[entry]])

@@ -1,15 +1,20 @@
 """The buttons that apply a finding's remedy."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from workbench.adapters.hub import POPULAR
 from workbench.adapters.layers import steps_of
 from workbench.analysis.review.findings import Finding
 from workbench.catalog.editing import can_edit
 from workbench.catalog.training import ALGORITHMS
+from workbench.errors import WorkbenchError
+from workbench.origin import Origin
 from workbench.tokens import Encoder
+from workbench.ui import state
 from workbench.ui.repair.staging import Staged, entries, key_of, stage, staged, unstage
 from workbench.ui.training import settings
 
@@ -42,16 +47,32 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
 
 
 def recipe_of(encoder: Encoder) -> dict[str, Any]:
-    """Its training settings, or the nearest that can be told if it was edited or imported."""
-    origin = encoder.origin
+    """Its training settings. An edit has its forebear's at its own size, if that is still kept."""
+    origin = _first_origin(encoder.origin)
     if origin.parent is None and "size" in origin.settings:
-        return {"algorithm": origin.algorithm, **origin.settings}
+        resized = {"size": encoder.vocab_size} if encoder.origin.parent else {}
+        return {"algorithm": origin.algorithm, **origin.settings, **resized}
     recipe: dict[str, Any] = {"size": encoder.vocab_size, "steps": [*map(str, steps_of(encoder))]}
     if origin.algorithm in ALGORITHMS:
         recipe["algorithm"] = origin.algorithm
     if origin.corpus:
         recipe |= {"hold_out": origin.corpus.hold_out, "seed": origin.corpus.seed}
     return recipe
+
+
+def _first_origin(origin: Origin) -> Origin:
+    if origin.parent is None:
+        return origin
+    kept: dict[str | None, Origin] = {}
+    for name, opening in state.tokenizers().items():
+        with suppress(WorkbenchError):
+            if name not in POPULAR:
+                other = opening()
+                kept.setdefault(other.fingerprint, other.origin)
+    # Popped, since an edit that undoes another makes a ring.
+    while origin.parent in kept:
+        origin = kept.pop(origin.parent)
+    return origin
 
 
 def _toggle(encoder: Encoder, label: str, check: str, ids: tuple[int, ...], key: str) -> None:
@@ -67,7 +88,7 @@ def _toggle(encoder: Encoder, label: str, check: str, ids: tuple[int, ...], key:
         # The button may be in a fragment, and the panel outside it.
         st.rerun()
     if waiting:
-        st.caption("Staged. Preview and save it under Repair.", width="content")
+        st.caption("Staged. Preview and save it below the findings.", width="content")
 
 
 def _extend(encoder: Encoder, key: str) -> None:
@@ -82,4 +103,4 @@ def _extend(encoder: Encoder, key: str) -> None:
     ):
         st.rerun()
     if waiting:
-        st.caption("Staged. Preview and save it under Repair.", width="content")
+        st.caption("Staged. Preview and save it below the findings.", width="content")

@@ -80,11 +80,12 @@ def _previewed(old: Encoder, changes: Mapping[str, Any], corpus: ChosenCorpus | 
         with st.spinner("Trying the changes"), collect_notices() as notices:
             made = preview(old, changes, documents.texts)
         st.session_state["repair_preview"] = wanted, made, notices
-    _, made, notices = st.session_state["repair_preview"]
+    kept: Preview
+    _, kept, notices = st.session_state["repair_preview"]
     with st.container():
         for notice in notices:
             messages.notice(notice)
-    return made
+    return kept
 
 
 def _metrics(old: Encoder, result: Preview) -> None:
