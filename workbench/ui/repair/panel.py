@@ -1,7 +1,7 @@
 """Repair: stage changes, see what they do, and save the result as a new vocabulary."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import streamlit as st
 
@@ -80,12 +80,11 @@ def _previewed(old: Encoder, changes: Mapping[str, Any], corpus: ChosenCorpus | 
         with st.spinner("Trying the changes"), collect_notices() as notices:
             made = preview(old, changes, documents.texts)
         st.session_state["repair_preview"] = wanted, made, notices
-    kept: Preview
     _, kept, notices = st.session_state["repair_preview"]
     with st.container():
         for notice in notices:
             messages.notice(notice)
-    return kept
+    return cast(Preview, kept)
 
 
 def _metrics(old: Encoder, result: Preview) -> None:
