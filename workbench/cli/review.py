@@ -70,7 +70,8 @@ def review(
     flags += [("column", column), ("group", group), *(("threshold", t) for t in threshold or ())]
     flags += [(key.replace("_", "-"), value) for key, value in asdict(options).items()]
     flags += [("no-lowercase", options.lowercase is False)]
-    header = Header(tokenizer, texts and texts.name, review_command(tokenizer, encoder, flags))
+    command = review_command(tokenizer, encoder, flags)
+    header = Header(tokenizer, texts.name if texts else None, command)
     with ExitStack() as stack:
         # Opened first, so that a bad path is refused before the work.
         file = None if report is None else stack.enter_context(replacing_all())(report)

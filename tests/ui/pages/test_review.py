@@ -14,7 +14,7 @@ LINE = "the <img src=x> **ferry** was late 🦉"
 
 def test_another_kind_of_tokenizer_is_reviewed_without_a_corpus():
     app = AppTest.from_file(PAGE, default_timeout=90)
-    app.session_state["offered_tokenizers"] = {"words": wb.train(["a b"], 5, algorithm="word")}
+    app.session_state["offered_tokenizers"] = {"words": wb.train(["a b"], 6, algorithm="word")}
     app.session_state["current_tokenizer"] = "words"
     app.session_state["corpus_way"] = "Paste text"
     assert not app.run().exception

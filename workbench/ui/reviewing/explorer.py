@@ -22,8 +22,7 @@ def explorer(encoder: Encoder, review: Review, documents: Documents) -> None:
     with reporting():
         query = _query(review)
         found = matching_ids(review, query)
-        # A selection is of row numbers, so it must not outlive the rows.
-        key = f"review_rows_{hash((review, query))}"
+        key = f"review_page_{hash(query)}_{len(found)}"
         table, details = st.columns([3, 2], gap="medium")
         grid, footer = table.container(), table.container(horizontal=True)
         page, pages = 1, -(-len(found) // PAGE_ROWS)
@@ -37,7 +36,8 @@ def explorer(encoder: Encoder, review: Review, documents: Documents) -> None:
         event = grid.dataframe(
             rows_of(review, ids),
             hide_index=True,
-            key=f"{key}_{page}",
+            # A selection is of row numbers, so it must not outlive the rows.
+            key=f"review_rows_{review.fingerprint}_{hash(tuple(ids))}",
             on_select="rerun",
             selection_mode="multi-row",
         )
