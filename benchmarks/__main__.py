@@ -18,6 +18,8 @@ SECTIONS = {
     "app": "app",
     "comparing": "comparing",
     "batching": "batching",
+    "sweeping": "sweeping",
+    "reviewing": "reviewing",
 }
 PACKAGES = ("numba", "tokenizers", "streamlit")
 

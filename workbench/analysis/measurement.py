@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,10 +70,7 @@ def _measure(encoder: Encoder, documents: Documents) -> Measurement:
     splits = encoder.split_batch(texts)
     changed = list(map(encoder.prepare, texts))
     prepared = documents if changed == texts else documents_of(changed)
-    round_trips = np.fromiter(
-        (encoder.decode(ids) == text for ids, text in zip(splits.tolist(), texts, strict=True)),
-        np.bool_,
-    )
+    round_trips = _round_trips(encoder, texts, splits)
     unknown = encoder.specials.unknown
     counted = (splits.kinds != SPECIAL) | (splits.ids == unknown)
     shifts = np.repeat(prepared.offsets[:-1], splits.lengths).astype(np.int32)
@@ -87,6 +85,14 @@ def _measure(encoder: Encoder, documents: Documents) -> Measurement:
         splits.kinds[counted],
     )
     return Measurement(documents, prepared, pieces, round_trips, encoder.vocab_size, unknown)
+
+
+def _round_trips(encoder: Encoder, texts: list[str], splits: Splits) -> Flags:
+    """Decode each distinct text once, without holding all the ids as Python objects."""
+    rows = dict(zip(texts, pairwise(splits.offsets.tolist()), strict=True))
+    ids, decode = splits.ids, encoder.decode
+    same = {text: decode(ids[start:end].tolist()) == text for text, (start, end) in rows.items()}
+    return np.fromiter(map(same.__getitem__, texts), np.bool_, len(texts))
 
 
 def _word_markers(

@@ -30,6 +30,7 @@ class Thresholds:
     account_digits: int = _setting(9, "A number this long looks like an account or phone number.")
     variant_share: float = _setting(0.01, "Case variants are noted from this share up.", 1)
     digit_agreement: float = _setting(0.9, "The share of numbers that should be cut alike.", 1)
+    digit_share: float = _setting(0.005, "Uneven cuts matter if this share of text is numbers.", 1)
     uncovered_share: float = _setting(0.05, "The most that may be unknown or escaped.", 1)
     fewest_uncovered: int = _setting(20, "Fewer unknown or escaped than this are let pass.")
     premium: float = _setting(2.0, "The most that a group may cost, against the cheapest.")

@@ -9,6 +9,10 @@ def counted(number: int, one: str = "entry", many: str = "entries") -> str:
     return f"{number:,} {one if number == 1 else many}"
 
 
+def percentage(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
 def quoted(text: str) -> str:
     """With control characters spelt out, so that a message is one printable line."""
     return repr(text[:_LONGEST_QUOTE] + "…" * (len(text) > _LONGEST_QUOTE))

@@ -19,6 +19,7 @@ _KNOWN_KEY = re.compile(r"(AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{20}|(gh[pousr]_|sk-|
 _EMAIL = re.compile(r"\w@[\w-]+\.[a-z]{2}")
 _NUMBER = re.compile(r"[0-9](?:[ -]?[0-9])+")
 _JUMBLE = re.compile(r"[A-Za-z0-9]+")
+_LIMITS = {str(2**bits - less) for bits in range(129) for less in (0, 1)}
 _COUNTING = ("0123456789" * 4, "9876543210" * 4)
 
 # What UTF-8's continuation bytes look like when read as Windows-1252 or Latin-1.
@@ -118,6 +119,10 @@ def _is_sensitive(text: str, limits: Thresholds) -> bool:
 
 
 def _is_plain(number: str) -> bool:
-    """A round number, a repeated digit or a count up or down identifies nobody."""
-    digits = number.strip("0")
-    return len(digits) < 4 or len(set(digits)) == 1 or any(number in run for run in _COUNTING)
+    """A round number, a repeated digit, a count or a machine's limit identifies nobody."""
+    return (
+        "00000" in number
+        or len(set(number)) == 1
+        or number in _LIMITS
+        or any(number in run for run in _COUNTING)
+    )

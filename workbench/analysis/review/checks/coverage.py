@@ -1,9 +1,11 @@
 """Scripts and groups that the vocabulary serves badly."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.analysis.documents import Flags
 from workbench.analysis.measurement import sums
@@ -41,7 +43,7 @@ def coverage(subject: Subject) -> Iterator[Finding]:
         yield from _groups(subject, subject.groups, uncovered)
 
 
-def _scripts(subject: Subject, scripts: np.ndarray, uncovered: Flags) -> Iterator[Finding]:
+def _scripts(subject: Subject, scripts: NDArray[np.uint8], uncovered: Flags) -> Iterator[Finding]:
     pieces, limits = subject.measured.pieces, subject.limits
     places = np.flatnonzero(uncovered)
     starts, lengths = pieces.starts[places], (pieces.ends - pieces.starts)[places]
@@ -66,7 +68,7 @@ def _scripts(subject: Subject, scripts: np.ndarray, uncovered: Flags) -> Iterato
         )
 
 
-def _marks(subject: Subject, scripts: np.ndarray, uncovered: Flags) -> Iterator[Finding]:
+def _marks(subject: Subject, scripts: NDArray[np.uint8], uncovered: Flags) -> Iterator[Finding]:
     """Scripts whose syllables are cut apart, as Indic ones are at their vowel signs."""
     measured = subject.measured
     pieces, text = measured.pieces, measured.prepared
@@ -147,7 +149,7 @@ def _groups(subject: Subject, groups: Sequence[str], uncovered: Flags) -> Iterat
         )
 
 
-def _worst(subject: Subject, missed: np.ndarray, totals: np.ndarray) -> list[int]:
+def _worst(subject: Subject, missed: NDArray[Any], totals: NDArray[Any]) -> list[int]:
     rates, limits = shares(missed, totals), subject.limits
     bad = np.flatnonzero((rates > limits.uncovered_share) & (missed >= limits.fewest_uncovered))
     return sorted(bad.tolist(), key=lambda index: -rates[index])

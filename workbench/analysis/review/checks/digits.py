@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+from workbench.analysis.metrics import share
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.errors import VocabularyError
@@ -14,19 +15,18 @@ _NUMBERS = (range(10, 100), range(100, 1000), range(1000, 10_000, 7), range(10_0
 
 
 def digits(subject: Subject) -> Iterator[Finding]:
-    uneven = []
     for numbers in _NUMBERS:
         ways = _ways(subject, list(map(str, numbers)))
-        if len(ways) > 1:
-            agreement = len(ways[0]) / sum(map(len, ways))
-            uneven += [(agreement, len(str(numbers[0])), ways)]
-    if not uneven or min(uneven)[0] >= subject.limits.digit_agreement:
+        agreement = share(max(map(len, ways), default=0), sum(map(len, ways)), empty=1.0)
+        if agreement < subject.limits.digit_agreement:
+            break
+    else:
         return
-    agreement, length, ways = min(uneven)
+    length = len(str(numbers[0]))
     ids = subject.by_use(i for i, t in subject.texts.items() if len(t) > 1 and t.isdecimal())
     yield Finding(
         "digits",
-        "warning",
+        "note" if _has_few_numbers(subject) else "warning",
         ids,
         f"Numbers of {length} digits are cut in {len(ways)} ways, such as "
         f"{', '.join(way[0] for way in ways[:3])}. The commonest way covers {agreement:.0%}.",
@@ -36,6 +36,13 @@ def digits(subject: Subject) -> Iterator[Finding]:
         subject.examples(ids),
         ("maximum_digits", "remove"),
     )
+
+
+def _has_few_numbers(subject: Subject) -> bool:
+    corpus, limits = subject.measured.prepared, subject.limits
+    gaps, _ = corpus.digit_gaps
+    enough = corpus.positions - len(corpus) >= limits.fewest_characters
+    return enough and len(gaps) < limits.digit_share * corpus.positions
 
 
 def _ways(subject: Subject, numbers: list[str]) -> list[list[str]]:

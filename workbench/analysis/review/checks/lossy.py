@@ -1,6 +1,7 @@
 """Text that does not come back from its ids."""
 
 from collections.abc import Iterator
+from unicodedata import normalize
 
 import numpy as np
 
@@ -31,12 +32,13 @@ def lossy(subject: Subject) -> Iterator[Finding]:
         text, back = lost[0]
         at = _first_difference(text, back)
         near = slice(max(at - _SHOWN, 0), at + _SHOWN)
-        message += f" First difference: {quoted(text[near])} comes back as {quoted(back[near])}."
+        before, after = _told_apart(text, back, near)
+        message += f" First difference: {before} comes back as {after}."
     if unknown := int(measured.is_unknown.sum()):
         message += f" {counted(unknown, 'token is', 'tokens are')} unknown."
     if pair := _collision(subject, rows, lost):
         start = max(_first_difference(*pair) - _SHOWN, 0)
-        one, other = (quoted(text[start : start + 2 * _SHOWN]) for text in pair)
+        one, other = _told_apart(*pair, slice(start, start + 2 * _SHOWN))
         message += f" Distinct texts get the same ids, such as those with {one} and {other}."
     places = [_first_difference(*each) for each in lost]
     broken = encoder.lossless or bool(subject.failure)
@@ -58,6 +60,12 @@ def lossy(subject: Subject) -> Iterator[Finding]:
         ),
         ("complete",) if broken else (),
     )
+
+
+def _told_apart(one: str, other: str, part: slice) -> tuple[str, str]:
+    """Texts that look alike are spelt out."""
+    show = ascii if normalize("NFC", one) == normalize("NFC", other) else quoted
+    return show(one[part]), show(other[part])
 
 
 def _first_difference(one: str, other: str) -> int:

@@ -63,7 +63,7 @@ def _likeliest_first(context: tuple[str, str]) -> int:
 
 
 def _forms(text: str) -> tuple[str, ...]:
-    """An entry may also begin with the end of an escape: the `;` of `\\123;` or the `u` of `\\u`."""
+    """An entry may begin with an escape's end: the `;` of `\\123;` or the `u` of `\\u`."""
     if text[0] == ";":
         return text, "ꙮ" + text[1:], "⸙" + text[1:], "\n" + text[1:]
     return (text, "_" + text[1:]) if text[0] == "u" else (text,)

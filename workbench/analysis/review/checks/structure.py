@@ -1,6 +1,7 @@
 """Faults in the list of entries itself."""
 
 from collections.abc import Iterator
+from itertools import count
 
 from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
 from workbench.analysis.review.findings import Example, Finding
@@ -30,7 +31,10 @@ def duplicate(subject: Subject) -> Iterator[Finding]:
             subject.examples([last[tokens[i]] for i in spare]),
             ("remove",),
         )
-    if empty := [i for i, token in enumerate(tokens) if not token and i not in special]:
+    # tiktoken leaves ids unassigned between its last entry and its special tokens.
+    ordinary = max((i for i, token in enumerate(tokens) if token and i not in special), default=0)
+    unassigned = range(ordinary, max(special, default=0))
+    if empty := [i for i, token in enumerate(tokens) if not token and i not in unassigned]:
         yield Finding(
             "duplicate",
             "error",
@@ -45,8 +49,13 @@ def duplicate(subject: Subject) -> Iterator[Finding]:
 
 
 def missing_character(subject: Subject) -> Iterator[Finding]:
-    if _escapes(subject):
-        spellings = subject.tokens
+    if escapes := _escapes(subject):
+        # Reserved tokens, which come first, are part of the alphabet. Added commands are not.
+        special = subject.encoder.specials.ids
+        reserved = next(i for i in count() if i not in special)
+        spellings = [
+            "" if i > reserved and i in special else token for i, token in enumerate(subject.tokens)
+        ]
         missing = (set("".join(spellings)) | ESCAPE_CHARACTERS) - set(spellings)
         why = (
             "Matching can get stuck on such a character. tensor2tensor then fails, and "
@@ -58,7 +67,7 @@ def missing_character(subject: Subject) -> Iterator[Finding]:
         why = "Outside the few entries that hold it, such a character is lost."
     if missing:
         named = some([quoted(character) for character in sorted(missing)], 8)
-        needed = sorted(missing & ESCAPE_CHARACTERS) if spellings is subject.tokens else []
+        needed = sorted(missing & ESCAPE_CHARACTERS) if escapes else []
         yield Finding(
             "missing_character",
             "error",
@@ -74,6 +83,8 @@ def missing_character(subject: Subject) -> Iterator[Finding]:
 
 def _escapes(subject: Subject) -> bool:
     """Whether characters outside the alphabet are written as escapes."""
+    if any(entry.kind == "escape" for entry in subject.entries):
+        return True
     try:
         return any(piece.kind == "escape" for piece in subject.encoder.split(_STRANGER))
     except VocabularyError:
@@ -89,8 +100,7 @@ def _unknown_alone(subject: Subject) -> set[str]:
     joined = subject.probe([word * 2 for word in words if len(word) > 1 and word.isascii()])
     if subject.encoder.origin.algorithm == "word" or set(joined.lengths.tolist()) == {1}:
         raise CannotCheckError("A vocabulary of whole words does not spell with characters.")
-    texts = subject.texts.values()
-    characters = sorted(set("".join(texts)) - set(texts))
+    characters = sorted(set("".join(subject.texts.values())))
     rows = zip(characters, subject.probe(characters), strict=True)
     return {character for character, ids in rows if unknown in ids and not character.isspace()}
 

@@ -7,8 +7,8 @@ import numpy as np
 from workbench.analysis.documents import Flags
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
-from workbench.analysis.review.wording import counted
-from workbench.tokens import offsets_of
+from workbench.analysis.review.wording import counted, percentage
+from workbench.tokens import TEXT, offsets_of
 
 
 def unused(subject: Subject) -> Iterator[Finding]:
@@ -18,9 +18,11 @@ def unused(subject: Subject) -> Iterator[Finding]:
     if not len(rare):
         return
     ids = tuple(rare[np.argsort(counts[rare], kind="stable")].tolist())
-    share, tokens = len(ids) / len(counts), int(counts.sum())
+    share = len(ids) / len(counts)
+    # Escapes and bytes would make text in another script look like a large sample.
+    tokens = np.count_nonzero(subject.measured.pieces.kinds == TEXT)
     message = (
-        f"{counted(len(ids))} ({share:.1%} of the vocabulary) "
+        f"{counted(len(ids))} ({percentage(share)} of the vocabulary) "
         f"{'is' if len(ids) == 1 else 'are'} used fewer than {limits.rare_count:,} times, "
         f"{np.count_nonzero(counts[rare] == 0):,} of them never: {subject.named(ids)}."
     )
@@ -32,8 +34,8 @@ def unused(subject: Subject) -> Iterator[Finding]:
             "unused",
             "note",
             ids,
-            f"The sample is too small to tell which entries are unused: it has {tokens:,} tokens, "
-            f"and this vocabulary needs {needed:,}. In it, {message}",
+            f"The sample is too small to tell which entries are unused: it has {tokens:,} tokens "
+            f"of plain text, and this vocabulary needs {needed:,}. In it, {message}",
             "Even a healthy vocabulary leaves many entries unused on a small sample.",
             "Review on more text before removing anything.",
         )

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
-from workbench.analysis.review.wording import counted, quoted, some
+from workbench.analysis.review.wording import counted, percentage, quoted, some
 
 
 def variants(subject: Subject) -> Iterator[Finding]:
@@ -18,7 +18,7 @@ def variants(subject: Subject) -> Iterator[Finding]:
             "variants",
             "warning",
             ids,
-            f"{counted(len(ids))} ({len(ids) / size:.1%} of the vocabulary) "
+            f"{counted(len(ids))} ({percentage(len(ids) / size)} of the vocabulary) "
             f"{'differs' if len(ids) == 1 else 'differ'} from another only in normalisation "
             f"form: {some([ascii(subject.texts[i]) for i in ids])}.",
             "Text that looks the same gets different ids, and each form is trained apart.",
@@ -33,9 +33,9 @@ def variants(subject: Subject) -> Iterator[Finding]:
             "variants",
             "note",
             ids,
-            f"{counted(len(ids))} ({len(ids) / size:.1%} of the vocabulary) "
+            f"{counted(len(ids))} ({percentage(len(ids) / size)} of the vocabulary) "
             f"{'differs' if len(ids) == 1 else 'differ'} from another only in case or form: "
-            f"{some(shown)}.",
+            f"{some(list(dict.fromkeys(shown)))}.",
             "Keeping case costs entries, and a model learns each variant separately.",
             "Nothing if case matters to the task. Otherwise lower the case with a text step.",
             subject.examples(ids),

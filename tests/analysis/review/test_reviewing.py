@@ -1,0 +1,136 @@
+import math
+from dataclasses import fields
+
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS, ROOT, hub_tokenizer, outside_file
+from workbench.analysis.review.checks import CHECKS
+from workbench.analysis.review.evidence import examples_of
+from workbench.text.holdout import held_out
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+
+
+@pytest.fixture(scope="module")
+def prose():
+    return list(wb.read_corpus(ROOT / "sample_corpora" / "english.txt"))
+
+
+@pytest.fixture(scope="module")
+def bakers():
+    return wb.train(BAKERS, 60)
+
+
+def errors(result):
+    return {f.check: f.ids for f in result.findings if f.severity == "error"}
+
+
+@pytest.mark.parametrize("texts", [[], [""], [" "], ["a"], BAKERS])
+def test_a_tiny_corpus_leaves_checks_out_and_says_so(bakers, texts):
+    result = wb.review(bakers, iter(texts))
+    assert set(result.skipped) == {"unused", "concentrated", "coverage"}
+    assert all(name in result.verdict for name in result.skipped)
+    assert bool(result.metrics) == any(texts)
+    assert all(map(math.isfinite, result.metrics.values()))
+    assert len(result.entries) == bakers.vocab_size
+    assert not result.entries.isna().any(axis=None)
+
+
+def test_metrics_come_from_the_held_out_share(prose):
+    encoder = wb.train(prose, 500, hold_out=0.2)
+    held = held_out(prose, 0.2, encoder.origin.corpus.seed)
+    unseen = [text for text, chosen in zip(prose, held, strict=True) if chosen]
+    result = wb.review(encoder, prose)
+    assert result.metrics["tokens"] == len(encoder.encode_batch(unseen).ids)
+    assert "held out" in result.measured_on
+    assert result.entries["count"].sum() == len(encoder.encode_batch(prose).ids)
+
+
+def test_training_text_is_labelled(bakers):
+    assert "training text" in wb.review(bakers, BAKERS).measured_on
+    assert "training" not in wb.review(bakers, BAKERS[:2]).measured_on
+
+
+def test_entries_and_their_examples(bakers):
+    (the,) = bakers.encode("the")
+    row = wb.review(bakers, BAKERS).entries.loc[the]
+    assert row.tolist() == ["the_", "the", "text", "Latin", 3, 5, 2]
+    texts = ["rake", "山 the\nlake", "山 the\nlake", "a " * 500 + "the" + " a" * 500, "the"]
+    examples = examples_of(bakers, texts, the, most=2)
+    assert [(e.document, e.text[e.start : e.end]) for e in examples] == [(1, "the"), (3, "the")]
+    assert examples[0].text == "山 the"
+    assert len(examples[1].text) < 200
+    assert examples_of(bakers, [], the) == ()
+
+
+@pytest.mark.parametrize("algorithm", ["subword", "bpe", "wordpiece", "unigram", "word", "char"])
+def test_what_we_train_has_no_errors(prose, algorithm):
+    result = wb.review(wb.train(prose, 600, algorithm=algorithm), prose)
+    assert not errors(result)
+    assert result.metrics["tokens"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("t2t_ende_8k.subwords", set()),
+        ("tfds_librispeech_1030.subwords", set()),
+        ("trax_en_8k.subword", {"duplicate"}),
+        ("t2t_ops_tiny.subwords", {"duplicate", "missing_character"}),
+    ],
+)
+def test_real_files(name, expected):
+    assert set(errors(wb.review(wb.load(outside_file(f"vocabs/{name}"))))) == expected
+
+
+def test_the_byte_fragments_of_gpt2_are_no_fault():
+    result = wb.review(hub_tokenizer("openai-community/gpt2"))
+    fragments = set(result.entries.index[result.entries["kind"] == "byte"])
+    assert len(fragments) == 216 + 128
+    assert all(fragments.isdisjoint(finding.ids) for finding in result.findings)
+    assert {f.check for f in result.findings} == {"long_entry", "garbled", "digits", "variants"}
+
+
+def test_berts_losses_are_a_note():
+    result = wb.review(hub_tokenizer("distilbert/distilbert-base-uncased"), ["bake  cake\tlake 🥐"])
+    (finding,) = [f for f in result.findings if f.check == "lossy"]
+    assert (finding.severity, finding.examples[0].start) == ("note", 5)
+    assert "1 token is unknown" in finding.message
+    assert not errors(result)
+
+
+def test_thresholds_decide_and_are_recorded(bakers):
+    result = wb.review(bakers, thresholds=wb.Thresholds(longest_word=2))
+    assert "long_entry" in {finding.check for finding in result.findings}
+    assert result.thresholds["longest_word"] == 2
+
+
+def test_progress_rises_to_one(bakers):
+    reports = []
+    wb.review(bakers, BAKERS, progress=lambda _, done: reports.append(done or 0))
+    assert reports == sorted(reports)
+    assert reports[-1] == 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda enc: wb.review(enc, "one text"),
+        lambda enc: wb.review(enc, BAKERS, groups=["a"]),
+        lambda enc: wb.review(enc, BAKERS, groups="abc"),
+        lambda enc: wb.review(enc, thresholds={"rare_count": 1}),
+        lambda enc: wb.Thresholds(unused_share=2),
+        lambda enc: wb.Thresholds(premium=math.nan),
+        lambda enc: examples_of(enc, BAKERS, enc.vocab_size),
+    ],
+)
+def test_bad_input_is_refused(bakers, call):
+    with pytest.raises(wb.WorkbenchError):
+        call(bakers)
+
+
+def test_the_manual_has_every_check_and_default():
+    page = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
+    assert all(f"| `{name}` |" in page for name in CHECKS)
+    assert all(f"| `{each.name}` | {each.default} |" in page for each in fields(wb.Thresholds))
