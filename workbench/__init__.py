@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from workbench.analysis.review.findings import Review as Review
     from workbench.analysis.review.reviewing import review as review
     from workbench.analysis.review.thresholds import Thresholds as Thresholds
+    from workbench.analysis.sweep import sweep as sweep
     from workbench.batches.encoding import batch_arrays as batch_arrays
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
@@ -67,6 +68,7 @@ _HOMES = {
     "review": "analysis.review.reviewing",
     "save": "catalog.saving",
     "save_batches": "batches.saving",
+    "sweep": "analysis.sweep",
     "tokenize_label": "adapters.words",
     "tokenize_sentence": "adapters.words",
     "train": "catalog.training",

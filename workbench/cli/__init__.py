@@ -17,6 +17,7 @@ from workbench.cli import (
     library,
     review,
     split,
+    sweep,
     train,
 )
 from workbench.cli.options import with_shared_options
@@ -28,6 +29,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.callback(invoke_without_command=True)(launch.launch)
 for command in (
     train.train,
+    sweep.sweep,
     encode.encode,
     decode.decode,
     split.split,

@@ -18,7 +18,14 @@ if TYPE_CHECKING:
     from workbench.analysis.comparison import Comparison
     from workbench.analysis.groups import GroupCosts
 
-_SHARES = ("unknown_rate", "round_trip", "escape_rate", "utilisation", "grapheme_breaks")
+_SHARES = (
+    "unknown_rate",
+    "round_trip",
+    "escape_rate",
+    "utilisation",
+    "grapheme_breaks",
+    "rare_share",
+)
 
 
 def compare(

@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from workbench.errors import collect_notices
 from workbench.text.samples import SAMPLES
 from workbench.ui.examples import EXAMPLES
 
@@ -145,3 +146,11 @@ def test_bad_input_is_named_and_a_missed_size_is_explained(page, server, tmp_pat
     fill(page, "Minimum threshold", "1")
     train(page)
     expect(page.get_by_text("The corpus is too small for more")).to_be_visible(timeout=120_000)
+
+    page.get_by_text("Ask the size adviser").click()
+    page.get_by_role("button", name="Compare sizes").click()
+    expect(page.get_by_text("sizes are measured on the training text")).to_be_visible()
+    with collect_notices():
+        size = wb.sweep(["the cat sat"], maximum_threshold=3).advice["subword"].size
+    page.get_by_role("button", name=re.compile("Train subword with")).click()
+    expect(page.get_by_text(f"Saved in the library as “Pasted text {size}”")).to_be_visible()

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from workbench.ui import messages, state
+from workbench.ui.adviser.panel import size_adviser
 from workbench.ui.corpus_picker import corpus_picker
 from workbench.ui.picker import tokenizer_picker
 from workbench.ui.training.command import train_command
@@ -24,5 +25,6 @@ with recipe:
             st.code(train_command(corpus, settings), "bash", wrap_lines=True)
             st.caption("Run it in a folder that holds your text under these file names.")
 with result, messages.reporting():
+    size_adviser(corpus, settings)
     if encoder := tokenizer_picker():
         training_result(state.current_tokenizer_name(), encoder)

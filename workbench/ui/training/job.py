@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,27 +16,16 @@ class _CancelledError(Exception):
     pass
 
 
-class TrainingJob:
-    """Starts at once, and saves its own result, so closing the page loses nothing.
+class Job(ABC):
+    """Starts at once, so a subclass sets what `_work` needs before it calls `__init__`."""
 
-    When it is over, `saved_as` names the result, or `error` says what went wrong, or neither is
-    set because it was cancelled. `encoder` holds a result even if saving it failed,
-    or there is no library to save it in.
-    """
-
-    def __init__(
-        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library | None, name: str
-    ) -> None:
+    def __init__(self) -> None:
         self.stage = "Starting"
         self.done = 0.0
-        self.encoder: Encoder | None = None
-        self.saved_as: str | None = None
         self.error: str | None = None
         self.notices: list[str] = []
         self._cancel = threading.Event()
-        self._thread = threading.Thread(
-            target=self._run, args=(texts, settings, library, name), daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     @property
@@ -53,14 +43,14 @@ class TrainingJob:
     def wait(self, seconds: float | None = None) -> None:
         self._thread.join(seconds)
 
-    def _run(
-        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library | None, name: str
-    ) -> None:
+    @abstractmethod
+    def _work(self) -> None:
+        """Do the job, with `_report` as its progress."""
+
+    def _run(self) -> None:
         with collect_notices() as self.notices:
             try:
-                self.encoder = train(texts, progress=self._report, **settings)
-                if library is not None:
-                    self.saved_as = library.keep(name, self.encoder)
+                self._work()
             except _CancelledError:
                 pass
             except WorkbenchError as error:
@@ -78,3 +68,25 @@ class TrainingJob:
         self.stage = stage
         if done is not None:
             self.done = done
+
+
+class TrainingJob(Job):
+    """Starts at once, and saves its own result, so closing the page loses nothing.
+
+    When it is over, `saved_as` names the result, or `error` says what went wrong, or neither is
+    set because it was cancelled. `encoder` holds a result even if saving it failed,
+    or there is no library to save it in.
+    """
+
+    def __init__(
+        self, texts: Iterable[str], settings: Mapping[str, Any], library: Library | None, name: str
+    ) -> None:
+        self._texts, self._settings, self._library, self._name = texts, settings, library, name
+        self.encoder: Encoder | None = None
+        self.saved_as: str | None = None
+        super().__init__()
+
+    def _work(self) -> None:
+        self.encoder = train(self._texts, progress=self._report, **self._settings)
+        if self._library is not None:
+            self.saved_as = self._library.keep(self._name, self.encoder)

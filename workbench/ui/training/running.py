@@ -7,21 +7,29 @@ import streamlit as st
 from workbench.ui import messages, state
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.export_panel import export_panel
-from workbench.ui.training.job import TrainingJob
+from workbench.ui.training.job import Job, TrainingJob
 from workbench.ui.training.remedies import with_groups
+from workbench.ui.training.settings import choose
 
-_JOB = "train_job"
+_JOB, _ASKED = "train_job", "train_asked"
 _POLL_SECONDS = 0.3
+
+
+def train_now(algorithm: str, size: int) -> None:
+    """A callback that puts these in the form and presses Train."""
+    choose(algorithm, size)
+    st.session_state[_ASKED] = True
 
 
 def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any]) -> None:
     """The button, or the progress of the job that it started."""
     job: TrainingJob | None = st.session_state.get(_JOB)
+    asked = st.session_state.pop(_ASKED, False)
     if job and job.running:
-        _watch(job)
+        watch(job, key="train_cancel")
         return
     # It is never disabled: text that was just pasted arrives only with the click.
-    clicked = st.button("Train", type="primary", width="stretch")
+    clicked = st.button("Train", type="primary", width="stretch") or asked
     if clicked and corpus:
         kind = "" if settings["algorithm"] == "subword" else f" {settings['algorithm']}"
         name = name.strip() or f"{corpus.name}{kind} {settings['size']}"
@@ -38,11 +46,11 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
 
 
 @st.fragment(run_every=_POLL_SECONDS)
-def _watch(job: TrainingJob) -> None:
+def watch(job: Job, key: str) -> None:
     if not job.running:
         st.rerun()
     st.progress(job.done, "Stopping after this step" if job.cancelled else job.stage)
-    st.button("Cancel", on_click=job.cancel, disabled=job.cancelled, width="stretch")
+    st.button("Cancel", key=key, on_click=job.cancel, disabled=job.cancelled, width="stretch")
 
 
 def _conclude(job: TrainingJob) -> None:

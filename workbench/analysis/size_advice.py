@@ -1,0 +1,78 @@
+"""Which sizes to try, and which to recommend. docs/train.md states the rule."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import SettingError
+
+RARE_USES = 10
+# Measured from the lowest share, since an alphabet has rare entries at any size.
+RARE_ALLOWANCE = 0.10
+NEAR_BEST = 0.02
+_DEFAULT_SIZES = 10
+_LARGEST_DEFAULT = 256_000
+
+
+class Advice(NamedTuple):
+    """One algorithm's feasible range, and the size recommended within it."""
+
+    smallest: int
+    largest: int
+    # What to ask `train` for, and what that gives.
+    size: int
+    vocab_size: int
+    reason: str
+
+
+def read_sizes(typed: str) -> list[int] | None:
+    """Sizes between commas or spaces. A leading 0 betrays a thousands separator, as in 8,000."""
+    words = typed.replace(",", " ").split()
+    if not all(re.fullmatch("[1-9][0-9]{0,8}", word) for word in words):
+        raise SettingError(
+            f"The sizes are {typed!r:.60}. Give whole numbers above 0, as in 1000,2000,4000."
+        )
+    return list(map(int, words)) or None
+
+
+def default_sizes(smallest: int, largest: int) -> list[int]:
+    """Round sizes in even ratios across the range."""
+    high = max(min(largest, _LARGEST_DEFAULT), smallest)
+    low = min(max(smallest * 5 // 4, high // 100), (smallest + high) // 2)
+    rounded = (int(float(f"{size:.2g}")) for size in np.geomspace(low, high, _DEFAULT_SIZES))
+    return sorted({min(max(size, smallest), high) for size in rounded})
+
+
+def advise(rows: pd.DataFrame, smallest: int, largest: int) -> Advice:
+    """`rows` are one algorithm's, in order of size."""
+    sizes, rare = rows["vocab_size"].to_numpy(), rows["rare_share"].to_numpy()
+    bytes_per_token = rows["bytes_per_token"].to_numpy()
+    # An unknown token is short because it throws text away, so it earns nothing.
+    worth = bytes_per_token * (1 - rows["unknown_rate"].to_numpy())
+    sound = rare <= rare.min() + RARE_ALLOWANCE
+    best = int(np.argmax(np.where(sound, worth, -1)))
+    chosen = int(np.argmax(sound & (worth >= (1 - NEAR_BEST) * worth[best])))
+    if len(rows) == 1:
+        why = "It is the only size that was reached, so there is nothing to weigh it against."
+    elif chosen != best:
+        why = f"Going up to {sizes[best]:,} would gain under {NEAR_BEST:.0%}."
+    elif chosen == len(rows) - 1:
+        why = "It is the largest size tried" + (
+            ": try larger ones too." if sizes[chosen] < largest else ", and the corpus has no more."
+        )
+    elif not sound[chosen + 1]:
+        why = (
+            f"At the next size, {sizes[chosen + 1]:,}, rare entries rise to "
+            f"{rare[chosen + 1]:.0%}, and a model would learn little about them from this corpus."
+        )
+    else:
+        why = f"The next size, {sizes[chosen + 1]:,}, makes the text no shorter."
+    if rare[chosen] > 0.5:
+        why += " With most entries rare, this corpus is too small for firm advice: add text."
+    reason = (
+        f"{sizes[chosen]:,} entries give {bytes_per_token[chosen]:.2f} bytes a token, and "
+        f"{rare[chosen]:.0%} of them are rare (used under {RARE_USES} times). {why}"
+    )
+    return Advice(smallest, largest, int(rows["size"].iloc[chosen]), int(sizes[chosen]), reason)

@@ -1,0 +1,213 @@
+"""Training at many sizes, and measuring each with one pass over the held-out text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.measurement import sums
+from workbench.analysis.metrics import share, shares
+from workbench.analysis.size_advice import RARE_USES, Advice, advise, default_sizes
+from workbench.catalog.training import Trainer
+from workbench.catalog.traits import TRAITS, options_for
+from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
+from workbench.origin import Progress, ignore_progress
+from workbench.text.blocks import blocks_of
+from workbench.text.holdout import held_out
+from workbench.tokens import Encoder
+
+DEFAULT_WIDTH = 768
+# Asking for this many finds the most that a corpus supports.
+_PROBE = 1_000_000
+_FEW_DOCUMENTS = 30
+_BY_GROUP = ["algorithm", "vocab_size", "group", "documents", "bytes_per_token", "unknown_rate"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    # A row for each algorithm and size reached.
+    table: pd.DataFrame
+    # The same for each group. Empty without groups.
+    groups: pd.DataFrame
+    advice: dict[str, Advice]
+    # Whether the measured documents were kept out of training.
+    held_out: bool
+    documents: int
+
+
+def sweep(
+    texts: Iterable[str],
+    sizes: Iterable[int] | None = None,
+    algorithms: Iterable[str] = ("subword",),
+    *,
+    groups: Iterable[str] | None = None,
+    group_exponent: float | None = None,
+    width: int = DEFAULT_WIDTH,
+    hold_out: float = 0.05,
+    progress: Progress = ignore_progress,
+    **options: Any,
+) -> Sweep:
+    """Measure each algorithm at each size, and recommend one. The options are those of `train`.
+
+    `groups` break the figures down. They weight the training only if `group_exponent` is given.
+    """
+    width = whole_number(width, "The width", minimum=1)
+    names = list(dict.fromkeys([algorithms] if isinstance(algorithms, str) else algorithms))
+    wanted = None if sizes is None else _checked_sizes(sizes)
+    if not names:
+        raise SettingError("No algorithm was given. Choose at least one.")
+    documents: list[str] = []
+    for block in blocks_of(texts):
+        documents += block.texts
+        progress(f"Reading: {len(documents):,} documents", None)
+    labels = None if groups is None else list(map(str, groups))
+    if labels is not None and len(labels) != len(documents):
+        raise CorpusError(
+            f"There are {len(labels):,} groups for {len(documents):,} documents. Give one for each."
+        )
+    options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+    if group_exponent is not None:
+        if labels is None:
+            raise SettingError("A group exponent weights groups. Give the groups too.")
+        options |= {"groups": labels, "group_exponent": group_exponent}
+    watch = _Watch(progress)
+    trainers = _trainers(documents, names, options | {"hold_out": hold_out, "progress": watch})
+
+    rows, by_group, advice, gauge = [], [], {}, None
+    for place, name in enumerate(names):
+        # Letting go of each trainer frees its index.
+        trainer = trainers.pop(name)
+        watch.begin(f"{name}: finding the range", place / len(names))
+        fullest = _quietly(trainer, max([_PROBE, *(wanted or ())]))
+        gauge = gauge or _Gauge(documents, labels, trainer, fullest)
+        smallest, largest = _floor(trainer, fullest), fullest.vocab_size
+        tried = wanted or default_sizes(smallest, largest)
+        reached: dict[int, dict[str, Any]] = {}
+        for step, size in enumerate(tried, 1):
+            watch.begin(f"{name}: {size:,} entries", (place + step / (len(tried) + 1)) / len(names))
+            if not smallest <= size <= largest:
+                notify(
+                    f"Here {name} has from {smallest:,} to {largest:,} entries, so a size outside "
+                    "that range is measured at its nearer end."
+                )
+                size = min(max(size, smallest), largest)
+            encoder = fullest if size == largest else _quietly(trainer, size)
+            if (entries := encoder.vocab_size) not in reached:
+                figures, group_rows = gauge.measure(encoder)
+                row = {"algorithm": name, "size": size, "vocab_size": entries, **figures}
+                reached[entries] = row | {"embedding_parameters": entries * width}
+                by_group += [(name, entries, *each) for each in group_rows]
+        rows.append(pd.DataFrame([reached[entries] for entries in sorted(reached)]))
+        advice[name] = advise(rows[-1], smallest, largest)
+    assert gauge is not None
+    progress("Done", 1.0)
+    table, grouped = pd.concat(rows, ignore_index=True), pd.DataFrame(by_group, columns=_BY_GROUP)
+    return Sweep(table, grouped, advice, gauge.held_out, len(gauge.measured))
+
+
+class _Watch:
+    """Reports the sweep's own stage whenever a trainer reports, so that it can stop there too."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._now = progress, ("Starting", 0.0)
+
+    def begin(self, stage: str, done: float) -> None:
+        self._now = stage, done
+        self._progress(stage, done)
+
+    def __call__(self, stage: str, done: float | None) -> None:
+        self._progress(*self._now)
+
+
+class _Gauge:
+    """The two sides of the corpus, and what a vocabulary does on them."""
+
+    def __init__(
+        self, texts: list[str], labels: list[str] | None, trainer: Trainer, trained: Encoder
+    ) -> None:
+        record = trained.origin.corpus
+        held = held_out(texts, record.hold_out if record else 0, trainer.seed)
+        self.held_out = any(compress(texts, held.tolist()))
+        chosen = held.tolist() if self.held_out else [True] * len(texts)
+        self.measured = list(compress(texts, chosen))
+        self._bytes = np.fromiter((len(text.encode()) for text in self.measured), np.int64)
+        self._training = list(compress(texts, (~held).tolist()))
+        if trainer.drop_repeats:
+            self._training = list(dict.fromkeys(self._training))
+        self._weighted = trainer.groups is not None
+        self._codes, self._groups = pd.factorize(
+            np.array([*compress(labels or (), chosen)], object)
+        )
+        if not self.held_out:
+            notify(
+                "No text was held out, so sizes are measured on the training text, which flatters "
+                "the large ones. Add documents, or hold out a larger share."
+            )
+        elif len(self.measured) < _FEW_DOCUMENTS:
+            notify(
+                f"Only {len(self.measured):,} of the documents were held out, so the figures are "
+                "rough. Add documents, or hold out a larger share."
+            )
+        if missing := len(set(labels or ())) - len(self._groups):
+            notify(f"No text was held out for {missing:,} of the groups, so they have no figures.")
+
+    def measure(self, encoder: Encoder) -> tuple[dict[str, float], list[tuple[Any, ...]]]:
+        encoded = encoder.encode_batch(self.measured)
+        tokens = np.diff(encoded.offsets)
+        unknown = sums(np.asarray(encoded.ids == encoder.specials.unknown), encoded.offsets)
+        figures = {
+            "bytes_per_token": share(self._bytes.sum(), tokens.sum()),
+            "unknown_rate": share(unknown.sum(), tokens.sum()),
+            "rare_share": self._rare_share(encoder),
+        }
+        if not len(self._groups):
+            return figures, []
+        documents, size, cost, lost = (
+            np.bincount(self._codes, values) for values in (None, self._bytes, tokens, unknown)
+        )
+        columns = self._groups, documents, shares(size, cost), shares(lost, cost)
+        return figures, list(zip(*columns, strict=True))
+
+    def _rare_share(self, encoder: Encoder) -> float:
+        # Weighted counts include the repeats, which are no more evidence.
+        if encoder.origin.counts and not self._weighted:
+            uses = np.array(encoder.origin.counts)
+        else:
+            ids = encoder.encode_batch(self._training).ids
+            uses = np.bincount(ids, minlength=encoder.vocab_size)
+        rare = np.delete(uses, list(encoder.specials.ids)) < RARE_USES
+        return share(rare.sum(), len(rare))
+
+
+def _checked_sizes(sizes: Iterable[int]) -> list[int]:
+    if not isinstance(sizes, Iterable) or not (given := list(sizes)):
+        raise SettingError(f"The sizes are {sizes!r}. Give a list, such as [1000, 2000].")
+    return sorted({whole_number(size, "A size", minimum=1) for size in given})
+
+
+def _trainers(
+    texts: list[str], names: Sequence[str], options: dict[str, Any]
+) -> dict[str, Trainer]:
+    """An option goes to the algorithms that take it. If none does, they refuse it themselves."""
+    own = {name: options_for(name, options) if name in TRAITS else {} for name in names}
+    untaken = {k: v for k, v in options.items() if all(k not in each for each in own.values())}
+    return {name: Trainer(texts, name, **own[name], **untaken) for name in names}
+
+
+def _quietly(trainer: Trainer, size: int) -> Encoder:
+    """A missed size needs no notice, since the table gives the size reached."""
+    with collect_notices():
+        return trainer.train(size)
+
+
+def _floor(trainer: Trainer, fullest: Encoder) -> int:
+    """The alphabet and the special tokens. Counting them spares a search for a threshold."""
+    if "minimum_threshold" not in TRAITS[trainer.algorithm].own_options:
+        with suppress(SettingError):
+            return _quietly(trainer, 1).vocab_size
+    characters = {i for i, token in enumerate(fullest.token_strings) if len(token) == 1}
+    return len(characters.union(fullest.specials.ids))

@@ -1,0 +1,81 @@
+"""`workbench sweep`: which size suits a corpus."""
+
+import json
+from typing import Annotated
+
+from typer import Option
+
+from workbench.cli import recipe
+from workbench.cli.arguments import ColumnOption, as_typed
+from workbench.cli.compare import formatted, print_rows
+from workbench.cli.terminal import progress_bar
+
+
+def sweep(
+    corpora: recipe.Corpora,
+    sizes: Annotated[
+        str | None, Option(metavar="N,N,...", help="If left out, ten across the feasible range.")
+    ] = None,
+    algorithm: Annotated[
+        list[str] | None, Option(metavar="NAME", help="subword if left out. May be repeated.")
+    ] = None,
+    column: ColumnOption = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", parser=as_typed, help="Give figures for this column's groups."),
+    ] = None,
+    width: Annotated[int, Option(metavar="N", help="The numbers in one embedding.")] = 768,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+    hold_out: recipe.HoldOut = 0.05,
+    seed: recipe.Seed = 0,
+    step: recipe.Steps = None,
+    ds_id: recipe.DatasetId = None,
+    reserved_token: recipe.ReservedTokens = None,
+    minimum_threshold: recipe.MinimumThreshold = 1,
+    maximum_threshold: recipe.MaximumThreshold = None,
+    maximum_subtoken_length: recipe.MaximumLength = 200,
+    maximum_digits: recipe.MaximumDigits = None,
+    drop_repeats: recipe.DropRepeats = False,
+    group_exponent: recipe.GroupExponent = None,
+) -> None:
+    """Measure many vocabulary sizes, and recommend one."""
+    from workbench.analysis import sweep as sweeping
+    from workbench.analysis.size_advice import read_sizes
+    from workbench.text.corpus import read_corpus
+
+    with progress_bar() as progress:
+        result = sweeping.sweep(
+            read_corpus(*corpora, column=column),
+            read_sizes(sizes or ""),
+            algorithm or ["subword"],
+            groups=recipe.groups_of(corpora, group, group_exponent),
+            group_exponent=group_exponent,
+            width=width,
+            hold_out=hold_out,
+            seed=seed,
+            steps=map(as_typed, step or []),
+            ds_id=ds_id,
+            reserved_tokens=recipe.reserved_tokens(reserved_token),
+            minimum_threshold=minimum_threshold,
+            maximum_threshold=maximum_threshold,
+            maximum_subtoken_length=maximum_subtoken_length,
+            maximum_digits=maximum_digits,
+            drop_repeats=drop_repeats,
+            progress=progress,
+        )
+    if as_json:
+        record = {
+            "held_out": result.held_out,
+            "documents": result.documents,
+            "table": result.table.to_dict("records"),
+            "groups": result.groups.to_dict("records"),
+            "advice": {name: advice._asdict() for name, advice in result.advice.items()},
+        }
+        print(json.dumps(record, indent=2))
+        return
+    for frame, labels in ((result.table, 1), (result.groups, 3)):
+        if len(table := formatted(frame)):
+            print_rows([list(table.columns), *map(list, table.itertuples(index=False))], labels)
+    for name, advice in result.advice.items():
+        print(f"{name} can have {advice.smallest:,} to {advice.largest:,} entries here.")
+        print(f"Recommended: --size {advice.size}. {advice.reason}")

@@ -1,0 +1,1 @@
+"""The size adviser on the Train page."""

@@ -1,0 +1,106 @@
+"""Asking for a sweep with the form's settings, and watching it."""
+
+import shlex
+from typing import Any
+
+import streamlit as st
+
+from workbench.analysis.size_advice import read_sizes
+from workbench.analysis.sweep import DEFAULT_WIDTH, Sweep, sweep
+from workbench.catalog.training import ALGORITHMS, Trainer
+from workbench.catalog.traits import options_for
+from workbench.ui import messages
+from workbench.ui.adviser.advice import show_advice
+from workbench.ui.corpus_picker import ChosenCorpus
+from workbench.ui.training.command import arguments
+from workbench.ui.training.job import Job
+from workbench.ui.training.remedies import likely_groups, with_groups
+from workbench.ui.training.running import watch
+
+_JOB = "sweep_job"
+
+
+class SweepJob(Job):
+    def __init__(self, corpus: ChosenCorpus, recipe: dict[str, Any], **choices: Any) -> None:
+        self.corpus, self.recipe, self._choices = corpus, recipe, choices
+        self.result: Sweep | None = None
+        super().__init__()
+
+    def _work(self) -> None:
+        options = with_groups(self.corpus, self.recipe | self._choices)
+        options["sizes"] = read_sizes(options["sizes"])
+        self.result = sweep(self.corpus.texts, progress=self._report, **options)
+
+
+def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
+    recipe = {key: value for key, value in settings.items() if key not in ("size", "algorithm")}
+    with st.expander("Which size? Ask the size adviser"):
+        st.caption("It trains many sizes with the form's settings, and measures each.")
+        left, right = st.columns(2)
+        sizes = left.text_input(
+            "Sizes to try", placeholder="Automatic", key="sweep_sizes", persist_state="session"
+        )
+        algorithms = right.multiselect(
+            "Algorithms to try",
+            ALGORITHMS,
+            placeholder=settings["algorithm"],
+            key="sweep_algorithms",
+            persist_state="session",
+        ) or [settings["algorithm"]]
+        width = left.number_input(
+            "Embedding width",
+            min_value=1,
+            value=DEFAULT_WIDTH,
+            step=256,
+            help="A model learns this many numbers for each entry.",
+            key="sweep_width",
+            persist_state="session",
+        )
+        group = recipe.get("group")
+        if corpus and group is None and (columns := likely_groups(corpus)):
+            group = right.selectbox("Figures by group", columns, index=None, placeholder="None")
+        with st.container():
+            job: SweepJob | None = st.session_state.get(_JOB)
+            if job and job.running:
+                watch(job, key="sweep_cancel")
+            elif st.button("Compare sizes", width="stretch"):
+                _start(corpus, recipe, sizes=sizes, algorithms=algorithms, group=group)
+            elif job:
+                _conclude(job, corpus, recipe, width)
+        if corpus:
+            flags = recipe | {"sizes": sizes.strip() or None, "group": group, "width": width}
+            words = [*arguments(corpus, flags), *(f"--algorithm={name}" for name in algorithms)]
+            st.code(shlex.join(["workbench", "sweep", *words]), "bash", wrap_lines=True)
+
+
+def _start(corpus: ChosenCorpus | None, recipe: dict[str, Any], **choices: Any) -> None:
+    if corpus is None:
+        messages.error("There is no text to measure. Paste some, or upload a file that reads.")
+        return
+    st.session_state[_JOB] = SweepJob(corpus, recipe, **choices)
+    st.rerun()
+
+
+def _conclude(
+    job: SweepJob, corpus: ChosenCorpus | None, recipe: dict[str, Any], width: int
+) -> None:
+    if job.result is None:
+        show = messages.error if job.error else messages.notice
+        show(job.error or "The comparison of sizes was cancelled.")
+        del st.session_state[_JOB]
+        return
+    text = corpus and (corpus.sources, corpus.column)
+    current = text == (job.corpus.sources, job.corpus.column) and all(
+        options_for(name, _given(job.recipe)) == options_for(name, _given(recipe))
+        for name in job.result.advice
+    )
+    if not current:
+        messages.notice("The corpus or the settings have changed since. Compare sizes again.")
+    for notice in job.notices:
+        messages.notice(notice)
+    show_advice(job.result, width, current=current)
+
+
+def _given(recipe: dict[str, Any]) -> dict[str, Any]:
+    """The form hides what its algorithm does not take, and that is then at its default."""
+    return {name: value for name, value in recipe.items() if value != getattr(Trainer, name, None)}
