@@ -48,6 +48,8 @@ class Origin:
     # keeps its parent's figures, with 0 for new entries.
     counts: tuple[int, ...] = ()
     notices: tuple[str, ...] = ()
+    # Characters of the corpus that were too rare for an entry, commonest first.
+    left_out: str = ""
     # The name of the file or model that an imported vocabulary was read from.
     source: str = ""
     # The commit of the hub model that it was read from.

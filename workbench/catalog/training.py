@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.adapters.base import Adapter
 from workbench.adapters.layers import with_steps
-from workbench.errors import SettingError, notify
+from workbench.errors import SettingError, notify, whole_number
 from workbench.origin import Progress, ignore_progress
-from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder, IndexedCorpus
+from workbench.subword.builder import (
+    DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
+    PREPARING,
+    Builder,
+    IndexedCorpus,
+)
 from workbench.subword.search import near_enough
 from workbench.text.balance import DEFAULT_GROUP_EXPONENT, group_weights
 from workbench.text.blocks import blocks_of
@@ -17,13 +22,20 @@ from workbench.text.holdout import TrainingText
 from workbench.text.steps import StepLike, checked_steps, run_steps
 from workbench.tokens import Encoder
 
-ALGORITHMS = ("subword", "bpe", "wordpiece", "unigram", "word", "char")
-_SUBWORD_ONLY = (
-    "minimum_threshold",
-    "maximum_threshold",
-    "maximum_subtoken_length",
-    "maximum_digits",
-)
+if TYPE_CHECKING:
+    from workbench.subword.exact import ExactBuilder
+
+OWN_ALGORITHMS = ("subword", "compact", "phrase")
+ALGORITHMS = (*OWN_ALGORITHMS, "bpe", "wordpiece", "unigram", "word", "char")
+DEFAULT_MAXIMUM_WORDS = 8
+# The settings that only some algorithms have, with their defaults and those algorithms.
+_SPECIFIC_SETTINGS = {
+    "minimum_threshold": (1, ("subword",)),
+    "maximum_threshold": (None, ("subword",)),
+    "maximum_subtoken_length": (DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, OWN_ALGORITHMS),
+    "maximum_digits": (None, OWN_ALGORITHMS),
+    "maximum_words": (DEFAULT_MAXIMUM_WORDS, ("phrase",)),
+}
 
 
 def train(texts: Iterable[str], size: int, algorithm: str = "subword", **options: Any) -> Encoder:
@@ -35,8 +47,8 @@ def train(texts: Iterable[str], size: int, algorithm: str = "subword", **options
 class Trainer:
     """A corpus and a recipe, to be trained at any number of sizes.
 
-    `subword` reads and indexes the corpus once, so that another size costs little. The other
-    algorithms read it again for each size.
+    Our own algorithms read the corpus once, and with `subword` another size costs very little.
+    The others read it again for each size.
     """
 
     texts: Iterable[str]
@@ -48,6 +60,7 @@ class Trainer:
     maximum_threshold: int | None = None
     maximum_subtoken_length: int = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
     maximum_digits: int | None = None
+    maximum_words: int = DEFAULT_MAXIMUM_WORDS
     # They run on the corpus in mode `train` for dataset `ds_id`, and stay with the result.
     steps: Iterable[StepLike] = ()
     ds_id: str | None = None
@@ -67,6 +80,7 @@ class Trainer:
             )
         self._steps = checked_steps(self.steps)
         self._indexed: IndexedCorpus | None = None
+        self._exact: ExactBuilder | None = None
         if isinstance(self.reserved_tokens, Iterator):
             self.reserved_tokens = list(self.reserved_tokens)
         if self.groups is not None:
@@ -79,10 +93,31 @@ class Trainer:
         builder.set_maximum_digits(self.maximum_digits)
         if self.reserved_tokens is not None:
             builder.set_reserved_tokens(self.reserved_tokens)
-        if self.algorithm != "subword":
-            return with_steps(self._train_other(builder.settings), self._steps)
-        self._indexed = self._indexed or builder.index(self._text(), self.progress)
-        return with_steps(builder.from_index(self._indexed, self.progress), self._steps)
+        settings = self._own_settings(builder)
+        trained: Encoder
+        if self.algorithm == "subword":
+            self._indexed = self._indexed or builder.index(self._text(), self.progress)
+            trained = builder.from_index(self._indexed, self.progress)
+        elif self.algorithm in OWN_ALGORITHMS:
+            self.progress(PREPARING, None)
+            from workbench.subword.exact import ExactBuilder
+
+            self._exact = self._exact or ExactBuilder(self.algorithm, self._text())
+            trained = self._exact.build(settings, self.progress)
+        else:
+            trained = self._train_other(settings)
+        return with_steps(trained, self._steps)
+
+    def _own_settings(self, builder: Builder) -> dict[str, Any]:
+        words = whole_number(self.maximum_words, "The maximum words", minimum=2)
+        settings = builder.settings | {"maximum_words": words}
+        for name, (default, owners) in _SPECIFIC_SETTINGS.items():
+            if self.algorithm not in owners and settings.pop(name, default) != default:
+                raise SettingError(
+                    f"The {name.replace('_', ' ')} is a setting of {', '.join(owners)}, not of "
+                    f"{self.algorithm}. Leave it out."
+                )
+        return settings
 
     def _text(self) -> TrainingText:
         settings: dict[str, Any] = {"drop_repeats": True} if self.drop_repeats else {}
@@ -111,13 +146,6 @@ class Trainer:
 
     def _train_other(self, settings: dict[str, Any]) -> Encoder:
         size, reserved = settings["size"], settings["reserved_tokens"]
-        defaults = Builder(size, maximum_threshold=None).settings
-        for setting in _SUBWORD_ONLY:
-            if settings.pop(setting, None) != defaults.get(setting):
-                raise SettingError(
-                    f"The {setting.replace('_', ' ')} is a setting of subword, not of "
-                    f"{self.algorithm}. Leave it out."
-                )
         text = self._text()
         trained = _run_trainer(self.algorithm, text, size, reserved, self.progress)
         notices = tuple(_notices(self.algorithm, trained.vocab_size, size))

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from workbench.subword.counting import Words, alphabet_table, code_points, scan_block
+from workbench.subword.escapes import WORD_END
 from workbench.subword.kernels import match, scan
 from workbench.subword.kernels.compiler import Int32s
 from workbench.subword.matching import Matcher
 from workbench.subword.threads import map_in_threads
+from workbench.subword.words import word_spans
 from workbench.text.blocks import Block
 from workbench.tokens import ESCAPE, KINDS, Ragged, Splits, offsets_of
 
@@ -30,12 +32,22 @@ class BatchEncoder:
     def split(self, blocks: Iterable[Block]) -> Splits:
         return Splits.join_splits(list(map_in_threads(self._split_block, blocks)))
 
+    def pieces_of(self, words: Words) -> tuple[Int32s, Int32s]:
+        """The ids of words that are matched one by one, and each word's bounds among them."""
+        (ids,), bounds = self._match(words, with_spans=False)
+        return ids, bounds
+
     def _encode_block(self, block: Block) -> Ragged:
+        if self._matcher.spans_words:
+            splits = self._split_across_words(block)
+            return Ragged(splits.ids, splits.offsets)
         scanned = scan_block(block)
-        (ids,), bounds = self._match(scanned.distinct, with_spans=False)
+        ids, bounds = self.pieces_of(scanned.distinct)
         return Ragged(*match.spread(ids, bounds, scanned.numbers, scanned.rows))
 
     def _split_block(self, block: Block) -> Splits:
+        if self._matcher.spans_words:
+            return self._split_across_words(block)
         scanned = scan_block(block)
         columns, bounds = self._match(scanned.distinct, with_spans=True)
         (ids, offsets), (starts, _), (ends, _), (kinds, _) = (
@@ -44,6 +56,25 @@ class BatchEncoder:
         word_starts = scan.in_code_points(scanned.data, scanned.starts)
         shifts = np.repeat(word_starts, np.diff(bounds)[scanned.numbers])
         return Splits(ids, offsets, starts + shifts, ends + shifts, kinds.astype(np.uint8))
+
+    def _split_across_words(self, block: Block) -> Splits:
+        """Match each document's escaped words run together, as if they were one."""
+        scanned = scan_block(block)
+        symbols, bounds, sources = scanned.distinct.escaped(self._alphabet)
+        # Odd for a character and even for an end mark, which shares its place with what follows.
+        sources = 2 * sources + (symbols != ord(WORD_END))
+        sources, _ = match.spread(sources, bounds, scanned.numbers, scanned.rows)
+        symbols, rows = match.spread(symbols, bounds, scanned.numbers, scanned.rows)
+        word_starts = scan.in_code_points(scanned.data, scanned.starts)
+        sources += np.repeat(2 * word_starts, np.diff(bounds)[scanned.numbers])
+        bounds = rows.astype(np.int32)
+        ids, ends, offsets = match.match_words(symbols, bounds, self._edges, self._edge_ids)
+        if np.count_nonzero(np.diff(offsets)) < np.count_nonzero(np.diff(bounds)):
+            matched = [self._matcher.match(text, word_spans(text)) for text in block.texts]
+            return Splits.from_pieces([each.pieces for each in matched])
+        firsts, _, escapes = match.piece_spans(sources, bounds, ends, offsets)
+        spans = firsts // 2, (sources[ends - 1] + 1) // 2
+        return Splits(ids, offsets.astype(np.int64), *spans, (escapes * ESCAPE).astype(np.uint8))
 
     def _match(self, words: Words, *, with_spans: bool) -> tuple[list[Int32s], Int32s]:
         """The pieces' ids (then starts, ends and kinds), and each word's bounds among them."""

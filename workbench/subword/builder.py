@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from workbench.subword.trie import SuffixTrie
 
 DEFAULT_MAXIMUM_SUBTOKEN_LENGTH = 200
+PREPARING = "Preparing (the first run compiles for some seconds)"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Builder:
 
     def index(self, texts: Iterable[str], progress: Progress = ignore_progress) -> IndexedCorpus:
         """Read the texts, for builders that differ from this one only in size and thresholds."""
-        progress("Preparing (the first run compiles for some seconds)", None)
+        progress(PREPARING, None)
         from workbench.subword.counting import count_words
         from workbench.subword.trie import SuffixTrie
 

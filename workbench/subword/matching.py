@@ -1,4 +1,4 @@
-"""Greedy longest matching of one word, in plain Python.
+"""Greedy longest matching, in plain Python.
 
 This serves single texts, so that typing never waits for a compiler, and explanations. The kernels
 do the same for batches, and hand back the rare word on which they get stuck.
@@ -14,10 +14,9 @@ from workbench.tokens import Kind, Piece
 
 
 @dataclass(frozen=True)
-class MatchedWord:
-    # How each character of the word is written, and then the end mark.
+class Matched:
+    # How each character of the words is written, with an end mark after each word.
     written: list[str]
-    # Spans are within the word.
     pieces: list[Piece]
 
 
@@ -27,17 +26,24 @@ class Matcher:
         self.ids = {entry: token_id for token_id, entry in enumerate(entries) if entry}
         self.alphabet = frozenset("".join(entries)) | ESCAPE_CHARACTERS
         self.longest = max(map(len, entries), default=0)
+        self.spans_words = any(WORD_END in entry[:-1] for entry in entries)
         self._longest_from: dict[str, int] = {}
         for entry in self.ids:
             if len(entry) > self._longest_from.get(entry[0], 0):
                 self._longest_from[entry[0]] = len(entry)
 
-    def match(self, word: str) -> MatchedWord:
-        written = [escape_character(character, self.alphabet) for character in word] + [WORD_END]
-        tokens = self._tokens(word, written)
-        return MatchedWord(written, self._pieces(tokens, written))
+    def match(self, text: str, words: Sequence[tuple[int, int]] | None = None) -> Matched:
+        """Match the spans `words` of a text, run together. By default the text is one word."""
+        characters: list[str] = []
+        places: list[int] = []
+        for start, end in [(0, len(text))] if words is None else words:
+            characters += [*text[start:end], ""]
+            places += range(start, end + 1)
+        written = [escape_character(c, self.alphabet) if c else WORD_END for c in characters]
+        tokens = self._tokens(characters, written)
+        return Matched(written, self._pieces(tokens, written, places))
 
-    def _tokens(self, word: str, written: list[str]) -> list[str]:
+    def _tokens(self, characters: list[str], written: list[str]) -> list[str]:
         """Match from the left. A character on which that gets stuck is escaped in `written`."""
         tokens: list[str] = []
         escaped = "".join(written)
@@ -50,14 +56,15 @@ class Matcher:
             while index_starts + len(written[index]) <= position:
                 index_starts += len(written[index])
                 index += 1
-            if index == len(word) or written[index] == numeric_escape(word[index]):
+            if not characters[index] or written[index] == numeric_escape(characters[index]):
+                word = "".join(characters[max(index - 20, 0) : index + 20])
                 raise VocabularyError(
-                    f"This vocabulary cannot write {word[:40]!r}: it has no entry for "
+                    f"This vocabulary cannot write {word!r}: it has no entry for "
                     f"{escaped[position]!r}. It needs an entry for each of \\ _ u ; and the "
                     "digits; add those that are missing at the end of its file."
                 )
             after = index_starts + len(written[index])
-            written[index] = numeric_escape(word[index])
+            written[index] = numeric_escape(characters[index])
             escaped = escaped[:index_starts] + written[index] + escaped[after:]
             while position > index_starts:
                 position -= len(tokens.pop())
@@ -72,9 +79,8 @@ class Matcher:
             candidate = candidate[:-1]
         return candidate
 
-    def _pieces(self, tokens: list[str], written: list[str]) -> list[Piece]:
+    def _pieces(self, tokens: list[str], written: list[str], places: list[int]) -> list[Piece]:
         source = [index for index, form in enumerate(written) for _ in form]
-        length = len(written) - 1
         pieces = []
         for token, end in zip(tokens, accumulate(map(len, tokens)), strict=True):
             start = end - len(token)
@@ -83,5 +89,6 @@ class Matcher:
             whole_characters = len(token) == sum(map(len, forms))
             plain = whole_characters and all(len(form) <= 2 for form in forms)
             kind: Kind = "text" if plain else "escape"
-            pieces.append(Piece(self.ids[token], token, first, min(last + 1, length), kind))
+            span = places[first], places[last] + (written[last] != WORD_END)
+            pieces.append(Piece(self.ids[token], token, *span, kind))
         return pieces

@@ -76,6 +76,11 @@ class Tokenizer:
         return [unescape(entry.removesuffix(WORD_END)) for entry in self._entries[: self._reserved]]
 
     @property
+    def spans_words(self) -> bool:
+        """Whether some entries run on through several words, as those of `phrase` do."""
+        return self.matcher.spans_words
+
+    @property
     def origin(self) -> Origin:
         return self._origin
 
@@ -154,16 +159,18 @@ class Tokenizer:
         tokens = [self._entries[i] for i in checked_ids(ids, self.vocab_size) if i >= lowest]
         return join_words(map(unescape, "".join(tokens).split(WORD_END)))
 
-    def words(self, text: str) -> Iterator[tuple[int, int, int | None]]:
-        """The span of each word, with its id if it is a special token that is recognised."""
+    def stretches(self, text: str) -> Iterator[tuple[list[tuple[int, int]], int | None]]:
+        """The spans of each run of words, and of each recognised special token with its id."""
+
+        def words(low: int, high: int) -> list[tuple[int, int]]:
+            return [(low + start, low + end) for start, end in word_spans(text[low:high])]
+
         position = 0
         for found in self._special_pattern.finditer(text) if self._recognise_specials else ():
-            for start, end in word_spans(text[position : found.start()]):
-                yield position + start, position + end, None
-            yield found.start(), found.end(), self._special_ids[found[0]]
+            yield words(position, found.start()), None
+            yield [found.span()], self._special_ids[found[0]]
             position = found.end()
-        for start, end in word_spans(text[position:]):
-            yield position + start, position + end, None
+        yield words(position, len(text)), None
 
     def to_bytes(self, add_single_quotes: bool = True) -> bytes:
         """The content of the file that tensor2tensor reads."""
@@ -171,6 +178,11 @@ class Tokenizer:
             notify(
                 "A .subwords file does not say which entries are reserved, and not all of these "
                 "can be told by their spelling. The ids stay the same; a .json file keeps both."
+            )
+        if self.spans_words:
+            notify(
+                "Some entries span words. tensor2tensor decodes these ids, but it encodes word by "
+                "word, so it never emits those entries."
             )
         return vocab_file.format_entries(self._entries, quoted=add_single_quotes)
 
@@ -180,17 +192,19 @@ class Tokenizer:
     def _split_in_python(self, text: str) -> list[Piece]:
         pieces = []
         matched: dict[str, list[Piece]] = {}
-        for start, end, special in self.words(text):
+        for words, special in self.stretches(text):
             if special is not None:
-                pieces.append(Piece(special, self._entries[special], start, end, "special"))
-                continue
-            word = text[start:end]
-            if word not in matched:
-                matched[word] = self.matcher.match(word).pieces
-            pieces += [
-                Piece(piece.id, piece.token, start + piece.start, start + piece.end, piece.kind)
-                for piece in matched[word]
-            ]
+                pieces.append(Piece(special, self._entries[special], *words[0], "special"))
+            elif self.spans_words:
+                pieces += self.matcher.match(text, words).pieces
+            else:
+                for start, end in words:
+                    if (word := text[start:end]) not in matched:
+                        matched[word] = self.matcher.match(word).pieces
+                    pieces += [
+                        Piece(p.id, p.token, start + p.start, start + p.end, p.kind)
+                        for p in matched[word]
+                    ]
         return pieces
 
     @cached_property

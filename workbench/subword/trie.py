@@ -33,6 +33,8 @@ class _Level:
     """
 
     tree: Tree
+    # For each node but those leaves, its number in the whole trie.
+    originals: Int64s
     reserved_nodes: Int64s
     same_as_reserved: Int32s
     # The first pass matches single characters, so it counts the same at every threshold.
@@ -78,15 +80,15 @@ class SuffixTrie:
             digits = np.array([character.isdecimal() for character in self.alphabet])[symbols]
             limits = np.minimum(limits, _digit_limits(digits, sources, most_digits))
         word_end = int(ranks[ord(WORD_END)])
-        self.tree = Tree(*suffixes.build_trie(symbols, limits, len(points), word_end, 1))
+        self.tree = Tree(*suffixes.build_trie(symbols, limits, len(points), word_end, 0))
         self.occurrences = self.tree.subtree_totals(self._count(self.tree, None))
         self._characters = np.count_nonzero(self.tree.depths == 1)
         marks = np.full(len(symbols), -1, np.int32)
         for token_id, token in enumerate(self.reserved):
             suffixes.mark_reserved(self.points, self.bounds, code_points(token), marks, token_id)
-        self.reserved_positions = np.flatnonzero(marks >= 0)
+        self._reserved_positions = np.flatnonzero(marks >= 0)
         self._reserved_ids, self._first_marks, self._mark_of = np.unique(
-            marks[self.reserved_positions], return_index=True, return_inverse=True
+            marks[self._reserved_positions], return_index=True, return_inverse=True
         )
         self._levels: dict[int, _Level] = {}
         self._sizes: dict[int, int] = {}
@@ -108,6 +110,20 @@ class SuffixTrie:
             learned = np.count_nonzero(self.select(threshold).accepted) - self._characters
             self._sizes[threshold] = self.floor + int(learned)
         return self._sizes[threshold]
+
+    def accepted_nodes(self, threshold: int) -> Flags:
+        selection = self.select(threshold)
+        accepted = np.zeros(len(self.tree), np.bool_)
+        accepted[selection.level.originals[np.flatnonzero(selection.accepted)]] = True
+        return accepted
+
+    def candidates(self) -> Flags:
+        """The nodes that may become entries: all but single characters and reserved tokens."""
+        eligible = self.tree.depths > 1
+        leaves = self.tree.leaves[self._reserved_positions[self._first_marks]]
+        lengths = [len(self.reserved[i]) for i in self._reserved_ids]
+        eligible[leaves[self.tree.depths[leaves] == lengths]] = False
+        return eligible
 
     def strings(self, tree: Tree, nodes: Int64s) -> list[str]:
         text, starts = self._text, tree.places[nodes]
@@ -154,12 +170,13 @@ class SuffixTrie:
 
     def _level(self, least: int) -> _Level:
         if least not in self._levels:
-            tree = self.tree.only((self.occurrences >= least) | (self.tree.depths <= 1))
-            places = self.reserved_positions[self._first_marks].astype(np.int32)
+            kept = (self.occurrences >= least) | (self.tree.depths <= 1)
+            tree = self.tree.only(kept)
+            places = self._reserved_positions[self._first_marks].astype(np.int32)
             parents = tree.leaves[places]
             depths = np.array([len(self.reserved[i]) for i in self._reserved_ids], np.int32)
             nodes = len(tree) + np.arange(len(parents))
-            tree.leaves[self.reserved_positions] = nodes[self._mark_of]
+            tree.leaves[self._reserved_positions] = nodes[self._mark_of]
             grown = Tree(
                 np.concatenate([tree.parents, parents]),
                 np.concatenate([tree.depths, depths]),
@@ -167,7 +184,8 @@ class SuffixTrie:
                 tree.leaves,
             )
             same = parents[tree.depths[parents] == depths]
-            self._levels[least] = _Level(grown, nodes, same, self._count(grown, None))
+            totals = self._count(grown, None)
+            self._levels[least] = _Level(grown, np.flatnonzero(kept), nodes, same, totals)
         return self._levels[least]
 
 

@@ -61,7 +61,12 @@ def count_reserved(entries: Sequence[str]) -> int:
     """
     for count, entry in enumerate(entries):
         text = unescape(entry.removesuffix(WORD_END))
-        if "\\" in text or not any(map(str.isalpha, text)) or is_letter_or_number(text[0]):
+        if (
+            WORD_END in entry[:-1]
+            or "\\" in text
+            or not any(map(str.isalpha, text))
+            or is_letter_or_number(text[0])
+        ):
             return count
     return len(entries)
 

@@ -18,11 +18,15 @@ def compile_in_background() -> None:
 
 def compile_kernels() -> None:
     from workbench.errors import collect_notices
+    from workbench.origin import ignore_progress
     from workbench.subword.builder import Builder
+    from workbench.subword.exact import ExactBuilder
+    from workbench.text.holdout import TrainingText
 
     texts = ["every kernel runs on these words"]
     with collect_notices():
         Builder(100).from_corpus(texts).split_batch(texts)
+        ExactBuilder("compact", TrainingText(texts)).build(Builder(50).settings, ignore_progress)
 
 
 if __name__ == "__main__":

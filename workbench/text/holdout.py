@@ -76,6 +76,10 @@ class TrainingText:
             held_out_documents=self._held,
         )
 
+    @property
+    def is_weighted(self) -> bool:
+        return self._groups is not None
+
     def __iter__(self) -> Iterator[str]:
         for block in self.blocks():
             yield from block.texts

@@ -41,8 +41,8 @@ def build_trie(
 ) -> tuple[Int32s, Int32s, Int32s, Int32s]:
     """Radix-sort the suffixes, making a node wherever they part.
 
-    A suffix is cut at its limit, which must follow from its symbols alone. A string of several
-    symbols gets no node if it starts at fewer than `fewest` positions.
+    A suffix is cut at its limit, which must follow from its symbols alone. With a `fewest` above
+    0 the trie is not compacted: every string that starts at so many positions has its node.
 
     Returns each node's parent, depth and one position where it occurs, and each position's leaf.
     """
@@ -73,7 +73,8 @@ def build_trie(
                 for position in group:
                     leaves[position] = parent
                 continue
-            depth = _shared_depth(symbols, group, depth, limits[group[0]], word_end)
+            if not fewest:
+                depth = _shared_depth(symbols, group, depth, limits[group[0]], word_end)
         node = nodes
         nodes += 1
         parents[node], depths[node], places[node] = parent, depth, group[0]
