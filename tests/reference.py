@@ -29,7 +29,7 @@ def match(escaped, vocabulary):
 def encode(text, entries):
     ids = {entry: i for i, entry in enumerate(entries)}
     alphabet = set("".join(entries))
-    return [ids[piece] for word in words(text) for piece in match(escape(word, alphabet), ids)]
+    return [ids[p] for p in match("".join(escape(word, alphabet) for word in words(text)), ids)]
 
 
 def build(corpus, threshold, reserved, length_limit, most_digits):

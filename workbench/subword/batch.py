@@ -1,23 +1,37 @@
 """Encoding many texts on the compiled path: match a block's distinct words once, then spread."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
-from workbench.subword.counting import Words, alphabet_table, code_points, scan_block
+from workbench.subword.counting import (
+    Words,
+    alphabet_table,
+    code_points,
+    distinct_words,
+    find_words,
+    scan_block,
+)
 from workbench.subword.escapes import WORD_END
-from workbench.subword.kernels import match, scan
+from workbench.subword.kernels import lookup, match, scan
 from workbench.subword.kernels.compiler import Int32s
 from workbench.subword.matching import Matcher
 from workbench.subword.threads import map_in_threads
+from workbench.subword.word_cache import MOST_VALUES, MOST_WORDS, MatchedWords, WordCache, merged
 from workbench.subword.words import word_spans
 from workbench.text.blocks import Block
 from workbench.tokens import ESCAPE, KINDS, Ragged, Splits, offsets_of
+
+# A cache is built anew each time, so only for this many new words, and one for every 16 it has.
+_FEWEST_TO_REMEMBER = 2000
+_GROWTH = 16
 
 
 class BatchEncoder:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
+        self._cache: WordCache | None = None
         self._alphabet = alphabet_table(matcher.alphabet)
         symbols = code_points("".join(matcher.ids))
         bounds = offsets_of([len(entry) for entry in matcher.ids]).astype(np.int32)
@@ -27,7 +41,19 @@ class BatchEncoder:
         self._edge_ids = np.array([*matcher.ids.values(), -1], np.int32)[entries]
 
     def encode(self, blocks: Iterable[Block]) -> Ragged:
-        return Ragged.join(list(map_in_threads(self._encode_block, blocks)))
+        if self._matcher.spans_words:
+            splits = self.split(blocks)
+            return Ragged(splits.ids, splits.offsets)
+        parts: list[Ragged] = []
+        met: list[MatchedWords] = []
+        room = MOST_VALUES - (self._cache.known.values if self._cache else 0)
+        for rows, new in map_in_threads(partial(self._encode_block, self._cache), blocks):
+            parts.append(rows)
+            if new and room > 0:
+                met.append(new)
+                room -= new.values
+        self._remember(met)
+        return Ragged.join(parts)
 
     def split(self, blocks: Iterable[Block]) -> Splits:
         return Splits.join_splits(list(map_in_threads(self._split_block, blocks)))
@@ -37,13 +63,31 @@ class BatchEncoder:
         (ids,), bounds = self._match(words, with_spans=False)
         return ids, bounds
 
-    def _encode_block(self, block: Block) -> Ragged:
-        if self._matcher.spans_words:
-            splits = self._split_across_words(block)
-            return Ragged(splits.ids, splits.offsets)
-        scanned = scan_block(block)
-        ids, bounds = self.pieces_of(scanned.distinct)
-        return Ragged(*match.spread(ids, bounds, scanned.numbers, scanned.rows))
+    def _encode_block(
+        self, cache: WordCache | None, block: Block
+    ) -> tuple[Ragged, MatchedWords | None]:
+        """The block's ids, and the words in it that the cache did not know."""
+        data, starts, ends, rows = find_words(block)
+        if cache is None:
+            words, numbers, _ = distinct_words(data, starts, ends)
+            new = MatchedWords(words, *self.pieces_of(words))
+            return Ragged(*match.spread(new.ids, new.id_bounds, numbers, rows)), new
+        ids, places, missing = cache.look_up(data, starts, ends)
+        offsets = places[rows].astype(np.int64)
+        if not len(missing):
+            return Ragged(ids, offsets), None
+        words, numbers, _ = distinct_words(data, starts[missing], ends[missing])
+        new = MatchedWords(words, *self.pieces_of(words))
+        extra, bounds = match.spread(new.ids, new.id_bounds, numbers, np.arange(len(missing) + 1))
+        offsets += bounds[np.searchsorted(missing, rows)]
+        return Ragged(lookup.splice(ids, places[missing], extra, bounds), offsets), new
+
+    def _remember(self, met: list[MatchedWords]) -> None:
+        """Two threads may do this at once. One's words are then forgotten, and no harm is done."""
+        known = [self._cache.known] if self._cache else []
+        size, new = (sum(len(part.words) for part in parts) for parts in (known, met))
+        if size < MOST_WORDS and new > max(_FEWEST_TO_REMEMBER, size // _GROWTH):
+            self._cache = WordCache(merged([*known, *met]))
 
     def _split_block(self, block: Block) -> Splits:
         if self._matcher.spans_words:

@@ -72,11 +72,16 @@ class WordCounts:
     counts: Int64s
 
 
-def scan_block(block: Block) -> ScannedBlock:
+def find_words(block: Block) -> tuple[Bytes, Int32s, Int32s, Int64s]:
+    """The block's bytes, each word's start and end in them, and each document's first word."""
     _check_size(len(block.packed), "One document is", "Cut it into lines or paragraphs.")
     data = np.frombuffer(block.packed + _PADDING, np.uint8)
-    starts, ends, rows = scan.find_words(data, letter_table())
-    distinct, numbers = _distinct(data, starts, ends)
+    return data, *scan.find_words(data, letter_table())
+
+
+def scan_block(block: Block) -> ScannedBlock:
+    data, starts, ends, rows = find_words(block)
+    distinct, numbers, _ = distinct_words(data, starts, ends)
     return ScannedBlock(data, distinct, starts, numbers, rows)
 
 
@@ -95,12 +100,7 @@ def count_words(blocks: Iterable[Block]) -> WordCounts:
 def merge_counts(parts: Sequence[WordCounts]) -> WordCounts:
     if len(parts) == 1:
         return parts[0]
-    texts = [part.words.data[: part.words.bounds[-1]] for part in parts]
-    _check_size(sum(map(len, texts)), "The distinct words are", "Train on a part of the corpus.")
-    data = np.frombuffer(b"".join([*(text.data for text in texts), _PADDING]), np.uint8)
-    lengths = np.concatenate([np.diff(part.words.bounds) for part in parts])
-    bounds = offsets_of(lengths).astype(np.int32)
-    words, numbers = _distinct(data, bounds[:-1], bounds[1:])
+    words, numbers, _ = merge_words([part.words for part in parts])
     counts = np.zeros(len(words), np.int64)
     np.add.at(counts, numbers, np.concatenate([part.counts for part in parts]))
     return WordCounts(words, counts)
@@ -111,9 +111,18 @@ def _count_block(block: Block) -> WordCounts:
     return WordCounts(scanned.distinct, np.bincount(scanned.numbers).astype(np.int64))
 
 
-def _distinct(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Words, Int32s]:
+def merge_words(parts: Sequence[Words]) -> tuple[Words, Int32s, Int32s]:
+    texts = [part.data[: part.bounds[-1]] for part in parts]
+    _check_size(sum(map(len, texts)), "The distinct words are", "Train on a part of the corpus.")
+    data = np.frombuffer(b"".join([*(text.data for text in texts), _PADDING]), np.uint8)
+    bounds = offsets_of(np.concatenate([np.diff(part.bounds) for part in parts])).astype(np.int32)
+    return distinct_words(data, bounds[:-1], bounds[1:])
+
+
+def distinct_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Words, Int32s, Int32s]:
+    """The distinct words, each word's index among them, and where each of them first appears."""
     numbers, firsts = scan.number_words(data, starts, ends)
-    return Words(*scan.gather(data, starts[firsts], ends[firsts])), numbers
+    return Words(*scan.gather(data, starts[firsts], ends[firsts])), numbers, firsts
 
 
 def _check_size(size: int, subject: str, remedy: str) -> None:

@@ -15,7 +15,8 @@ _MOST_THREADS = 16
 
 def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    wanted = os.environ.get("WORKBENCH_THREADS", "")
+    return max(int(wanted), 1) if wanted.isdecimal() else min(cores or 1, _MOST_THREADS)
 
 
 def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

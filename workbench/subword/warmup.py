@@ -25,7 +25,11 @@ def compile_kernels() -> None:
 
     texts = ["every kernel runs on these words"]
     with collect_notices():
-        Builder(100).from_corpus(texts).split_batch(texts)
+        tokenizer = Builder(100).from_corpus(texts)
+        tokenizer.split_batch(texts)
+        # Enough words to be cached, and then some that are not.
+        tokenizer.encode_batch(map(str, range(5000)))
+        tokenizer.encode_batch(texts)
         ExactBuilder("compact", TrainingText(texts)).build(Builder(50).settings, ignore_progress)
 
 

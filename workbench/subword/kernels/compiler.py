@@ -21,3 +21,8 @@ def kernel(function: _Function) -> _Function:
     Numba's own `parallel` can abort the process when two threads enter it, so callers use threads.
     """
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def step(function: _Function) -> _Function:
+    """A part of a kernel's inner loop. Inlining it spares the counting of array references."""
+    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from workbench.subword.kernels.compiler import Bytes, Int32s, Int64s, kernel
+from workbench.subword.kernels.compiler import Bytes, Int32s, Int64s, kernel, step
+from workbench.subword.kernels.memory import eight_bytes
 
 # Words are read eight bytes at a time, so every buffer needs this much to spare at its end.
 PADDING = 8
@@ -15,22 +13,10 @@ _DOCUMENT_END = 0xFF
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _define_eight_bytes(_context: Any, data: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        address = builder.gep(array.data, [arguments[1]])
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-    return types.uint64(data, types.int64), generate
-
-
-_eight_bytes = intrinsic(_define_eight_bytes)
-
-
-@kernel
+@step
 def _up_to_eight(data: Bytes, start: int, end: int) -> Any:
     """The bytes from start to end, or the first eight, as a number. Assumes little-endian."""
-    return _eight_bytes(data, start) << np.uint64(64 - 8 * min(end - start, 8))
+    return eight_bytes(data, start) << np.uint64(64 - 8 * min(end - start, 8))
 
 
 @kernel
@@ -52,12 +38,15 @@ def _run_starts(data: Bytes, letters: Bytes) -> Int32s:
             kind, previous = np.int64(2), np.int64(-1)
             position += 1
         else:
-            width = 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
-            point = byte & (0x7F >> width)
-            for following in range(1, width):
-                point = point << 6 | data[np.uint64(position + following)] & 0x3F
+            point = byte << 6 & 0x7C0 | data[np.uint64(position + 1)] & 0x3F
+            position += 2
+            if byte >= 0xE0:
+                point = point << 6 & 0xFFC0 | data[np.uint64(position)] & 0x3F
+                position += 1
+                if byte >= 0xF0:
+                    point = point << 6 | data[np.uint64(position)] & 0x3F
+                    position += 1
             kind = np.int64(letters[np.uint64(point)])
-            position += width
         found += np.uint64(kind != previous)
         previous = np.int64(kind)
     starts[found] = size
@@ -88,27 +77,27 @@ def find_words(data: Bytes, letters: Bytes) -> tuple[Int32s, Int32s, Int64s]:
     return starts[:words], ends[:words], rows[: documents + 1]
 
 
-@kernel
+@step
 def _key(data: Bytes, start: int, end: int) -> Any:
     """A word of up to seven bytes is its own key. A longer one has a hash, with a low byte of 8."""
     if end - start < 8:
         return _up_to_eight(data, start, end) | np.uint64(end - start)
     mixed = np.uint64(end - start)
     for position in range(start, end - 8, 8):
-        mixed = (mixed ^ _eight_bytes(data, position)) * _MIX
+        mixed = (mixed ^ eight_bytes(data, position)) * _MIX
         mixed ^= mixed >> np.uint64(32)
-    mixed = (mixed ^ _eight_bytes(data, end - 8)) * _MIX
+    mixed = (mixed ^ eight_bytes(data, end - 8)) * _MIX
     return (mixed ^ mixed >> np.uint64(32)) << np.uint64(8) | np.uint64(8)
 
 
-@kernel
+@step
 def _same_long_word(data: Bytes, start: int, end: int, other: int, other_end: int) -> bool:
     if end - start != other_end - other:
         return False
     for offset in range(0, end - start - 8, 8):
-        if _eight_bytes(data, start + offset) != _eight_bytes(data, other + offset):
+        if eight_bytes(data, start + offset) != eight_bytes(data, other + offset):
             return False
-    return bool(_eight_bytes(data, end - 8) == _eight_bytes(data, other_end - 8))
+    return bool(eight_bytes(data, end - 8) == eight_bytes(data, other_end - 8))
 
 
 @kernel
