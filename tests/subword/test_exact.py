@@ -1,5 +1,7 @@
 """The compact and phrase builders."""
 
+from itertools import compress
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +14,7 @@ from workbench.catalog.loading import load_bytes
 from workbench.subword import phrase, refinement
 from workbench.subword.explain import explain
 from workbench.text import blocks
+from workbench.text.holdout import held_out
 from workbench.text.samples import SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
@@ -57,7 +60,8 @@ def test_the_size_is_exact(algorithm, size):
 
 def test_each_builder_needs_fewer_tokens_than_the_last_on_unseen_text():
     corpus = list(SAMPLES["python_docs"].corpus())
-    seen, unseen = corpus[: len(corpus) * 9 // 10], corpus[len(corpus) * 9 // 10 :]
+    held = held_out(corpus, 0.2, 0)
+    seen, unseen = list(compress(corpus, ~held)), list(compress(corpus, held))
     subword = wb.train(seen, 1500)
     compact, phrases = (wb.train(seen, subword.vocab_size, name) for name in ("compact", "phrase"))
     assert tokens(subword, unseen) > tokens(compact, unseen) > tokens(phrases, unseen)

@@ -1,7 +1,7 @@
 """The compact builder: tensor2tensor's vocabulary, refined to an exact size and fewer tokens."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Limits:
 
 class Compactor:
     def __init__(self, counted: WordCounts, size: int, limits: Limits) -> None:
-        """`size` decides the alphabet. Characters too rare for an entry are left out, and escaped."""
+        """`size` decides the alphabet: characters too rare for an entry are left out."""
         kept, self.left_out = _divide_alphabet(counted, size, limits.reserved)
         self.trie = SuffixTrie(counted, limits.reserved, limits.longest, limits.most_digits, kept)
 
@@ -49,12 +49,26 @@ class Compactor:
         start, eligible = trie.accepted_nodes(threshold), trie.candidates()
         # A string far rarer than the threshold has no chance, and leaving it out saves time.
         kept = (trie.occurrences >= threshold // 3 + 1) | (trie.tree.depths <= 1)
-        refiner = Refiner(trie.tree.only(kept), trie.bounds, trie.counts, eligible[kept])
+        refiner = self._refiner(kept, eligible)
         chosen = np.zeros_like(kept)
         chosen[kept] = refiner.choose(start[kept], wanted, schedule, report)
         if chosen.sum() < wanted:
             self._fill(chosen, eligible, wanted)
         return trie.reserved + trie.alphabet + trie.strings(trie.tree, np.flatnonzero(chosen))
+
+    def _refiner(self, kept: Flags, eligible: Flags) -> Refiner:
+        """Other text will have words that this corpus lacks, and its own show what they are like.
+
+        So half an occurrence of each word goes to a stand-in for an unseen one: the same word, but
+        able to use only strings that occur elsewhere too. This is absolute discounting.
+        """
+        trie, tree = self.trie, self.trie.tree.only(kept)
+        places = tree.subtree_totals(np.bincount(tree.leaves, minlength=len(tree)))
+        shared = tree.matches((places > 1) | (tree.depths == 1))
+        doubled = replace(tree, leaves=np.concatenate([tree.leaves, shared.take(tree.leaves)]))
+        bounds = np.concatenate([trie.bounds, trie.bounds[1:] + trie.bounds[-1]])
+        halves = np.concatenate([2 * trie.counts - 1, np.ones_like(trie.counts)])
+        return Refiner(doubled, bounds, halves, eligible[kept])
 
     def _fill(self, chosen: Flags, eligible: Flags, wanted: int) -> None:
         """When nothing more saves tokens here, common strings may still do so on other text."""

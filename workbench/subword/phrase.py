@@ -126,7 +126,7 @@ def _phrases(
         values = np.array([*of_each, 0], np.int32).take(pieces)
         # These sums may wrap round, but their differences are small and stay right.
         running = np.concatenate([np.zeros(1, np.int32), values.cumsum(dtype=np.int32)])
-        return running.take(tree.places + tree.depths) - running.take(tree.places)
+        return np.asarray(running[tree.places + tree.depths] - running[tree.places])
 
     ends_word = [entry.endswith(WORD_END) for entry in subwords]
     words = total(ends_word)

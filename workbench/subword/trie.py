@@ -199,7 +199,7 @@ def _digit_limits(digits: Flags, sources: Int32s, most: int) -> Int32s:
         places = np.append(np.flatnonzero(counted), 2**31 - 1)
         positions = np.arange(len(counted))
         too_many = np.searchsorted(places, positions) + min(most, len(places))
-        return places.take(too_many, mode="clip") - positions
+        return np.asarray(places.take(too_many, mode="clip") - positions)
 
     in_escape = digits & (sources == np.roll(sources, 1)) & (sources == np.roll(sources, -1))
     return np.where(in_escape, reach(digits), reach(digits & ~in_escape)).astype(np.int32)
