@@ -15,20 +15,30 @@ from benchmarks.harness import Setup
 SECTIONS = {
     "training": "training",
     "encoding": "training",
+    "compression": "compression",
+    "commands": "commands",
     "app": "app",
     "comparing": "comparing",
     "batching": "batching",
     "sweeping": "sweeping",
     "reviewing": "reviewing",
 }
-PACKAGES = ("numba", "tokenizers", "streamlit")
+PACKAGES = (
+    "numba",
+    "tokenizers",
+    "transformers",
+    "gigatoken",
+    "rustbpe",
+    "sentencepiece",
+    "streamlit",
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--folder", type=Path, default=Path("build/corpora"), help="of the corpora")
-    parser.add_argument("--corpora", nargs="+", default=["docs"], help="docs, multi or code")
+    parser.add_argument("--corpora", nargs="+", default=["docs", "multi", "code"])
     parser.add_argument("--repeats", type=int, default=3, help="the best run counts")
     parser.add_argument("--tensor2tensor", action="store_true", help="adds minutes for each corpus")
     options = parser.parse_args()

@@ -1,11 +1,15 @@
 """Other tools, each set up as its users would."""
 
+import io
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 from unittest.mock import MagicMock
+
+from workbench.adapters import hub
 
 
 def train_hugging_face_bpe(texts: list[str], size: int) -> Any:
@@ -17,6 +21,58 @@ def train_hugging_face_bpe(texts: list[str], size: int) -> Any:
     trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
     tokenizer.train_from_iterator(texts, trainer)
     return tokenizer
+
+
+def train_gigatoken(texts: list[str], size: int) -> Any:
+    import gigatoken
+
+    return gigatoken.train_bpe("\n".join(texts).encode(), size, [], separator=b"\n")
+
+
+def train_rustbpe(texts: list[str], size: int) -> Any:
+    import rustbpe
+
+    tokenizer = rustbpe.Tokenizer()
+    tokenizer.train_from_iterator(iter(texts), size)
+    return tokenizer
+
+
+def train_sentencepiece(texts: list[str], size: int, *, split: bool = True) -> Any:
+    """BPE, set to keep every character and space, as the others do."""
+    import sentencepiece
+
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=size,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+        split_by_whitespace=split,
+        split_by_unicode_script=split,
+        split_by_number=split,
+        num_threads=os.cpu_count(),
+        minloglevel=2,
+    )
+    return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+
+
+def gigatoken_gpt2() -> Any:
+    import gigatoken
+
+    return gigatoken.Tokenizer(str(hub.snapshot(hub.POPULAR["GPT-2"]) / "tokenizer.json"))
+
+
+HUGGING_FACE = "Hugging Face BPE"
+TRAINERS = {
+    HUGGING_FACE: train_hugging_face_bpe,
+    "gigatoken": train_gigatoken,
+    "rustbpe": train_rustbpe,
+    "SentencePiece": train_sentencepiece,
+}
 
 
 def tensor2tensor_encoder() -> ModuleType:

@@ -72,7 +72,10 @@ def edit(
         corpus = [training.prepare(text) for text in _not_held_out(texts, base.origin.corpus)]
     reserved = len(base.reserved_tokens)
     entries = edits.without(base.token_strings, reserved, set(changes["remove"]))
-    words = [edits.whole_word_entry(encoder.prepare(word)) for word in changes["add_words"]]
+    words = [
+        edits.whole_word_entry(encoder.prepare(word), phrases=base.spans_words)
+        for word in changes["add_words"]
+    ]
     entries += [word for word in dict.fromkeys(words) if word not in entries]
     if changes["add_reserved"]:
         entries, reserved = edits.with_reserved(entries, reserved, changes["add_reserved"])
@@ -96,6 +99,7 @@ def edit(
         source=base.origin.source,
         parent=encoder.fingerprint,
         whole_words=whole,
+        left_out=base.origin.left_out,
     )
     return _relayered(encoder, entries, reserved, origin)
 

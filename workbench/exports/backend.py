@@ -23,6 +23,8 @@ _NORMAL_FORMS = ("nfc", "nfd", "nfkc", "nfkd")
 _CASED = r"[\p{Cased}&&\P{Case_Ignorable}]"
 _FINAL_SIGMA = rf"{_CASED}\p{{Case_Ignorable}}*\KΣ(?!\p{{Case_Ignorable}}*{_CASED})"
 
+_MOST_REPLACEMENTS = 500
+
 
 @dataclass
 class Backend:
@@ -61,8 +63,17 @@ def _without_layers(base: Encoder) -> Backend:
             "Escapes for characters outside the alphabet. A word that has one becomes the "
             f"unknown token, added as id {base.vocab_size}."
         )
-        tokenizer = subword_backend(base)
-        return Backend(tokenizer, base, base.recognises_specials, [limit], unknown_of(base))
+        if base.spans_words:
+            raise VocabularyError(
+                "Some entries span words, and Hugging Face's matcher takes minutes on text that "
+                "is not first cut into words. Export a phrase vocabulary as native or subwords."
+            )
+        # Each costs a pass over the text, so only the commonest get a replacement.
+        escaped = base.origin.left_out[:_MOST_REPLACEMENTS]
+        tokenizer = subword_backend(base, escaped)
+        return Backend(
+            tokenizer, base, base.recognises_specials, [limit], unknown_of(base, escaped)
+        )
     raise VocabularyError(
         "Hugging Face's files cannot be made from a tiktoken, SentencePiece or TensorFlow Datasets "
         "vocabulary. Load the model by its hub name and export that, or export as native."

@@ -36,15 +36,14 @@ def without(entries: Sequence[str], reserved: int, ids: Collection[int]) -> list
     return [entry for i, entry in enumerate(entries) if i not in ids or i in spared]
 
 
-def whole_word_entry(word: str) -> str:
-    spans = word_spans(word)
-    if len(spans) != 1:
-        parts = [word[start:end] for start, end in spans]
+def whole_word_entry(word: str, *, phrases: bool) -> str:
+    parts = [word[start:end] for start, end in word_spans(word)]
+    if not parts or (len(parts) > 1 and not phrases):
         raise SettingError(
             f"{word[:40]!r} cannot be one entry: text is first cut into words, here {parts!r:.80}. "
             "Add its parts, or make it a reserved token."
         )
-    return escape_word(word, set(word))
+    return "".join(escape_word(part, set(part)) for part in parts)
 
 
 def with_reserved(
