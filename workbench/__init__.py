@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from workbench.exports.exporting import export as export
     from workbench.library import Library as Library
     from workbench.subword.builder import Builder as Builder
+    from workbench.subword.corpus_counts import save_counts as save_counts
     from workbench.subword.tokenizer import Tokenizer as Tokenizer
     from workbench.text.cleaning import char_cut as char_cut
     from workbench.text.cleaning import clean_english as clean_english
@@ -68,6 +69,7 @@ _HOMES = {
     "review": "analysis.review.reviewing",
     "save": "catalog.saving",
     "save_batches": "batches.saving",
+    "save_counts": "subword.corpus_counts",
     "sweep": "analysis.sweep",
     "tokenize_label": "adapters.words",
     "tokenize_sentence": "adapters.words",

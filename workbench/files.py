@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -75,6 +75,15 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
         raise
     for scratch, _ in moves:
         scratch.with_suffix(".old").unlink(missing_ok=True)
+
+
+def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    for source in inputs:
+        with suppress(OSError, ValueError):
+            if Path(output).samefile(source):
+                raise StorageError(
+                    f"The output {os.fspath(output)!r} is also an input. Name another."
+                )
 
 
 def write_file(path: PathLike, content: bytes) -> None:

@@ -110,11 +110,11 @@ class Builder:
     def index(self, texts: Iterable[str], progress: Progress = ignore_progress) -> IndexedCorpus:
         """Read the texts, for builders that differ from this one only in size and thresholds."""
         progress(PREPARING, None)
-        from workbench.subword.counting import count_words
+        from workbench.subword.corpus_counts import counts_for_training
         from workbench.subword.trie import SuffixTrie
 
         text = texts if isinstance(texts, TrainingText) else TrainingText(texts, progress=progress)
-        counted = count_words(text.blocks())
+        counted = counts_for_training(text)
         progress(f"Indexing {len(counted.words):,} distinct words", READING_SHARE)
         trie = SuffixTrie(counted, self._reserved, self._length_limit - 1, self._most_digits)
         return IndexedCorpus(trie, text.record, text.settings)

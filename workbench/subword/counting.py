@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,7 +19,9 @@ from workbench.tokens import offsets_of
 _PADDING = bytes(scan.PADDING)
 # Positions are 32-bit, and escaping can make a text several times as long.
 _MOST_BYTES = 2**31 // 8
-_FEWEST_TO_MERGE = 1 << 19
+# In bytes of words.
+_FEWEST_TO_MERGE = 1 << 23
+_MOST_OF_ONE_WORD = 1 << 52
 
 
 def code_points(text: str) -> Int32s:
@@ -46,6 +48,15 @@ class Words:
 
     def __getitem__(self, index: int) -> str:
         return self.data[self.bounds[index] : self.bounds[index + 1]].tobytes().decode()
+
+    @staticmethod
+    def of(words: Sequence[str]) -> Words:
+        encoded = list(map(str.encode, words))
+        data = np.frombuffer(b"".join([*encoded, _PADDING]), np.uint8)
+        return Words(data, offsets_of(list(map(len, encoded))).astype(np.int32))
+
+    def only(self, chosen: Int64s) -> Words:
+        return Words(*scan.gather(self.data, self.bounds[chosen], self.bounds[chosen + 1]))
 
     @cached_property
     def points(self) -> Int32s:
@@ -85,25 +96,36 @@ def scan_block(block: Block) -> ScannedBlock:
     return ScannedBlock(data, distinct, starts, numbers, rows)
 
 
-def count_words(blocks: Iterable[Block]) -> WordCounts:
-    """Count in the order of first appearance, in memory that follows the distinct words."""
-    parts: list[WordCounts] = []
+def block_counts(blocks: Iterable[Block]) -> Iterator[WordCounts]:
+    return map_in_threads(_count_block, blocks)
+
+
+def merging(
+    parts: Iterable[WordCounts],
+    trim: Callable[[WordCounts], WordCounts] = lambda counted: counted,
+    until: Callable[[WordCounts], bool] = lambda _: False,
+) -> WordCounts:
+    """Add counts up in the order of first appearance, in memory that follows the distinct words.
+
+    From time to time the sum so far goes through `trim`, and is returned if it meets `until`.
+    """
+    held = [WordCounts(Words.of([]), np.zeros(0, np.int64))]
     unmerged = 0
-    for part in map_in_threads(_count_block, blocks):
-        parts.append(part)
-        unmerged += len(part.words)
-        if unmerged > max(_FEWEST_TO_MERGE, 2 * len(parts[0].words)):
-            parts, unmerged = [merge_counts(parts)], 0
-    return merge_counts(parts)
+    for part in parts:
+        held.append(part)
+        unmerged += len(part.words.data)
+        if unmerged > max(_FEWEST_TO_MERGE, len(held[0].words.data)):
+            held, unmerged = [trim(_merge_counts(held))], 0
+            if until(held[0]):
+                break
+    return _merge_counts(held)
 
 
-def merge_counts(parts: Sequence[WordCounts]) -> WordCounts:
-    if len(parts) == 1:
-        return parts[0]
+def _merge_counts(parts: Sequence[WordCounts]) -> WordCounts:
     words, numbers, _ = merge_words([part.words for part in parts])
     counts = np.zeros(len(words), np.int64)
     np.add.at(counts, numbers, np.concatenate([part.counts for part in parts]))
-    return WordCounts(words, counts)
+    return WordCounts(words, np.minimum(counts, _MOST_OF_ONE_WORD))
 
 
 def _count_block(block: Block) -> WordCounts:

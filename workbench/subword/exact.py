@@ -9,7 +9,8 @@ from workbench.errors import notify
 from workbench.origin import Origin, Progress
 from workbench.subword.batch import BatchEncoder
 from workbench.subword.compact import THOROUGH, Compactor, Limits
-from workbench.subword.counting import WordCounts, count_words
+from workbench.subword.corpus_counts import counts_for_training
+from workbench.subword.counting import WordCounts
 from workbench.subword.matching import Matcher
 from workbench.subword.phrase import SAMPLE_BYTES, RunningText, phrase_entries, read_running_text
 from workbench.subword.tokenizer import Tokenizer
@@ -26,7 +27,7 @@ class ExactBuilder:
         self._algorithm, self._text = algorithm, text
         self._corpus: WordCounts | RunningText
         if algorithm == "compact":
-            self._corpus = count_words(text.blocks())
+            self._corpus = counts_for_training(text)
         else:
             self._corpus = read_running_text(text.blocks(), keep_repeats=text.is_weighted)
 

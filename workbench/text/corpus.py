@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from workbench.errors import CorpusError, notify
 from workbench.text.lines import line_blocks
 from workbench.text.sources import Input, Source
 from workbench.text.tables import Table
+from workbench.text.word_counts import CountsFile, looks_like_counts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,11 +28,23 @@ _TABLE_HEADER = re.compile(r'([\w"]*[,;\t])*"?text"?([,;\t][\w"]*)*', re.IGNOREC
 class Corpus:
     """Documents that are read from their files afresh on each pass."""
 
-    def __init__(self, parts: Sequence[Iterable[str]], name: str) -> None:
+    def __init__(
+        self, parts: Sequence[Iterable[str]], name: str, counts_files: Sequence[CountsFile] = ()
+    ) -> None:
         self._parts = parts
         self.name = name
+        self.counts_files = counts_files
 
     def __iter__(self) -> Iterator[str]:
+        if self.counts_files:
+            raise CorpusError(
+                f"{self.counts_files[0].source.name!r} holds word counts, which can train only "
+                "subword and compact. This needs running text: give the text itself."
+            )
+        return self.documents()
+
+    def documents(self) -> Iterator[str]:
+        """Those of the files that are not counts files."""
         return chain.from_iterable(self._parts)
 
     def __repr__(self) -> str:
@@ -58,15 +71,19 @@ class _Column:
 def read_corpus(*sources: Source, column: str | None = None) -> Corpus:
     """Each line of a text file that is not blank, and one cell of every row of a table."""
     inputs = _inputs(sources)
+    counted = [source for source in inputs if column is None and _holds_counts(source)]
+    for source in counted:
+        notify(f"Reading {source.name!r} as word counts.")
     # Where no name says "table", asking for a column does: a pipe has no extension.
     all_tables = column is not None and not any(map(is_table, inputs))
     parts = [
         _column(source, column) if all_tables or is_table(source) else _lines(source)
         for source in inputs
+        if source not in counted
     ]
     names = [source.name for source in inputs]
     more = f" and {len(names) - 3} more" if names[3:] else ""
-    return Corpus(parts, ", ".join(names[:3]) + more)
+    return Corpus(parts, ", ".join(names[:3]) + more, list(map(CountsFile, counted)))
 
 
 def read_table(*sources: Source) -> pd.DataFrame:
@@ -107,6 +124,10 @@ def _inputs(sources: Sequence[Source]) -> list[Input]:
                 "Save its text as CSV, or as a text file with one document on each line."
             )
     return inputs
+
+
+def _holds_counts(source: Input) -> bool:
+    return looks_like_counts(list(islice(chain.from_iterable(line_blocks(source)), 200)))
 
 
 def is_table(source: Input) -> bool:

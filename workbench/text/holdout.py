@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from workbench.errors import CorpusError, SettingError, notify, whole_number
 from workbench.origin import CorpusRecord, Progress, ignore_progress
 from workbench.text.balance import Repeats, Weighting
 from workbench.text.blocks import Block, blocks_of, pack
+from workbench.text.corpus import Corpus
 
 # Reading is about this much of a training run.
 READING_SHARE = 0.5
@@ -51,6 +52,8 @@ class TrainingText:
     ) -> None:
         """`prepare` runs on what is kept, and `settings` describe it for the record."""
         self._prepare, self.settings = prepare, dict(settings or {})
+        self._counts_files = texts.counts_files if isinstance(texts, Corpus) else ()
+        self._documents_only = texts.documents() if isinstance(texts, Corpus) else texts
         self._repeats = Repeats() if drop_repeats else None
         self._groups = None if groups is None else iter(groups)
         self._weighting = Weighting(weights or {})
@@ -84,7 +87,20 @@ class TrainingText:
         for block in self.blocks():
             yield from block.texts
 
-    def blocks(self) -> Iterator[Block]:
+    def listed_counts(self) -> Iterator[tuple[str, int]]:
+        """The words of the corpus's counts files, to be read after its `blocks`."""
+        for word, count in chain.from_iterable(self._counts_files):
+            self._digest.update(f"{word}\0{count}\0".encode())
+            yield word, count
+
+    def blocks(self, *, beside_counts: bool = False) -> Iterator[Block]:
+        if self._counts_files and beside_counts:
+            if self._prepare or self._repeats or self.is_weighted:
+                raise SettingError(
+                    "A counts file has no documents for text steps, repeats or groups to act on. "
+                    "Leave those settings out, or train on the text itself."
+                )
+            self._texts = self._documents_only
         if self._prepare is None:
             yield from self._kept()
             return
@@ -128,7 +144,9 @@ class TrainingText:
         return pack(list(self._weighting.repeated(compress(grouped, wanted))))
 
     def _without_holding_out(self, blocks: list[Block]) -> list[Block]:
-        if not any(any(block.texts) for block in blocks):
+        if self._counts_files and self._share:
+            notify("A counts file has no documents, so nothing was held out.")
+        if not self._counts_files and not any(any(block.texts) for block in blocks):
             raise CorpusError("The corpus is empty. Give at least one document with text in it.")
         if self._held:
             notify("Nothing was held out, since that would have left no text to train on.")

@@ -1,0 +1,24 @@
+"""`workbench count`: from corpus files to a file of word counts that `train` takes."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from workbench.cli.arguments import ColumnOption
+from workbench.cli.terminal import progress_bar, say
+from workbench.files import refuse_overwriting
+
+
+def count(
+    corpora: Annotated[list[str], Argument(metavar="CORPUS", help="Text or counts files, or -.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The counts file.")],
+    column: ColumnOption = None,
+) -> None:
+    """Count a corpus's words. Counts of several shards train as their text would together."""
+    from workbench.subword.corpus_counts import save_counts
+    from workbench.text.corpus import read_corpus
+
+    refuse_overwriting(output, corpora)
+    with progress_bar() as progress:
+        total = save_counts(read_corpus(*corpora, column=column), output, progress=progress)
+    say(f"Wrote the counts of {total:,} words to {output}.")

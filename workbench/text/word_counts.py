@@ -1,0 +1,95 @@
+"""Files of `word,count` lines: tensor2tensor's, a spreadsheet's, and those that we write.
+
+Ours begin and end with a line of their own, so that a cut-off file is noticed. Their words are
+escaped as in a JSON string, since a word may be white space or a line end.
+"""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import BinaryIO
+
+from workbench.errors import CorpusError
+from workbench.text.lines import line_blocks
+from workbench.text.sources import Input
+
+_OPENING = "# tokenizer-workbench word counts "
+_HEADER, _FOOTER = f"{_OPENING}1", "# end"
+_COLUMN_NAMES = re.compile(r'\s*"?(word|token)"?\s*,\s*"?(count|frequency)"?\s*', re.IGNORECASE)
+_LINE = re.compile(r"(.+), *([0-9]{1,15})\s*", re.DOTALL)
+_FEWEST_BARE_LINES = 3
+
+
+def looks_like_counts(first_lines: Sequence[str]) -> bool:
+    """Without a header, every line must be one word and a number, and no word come twice."""
+    lines = [line for line in first_lines if line.strip()]
+    if lines and (lines[0].startswith(_OPENING) or _COLUMN_NAMES.fullmatch(lines[0])):
+        return True
+    words = {found[1] for line in lines if (found := _LINE.fullmatch(line))}
+    several = re.compile(r"\w\W*[\s,;]\W*\w")
+    return len(words) == len(lines) >= _FEWEST_BARE_LINES and not any(map(several.search, words))
+
+
+@dataclass(frozen=True)
+class CountsFile:
+    source: Input
+
+    def __iter__(self) -> Iterator[tuple[str, int]]:
+        name, style, ended = self.source.name, "", False
+        for number, line in enumerate(chain.from_iterable(line_blocks(self.source)), 1):
+            if not line.strip():
+                continue
+            if line.startswith(_OPENING) and style in ("", "ours"):
+                if line.rstrip(", ") != _HEADER:
+                    raise CorpusError(f"{name!r} is from a later workbench. Upgrade to read it.")
+                if style and not ended:
+                    break
+                style, ended = "ours", False
+            elif style == "ours" and line.rstrip(", ") == _FOOTER:
+                ended = True
+            elif not style and _COLUMN_NAMES.fullmatch(line):
+                style = "csv"
+            else:
+                style = style or "bare"
+                found = _LINE.fullmatch(line)
+                if not found or not (word := _word_of(found[1], style)):
+                    raise CorpusError(
+                        f"Line {number:,} of {name!r} is {line[:40]!r}. In a file of word counts, "
+                        "each line needs a word, a comma and a whole number."
+                    )
+                if count := int(found[2]):
+                    yield word, count
+        if style == "ours" and not ended:
+            raise CorpusError(f"{name!r} is cut off: a {_FOOTER!r} line is missing. Copy it again.")
+
+
+def write_counts(file: BinaryIO, counts: Iterable[tuple[str, int]]) -> None:
+    file.write(f"{_HEADER}\n".encode())
+    file.writelines(f"{_written(word)},{count}\n".encode() for word, count in counts)
+    file.write(f"{_FOOTER}\n".encode())
+
+
+def _written(word: str) -> str:
+    """No word is left looking like a formula, a comment or more than one cell."""
+    if word.isalnum():
+        return word
+    return "".join(c if c.isprintable() and c not in '\\",;=+-@# ' else _escaped(c) for c in word)
+
+
+def _escaped(character: str) -> str:
+    return f"\\u{ord(character):04x}" if character.isascii() else json.dumps(character)[1:-1]
+
+
+def _word_of(written: str, style: str) -> str:
+    """The word, or "" if it is wrongly written."""
+    try:
+        if style == "ours" and "\\" in written:
+            return str(json.loads(f'"{written}"').encode().decode())
+        if style == "csv" and written.startswith('"'):
+            (written,) = next(csv.reader([written], strict=True))
+    except (ValueError, csv.Error):
+        return ""
+    return written
