@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("build/corpora"), help="of the corpora")
     parser.add_argument("--corpora", nargs="+", default=["docs", "multi", "code"])
     parser.add_argument("--repeats", type=int, default=3, help="the best run counts")
-    parser.add_argument("--tensor2tensor", action="store_true", help="adds minutes for each corpus")
+    parser.add_argument("--tensor2tensor", action="store_true", help="on the first corpus: minutes")
     options = parser.parse_args()
     setup = Setup(options.folder, tuple(options.corpora), options.repeats, options.tensor2tensor)
     if not all(setup.path(corpus).exists() for corpus in setup.corpora):

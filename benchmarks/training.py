@@ -39,7 +39,7 @@ def training(setup: Setup) -> Iterator[Row]:
         for algorithm in ("compact", "phrase"):
             seconds = _time_training(algorithm, path, 1)
             yield against(f"Train {algorithm}, {corpus}", seconds, peers.HUGGING_FACE, bpe)
-        if setup.with_tensor2tensor:
+        if setup.with_tensor2tensor and corpus == setup.corpora[0]:
             yield from _against_tensor2tensor(setup, corpus, ours)
 
 

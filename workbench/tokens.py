@@ -210,10 +210,11 @@ def offsets_of(lengths: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64
 def checked_ids(ids: Iterable[int], vocab_size: int) -> list[int]:
     """The ids as plain ints, refusing any that the vocabulary does not have."""
     try:
-        plain = [operator.index(token_id) for token_id in ids]
+        plain = list(map(operator.index, ids))
     except TypeError as error:
         raise SettingError(f"Ids must be a flat list of whole numbers: {error}.") from error
-    if strays := [str(i) for i in dict.fromkeys(plain) if not 0 <= i < vocab_size]:
+    if plain and not 0 <= min(plain) <= max(plain) < vocab_size:
+        strays = [str(i) for i in dict.fromkeys(plain) if not 0 <= i < vocab_size]
         named = ", ".join(strays[:5]) + (f" and {len(strays) - 5} more" if strays[5:] else "")
         raise SettingError(
             f"{'Ids' if strays[1:] else 'Id'} {named} {'are' if strays[1:] else 'is'} out of "

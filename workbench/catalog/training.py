@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.adapters.base import Adapter
 from workbench.adapters.layers import with_steps
+from workbench.catalog.traits import TRAITS
 from workbench.errors import SettingError, notify, whole_number
 from workbench.origin import Progress, ignore_progress
 from workbench.subword.builder import (
@@ -28,13 +29,13 @@ if TYPE_CHECKING:
 OWN_ALGORITHMS = ("subword", "compact", "phrase")
 ALGORITHMS = (*OWN_ALGORITHMS, "bpe", "wordpiece", "unigram", "word", "char")
 DEFAULT_MAXIMUM_WORDS = 8
-# The settings that only some algorithms have, with their defaults and those algorithms.
-_SPECIFIC_SETTINGS = {
-    "minimum_threshold": (1, ("subword",)),
-    "maximum_threshold": (None, ("subword",)),
-    "maximum_subtoken_length": (DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, OWN_ALGORITHMS),
-    "maximum_digits": (None, OWN_ALGORITHMS),
-    "maximum_words": (DEFAULT_MAXIMUM_WORDS, ("phrase",)),
+# The defaults of the settings that only some algorithms have.
+_SPECIFIC_DEFAULTS = {
+    "minimum_threshold": 1,
+    "maximum_threshold": None,
+    "maximum_subtoken_length": DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
+    "maximum_digits": None,
+    "maximum_words": DEFAULT_MAXIMUM_WORDS,
 }
 
 
@@ -111,7 +112,8 @@ class Trainer:
     def _own_settings(self, builder: Builder) -> dict[str, Any]:
         words = whole_number(self.maximum_words, "The maximum words", minimum=2)
         settings = builder.settings | {"maximum_words": words}
-        for name, (default, owners) in _SPECIFIC_SETTINGS.items():
+        for name, default in _SPECIFIC_DEFAULTS.items():
+            owners = [each for each in ALGORITHMS if name in TRAITS[each].own_options]
             if self.algorithm not in owners and settings.pop(name, default) != default:
                 raise SettingError(
                     f"The {name.replace('_', ' ')} is a setting of {', '.join(owners)}, not of "

@@ -13,12 +13,13 @@ class Traits(NamedTuple):
     own_options: tuple[str, ...] = ()
 
 
+# The first is the app's default.
 TRAITS = {
-    "subword": Traits(
-        "tensor2tensor's: frequent parts of words. Loses nothing.", THRESHOLDS + CAPS
-    ),
     "compact": Traits("Parts of words, at exactly your size. Loses nothing.", CAPS),
-    "phrase": Traits("As compact, with entries that span words. Loses nothing.", CAPS),
+    "subword": Traits("Identical to tensor2tensor. Loses nothing.", THRESHOLDS + CAPS),
+    "phrase": Traits(
+        "As compact, with entries that span words: the fewest tokens.", (*CAPS, "maximum_words")
+    ),
     "bpe": Traits("GPT-2's: merges frequent pairs of bytes. Loses nothing."),
     "wordpiece": Traits("BERT's: parts of words. Loses spacing and unseen characters."),
     "unigram": Traits("T5's: takes the likeliest cut. Loses unseen characters."),
@@ -29,5 +30,6 @@ TRAITS = {
 
 def options_for(algorithm: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options, less those that belong only to other algorithms."""
-    foreign = {*THRESHOLDS, *CAPS}.difference(TRAITS[algorithm].own_options)
+    specific = {name for traits in TRAITS.values() for name in traits.own_options}
+    foreign = specific.difference(TRAITS[algorithm].own_options)
     return {name: value for name, value in options.items() if name not in foreign}

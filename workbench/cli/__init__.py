@@ -8,6 +8,7 @@ import typer
 from workbench.cli import (
     batch,
     compare,
+    count,
     decode,
     diff,
     edit,
@@ -29,6 +30,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.callback(invoke_without_command=True)(launch.launch)
 for command in (
     train.train,
+    count.count,
     sweep.sweep,
     encode.encode,
     decode.decode,

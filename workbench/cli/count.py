@@ -2,15 +2,16 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption
 from workbench.cli.terminal import progress_bar, say
 from workbench.files import refuse_overwriting
 
 
 def count(
-    corpora: Annotated[list[str], Argument(metavar="CORPUS", help="Text or counts files, or -.")],
+    corpora: recipe.Corpora,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The counts file.")],
     column: ColumnOption = None,
 ) -> None:

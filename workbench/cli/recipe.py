@@ -38,6 +38,7 @@ MaximumThreshold = Annotated[
     Option(metavar="N", help="The highest. If left out, 1000, or more where the size needs."),
 ]
 MaximumLength = Annotated[int, Option(metavar="N", help="Learn only entries shorter than this.")]
+MaximumWords = Annotated[int, Option(metavar="N", help="The most words in an entry of phrase.")]
 MaximumDigits = Annotated[
     int | None, Option(metavar="N", help="The most digits in an entry. 1 splits all numbers alike.")
 ]

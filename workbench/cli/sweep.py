@@ -35,6 +35,7 @@ def sweep(
     maximum_threshold: recipe.MaximumThreshold = None,
     maximum_subtoken_length: recipe.MaximumLength = 200,
     maximum_digits: recipe.MaximumDigits = None,
+    maximum_words: recipe.MaximumWords = 8,
     drop_repeats: recipe.DropRepeats = False,
     group_exponent: recipe.GroupExponent = None,
 ) -> None:
@@ -60,6 +61,7 @@ def sweep(
             maximum_threshold=maximum_threshold,
             maximum_subtoken_length=maximum_subtoken_length,
             maximum_digits=maximum_digits,
+            maximum_words=maximum_words,
             drop_repeats=drop_repeats,
             progress=progress,
         )

@@ -8,6 +8,7 @@ from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
+from workbench.files import refuse_overwriting
 
 
 def train(
@@ -23,7 +24,10 @@ def train(
         ),
     ],
     algorithm: Annotated[
-        str, Option(metavar="NAME", help="subword, bpe, wordpiece, unigram, word or char.")
+        str,
+        Option(
+            metavar="NAME", help="subword, compact, phrase, bpe, wordpiece, unigram, word or char."
+        ),
     ] = "subword",
     column: ColumnOption = None,
     step: recipe.Steps = None,
@@ -35,6 +39,7 @@ def train(
     maximum_threshold: recipe.MaximumThreshold = None,
     maximum_subtoken_length: recipe.MaximumLength = 200,
     maximum_digits: recipe.MaximumDigits = None,
+    maximum_words: recipe.MaximumWords = 8,
     drop_repeats: recipe.DropRepeats = False,
     group: Annotated[
         str | None,
@@ -55,11 +60,13 @@ def train(
     from workbench.text.corpus import read_corpus
 
     saving.check_destination(output)
+    refuse_overwriting(output, corpora)
     if not quotes and not output.lower().endswith(".subwords"):
         raise SettingError("--no-quotes applies only to a .subwords file. Leave it out.")
-    if output.lower().endswith(".subwords") and (step or algorithm != "subword"):
+    if output.lower().endswith(".subwords") and (step or algorithm not in training.OWN_ALGORITHMS):
         raise SettingError(
-            "A .subwords file holds only a subword vocabulary with no text steps. Save it as .json."
+            "A .subwords file holds only subword, compact or phrase, with no text steps. "
+            "Save it as .json."
         )
     groups = recipe.groups_of(corpora, group, group_exponent)
     corpus = read_corpus(*corpora, column=column)
@@ -73,6 +80,7 @@ def train(
             maximum_threshold=maximum_threshold,
             maximum_subtoken_length=maximum_subtoken_length,
             maximum_digits=maximum_digits,
+            maximum_words=maximum_words,
             drop_repeats=drop_repeats,
             groups=groups,
             group_exponent=DEFAULT_GROUP_EXPONENT if group_exponent is None else group_exponent,

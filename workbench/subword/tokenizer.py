@@ -155,9 +155,12 @@ class Tokenizer:
         return Splits.join_splits(parts)
 
     def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
-        lowest = self._reserved if skip_specials else 0
-        tokens = [self._entries[i] for i in checked_ids(ids, self.vocab_size) if i >= lowest]
-        return join_words(map(unescape, "".join(tokens).split(WORD_END)))
+        known = checked_ids(ids, self.vocab_size)
+        if skip_specials:
+            known = [i for i in known if i >= self._reserved]
+        written = "".join(map(self._entries.__getitem__, known))
+        words = written.split(WORD_END)
+        return join_words(map(unescape, words) if "\\" in written else words)
 
     def stretches(self, text: str) -> Iterator[tuple[list[tuple[int, int]], int | None]]:
         """The spans of each run of words, and of each recognised special token with its id."""

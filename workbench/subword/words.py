@@ -43,10 +43,11 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 
 def join_words(words: Iterable[str]) -> str:
+    table = letter_table().data
     parts = []
-    after_letters = False
+    after_letters = 0
     for word in filter(None, words):
-        letters = is_letter_or_number(word[0])
+        letters = table[ord(word[0])]
         parts.append(" " + word if letters and after_letters else word)
         after_letters = letters
     return "".join(parts)

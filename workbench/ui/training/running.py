@@ -31,8 +31,7 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
     # It is never disabled: text that was just pasted arrives only with the click.
     clicked = st.button("Train", type="primary", width="stretch") or asked
     if clicked and corpus:
-        kind = "" if settings["algorithm"] == "subword" else f" {settings['algorithm']}"
-        name = name.strip() or f"{corpus.name}{kind} {settings['size']}"
+        name = name.strip() or f"{corpus.name} {settings['algorithm']} {settings['size']}"
         with messages.reporting():
             options = with_groups(corpus, settings) | {"corpus_name": corpus.name}
             job = TrainingJob(corpus.texts, options, state.library(), name)

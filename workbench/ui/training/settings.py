@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
-from workbench.catalog.training import ALGORITHMS
+from workbench.catalog.training import DEFAULT_MAXIMUM_WORDS
 from workbench.catalog.traits import TRAITS
 from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
 from workbench.subword.tokenizer import Tokenizer
@@ -42,8 +42,8 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
             )
     algorithm = st.radio(
         "Algorithm",
-        ALGORITHMS,
-        captions=[TRAITS[name].summary for name in ALGORITHMS],
+        list(TRAITS),
+        captions=[traits.summary for traits in TRAITS.values()],
         key="train_algorithm",
         persist_state="session",
     )
@@ -70,6 +70,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         with st.container():
             settings |= _thresholds() if "minimum_threshold" in own else {}
             settings |= _length() if "maximum_subtoken_length" in own else {}
+            settings |= _words() if "maximum_words" in own else {}
         return name, {**settings, "reserved_tokens": _reserved_tokens(), **_hold_out_settings()}
 
 
@@ -81,7 +82,7 @@ def _example_size() -> int:
 def _fill_in(options: dict[str, Any]) -> None:
     algorithm = options.get("algorithm", "")
     choose(
-        algorithm if algorithm in ALGORITHMS else ALGORITHMS[0],
+        algorithm if algorithm in TRAITS else next(iter(TRAITS)),
         options.get("size", _example_size()),
     )
     set_steps(options.get("steps", ()), options.get("ds_id"))
@@ -91,6 +92,7 @@ def _fill_in(options: dict[str, Any]) -> None:
         train_minimum=options.get("minimum_threshold", 1),
         train_maximum=options.get("maximum_threshold"),
         train_length=options.get("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH),
+        train_words=options.get("maximum_words", DEFAULT_MAXIMUM_WORDS),
         train_reserved="\n".join(reserved),
         train_hold_out=min(round(100 * options.get("hold_out", 0.05)), 50),
         train_seed=options.get("seed", 0),
@@ -132,6 +134,16 @@ def _length() -> dict[str, Any]:
         "Entries are shorter than this, counting escapes and the mark that ends a word.",
     )
     return {"maximum_subtoken_length": length}
+
+
+def _words() -> dict[str, Any]:
+    words = _whole_number(
+        "Maximum words",
+        "words",
+        DEFAULT_MAXIMUM_WORDS,
+        "The most words in one entry, counting each run of punctuation as a word.",
+    )
+    return {"maximum_words": words}
 
 
 def _reserved_tokens() -> list[str]:
