@@ -1,0 +1,60 @@
+"""Telling a classroom's visitor from the owner of this computer. In doubt, it is a visitor."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+VARIABLE = "WORKBENCH_CLASSROOM"
+_FORWARDING = ("forwarded", "x-forwarded", "x-original-", "via", "x-real-ip", "tailscale-")
+_CLIENT_ADDRESS = ("client-ip", "connecting-ip")
+_VERDICT = "in_classroom"
+
+
+def in_classroom() -> bool:
+    """Whether the visitor whom this thread serves is held to the classroom's rules."""
+    if is_classroom_server():
+        return True
+    if get_script_run_ctx(suppress_warning=True) is None:
+        # On a running server, a thread with no visitor may be working for any of them.
+        return st.runtime.exists()
+    # A session can reconnect by another route, but it is never promoted.
+    if not st.session_state.get(_VERDICT):
+        st.session_state[_VERDICT] = _has_connection() and not is_direct(st.context.headers)
+    return bool(st.session_state[_VERDICT])
+
+
+def is_classroom_server() -> bool:
+    if os.environ.get(VARIABLE, "").strip().lower() not in ("", "0", "false", "no"):
+        return True
+    # With no address, Streamlit listens on every interface.
+    return not is_loopback(st.get_option("server.address") or "")
+
+
+def is_direct(headers: Mapping[str, str]) -> bool:
+    """Whether these are the headers of a browser on this computer, with no proxy between."""
+    sent = {name.lower(): value for name, value in headers.items()}
+    if any(name.startswith(_FORWARDING) or name.endswith(_CLIENT_ADDRESS) for name in sent):
+        return False
+    try:
+        hosts = [urlsplit(f"//{sent.get('host', '')}").hostname]
+        # A proxy may rewrite Host and add nothing. The page's origin still gives it away.
+        hosts += [urlsplit(sent["origin"]).hostname] if "origin" in sent else []
+    except ValueError:
+        return False
+    return all(is_loopback(host or "") for host in hosts)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _has_connection() -> bool:
+    # Only Streamlit's test harness runs a page with a stand-in for the server.
+    return type(st.runtime.get_instance()) is st.runtime.Runtime if st.runtime.exists() else False
