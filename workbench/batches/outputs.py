@@ -9,7 +9,7 @@ from pathlib import Path
 from workbench.batches.dataset import MODES, WHOLE
 from workbench.batches.writers import ARRAY_FORMATS
 from workbench.errors import SettingError, StorageError, notify
-from workbench.text.sources import Source, Upload
+from workbench.text.sources import Source, Upload, bare
 
 
 def split_path(path: Path, split: str) -> Path:
@@ -33,8 +33,8 @@ def check_output(path: Path, inputs: Sequence[Source | None]) -> None:
     if not os.path.isdir(path.parent):  # noqa: PTH112
         raise StorageError(f"There is no folder {str(path.parent)!r}. Make it, or name another.")
     for target in (*_possible_files(path), manifest_path(path)):
-        for source in inputs:
-            if source is None or isinstance(source, Upload):
+        for source in map(bare, filter(None, inputs)):
+            if isinstance(source, Upload):
                 continue
             with suppress(OSError):
                 if target.samefile(source):

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.errors import CorpusError, notify
 from workbench.text.lines import line_blocks
+from workbench.text.options import Reading
 from workbench.text.sources import Input, Source
 from workbench.text.tables import Table
 from workbench.text.word_counts import CountsFile, looks_like_counts
@@ -33,6 +34,7 @@ class Corpus:
     ) -> None:
         self._parts = parts
         self.name = name
+        self.readings: list[Reading] = []
         self.counts_files = counts_files
 
     def __iter__(self) -> Iterator[str]:
@@ -68,7 +70,7 @@ class _Column:
         return map(itemgetter(self.index), self.table)
 
 
-def read_corpus(*sources: Source, column: str | None = None) -> Corpus:
+def read_corpus(*sources: Source, column: str | None = None, **options: Any) -> Corpus:
     """Each line of a text file that is not blank, and one cell of every row of a table."""
     inputs = _inputs(sources)
     counted = [source for source in inputs if column is None and _holds_counts(source)]
@@ -83,10 +85,12 @@ def read_corpus(*sources: Source, column: str | None = None) -> Corpus:
     ]
     names = [source.name for source in inputs]
     more = f" and {len(names) - 3} more" if names[3:] else ""
-    return Corpus(parts, ", ".join(names[:3]) + more, list(map(CountsFile, counted)))
+    corpus = Corpus(parts, ", ".join(names[:3]) + more, list(map(CountsFile, counted)))
+    corpus.readings = [Reading(name=s.name, format="csv" if is_table(s) else "text") for s in inputs]
+    return corpus
 
 
-def read_table(*sources: Source) -> pd.DataFrame:
+def read_table(*sources: Source, **options: Any) -> pd.DataFrame:
     """Every row and column, as text. A text file is a table with the one column `text`."""
     import pandas as pd
 

@@ -14,6 +14,7 @@ from typing import cast
 
 from workbench.errors import SettingError, StorageError
 from workbench.files import PathLike
+from workbench.text.options import ReadOptions
 
 STANDARD_INPUT = "-"
 
@@ -26,13 +27,27 @@ class Upload:
     content: bytes = field(repr=False)
 
 
-Source = PathLike | Upload
+@dataclass(frozen=True)
+class Configured:
+    """A source with the options to read it by."""
+
+    source: "Source"
+    options: ReadOptions
+
+
+Source = PathLike | Upload | Configured
+
+
+def bare(source: Source) -> PathLike | Upload:
+    """The path or upload, without any options."""
+    return bare(source.source) if isinstance(source, Configured) else source
 
 
 class Input:
     """A source's name and bytes."""
 
     def __init__(self, source: Source) -> None:
+        source = bare(source)
         if not isinstance(source, str | os.PathLike | Upload):
             raise SettingError(
                 f"A source is a path or an Upload, not {type(source).__name__}. "

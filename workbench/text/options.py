@@ -1,0 +1,89 @@
+"""What a user may say about a file, and what the reader understood of it."""
+
+import codecs
+import io
+from dataclasses import dataclass
+
+from workbench.errors import SettingError, whole_number
+
+FORMATS = ("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "counts")
+UNITS = ("line", "paragraph", "file")
+FLAGS = {
+    "format": "--input-format",
+    "encoding": "--encoding",
+    "separator": "--separator",
+    "header_line": "--header-line",
+    "sheet": "--sheet",
+    "unit": "--documents",
+    "column": "--column",
+}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+# Python lists these as text encodings, but no file is saved in one.
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined", "utf-7")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """None means "detect it". An option that does not apply to a file's format is passed over."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    # Counted from 1. With 0 there is no header, and the columns are "column 1" and so on.
+    header_line: int | None = None
+    sheet: str | None = None
+    unit: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in (("format", FORMATS), ("unit", UNITS)):
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise SettingError(
+                    f"{option(name)} is {value!r:.60}. Give one of {', '.join(choices)}."
+                )
+        if self.header_line is not None:
+            whole_number(self.header_line, option("header_line"), minimum=0)
+        if self.encoding is not None:
+            object.__setattr__(self, "encoding", _encoding_name(self.encoding))
+        if self.separator is not None:
+            mark = _SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
+            if len(mark) != 1 or mark in '"\r\n\0':
+                raise SettingError(
+                    f"{option('separator')} is {mark!r:.60}. Give one character, or 'tab'."
+                )
+            object.__setattr__(self, "separator", mark)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What was understood of one file. Whatever its format does not have is None or empty."""
+
+    name: str
+    format: str
+    encoding: str | None = None
+    separator: str | None = None
+    header_line: int | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    column: str | None = None
+    unit: str | None = None
+
+
+def option(name: str, value: str | int | None = None) -> str:
+    """An option as a message names it, for Python and for the command line."""
+    if value is None:
+        return f"{name}= ({FLAGS[name]})"
+    return f"{name}={value!r} ({FLAGS[name]} {value})"
+
+
+def _encoding_name(given: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), given)
+        if (name := codecs.lookup(given).name) not in _NOT_FOR_FILES:
+            return name.removesuffix("-sig")
+    except (LookupError, TypeError, ValueError):
+        pass
+    raise SettingError(
+        f"{option('encoding')} is {given!r:.60}, which is not known. "
+        "Give a name such as utf-8, utf-16, cp1252 or shift_jis."
+    )
