@@ -18,6 +18,7 @@ SECTIONS = {
     "compression": "compression",
     "commands": "commands",
     "app": "app",
+    "sliding": "app",
     "comparing": "comparing",
     "batching": "batching",
     "sweeping": "sweeping",

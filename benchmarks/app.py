@@ -32,6 +32,23 @@ _WATCH = """length => {
     observer.observe(view, { attributeFilter: ["data-characters"] });
   });
 }"""
+_SLIDES = 20
+_SLIDER_SPLIT = '.st-key-slider_split [data-testid="wb-tokens"]'
+# The button under the split names the size, and is drawn after it.
+_WATCH_SLIDE = """() => {
+  const label = () => document.body.textContent.match(/Train \\w+ at [\\d,]+/)[0];
+  const before = label();
+  let pressed;
+  const note = (key) => (pressed = key.timeStamp);
+  document.addEventListener("keydown", note, { once: true, capture: true });
+  window.answered = new Promise((resolve) => {
+    const look = () => {
+      if (label() === before) requestAnimationFrame(look);
+      else setTimeout(() => resolve(performance.now() - pressed));
+    };
+    look();
+  });
+}"""
 
 
 @contextmanager
@@ -75,10 +92,31 @@ def app(setup: Setup) -> Iterator[Row]:
             page.fill(EDITOR, text)
             _wait_until_drawn(page, len(text))
             delays = [_type_one(page, len(text) + count + 1) for count in range(_KEYSTROKES)]
-    yield Row(
-        f"Keystroke to pieces, {_CHARACTERS:,} characters",
-        f"median {statistics.median(delays) * 1000:.0f} ms, worst {max(delays) * 1000:.0f} ms",
-    )
+    yield Row(f"Keystroke to pieces, {_CHARACTERS:,} characters", _spread(delays))
+
+
+def sliding(setup: Setup) -> Iterator[Row]:
+    content = setup.path(setup.corpora[0]).read_bytes()[:1_000_000].rpartition(b"\n")[0]
+    with browser_page() as page, server() as address:
+        page.goto(f"{address}/train")
+        page.get_by_text("Upload files").click()
+        upload = {"name": "corpus.txt", "mimeType": "text/plain", "buffer": content}
+        page.locator("input[type=file]").first.set_input_files(upload)
+        page.get_by_text("corpus.txt (").wait_for()
+        page.get_by_text("Slide through sizes").click()
+        page.locator(_SLIDER_SPLIT).wait_for(timeout=120_000)
+        page.wait_for_timeout(2000)
+        page.get_by_role("slider", name="Size").focus()
+        delays = []
+        for _ in range(_SLIDES):
+            page.evaluate(_WATCH_SLIDE)
+            page.keyboard.press("ArrowRight")
+            delays.append(page.evaluate("window.answered"))
+    yield Row("A new size to its split, 1 MB corpus", _spread(delays))
+
+
+def _spread(milliseconds: list[float]) -> str:
+    return f"median {statistics.median(milliseconds):.0f} ms, worst {max(milliseconds):.0f} ms"
 
 
 def _listens(port: int) -> bool:
@@ -89,7 +127,7 @@ def _listens(port: int) -> bool:
 def _type_one(page: Page, length: int) -> float:
     page.evaluate(_WATCH, length)
     page.keyboard.press("e")
-    return page.evaluate("window.answered") / 1000
+    return page.evaluate("window.answered")
 
 
 def _wait_until_drawn(page: Page, length: int) -> None:

@@ -31,6 +31,10 @@ def fill(page, label, value):
     field.blur()
 
 
+def choose_subword(page):
+    page.get_by_role("radiogroup", name="Algorithm").get_by_text("subword", exact=True).click()
+
+
 def train(page):
     page.get_by_role("button", name="Train", exact=True).click()
 
@@ -43,6 +47,7 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     upload(page, tmp_path / "essays.csv", f"text,essay\n{rows}".encode())
     page.get_by_role("combobox", name="Text column").click()
     page.get_by_role("option", name="essay").click()
+    choose_subword(page)
     fill(page, "Vocabulary size", "700")
     page.get_by_text("More settings").click()
     fill(page, "More reserved tokens, one a line", "<S>")
@@ -52,7 +57,9 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     expect(page.get_by_text("Your vocabularies")).to_be_visible()
     page.get_by_role("link", name="Train").click()
     train(page)
-    expect(page.get_by_test_id("wb-success")).to_contain_text("essays.csv 700", timeout=120_000)
+    expect(page.get_by_test_id("wb-success")).to_contain_text(
+        "essays.csv subword 700", timeout=120_000
+    )
 
     expected = wb.train(
         texts,
@@ -80,16 +87,17 @@ def test_upload_train_see_and_download(page, server, tmp_path):
         page.get_by_role("button", name="Verify and export").click()
         with page.expect_download() as download:
             page.get_by_role("button", name=f"Download {extension}").click()
-        assert download.value.suggested_filename == f"essays.csv 700{extension}"
+        assert download.value.suggested_filename == f"essays.csv subword 700{extension}"
         loaded = wb.load(download.value.path())
         assert loaded.token_strings == expected.token_strings
         assert loaded.encode(texts[0]) == expected.encode(texts[0])
-    assert wb.Library(server.library).open("essays.csv 700").origin.corpus.hold_out == 0.05
+    assert wb.Library(server.library).open("essays.csv subword 700").origin.corpus.hold_out == 0.05
 
 
 def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_settings():
     app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
     app.switch_page("workbench/ui/pages/train.py").run()
+    app.radio("train_algorithm").set_value("subword").run()
     app.number_input("train_minimum").set_value(3)
     app.radio("train_algorithm").set_value("word")
     for step in ("nfc", "lowercase", "tokenize"):
@@ -135,6 +143,7 @@ def test_bad_input_is_named_and_a_missed_size_is_explained(page, server, tmp_pat
     fill(page, "Vocabulary size", "0")
     train(page)
     expect(error).to_contain_text("The size is 0")
+    choose_subword(page)
     fill(page, "Vocabulary size", "900")
     page.get_by_text("More settings").click()
     fill(page, "Minimum threshold", "9")
@@ -153,4 +162,6 @@ def test_bad_input_is_named_and_a_missed_size_is_explained(page, server, tmp_pat
     with collect_notices():
         size = wb.sweep(["the cat sat"], maximum_threshold=3).advice["subword"].size
     page.get_by_role("button", name=re.compile("Train subword with")).click()
-    expect(page.get_by_text(f"Saved in the library as “Pasted text {size}”")).to_be_visible()
+    expect(
+        page.get_by_text(f"Saved in the library as “Pasted text subword {size}”")
+    ).to_be_visible()

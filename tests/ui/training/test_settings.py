@@ -7,6 +7,8 @@ from tests.material import ROOT
 def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
     app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
     app.switch_page("workbench/ui/pages/train.py").run()
+    assert app.radio("train_algorithm").value == "compact"
+    app.radio("train_algorithm").set_value("subword").run()
     app.number_input("train_minimum").set_value(7).run()
     kept = {
         "size": 900,

@@ -10,6 +10,7 @@ from workbench.ui.training.command import train_command
 from workbench.ui.training.result import training_result
 from workbench.ui.training.running import train_button
 from workbench.ui.training.settings import training_settings
+from workbench.ui.training.size_slider import size_slider
 
 st.title("Train", anchor=False)
 recipe, result = st.columns([2, 3], gap="large")
@@ -25,6 +26,7 @@ with recipe:
             st.code(train_command(corpus, settings), "bash", wrap_lines=True)
             st.caption("Run it in a folder that holds your text under these file names.")
 with result, messages.reporting():
+    size_slider(corpus, settings)
     size_adviser(corpus, settings)
     if encoder := tokenizer_picker():
         training_result(state.current_tokenizer_name(), encoder)
