@@ -15,7 +15,7 @@ LAYERS = [
     {"text", "tokens"},
     {"subword", "adapters"},
     {"catalog"},
-    {"library", "exports", "analysis", "batches"},
+    {"library", "hosting", "exports", "analysis", "batches"},
     {"ui", "cli"},
     {"__init__", "__main__"},
 ]

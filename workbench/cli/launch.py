@@ -1,6 +1,7 @@
-"""`workbench` with no command: serve the app on this machine."""
+"""`workbench` with no command: serve the app, to this machine or to a classroom."""
 
 import errno
+import os
 import socket
 import threading
 import time
@@ -9,6 +10,7 @@ from typing import Annotated
 
 from typer import Context, Option
 
+from workbench import hosting
 from workbench.cli.options import LibraryOption, use_library
 from workbench.cli.server_settings import ADDRESS, SETTINGS
 from workbench.cli.terminal import say
@@ -16,6 +18,9 @@ from workbench.errors import SettingError
 
 _SCRIPT = Path(__file__).parents[1] / "ui" / "entry" / "streamlit_app.py"
 _USUAL_PORTS = range(8501, 8601)
+_PORT_FAULTS = (errno.EADDRINUSE, errno.EACCES)
+# Each with the address by which this machine reaches it.
+_EVERY_INTERFACE = {"0.0.0.0": ADDRESS, "::": "::1"}
 
 
 def launch(
@@ -26,14 +31,34 @@ def launch(
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False,
     library: LibraryOption = None,
+    classroom: Annotated[
+        bool, Option("--classroom", help="Keep visitors from your files and from each other.")
+    ] = False,
+    host: Annotated[
+        str,
+        Option(metavar="ADDRESS", help="Where to listen. Any but loopback implies --classroom."),
+    ] = ADDRESS,
+    allow_model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A hub model or tiktoken encoding that visitors may open, or `none`. Repeat it. "
+            "If left out, the well-known models.",
+        ),
+    ] = None,
 ) -> None:
     """Train, inspect and judge tokenizers. With no command, start the app."""
     use_library(library)
     if context.invoked_subcommand is None:
-        _serve(_free_port(port), no_browser)
+        if classroom or not hosting.is_loopback(host):
+            os.environ[hosting.CLASSROOM_VARIABLE] = "1"
+        if allow_model:
+            os.environ[hosting.MODELS_VARIABLE] = ",".join(allow_model)
+        hosting.allowed_models()  # It refuses a bad name now, rather than on a visitor's page.
+        _serve(host, _free_port(host, port), no_browser)
 
 
-def _serve(port: int, no_browser: bool) -> None:
+def _serve(host: str, port: int, no_browser: bool) -> None:
     from workbench.library import Library
 
     library = Library()
@@ -42,34 +67,52 @@ def _serve(port: int, no_browser: bool) -> None:
     arguments = ["run", str(_SCRIPT), f"--server.port={port}"]
     if no_browser:
         arguments.append("--server.headless=true")
-    for name, setting in SETTINGS.items():
-        if isinstance(setting, bool):
-            # Some of Streamlit's switches are strings, which it checks only on the first visit.
-            setting = str(setting).lower()
-        values = setting if isinstance(setting, list) else [setting]
-        arguments += [f"--{name}={value}" for value in values]
+    local = _EVERY_INTERFACE.get(host, host)
+    settings = SETTINGS | {"server.address": host, "browser.serverAddress": local}
+    if hosting.classroom_is_asked_for():
+        settings["server.maxUploadSize"] = str(hosting.UPLOAD_MEGABYTES)
+    for name, setting in settings.items():
+        # Some of Streamlit's switches are strings, which it checks only on the first visit.
+        arguments.append(f"--{name}={str(setting).lower()}")
 
     from streamlit.web import cli
 
-    threading.Thread(target=_announce, args=(port, library.folder), daemon=True).start()
+    threading.Thread(target=_announce, args=(host, port, library.folder), daemon=True).start()
     cli.main(arguments, prog_name="streamlit")
 
 
-def _announce(port: int, library: Path) -> None:
+def _announce(host: str, port: int, library: Path) -> None:
     while True:
-        with socket.socket() as probe:
-            if probe.connect_ex((ADDRESS, port)) == 0:
+        with socket.socket(_family(host)) as probe:
+            if probe.connect_ex((_EVERY_INTERFACE.get(host, host), port)) == 0:
                 break
         time.sleep(0.05)
-    say(f"Tokenizer Workbench is at http://{ADDRESS}:{port} (Ctrl-C stops it).")
-    say(f"Vocabularies are kept in {library}")
+    name = socket.gethostname() if host in _EVERY_INTERFACE else host
+    name = f"[{name}]" if ":" in name else name
+    say(f"Tokenizer Workbench is at http://{name}:{port} (Ctrl-C stops it).")
+    if hosting.classroom_is_asked_for():
+        say(f"This is a classroom. Visitors can read, but not change, the library in {library}")
+        say(f"Models that they may open: {', '.join(hosting.allowed_models()) or 'none'}.")
+    else:
+        say(f"Vocabularies are kept in {library}")
 
 
-def _free_port(wanted: int | None) -> int:
+def _family(host: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in host else socket.AF_INET
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    if not host.strip():
+        raise SettingError("The host is empty. Give --host an address, or 0.0.0.0 for all.")
     for port in _USUAL_PORTS if wanted is None else [wanted]:
         try:
-            socket.create_server((ADDRESS, port)).close()
-        except OSError as error:
+            socket.create_server((host, port), family=_family(host)).close()
+        except (OSError, TypeError) as error:
+            if not isinstance(error, OSError) or error.errno not in _PORT_FAULTS:
+                raise SettingError(
+                    f"{host!r} is not an address of this computer. Give --host one that is, "
+                    "without a port, or 0.0.0.0 for all."
+                ) from None
             busy = error.errno == errno.EADDRINUSE
             fault = "is in use by another program" if busy else "is not open to this user"
         else:

@@ -2,10 +2,11 @@
 
 ADDRESS = "127.0.0.1"
 
-SETTINGS: dict[str, str | bool | list[str]] = {
+# There is no server.allowedHosts: a visitor who comes by another name gets the classroom.
+SETTINGS: dict[str, str | int] = {
     "server.address": ADDRESS,
-    # A page elsewhere could otherwise reach the app by pointing its own name at this machine.
-    "server.allowedHosts": ["localhost", ADDRESS],
+    # In megabytes. The pages apply the limit of workbench/limits.py within it.
+    "server.maxUploadSize": 2000,
     "server.showEmailPrompt": False,
     "server.fileWatcherType": "none",
     "browser.serverAddress": ADDRESS,

@@ -5,6 +5,8 @@ from pathlib import Path
 import streamlit as st
 
 from workbench.subword.warmup import compile_in_background
+from workbench.ui.classroom import in_classroom, visitor_limits
+from workbench.ui.classroom.visit import welcome
 from workbench.ui.messages import reporting
 
 _FOLDER = Path(__file__).parent
@@ -27,7 +29,9 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.html(_FOLDER / "app.css")
-    with reporting():
+    if in_classroom():
+        welcome()
+    with visitor_limits(), reporting():
         page.run()
     compile_in_background()
 

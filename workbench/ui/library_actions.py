@@ -3,6 +3,7 @@
 import streamlit as st
 
 from workbench.ui import messages, state
+from workbench.ui.classroom import visitor_limits
 from workbench.ui.corpus_picker import corpus_picker
 from workbench.ui.export_panel import export_panel
 from workbench.ui.importing.form import announce
@@ -11,6 +12,7 @@ IMPORT_KEY = "library_import"
 
 
 @st.dialog("Export", width="medium")
+@visitor_limits()
 def export_dialog(name: str) -> None:
     st.text(name)
     with st.expander("Corpus to verify on"):
@@ -23,6 +25,7 @@ def export_dialog(name: str) -> None:
 
 
 @st.dialog("Rename")
+@visitor_limits()
 def rename_dialog(name: str) -> None:
     with st.form("rename", border=False):
         new = st.text_input("New name", name).strip()
@@ -37,6 +40,7 @@ def rename_dialog(name: str) -> None:
 
 
 @st.dialog("Delete this vocabulary?")
+@visitor_limits()
 def delete_dialog(name: str) -> None:
     st.text(name)
     st.write("Its file is removed from the disk. This cannot be undone.")

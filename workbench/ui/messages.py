@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from workbench.errors import WorkbenchError, collect_notices
+from workbench.ui.classroom.paths import without_server_paths
 
 # Control codes, lone surrogates, and the overrides that would reorder the rest of a message.
 _UNSHOWABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -41,6 +42,7 @@ def reporting() -> Iterator[None]:
 
 
 def _show(kind: str, role: str, text: str) -> None:
+    text = without_server_paths(text)
     safe = html.escape(_UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], text))
     st.html(
         f'<div class="wb-message wb-{kind}" role="{role}" data-testid="wb-{kind}">'

@@ -10,6 +10,7 @@ from workbench.adapters.hub import POPULAR
 from workbench.catalog.loading import load_named
 from workbench.errors import HubError, WorkbenchError, collect_notices, notify
 from workbench.tokens import Encoder
+from workbench.ui.classroom.rules import as_host
 
 RETRY_SECONDS = 30
 
@@ -20,7 +21,7 @@ class _Failure:
     at: float
 
 
-# Both are bounded by the list itself.
+# Both are bounded by the list itself, or by the host's.
 _opened: dict[str, tuple[Encoder, list[str]]] = {}
 _failed: dict[str, _Failure] = {}
 # One at a time, since transformers' lazy imports are not safe between threads.
@@ -45,7 +46,7 @@ def _load(title: str) -> None:
     if failure is None or time.monotonic() - failure.at >= RETRY_SECONDS:
         try:
             with collect_notices() as notices:
-                _opened[title] = load_named(POPULAR[title]), notices
+                _opened[title] = as_host(lambda: load_named(POPULAR.get(title, title))), notices
             return
         except WorkbenchError as error:
             failure = _failed[title] = _Failure(str(error), time.monotonic())

@@ -4,25 +4,35 @@ Both live under keys of their own, since Streamlit drops a widget's state on a p
 """
 
 from collections.abc import Callable, Container
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 
 import streamlit as st
 
 from workbench.adapters.hub import POPULAR
+from workbench.analysis.cache import Cache
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.hosting import allowed_models
 from workbench.library import Library
 from workbench.tokens import Encoder
+from workbench.ui.classroom import in_classroom
+from workbench.ui.classroom.rules import as_host
+from workbench.ui.classroom.visit import visitor_library
 from workbench.ui.examples import EXAMPLES
 from workbench.ui.popular import open_popular
 
 # Tokenizers by name, each with a way to open it.
 Offers = dict[str, Callable[[], Encoder]]
-_BUILT_IN = (*SAMPLE_VOCABULARIES, *POPULAR)
+_MOST_OFFERED_IN_A_CLASSROOM = 16
+_OPENED = Cache[Encoder](1_500_000, lambda encoder: max(encoder.vocab_size, 25_000), fewest=8)
 
 
 def library() -> Library:
-    return Library()
+    return visitor_library() if in_classroom() else Library()
+
+
+def models() -> dict[str, str]:
+    """The hub models and tiktoken encodings on offer, by their titles."""
+    return allowed_models() if in_classroom() else POPULAR
 
 
 def current_text() -> str:
@@ -39,13 +49,16 @@ def tokenizers() -> Offers:
     offers |= {shown: partial(open_saved, name) for name, shown in saved_names().items()}
     for name, encoder in _offered().items():
         offers[_beside(name, offers, "this session")] = partial(_itself, encoder)
-    return offers | {title: partial(open_popular, title) for title in POPULAR}
+    return offers | {title: partial(open_popular, title) for title in models()}
 
 
 def offer(name: str, encoder: Encoder) -> str:
     """Offer one until the visitor leaves, and return the name that it goes by."""
-    name = _beside(name, {*_BUILT_IN, *saved_names().values()}, "this session")
+    name = _beside(name, {*_built_in(), *saved_names().values()}, "this session")
+    _offered().pop(name, None)
     _offered()[name] = encoder
+    if in_classroom() and len(_offered()) > _MOST_OFFERED_IN_A_CLASSROOM:
+        withdraw(next(iter(_offered())))
     return name
 
 
@@ -55,9 +68,9 @@ def withdraw(name: str) -> None:
 
 def saved_names() -> dict[str, str]:
     """The name on offer for each one in the library. It differs where it would hide another."""
-    names = library().names()
-    taken = {*_BUILT_IN, *names}
-    return {name: _beside(name, taken, "library") if name in _BUILT_IN else name for name in names}
+    names, built_in = library().names(), _built_in()
+    taken = {*built_in, *names}
+    return {name: _beside(name, taken, "library") if name in built_in else name for name in names}
 
 
 def keep(wanted: str, encoder: Encoder) -> str:
@@ -71,7 +84,7 @@ def command_line_name(shown: str) -> str | None:
     saved = saved_names()
     if shown in SAMPLE_VOCABULARIES:
         return None if shown in saved else shown
-    return POPULAR.get(shown) or next((name for name in saved if saved[name] == shown), None)
+    return models().get(shown) or next((name for name in saved if saved[name] == shown), None)
 
 
 def choose_tokenizer(name: str) -> None:
@@ -94,12 +107,12 @@ def open_saved(name: str) -> Encoder:
         status = path.stat()
     except OSError:
         return library().open(name)  # It names the cause.
-    return _open_version(name, path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    version = (name, path, status.st_ino, status.st_mtime_ns, status.st_size)
+    return _OPENED.get(version, partial(as_host, partial(library().open, name)))
 
 
-@lru_cache(maxsize=8)
-def _open_version(name: str, path: Path, version: tuple[int, ...]) -> Encoder:
-    return library().open(name)
+def _built_in() -> set[str]:
+    return {*SAMPLE_VOCABULARIES, *models()}
 
 
 def _offered() -> dict[str, Encoder]:

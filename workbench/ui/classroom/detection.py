@@ -1,14 +1,14 @@
 """Telling a classroom's visitor from the owner of this computer. In doubt, it is a visitor."""
 
-import ipaddress
-import os
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 import streamlit as st
+from streamlit import config
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-VARIABLE = "WORKBENCH_CLASSROOM"
+from workbench.hosting import classroom_is_asked_for, is_loopback
+
 _FORWARDING = ("forwarded", "x-forwarded", "x-original-", "via", "x-real-ip", "tailscale-")
 _CLIENT_ADDRESS = ("client-ip", "connecting-ip")
 _VERDICT = "in_classroom"
@@ -28,10 +28,8 @@ def in_classroom() -> bool:
 
 
 def is_classroom_server() -> bool:
-    if os.environ.get(VARIABLE, "").strip().lower() not in ("", "0", "false", "no"):
-        return True
     # With no address, Streamlit listens on every interface.
-    return not is_loopback(st.get_option("server.address") or "")
+    return classroom_is_asked_for() or not is_loopback(config.get_option("server.address") or "")
 
 
 def is_direct(headers: Mapping[str, str]) -> bool:
@@ -46,13 +44,6 @@ def is_direct(headers: Mapping[str, str]) -> bool:
     except ValueError:
         return False
     return all(is_loopback(host or "") for host in hosts)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _has_connection() -> bool:

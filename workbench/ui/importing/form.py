@@ -10,6 +10,7 @@ from workbench.adapters.openai import NAMES
 from workbench.errors import MissingOptionError, WorkbenchError, collect_notices
 from workbench.text.sources import Upload
 from workbench.ui import messages, state
+from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.importing.requests import Request, named_request, upload_requests
 
 
@@ -36,7 +37,8 @@ def import_form(*, key: str, lasting_news: bool = False) -> str | None:
         "model, a tiktoken rank file, a DELTA word list, a .subwords file or this workbench's "
         ".json. The content tells the format.",
     )
-    _ask_for_a_name(desk, key)
+    if not in_classroom():
+        _ask_for_a_name(desk, key)
     with st.container():
         for request in [request for request in desk.waiting if not request.question]:
             with st.spinner("Opening the tokenizer", show_time=True):
@@ -62,8 +64,12 @@ def _desk(key: str) -> _Desk:
     return desk
 
 
+@visitor_limits()
 def _take_files(desk: _Desk, key: str) -> None:
     uploads = [Upload(file.name, file.getvalue()) for file in st.session_state.get(key) or ()]
+    if in_classroom():
+        # Files that wait for an answer stay in memory, so new ones take their place.
+        desk.waiting = []
     desk.waiting += upload_requests(uploads)
     desk.news, desk.turn = [], desk.turn + 1
 
@@ -129,6 +135,9 @@ def _ask(desk: _Desk, request: Request, key: str) -> None:
 def _answer(question: MissingOptionError, key: str) -> object:
     if question.option == "merges":
         return st.file_uploader("Its merges.txt", key=key)
+    if question.option == "encoding":
+        usual = ("cp1252", "cp1250", "cp1251", "gb18030", "big5", "shift_jis", "euc_kr")
+        return st.selectbox("Its encoding", usual, None, accept_new_options=True, key=key)
     if question.option == "lowercase":
         cases = {True: "Lower-case the text first (uncased)", False: "Keep capitals (cased)"}
         first = 0 if question.suggestion else 1

@@ -11,8 +11,10 @@ from workbench.adapters import hub
 from workbench.catalog.formats import Answers, is_merges
 from workbench.catalog.loading import load, load_bytes, load_together
 from workbench.errors import MissingOptionError, SettingError, notify
+from workbench.limits import current_limits, shown_bytes
 from workbench.text.sources import Upload
 from workbench.tokens import Encoder
+from workbench.ui.classroom import in_classroom
 
 _EXTENSIONS = (".json", ".subwords", ".subword", ".txt", ".model", ".spm", ".tiktoken", ".vocab")
 
@@ -27,6 +29,8 @@ class Request:
 
 def named_request(given: str, revision: str) -> Request:
     """For a hub name, a tiktoken name or a path."""
+    if in_classroom():
+        raise SettingError("A classroom opens no names or paths. Choose a model, or upload one.")
     given = os.path.expanduser(given)  # noqa: PTH111 (Path would tidy "./name" into a hub name)
     name = _without_extension(Path(given).resolve().name) if os.path.lexists(given) else given
     return Request(f"{name}@{revision}" if revision else name, partial(_load, given, revision))
@@ -34,6 +38,8 @@ def named_request(given: str, revision: str) -> Request:
 
 def upload_requests(uploads: Sequence[Upload]) -> list[Request]:
     """Each file is a tokenizer, except that merges and a model's settings go with their own."""
+    if sum(len(file.content) for file in uploads) > current_limits().upload_bytes:
+        return [Request("", partial(_refuse_size, current_limits().upload_bytes))]
     merges = [file for file in uploads if file.name == "merges.txt" or is_merges(file.content)]
     rest = [file for file in uploads if file not in merges]
     requests = []
@@ -63,10 +69,15 @@ def _load(given: str, revision: str, answers: Answers) -> Encoder:
             lowercase=answers.lowercase,
             merges=None if answers.merges is None else merges,
             pattern=answers.pattern,
+            encoding=answers.encoding,
         )
     if revision and not encoder.origin.revision:
         notify(f"Only hub models have revisions, so {revision!r} was not used.")
     return encoder
+
+
+def _refuse_size(most: int, answers: Answers) -> Encoder:
+    raise SettingError(f"These files come to more than {shown_bytes(most)}. Upload fewer at once.")
 
 
 def _refuse_two_models(answers: Answers) -> Encoder:

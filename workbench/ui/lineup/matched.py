@@ -11,9 +11,12 @@ from workbench.errors import collect_notices
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui import messages, state
+from workbench.ui.classroom import visitor_limits
+from workbench.ui.classroom.paths import sample_source
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.lineup.choice import MOST, include
 from workbench.ui.training.job import TrainingJob
+from workbench.ui.training.running import queue_place
 
 _USUAL = ("subword", "bpe", "wordpiece", "unigram")
 _HOLD_OUT = 0.05
@@ -35,7 +38,7 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         example = _example_set()
         st.session_state[_STATE] = _Matched()
         _adopt(example)
-        if corpus and corpus.sources != (_EXAMPLE.source(),):
+        if corpus and corpus.sources != (sample_source(_EXAMPLE),):
             _start(corpus, _USUAL, _example_size())
     jobs = _matched().jobs
     if any(job.running for job in jobs.values()):
@@ -122,13 +125,15 @@ def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int) -> None:
 
 
 @st.fragment(run_every=_POLL_SECONDS)
+@visitor_limits()
 def _watch(jobs: Mapping[str, TrainingJob]) -> None:
     running = [job for job in jobs.values() if job.running]
     if not running:
         st.rerun()
     done = sum(job.done if job in running else 1 for job in jobs.values()) / len(jobs)
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    row.progress(done, f"Training on your corpus: {len(jobs) - len(running)} of {len(jobs)} ready")
+    stage = queue_place(min(job.position for job in running)) or "Training on your corpus"
+    row.progress(done, f"{stage}: {len(jobs) - len(running)} of {len(jobs)} ready")
     if row.button("Cancel"):
         for job in running:
             job.cancel()

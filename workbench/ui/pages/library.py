@@ -2,28 +2,31 @@
 
 import html
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
-from workbench.adapters.hub import POPULAR
+from workbench.adapters.openai import NAMES as ENCODINGS
+from workbench.analysis.cache import KEPT_SECONDS
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.errors import WorkbenchError
-from workbench.library import Library
 from workbench.tokens import fingerprint_of
 from workbench.ui import messages, state
+from workbench.ui.classroom.rules import as_host
+from workbench.ui.classroom.shelves import VisitorLibrary
 from workbench.ui.importing.form import import_form
 from workbench.ui.library_actions import IMPORT_KEY, delete_dialog, export_dialog, rename_dialog
 from workbench.ui.provenance import summary
 
 
-@st.cache_data(max_entries=1000, show_spinner=False)
+@st.cache_data(max_entries=1000, ttl=KEPT_SECONDS, show_spinner=False)
 def _saved_summary(
     folder: Path, name: str, version: tuple[int, ...] | None
 ) -> tuple[str, str | None, str | None]:
     """What to say of it, its fingerprint if it opens, and its parent's. A version is read once."""
     try:
-        encoder = Library(folder).open(name)
+        encoder = as_host(partial(state.library().open, name))
     except WorkbenchError as error:
         return str(error), None, None
     return summary(encoder), encoder.fingerprint, encoder.origin.parent
@@ -43,6 +46,7 @@ def _card(
     *,
     opens: bool = True,
     saved: bool = False,
+    editable: bool = False,
     parent: str | None = None,
 ) -> None:
     key = f"vocabulary_{fingerprint_of(name, saved)[:16]}"
@@ -65,9 +69,9 @@ def _card(
         from workbench.ui.repair.diff_view import diff_dialog
 
         diff_dialog(offered, parent)
-    if saved and row.button("Rename", key=f"rename_{key}"):
+    if editable and row.button("Rename", key=f"rename_{key}"):
         rename_dialog(name)
-    if saved and row.button("Delete", key=f"delete_{key}"):
+    if editable and row.button("Delete", key=f"delete_{key}"):
         delete_dialog(name)
 
 
@@ -75,22 +79,39 @@ st.title("Library", anchor=False)
 if imported := import_form(key=IMPORT_KEY):
     state.choose_tokenizer(imported)
 
-st.subheader("Your vocabularies", anchor=False)
-folder, names = state.library().folder, state.saved_names()
-summaries = {name: _saved_summary(folder, name, _version(name)) for name in names}
+library, names = state.library(), state.saved_names()
+summaries = {name: _saved_summary(library.folder, name, _version(name)) for name in names}
 known = [(sample_vocabulary(name).fingerprint, name) for name in SAMPLE_VOCABULARIES]
 known += [(own, names[name]) for name, (_, own, _) in summaries.items() if own]
-for name, (about, own, inherited) in summaries.items():
+
+
+def _saved_card(name: str, *, editable: bool) -> None:
+    about, own, inherited = summaries[name]
     parents = (other for mark, other in known if mark == inherited and other != names[name])
-    _card(name, names[name], about, opens=bool(own), saved=True, parent=next(parents, None))
-if not names:
+    parent = next(parents, None)
+    _card(name, names[name], about, opens=bool(own), saved=True, editable=editable, parent=parent)
+
+
+st.subheader("Your vocabularies", anchor=False)
+yours = [name for name in names if not isinstance(library, VisitorLibrary) or library.is_own(name)]
+for name in yours:
+    _saved_card(name, editable=True)
+if not yours:
     st.write("None yet. Whatever you train or import is kept here.")
-st.text(f"Folder: {folder}")
+if not isinstance(library, VisitorLibrary):
+    st.text(f"Folder: {library.folder}")
+
+if hosts := [name for name in names if name not in yours]:
+    st.subheader("From the host", anchor=False)
+    for name in hosts:
+        _saved_card(name, editable=False)
 
 st.subheader("Samples", anchor=False)
 for name in SAMPLE_VOCABULARIES:
     _card(name, name, summary(sample_vocabulary(name)))
 
-st.subheader("Well-known models", anchor=False)
-for name, model in POPULAR.items():
-    _card(name, name, f"{model} on the Hugging Face hub. It is fetched when first used.")
+if models := state.models():
+    st.subheader("Well-known models", anchor=False)
+for name, model in models.items():
+    place = "from tiktoken" if model in ENCODINGS else "on the Hugging Face hub"
+    _card(name, name, f"{model} {place}. It is fetched when first used.")

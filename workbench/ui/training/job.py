@@ -2,14 +2,22 @@
 
 import logging
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from workbench.catalog.training import train
-from workbench.errors import WorkbenchError, collect_notices
+from workbench.errors import SettingError, WorkbenchError, collect_notices
 from workbench.library import Library
+from workbench.limits import current_limits, limited
 from workbench.tokens import Encoder
+from workbench.ui.classroom import in_classroom
+from workbench.ui.classroom.rules import check_trained_size
+from workbench.ui.classroom.visit import visitor_token
+from workbench.ui.classroom.waiting import TRAININGS
+
+CLASSROOM_MINUTES = 5
 
 
 class _CancelledError(Exception):
@@ -17,7 +25,10 @@ class _CancelledError(Exception):
 
 
 class Job(ABC):
-    """Starts at once, so a subclass sets what `_work` needs before it calls `__init__`."""
+    """Starts at once, so a subclass sets what `_work` needs before it calls `__init__`.
+
+    In a classroom it first waits for its turn, and counts as running meanwhile.
+    """
 
     def __init__(self) -> None:
         self.stage = "Starting"
@@ -25,8 +36,21 @@ class Job(ABC):
         self.error: str | None = None
         self.notices: list[str] = []
         self._cancel = threading.Event()
+        self._limits, self._queued = current_limits(), in_classroom()
+        self._deadline = float("inf")
         self._thread = threading.Thread(target=self._run, daemon=True)
+        if self._queued:
+            try:
+                TRAININGS.join(self, visitor_token())
+            except WorkbenchError as refusal:
+                self.error = str(refusal)
+                return
         self._thread.start()
+
+    @property
+    def position(self) -> int:
+        """Its place in the queue, or 0 if it is not waiting."""
+        return TRAININGS.position(self)
 
     @property
     def running(self) -> bool:
@@ -39,16 +63,18 @@ class Job(ABC):
     def cancel(self) -> None:
         """The work stops at its next report of progress."""
         self._cancel.set()
+        TRAININGS.wake()
 
     def wait(self, seconds: float | None = None) -> None:
-        self._thread.join(seconds)
+        if self.running:
+            self._thread.join(seconds)
 
     @abstractmethod
     def _work(self) -> None:
         """Do the job, with `_report` as its progress."""
 
     def _run(self) -> None:
-        with collect_notices() as self.notices:
+        with limited(self._limits), collect_notices() as self.notices:
             try:
                 self._work()
             except _CancelledError:
@@ -61,10 +87,25 @@ class Job(ABC):
                 # Nobody else sees a thread's exception, and the page must not call it a cancel.
                 logging.getLogger(__name__).exception("Training failed")
                 self.error = f"Training failed: {error!r}. The terminal has the details."
+            finally:
+                TRAININGS.leave(self)
+
+    def _take_turn(self, sizes: Iterable[int]) -> None:
+        """`_work` calls it before training, so that a refusal does not wait in the queue."""
+        if self._queued:
+            check_trained_size(max(sizes, default=0))
+            TRAININGS.wait(self, lambda: self.cancelled)
+            self._deadline = time.monotonic() + CLASSROOM_MINUTES * 60
+            self._report(self.stage, None)
 
     def _report(self, stage: str, done: float | None) -> None:
         if self.cancelled:
             raise _CancelledError
+        if time.monotonic() > self._deadline:
+            raise SettingError(
+                f"Training was stopped after {CLASSROOM_MINUTES} minutes, as others share this "
+                "server. Use less text, or a smaller size."
+            )
         self.stage = stage
         if done is not None:
             self.done = done
@@ -87,6 +128,7 @@ class TrainingJob(Job):
         super().__init__()
 
     def _work(self) -> None:
+        self._take_turn([self._settings["size"]])
         self.encoder = train(self._texts, progress=self._report, **self._settings)
         if self._library is not None:
             self.saved_as = self._library.keep(self._name, self.encoder)

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from workbench.ui import messages, state
+from workbench.ui.classroom import visitor_limits
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.export_panel import export_panel
 from workbench.ui.training.job import Job, TrainingJob
@@ -45,11 +46,17 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
 
 
 @st.fragment(run_every=_POLL_SECONDS)
+@visitor_limits()
 def watch(job: Job, key: str) -> None:
     if not job.running:
         st.rerun()
-    st.progress(job.done, "Stopping after this step" if job.cancelled else job.stage)
+    stage = queue_place(job.position) or job.stage
+    st.progress(job.done, "Stopping after this step" if job.cancelled else stage)
     st.button("Cancel", key=key, on_click=job.cancel, disabled=job.cancelled, width="stretch")
+
+
+def queue_place(position: int) -> str | None:
+    return f"Waiting to train: number {position} in the queue" if position else None
 
 
 def _conclude(job: TrainingJob) -> None:

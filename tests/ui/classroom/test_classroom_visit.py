@@ -1,0 +1,80 @@
+"""A visitor who reaches an ordinary server through a proxy, in a real browser."""
+
+import select
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+
+import pytest
+from playwright.sync_api import expect
+
+import workbench as wb
+from tests.material import ROOT
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+
+VOCABULARY = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+
+
+@pytest.fixture
+def proxy(server):
+    """It adds a forwarding header to the request that opens a session."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            asked = b"/_stcore/stream HTTP/1.1\r\n"
+            with socket.create_connection(("127.0.0.1", server.port)) as app, suppress(OSError):
+                other = {app: self.request, self.request: app}
+                while True:
+                    for end in select.select(other, [], [])[0]:
+                        if not (data := end.recv(65536)):
+                            return
+                        other[end].sendall(data.replace(asked, asked + b"Via: 1.1 proxy\r\n"))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=(0.05,), daemon=True).start()
+        yield f"http://127.0.0.1:{relay.server_address[1]}"
+        relay.shutdown()
+
+
+@pytest.fixture
+def library(server):
+    library = wb.Library(server.library)
+    library.add("lesson", VOCABULARY)
+    yield library
+    library.delete("lesson")
+
+
+def card(page, name):
+    return page.locator("[class*=st-key-vocabulary_]", has=page.get_by_text(name, exact=True))
+
+
+def test_a_proxied_visitor_has_private_work_and_sees_no_path(page, server, proxy, library):
+    before = library.names()
+    page.goto(f"{proxy}/library")
+    expect(page.get_by_test_id("wb-classroom")).to_contain_text("Classroom")
+    expect(card(page, "lesson").get_by_role("button")).to_have_text(["Inspect", "Export", "Diff"])
+    expect(page.get_by_label("Or a name or path")).to_have_count(0)
+    page.locator("input[type=file]").set_input_files(
+        {"name": "private.subwords", "mimeType": "text/plain", "buffer": VOCABULARY.to_bytes()}
+    )
+    expect(card(page, "private")).to_contain_text("Delete")
+    page.reload()
+    expect(card(page, "private")).to_contain_text("Delete")
+    expect(page.get_by_text("Well-known models")).to_be_visible()
+    assert str(server.library) not in page.text_content("body")
+    assert library.names() == before
+
+    page.get_by_role("link", name="Train").click()
+    expect(page.locator("code", has_text="workbench train")).to_contain_text("english.txt")
+    assert str(ROOT) not in page.text_content("body")
+
+    page.context.clear_cookies()
+    page.goto(f"{proxy}/library")
+    expect(card(page, "lesson")).to_be_visible()
+    expect(card(page, "private")).to_have_count(0)
+
+    page.goto(f"{server.url}/library")
+    expect(card(page, "lesson")).to_contain_text("Delete")
+    expect(page.get_by_test_id("wb-classroom")).to_have_count(0)
