@@ -1,7 +1,10 @@
 """Reading and writing whole files, with failures in plain words and no half-written results."""
 
+import glob
 import os
+import re
 import secrets
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +13,8 @@ from typing import BinaryIO
 from workbench.errors import StorageError
 
 PathLike = str | os.PathLike[str]
+_SCRATCH = re.compile(r"\.[0-9a-f]{16}\.partial")
+_STALE_SECONDS = 3600
 
 
 def read_file(path: PathLike) -> bytes:
@@ -77,8 +82,31 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
         scratch.with_suffix(".old").unlink(missing_ok=True)
 
 
+def clear_stale_partials(folder: Path) -> None:
+    """Remove what killed saves left. A recent file may be one that is still being written."""
+    for path in folder.glob(".*.partial"):
+        with suppress(OSError):
+            if (
+                _SCRATCH.fullmatch(path.name)
+                and time.time() - path.stat().st_mtime > _STALE_SECONDS
+            ):
+                path.unlink()
+
+
+def files_at(path: PathLike) -> Iterator[str]:
+    """The ordinary files that a path, folder or pattern names. A folder's hidden ones are not."""
+    name = os.fspath(path)
+    for match in [name] if os.path.lexists(name) else glob.iglob(name, recursive=True):  # noqa: PTH207
+        if os.path.isfile(match):  # noqa: PTH113
+            yield match
+        for folder, folders, names in os.walk(match):
+            folders[:] = [each for each in folders if not each.startswith(".")]
+            inside = (Path(folder, each) for each in names if not each.startswith("."))
+            yield from map(str, filter(os.path.isfile, inside))
+
+
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    for source in inputs:
+    for source in (file for given in inputs for file in files_at(given)):
         with suppress(OSError, ValueError):
             if Path(output).samefile(source):
                 raise StorageError(

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from workbench.errors import SettingError, StorageError
-from workbench.files import PathLike, read_file, write_file
+from workbench.files import PathLike, clear_stale_partials, read_file, write_file
 
 if TYPE_CHECKING:
     from workbench.tokens import Encoder
@@ -128,6 +128,7 @@ class Library:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS):
+                clear_stale_partials(self.folder)
                 yield
         except Timeout as error:
             raise StorageError(

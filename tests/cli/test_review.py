@@ -53,7 +53,6 @@ def test_control_codes_do_not_reach_the_terminal(run, tmp_path):
     [
         (["--group=lang"], "--corpus"),
         (["--corpus=t.csv", "--group=nope"], "'nope'"),
-        (["--corpus=-", "--group=lang"], "standard input"),
         (["--threshold=nope=1"], "no threshold 'nope'"),
         (["--threshold=longest_word=many"], "'many'"),
         (["--threshold=longest_word=-1"], "-1"),

@@ -8,6 +8,7 @@ from workbench.adapters import bytelevel
 from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel, refusal
 from workbench.errors import MissingOptionError, VocabularyError, notify
 from workbench.origin import Origin
+from workbench.tokens import check_vocabulary_size
 
 BERT_SPECIALS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _OTHER_SPECIALS = ("<|endoftext|>", "<s>", "<pad>", "</s>", "<unk>", "<mask>")
@@ -33,6 +34,7 @@ def dress_as_gpt2(tokenizer: Tokenizer) -> None:
 def from_wordpiece_list(
     lines: Sequence[str], name: str, lowercase: bool | None
 ) -> HuggingFaceEncoder:
+    _check_one_entry_a_line(lines, name)
     ids = {token: token_id for token_id, token in enumerate(lines)}
     specials = [token for token in (*BERT_SPECIALS, *_OTHER_SPECIALS) if token in ids]
     if lowercase is None:
@@ -55,6 +57,21 @@ def from_wordpiece_list(
     return HuggingFaceEncoder(HuggingFaceModel(tokenizer.to_str()), Origin(source=name))
 
 
+def _check_one_entry_a_line(lines: Sequence[str], name: str) -> None:
+    """A line's place is its id, so a line that an editor added would shift all the later ones."""
+    if "[PAD]" in lines[1:6] and not lines[0].startswith(("[", "<")):
+        notify(f"Line 1 of {name!r}, {lines[0][:40]!r}, takes id 0. If it is a heading, remove it.")
+    if "" in lines:
+        notify(
+            f"Line {lines.index('') + 1} of {name!r} is blank, and takes an id as it does in "
+            "transformers. If it was added by mistake, remove it."
+        )
+    if '"' not in lines and ('""""' in lines or '","' in lines):
+        raise VocabularyError(
+            f"{name!r} has a spreadsheet's quotes round some entries. Give the original file."
+        )
+
+
 def from_vocab_and_merges(
     ids: dict[str, int], merge_lines: Sequence[str], name: str
 ) -> HuggingFaceEncoder:
@@ -63,6 +80,10 @@ def from_vocab_and_merges(
             f"{name!r} is not a byte-level vocabulary like GPT-2's, and does not say how it cuts "
             "words. Give the model's whole folder, or its tokenizer.json."
         )
+    # The library would walk through every id up to the highest.
+    check_vocabulary_size(max(ids.values()) + 1, name)
+    if len(set(ids.values())) < len(ids):
+        raise VocabularyError(f"Two entries of {name!r} share an id. Give each its own.")
     merges = []
     for number, line in enumerate(merge_lines, 1):
         left, _, right = line.strip(" \t").partition(" ")

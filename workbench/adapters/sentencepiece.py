@@ -35,6 +35,8 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
         self._processor = sentencepiece.SentencePieceProcessor()
         try:
             self._processor.LoadFromSerializedProto(base64.b64decode(model.content))
+            # The library finds that a piece is not UTF-8 only when it is asked for.
+            self._pieces = list(map(self._processor.id_to_piece, range(len(self._processor))))
         except (RuntimeError, ValueError, OSError):
             raise VocabularyError(
                 f"{self.origin.source!r} is binary, but not a whole SentencePiece model. "
@@ -56,9 +58,9 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
             pair=Template(between=after, after=after),
         )
 
-    @cached_property
+    @property
     def _strings(self) -> list[str]:
-        return [self._processor.id_to_piece(i) for i in range(self._processor.get_piece_size())]
+        return self._pieces
 
     def _encode_block(self, block: Block) -> Ragged:
         return Ragged.from_rows(self._processor.encode(list(block.texts)))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.adapters.base import Adapter
+from workbench.adapters.word_table import INT32, read_ids
 from workbench.errors import SettingError, VocabularyError, notify, whole_number
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
@@ -22,8 +23,6 @@ from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_s
 
 Unit = Literal["word", "char"]
 RESERVED = ("<pad>", "<s>", "</s>", "<unk>", "<sos>", "<eos>")
-ENTRY_LINE = re.compile(r"([^\t]*)\t *([-+]?[0-9]{1,10}) *(\t.*)?", re.DOTALL)
-_INT32 = range(-(2**31), 2**31)
 _UNITS = {"word": re.compile("[^ ]+"), "char": re.compile("[^ ]")}
 
 
@@ -98,7 +97,7 @@ def train_words(
 
 
 def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEncoder:
-    ids = _parse(lines, name)
+    ids = read_ids(lines, name)
     check_vocabulary_size(max(ids.values(), default=-1) + 1, name)
     entries = [""] * (max(ids.values()) + 1)
     for token, token_id in ids.items():
@@ -138,7 +137,7 @@ def tokenize_label(
     label: str | Sequence[str], maxlen: int, label_vocab_file_path: PathLike, pad_id: int
 ) -> NDArray[np.int32]:
     """The same for labels. One that is unknown gets the id of `<unk>`, or -1 if there is none."""
-    if whole_number(pad_id, "The pad id", minimum=_INT32.start) not in _INT32:
+    if whole_number(pad_id, "The pad id", minimum=INT32.start) not in INT32:
         raise SettingError(f"The pad id is {pad_id}. Give a 32-bit integer.")
     return _padded(label, maxlen, _read(label_vocab_file_path), pad_id)
 
@@ -148,21 +147,7 @@ def _units(text: str, unit: Unit) -> list[re.Match[str]]:
 
 
 def _read(path: PathLike) -> dict[str, int]:
-    return _parse(entry_lines(read_file(path), Path(path).name), Path(path).name)
-
-
-def _parse(lines: Sequence[str], name: str) -> dict[str, int]:
-    ids = {}
-    for number, line in enumerate(lines, 1):
-        found = ENTRY_LINE.fullmatch(line.removesuffix("\r"))
-        if found and int(found[2]) in _INT32:
-            ids[found[1]] = int(found[2])
-        elif line.strip(ASCII_WHITE_SPACE):
-            raise VocabularyError(
-                f"Line {number} of {name!r} is {line[:40]!r}. "
-                "Each line needs a token, a tab and an id that is a 32-bit integer."
-            )
-    return ids
+    return read_ids(entry_lines(read_file(path), Path(path).name), Path(path).name)
 
 
 def _padded(

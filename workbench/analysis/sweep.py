@@ -15,6 +15,7 @@ from workbench.analysis.size_advice import RARE_USES, Advice, advise, default_si
 from workbench.catalog.training import Trainer
 from workbench.catalog.traits import TRAITS, options_for
 from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
+from workbench.limits import current_limits
 from workbench.origin import Progress, ignore_progress
 from workbench.text.blocks import blocks_of
 from workbench.text.holdout import held_out
@@ -82,7 +83,9 @@ def sweep(
         # Letting go of each trainer frees its index.
         trainer = trainers.pop(name)
         watch.begin(f"{name}: finding the range", place / len(names))
-        fullest = _quietly(trainer, max([_PROBE, *(wanted or ())]))
+        fullest = _quietly(
+            trainer, min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
+        )
         gauge = gauge or _Gauge(documents, labels, trainer, fullest)
         smallest, largest = _floor(trainer, fullest), fullest.vocab_size
         tried = wanted or default_sizes(smallest, largest)

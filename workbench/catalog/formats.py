@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.adapters import openai, tfds, words
+from workbench.adapters.word_table import is_word_table
 from workbench.catalog import native
 from workbench.errors import MissingOptionError, VocabularyError, notify
 from workbench.origin import Origin
 from workbench.subword import vocab_file
 from workbench.subword.tokenizer import Tokenizer
-from workbench.text.entry_lines import entry_lines
-from workbench.tokens import Encoder
+from workbench.text.entry_lines import as_utf8, entry_lines
+from workbench.tokens import MOST_ENTRIES, Encoder
 
-_JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]')
+_JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
 # A protocol buffer that opens with a list of pieces, each a string and then a score.
 _SENTENCEPIECE = re.compile(rb"\n[\x08-\x7f]\n[\x01-\x7a].{1,122}?\x15.{4}(\x18.)?\n", re.DOTALL)
 
@@ -29,17 +30,19 @@ class Answers:
     merges: bytes | None = None
     pattern: str | None = None
     unit: str | None = None
+    encoding: str | None = None
 
 
 def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
-    if _JSON_OBJECT.match(content):
-        return _from_json(content, name, answers)
     if _SENTENCEPIECE.match(content):
         return _from_sentencepiece(content, name)
+    content = as_utf8(content, name, answers.encoding)
+    if _JSON_OBJECT.match(content):
+        return _from_json(content, name, answers)
     lines = _plain_lines(content, name)
     if lines and lines[0].rstrip() == tfds.HEADER:
         return tfds.from_tfds_file(lines, name)
-    if _mostly(words.ENTRY_LINE, lines):
+    if is_word_table(lines):
         return words.from_word_file(lines, name, answers.unit)
     if _mostly(openai.RANK_LINE, lines):
         return openai.from_rank_file(lines, name, answers.pattern)
@@ -54,13 +57,21 @@ def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
 
 
 def is_merges(content: bytes) -> bool:
-    return content.removeprefix(b"\xef\xbb\xbf").startswith(b"#version")
+    # In UTF-16 and UTF-32, zero bytes stand between the letters.
+    return content[:40].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").startswith(b"#version")
 
 
 def _plain_lines(content: bytes, name: str) -> list[str]:
     """Only in tensor2tensor's format may an entry end in CR. In the others it ends the line."""
-    ended = content if b"\n" in content else content.replace(b"\r", b"\n")
-    return [line.removesuffix("\r") for line in entry_lines(ended, name)]
+    if (content.count(b"\n") or content.count(b"\r")) > MOST_ENTRIES:
+        raise VocabularyError(
+            f"{name!r} has over {MOST_ENTRIES:,} lines, the most that a vocabulary may. "
+            "If it is a corpus, train on it instead."
+        )
+    lines = [line.removesuffix("\r") for line in entry_lines(content, name)]
+    while lines and not lines[-1].strip(" \t"):
+        lines.pop()
+    return lines
 
 
 def _mostly(pattern: re.Pattern[str], lines: Sequence[str]) -> bool:
@@ -108,4 +119,5 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
         )
     from workbench.adapters.bare_files import from_vocab_and_merges
 
-    return from_vocab_and_merges(document, _plain_lines(answers.merges, "merges.txt"), name)
+    merges = as_utf8(answers.merges, "merges.txt", answers.encoding)
+    return from_vocab_and_merges(document, _plain_lines(merges, "merges.txt"), name)

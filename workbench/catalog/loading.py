@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,17 @@ from weakref import WeakKeyDictionary
 
 from workbench.adapters import hub, openai
 from workbench.adapters.base import Adapter
+from workbench.catalog.archives import check_file_size, is_archive, unpacked
+from workbench.catalog.confinement import confined
 from workbench.catalog.formats import Answers, is_merges, read_vocabulary
 from workbench.errors import SettingError, VocabularyError
-from workbench.files import PathLike, read_file
+from workbench.files import PathLike, read_file, write_file
 from workbench.origin import Origin
+from workbench.text.entry_lines import as_utf8
 from workbench.tokens import Encoder
 
 _FILE_ENDINGS = (".json", ".txt", ".subword", ".subwords", ".model", ".tiktoken", ".vocab", ".tsv")
+_FILE_ENDINGS += (".csv", ".gz", ".zip")
 _converted: WeakKeyDictionary[Any, tuple[object, Encoder]] = WeakKeyDictionary()
 
 
@@ -27,6 +32,7 @@ def load(
     merges: PathLike | None = None,
     pattern: str | None = None,
     unit: str | None = None,
+    encoding: str | None = None,
 ) -> Encoder:
     """Open a file, a model's folder, a tiktoken encoding, or a hub model as NAME or NAME@REVISION.
 
@@ -39,7 +45,9 @@ def load(
     path = Path(path_or_hub_name)
     if revision is not None:
         raise SettingError(f"{path.name!r} is not a hub name, so it has no revision. Leave it out.")
-    answers = Answers(lowercase, None if merges is None else read_file(merges), pattern, unit)
+    answers = Answers(
+        lowercase, None if merges is None else _read(Path(merges)), pattern, unit, encoding
+    )
     if os.path.isdir(path):  # noqa: PTH112
         return _from_folder(path, Origin(source=path.resolve().name), answers)
     return _from_file(path, answers)
@@ -57,10 +65,21 @@ def load_named(name: str, revision: str | None = None) -> Encoder:
 
 
 def load_bytes(content: bytes, name: str, answers: Answers | None = None) -> Encoder:
-    return read_vocabulary(content, name, answers or Answers())
+    answers = answers or Answers()
+    check_file_size(len(content), name)
+    if answers.merges and is_archive(answers.merges):
+        answers = replace(answers, merges=next(iter(unpacked(answers.merges, "merges").values())))
+    if not is_archive(content):
+        return read_vocabulary(content, name, answers)
+    return load_together(unpacked(content, name), answers, source=name)
 
 
-def load_together(files: Mapping[str, bytes], answers: Answers | None = None) -> Encoder:
+def load_together(
+    files: Mapping[str, bytes],
+    answers: Answers | None = None,
+    *,
+    source: str = "Uploaded tokenizer",
+) -> Encoder:
     """Open one tokenizer from its files by name, as if they were a folder."""
     answers = answers or Answers()
     merges = [name for name in files if name == "merges.txt" or is_merges(files[name])]
@@ -68,14 +87,13 @@ def load_together(files: Mapping[str, bytes], answers: Answers | None = None) ->
     if len(files) == 1 or len(others) == 1:
         name = (others or merges)[0]
         given = files[merges[0]] if merges and others else answers.merges
-        return read_vocabulary(files[name], name, replace(answers, merges=given))
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in files.items():
-            if hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name):
-                Path(folder, name).write_bytes(content)
-        return _from_folder(Path(folder), Origin(source="Uploaded tokenizer"), answers)
+        return load_bytes(files[name], name, replace(answers, merges=given))
+    if not any(map(hub.VOCABULARY_FILE.fullmatch, files)):
+        raise VocabularyError(
+            f"{source!r} has several files, and no tokenizer in it that a model would have. "
+            "Give the vocabulary's file alone."
+        )
+    return _from_copies(files, Origin(source=source), answers)
 
 
 def as_encoder(tokenizer: Any) -> Encoder:
@@ -105,13 +123,49 @@ def is_name(given: str) -> bool:
 
 
 def _from_file(path: Path, answers: Answers) -> Encoder:
-    content, beside = read_file(path), path.with_name("merges.txt")
+    content, beside = _read(path), path.with_name("merges.txt")
     if answers.merges is None and path.suffix == ".json" and beside.is_file():
-        answers = replace(answers, merges=read_file(beside))
-    return read_vocabulary(content, path.name, answers)
+        answers = replace(answers, merges=_read(beside))
+    return load_bytes(content, path.name, answers)
+
+
+def _read(path: Path) -> bytes:
+    with suppress(OSError):
+        check_file_size(path.stat().st_size, path.name)
+    return read_file(path)
+
+
+def _is_of_a_model(name: str) -> bool:
+    return bool(hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name))
+
+
+def _tidied(name: str, content: bytes, answers: Answers) -> bytes:
+    """transformers takes a BOM for part of the first entry, and reads nothing but UTF-8."""
+    if name.endswith((".json", ".txt")):
+        content = as_utf8(content, name, answers.encoding)
+    return (
+        content if b"\n" in content or not name.endswith(".txt") else content.replace(b"\r", b"\n")
+    )
+
+
+def _from_copies(files: Mapping[str, bytes], origin: Origin, answers: Answers) -> Encoder:
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name in filter(_is_of_a_model, files):
+            write_file(Path(folder, name), confined(name, _tidied(name, files[name], answers)))
+        return _from_tidy_folder(Path(folder), origin, answers)
 
 
 def _from_folder(folder: Path, origin: Origin, answers: Answers) -> Encoder:
+    paths = [path for path in folder.glob("*") if _is_of_a_model(path.name) and path.is_file()]
+    files = {path.name: _read(path) for path in paths}
+    if any(_tidied(name, content, answers) != content for name, content in files.items()):
+        return _from_copies(files, origin, answers)
+    return _from_tidy_folder(folder, origin, answers)
+
+
+def _from_tidy_folder(folder: Path, origin: Origin, answers: Answers) -> Encoder:
     vocabularies = hub.vocabulary_files(folder)
     if not vocabularies:
         raise VocabularyError(

@@ -1,6 +1,7 @@
 """The native file: one versioned JSON document that holds everything about a tokenizer."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import import_module
@@ -17,6 +18,8 @@ from workbench.tokens import Encoder
 
 FORMAT = "tokenizer-workbench"
 VERSION = 1
+MOST_DEPTH = 64
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 _Record = TypeVar("_Record")
 # For each type of model, its module in adapters/ and the stem of its two class names there.
@@ -92,9 +95,26 @@ def loads(content: bytes, name: str) -> Encoder:
 def parse_json(content: bytes, name: str) -> dict[str, Any]:
     try:
         document = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        if _SURROGATE_ESCAPE.search(content):
+            json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise _damaged(name, "it holds half of a surrogate pair") from None
+    except ValueError as error:
         raise _damaged(name, f"it is not whole JSON: {error}") from None
-    return document if isinstance(document, dict) else {}
+    except RecursionError:
+        pass
+    else:
+        if not _too_deep(document):
+            return document if isinstance(document, dict) else {}
+    raise _damaged(name, f"its JSON is nested over {MOST_DEPTH} deep")
+
+
+def _too_deep(document: Any) -> bool:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(MOST_DEPTH):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [value for values in members for value in values if type(value) in (dict, list)]
+    return bool(level)
 
 
 def from_document(raw: dict[str, Any], name: str) -> Encoder:

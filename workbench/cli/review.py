@@ -11,10 +11,10 @@ from typer import Exit, Option
 
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert, progress_bar, say
 from workbench.errors import SettingError
 from workbench.files import replacing_all
-from workbench.text.sources import STANDARD_INPUT
 
 if TYPE_CHECKING:
     from workbench.analysis.review.findings import Finding, Review
@@ -26,7 +26,8 @@ _MOST_EXAMPLES = 3
 def review(
     tokenizer: TokenizerArgument,
     corpus: Annotated[
-        list[str] | None, Option(metavar="FILE", help="A text, CSV or TSV file. May be repeated.")
+        list[str] | None,
+        Option(metavar="FILE", help="A file, folder or pattern. May be repeated."),
     ] = None,
     column: ColumnOption = None,
     group: Annotated[
@@ -44,6 +45,7 @@ def review(
         Literal["error", "warning", "note"] | None,
         Option(help="Exit with status 1 if a finding is this grave, or graver."),
     ] = None,
+    reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Find a vocabulary's faults, and say whether it is fit to train with."""
@@ -56,21 +58,22 @@ def review(
     files = corpus or []
     if not files and (column, group) != (None, None):
         raise SettingError("--column and --group name columns of a corpus. Give it with --corpus.")
-    if group is not None and STANDARD_INPUT in files:
-        raise SettingError("--group cannot read standard input. Give a CSV or TSV file.")
     if report is not None and not report.lower().endswith((".html", ".htm")):
         raise SettingError(f"The report is HTML, so {report!r} is the wrong name. End it in .html.")
     if report is not None and os.path.realpath(report) in map(os.path.realpath, files):
         raise SettingError(f"The report would replace the corpus {report!r}. Name another file.")
     thresholds = Thresholds(**_settings(threshold or []))
-    groups = None if group is None else read_groups(files, group)
-    texts = read_corpus(*files, column=column) if files else None
+    sources = reading.sources(files, reread=group is not None)
+    groups = None if group is None else read_groups(sources, group)
+    texts = read_corpus(*sources, column=column) if files else None
     encoder = open_tokenizer(tokenizer, options)
-    flags: list[tuple[str, object]] = [("corpus", file) for file in files]
-    flags += [("column", column), ("group", group), *(("threshold", t) for t in threshold or ())]
+    flags: list[tuple[str, object]] = [
+        ("group", group),
+        *(("threshold", t) for t in threshold or ()),
+    ]
     flags += [(key.replace("_", "-"), value) for key, value in asdict(options).items()]
     flags += [("no-lowercase", options.lowercase is False)]
-    command = review_command(tokenizer, encoder, flags)
+    command = review_command(tokenizer, encoder, flags, reading.sources(files), column)
     header = Header(tokenizer, texts.name if texts else None, command)
     with ExitStack() as stack:
         # Opened first, so that a bad path is refused before the work.

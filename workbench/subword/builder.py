@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.errors import SettingError, notify, whole_number
 from workbench.files import PathLike, read_file
+from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progress
 from workbench.subword import search, vocab_file
 from workbench.subword.tokenizer import Tokenizer
@@ -44,6 +45,10 @@ class Builder:
     ) -> None:
         """A maximum of None searches up to 1000, and on above it if that gives too many entries."""
         self._target = whole_number(target_size, "The size", minimum=1)
+        if self._target > (most := current_limits().vocabulary_size):
+            raise SettingError(
+                f"The size is {self._target:,}, over the limit of {most:,} entries. Ask for fewer."
+            )
         self._minimum = whole_number(minimum_threshold, "The minimum threshold", minimum=1)
         self._maximum = None
         if maximum_threshold is not None:

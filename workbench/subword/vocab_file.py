@@ -3,6 +3,7 @@
 Unlike the original we decide on quoting once for the whole file, and strip nothing from an entry.
 """
 
+import re
 from collections.abc import Sequence
 
 from workbench.errors import VocabularyError, notify
@@ -11,6 +12,7 @@ from workbench.subword.words import is_letter_or_number
 from workbench.text.entry_lines import entry_lines
 
 _BLANKS = " \t\r"
+_BLANKS_AFTER_A_WORD = re.compile(r"_[ \t\r]+\Z")
 _HINT = "Give a .subwords file, a tokenizer.json, a vocab.txt or a file that the workbench saved."
 
 
@@ -25,13 +27,20 @@ def parse_entries(content: bytes, name: str) -> list[str]:
         )
     quoted = sum(map(_is_quoted, lines)) * 2 > sum(1 for line in lines if line.strip(_BLANKS))
     entries = _unquoted(lines, name) if quoted else lines
-    word_ends = sum(entry.endswith(WORD_END) for entry in entries)
+    if b"\n" not in content and (lone := {"'"} if quoted else {""}) & set(lines):
+        raise VocabularyError(
+            f"Lines of {name!r} end in CR, and line {lines.index(*lone) + 1} may be part of an "
+            "entry that holds one, which would shift the ids. Give the file with LF line ends."
+        )
+    word_ends = sum(entry.rstrip(_BLANKS).endswith(WORD_END) for entry in entries)
     if sum(entry.startswith("##") for entry in entries) > max(word_ends, len(entries) / 20):
         raise VocabularyError(f"{name!r} is a WordPiece list, with ## before word parts. Use load.")
     if not word_ends or not (quoted or _could_be_unquoted_entries(entries)):
         raise VocabularyError(
             f"{name!r} is not a vocabulary: its lines are not entries like 'the_'. {_HINT}"
         )
+    if not quoted:
+        _check_unquoted(entries, name)
     return entries
 
 
@@ -89,11 +98,37 @@ def _unquoted(lines: list[str], name: str) -> list[str]:
                 f"Line {number} of {name!r} is {line[:40]!r}, but the other lines are entries "
                 "between quotes. Quote it or remove it: each line takes an id."
             )
+        if (
+            lines[0].startswith("'")
+            and line.startswith("\"'")
+            and line.endswith("'\"")
+            and line[3:]
+        ):
+            raise VocabularyError(
+                f"Line {number} of {name!r} is {line[:40]!r}, with a spreadsheet's quotes round "
+                "its own. Give the original file."
+            )
     return [line.strip(_BLANKS)[1:-1] for line in lines]
+
+
+def _check_unquoted(entries: list[str], name: str) -> None:
+    """With no quotes, blanks that an editor added cannot be told from those of an entry."""
+    for number, entry in enumerate(entries, 1):
+        if _BLANKS_AFTER_A_WORD.search(entry):
+            raise VocabularyError(
+                f"Line {number} of {name!r} is {entry[:40]!r}, with blanks after its end. Entries "
+                "may hold blanks, so give the original file, or one with quotes round each entry."
+            )
+    if "" in entries:
+        notify(
+            f"Line {entries.index('') + 1} of {name!r} is blank, and takes an id as it does in "
+            "tensor2tensor. If it was added by mistake, remove it."
+        )
 
 
 def _could_be_unquoted_entries(lines: list[str]) -> bool:
     # Other tools' word lists hold these characters too, but not every `_` at an entry's end.
+    lines = [line.rstrip(_BLANKS) for line in lines]
     marked = [line for line in lines if WORD_END in line]
     ending = [line for line in marked if line.endswith(WORD_END) and "__" not in line]
     begins_right = lines[0] in ("<pad>", "<pad>_") or {"\\", WORD_END, ";"} <= set(lines)

@@ -1,19 +1,52 @@
-"""The lines of a vocabulary file. Only LF ends one, since any other character may be an entry."""
+"""The text of a vocabulary file. Only LF ends a line, since any other character may be an entry."""
 
-from workbench.errors import VocabularyError
+import codecs
+import re
+
+from workbench.errors import MissingOptionError, SettingError, VocabularyError
+
+# Each is told by its BOM, or by the zero bytes round two ASCII characters. UTF-32 must come first.
+_WIDE = {
+    "utf-32-le": re.compile(rb"\xff\xfe\0\0|([\t-~]\0\0\0){2}"),
+    "utf-32-be": re.compile(rb"\0\0\xfe\xff|(\0\0\0[\t-~]){2}"),
+    "utf-16-le": re.compile(rb"\xff\xfe|([\t-~]\0){2}"),
+    "utf-16-be": re.compile(rb"\xfe\xff|(\0[\t-~]){2}"),
+}
+
+
+def as_utf8(content: bytes, name: str, encoding: str | None = None) -> bytes:
+    """The file in UTF-8 with no BOM. `encoding` is for one that is in no form of Unicode.
+
+    That is never guessed: a list of word parts is too unlike prose for a detector to be right.
+    """
+    evident = next((wide for wide, start in _WIDE.items() if start.match(content)), "utf-8")
+    try:
+        return content.decode(evident).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(evident).count("\n") + 1
+    if evident != "utf-8" or content.startswith(codecs.BOM_UTF8):
+        raise VocabularyError(
+            f"Line {line} of {name!r} is not {evident.upper()}, though the file begins so. "
+            "Restore it from a copy."
+        )
+    if encoding is None:
+        raise MissingOptionError(
+            f"{name!r} is binary, or not in UTF-8 (see line {line}). Give its encoding, such as "
+            "cp1252, as encoding= or --vocabulary-encoding, or save it as UTF-8.",
+            option="encoding",
+        )
+    try:
+        return content.decode(encoding).encode()
+    except UnicodeError:
+        raise VocabularyError(f"{name!r} is not in {encoding!r}. Give another encoding.") from None
+    except (LookupError, ValueError):
+        raise SettingError(f"No encoding is named {encoding!r}. Give one like cp1252.") from None
 
 
 def entry_lines(content: bytes, name: str) -> list[str]:
-    """Every line but the blank ones at the end. A leading BOM and CRLF line ends are dropped."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise VocabularyError(
-            f"{name!r} is binary, or not in UTF-8 (see line {line}). "
-            "If it is a vocabulary, save it as UTF-8."
-        ) from None
-    *ended, last = text.split("\n")
+    """Every line but the empty ones at the end. In a file with no LF, CR ends the lines."""
+    text = as_utf8(content, name).decode()
+    *ended, last = text.split("\n" if "\n" in text else "\r")
     # An entry may end in CR, so CR belongs to the line end only if every line has it.
     if all(line.endswith("\r") for line in ended):
         ended = [line[:-1] for line in ended]

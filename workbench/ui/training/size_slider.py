@@ -9,12 +9,16 @@ import streamlit as st
 from workbench.catalog.training import Trainer
 from workbench.catalog.traits import options_for
 from workbench.errors import collect_notices
+from workbench.limits import current_limits
 from workbench.ui import messages, state
+from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.token_view import token_view
 from workbench.ui.training.running import train_now
 
 _MOST_CHARACTERS = 2_000_000
+# A preview does not wait in the classroom's queue, so it must be light.
+_MOST_IN_A_CLASSROOM = 200_000
 _STOPS = 60
 # These make sense only for a whole training.
 _NOT_PREVIEWED = ("size", "algorithm", "group", "group_exponent")
@@ -48,21 +52,27 @@ def size_slider(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
         _slide(preview, settings["algorithm"])
 
 
+def _most_characters() -> int:
+    return _MOST_IN_A_CLASSROOM if in_classroom() else _MOST_CHARACTERS
+
+
 def _prepare(corpus: ChosenCorpus, options: dict[str, Any], recipe: tuple[Any, ...]) -> _Preview:
     texts: list[str] = []
-    room = _MOST_CHARACTERS
+    room = _most_characters()
     for text in corpus.texts:
         texts.append(text[:room])
         if (room := room - len(text)) <= 0:
             break
     trainer = Trainer(texts, **options)
+    most = min(10**6, current_limits().vocabulary_size)
     with collect_notices():
-        smallest, largest = (trainer.train(size).vocab_size for size in (1, 10**6))
+        smallest, largest = (trainer.train(size).vocab_size for size in (1, most))
     sizes = np.geomspace(smallest, max(largest, smallest + 1), _STOPS).round().astype(int)
     return _Preview(recipe, trainer, sorted(set(sizes.tolist())), whole_corpus=room > 0)
 
 
 @st.fragment
+@visitor_limits()
 def _slide(preview: _Preview, algorithm: str) -> None:
     with messages.reporting():
         sizes = preview.sizes
@@ -74,7 +84,7 @@ def _slide(preview: _Preview, algorithm: str) -> None:
         pieces = encoder.split(state.current_text())
         with st.container(key="slider_split"):
             token_view(encoder, text, key="slider_tokens", pieces=pieces, legend=False)
-        part = "" if preview.whole_corpus else f"’s first {_MOST_CHARACTERS:,} characters"
+        part = "" if preview.whole_corpus else f"’s first {_most_characters():,} characters"
         st.caption(
             f"{len(pieces):,} tokens with {encoder.vocab_size:,} entries, the nearest size that "
             f"`subword` reaches on the corpus{part}."
