@@ -40,6 +40,7 @@ def test_a_refused_file_is_corrected_on_the_spot():
     app = opened(corpus_way="Upload files", corpus_uploads=[upload])
     assert app.session_state["held"] is None
     choose(app, "Format", "csv")
+    assert "“Encoding” below" in said(app)
     choose(app, "Encoding", "cp1251")
     assert app.session_state["held"][0] == ["мир", "мир", ""]
     assert "separator semicolon" in said(app)

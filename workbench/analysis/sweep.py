@@ -83,9 +83,8 @@ def sweep(
         # Letting go of each trainer frees its index.
         trainer = trainers.pop(name)
         watch.begin(f"{name}: finding the range", place / len(names))
-        fullest = _quietly(
-            trainer, min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
-        )
+        probe = max([_PROBE, *(wanted or ())])
+        fullest = _quietly(trainer, min(probe, current_limits().vocabulary_size))
         gauge = gauge or _Gauge(documents, labels, trainer, fullest)
         smallest, largest = _floor(trainer, fullest), fullest.vocab_size
         tried = wanted or default_sizes(smallest, largest)
