@@ -1,10 +1,11 @@
-"""The chosen columns of one file, read together."""
+"""The chosen columns of one source, read together."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.errors import SettingError
-from workbench.text.corpus import is_table, read_corpus
+from workbench.text.corpus import open_parts
+from workbench.text.plain import PlainText
 from workbench.text.sources import Input, Source
 from workbench.text.tables import Table
 
@@ -20,29 +21,37 @@ class RecordFile:
     """`others` names the pair, label and split columns. One that is not named reads as empty."""
 
     def __init__(self, source: Source, column: str | None, others: Sequence[str | None]) -> None:
-        file = Input(source)
-        self.source, self.name, self.column = source, file.name, column
-        self._table = None
-        # A pipe has no extension, so naming a column makes it a table. read_corpus refuses JSON.
-        is_json = file.name.lower().endswith((".json", ".jsonl", ".ndjson"))
-        if is_json or not (is_table(file) or column or any(others)):
-            self._lines = read_corpus(source)
-            return
-        table = self._table = Table(file.repeatable())
+        self.source, self.name, self.column = source, Input(source).name, column
+        self._parts: list[PlainText | tuple[Table, list[int]]] = []
+        named = column or next(filter(None, others), None)
+        for part in open_parts([source], named):
+            if isinstance(part, Table):
+                self._parts.append((part, self._places(part, others)))
+            elif any(others):
+                raise SettingError(
+                    f"{part.source.name!r} is plain text, with no column {named!r:.60}. "
+                    "Give only tables."
+                )
+            elif isinstance(part, PlainText):
+                self._parts.append(part)
+
+    def _places(self, table: Table, others: Sequence[str | None]) -> list[int]:
         places = [table.text_column(name) if name else -1 for name in others]
-        text = table.text_column(column)
-        self.column, self._places = table.columns[text], [text, *places]
+        text = table.text_column(self.column)
+        self.column = table.columns[text]
         if text in places[1:]:
             raise SettingError(
                 f"The column {self.column!r:.60} cannot hold both the text and its labels or "
                 "splits. Name another column for the text."
             )
+        return [text, *places]
 
     def __iter__(self) -> Iterator[Record]:
-        if self._table is None:
-            yield from (Record(line, "", "", "") for line in self._lines)
-            return
-        text, pair, label, split = self._places
-        for cells in self._table:
-            cells.append("")
-            yield Record(cells[text], cells[pair], cells[label].strip(), cells[split])
+        for part in self._parts:
+            if isinstance(part, PlainText):
+                yield from (Record(document, "", "", "") for document in part)
+                continue
+            table, (text, pair, label, split) = part
+            for cells in table:
+                cells.append("")
+                yield Record(cells[text], cells[pair], cells[label].strip(), cells[split])

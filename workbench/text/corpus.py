@@ -2,40 +2,40 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from operator import itemgetter
-from pathlib import PurePath
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError, SettingError, notify
+from workbench.text.blocks import blocks_of
+from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP, format_of, warn_of_structure
+from workbench.text.gathering import files_of
 from workbench.text.lines import line_blocks
-from workbench.text.options import Reading
-from workbench.text.sources import Input, Source
+from workbench.text.options import FLAGS, Reading, ReadOptions
+from workbench.text.plain import PlainText
+from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, bare
 from workbench.text.tables import Table
-from workbench.text.word_counts import CountsFile, looks_like_counts
+from workbench.text.word_counts import CountsFile
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_JSON_RECORD = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
-_TABLE_HEADER = re.compile(r'([\w"]*[,;\t])*"?text"?([,;\t][\w"]*)*', re.IGNORECASE)
-
 
 class Corpus:
-    """Documents that are read from their files afresh on each pass."""
+    """Documents that are read afresh on each pass, under the limits in force when it was made."""
 
     def __init__(
-        self, parts: Sequence[Iterable[str]], name: str, counts_files: Sequence[CountsFile] = ()
+        self,
+        parts: Sequence[Iterable[str]],
+        name: str,
+        counts_files: Sequence[CountsFile] = (),
+        readings: Sequence[Reading] = (),
     ) -> None:
         self._parts = parts
         self.name = name
-        self.readings: list[Reading] = []
         self.counts_files = counts_files
+        self.readings = readings
 
     def __iter__(self) -> Iterator[str]:
         if self.counts_files:
@@ -54,109 +54,147 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class _Lines:
-    source: Input
-
-    def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(filter(str.strip, lines) for lines in line_blocks(self.source))
-
-
-@dataclass(frozen=True)
 class _Column:
     table: Table
     index: int
 
     def __iter__(self) -> Iterator[str]:
-        return map(itemgetter(self.index), self.table)
+        return self.table.cells(self.index)
+
+
+Part = PlainText | Table | CountsFile
 
 
 def read_corpus(*sources: Source, column: str | None = None, **options: Any) -> Corpus:
-    """Each line of a text file that is not blank, and one cell of every row of a table."""
-    inputs = _inputs(sources)
-    counted = [source for source in inputs if column is None and _holds_counts(source)]
-    for source in counted:
-        notify(f"Reading {source.name!r} as word counts.")
-    # Where no name says "table", asking for a column does: a pipe has no extension.
-    all_tables = column is not None and not any(map(is_table, inputs))
-    parts = [
-        _column(source, column) if all_tables or is_table(source) else _lines(source)
-        for source in inputs
-        if source not in counted
-    ]
-    names = [source.name for source in inputs]
+    """The documents of text files, and one cell of every row of a table. See ReadOptions."""
+    parts = open_parts(_configured(sources, options), column, counts=column is None)
+    names = [Input(source).name for source in sources]
     more = f" and {len(names) - 3} more" if names[3:] else ""
-    corpus = Corpus(parts, ", ".join(names[:3]) + more, list(map(CountsFile, counted)))
-    corpus.readings = [Reading(name=s.name, format="csv" if is_table(s) else "text") for s in inputs]
-    return corpus
+    return _corpus(parts, ", ".join(names[:3]) + more, column)
 
 
 def read_table(*sources: Source, **options: Any) -> pd.DataFrame:
     """Every row and column, as text. A text file is a table with the one column `text`."""
     import pandas as pd
 
-    inputs = _inputs(sources)
+    parts = open_parts(_configured(sources, options))
     frames: list[pd.DataFrame] = []
-    for source in inputs:
-        if is_table(source):
-            table = Table(source)
-            frame = pd.DataFrame(list(table), columns=table.columns, dtype=str)
+    for part in parts:
+        if isinstance(part, Table):
+            part.find_all_columns()
+            frame = pd.DataFrame(list(part), columns=part.columns, dtype=str)
         else:
-            frame = pd.DataFrame({"text": list(_lines(source))}, dtype=str)
-        if frames and set(frame.columns) != set(frames[0].columns):
-            raise CorpusError(
-                f"{source.name!r} has the columns {list(frame.columns)!r:.200}, but "
-                f"{inputs[0].name!r} has {list(frames[0].columns)!r:.200}. Make them the same."
-            )
+            frame = pd.DataFrame({"text": list(part)}, dtype=str)
+        if frames and set(frame.columns) != set(first := list(frames[0].columns)):
+            spelling = {name.casefold(): name for name in first}
+            respelt = [spelling.get(name.casefold(), name) for name in frame.columns]
+            if sorted(respelt) != sorted(first):
+                raise CorpusError(
+                    f"{_name(part)!r} has the columns {list(frame.columns)!r:.200}, but "
+                    f"{_name(parts[0])!r} has {first!r:.200}. Make them the same."
+                )
+            frame = frame.set_axis(respelt, axis="columns")
         frames.append(frame)
     return pd.concat(frames, ignore_index=True)
 
 
 def columns_of(source: Source) -> list[str] | None:
-    """A table's column names, or None for plain text."""
-    file = Input(source)
-    return Table(file.repeatable()).columns if is_table(file) else None
-
-
-def _inputs(sources: Sequence[Source]) -> list[Input]:
-    if not sources:
-        raise CorpusError("No file was given. Give at least one text or CSV file.")
-    inputs = [Input(source).repeatable() for source in sources]
-    for source in inputs:
-        if source.name.lower().endswith(_JSON_SUFFIXES):
-            raise CorpusError(
-                f"{source.name!r} is JSON, which cannot be read as a corpus. "
-                "Save its text as CSV, or as a text file with one document on each line."
-            )
-    return inputs
-
-
-def _holds_counts(source: Input) -> bool:
-    return looks_like_counts(list(islice(chain.from_iterable(line_blocks(source)), 200)))
+    """A table's column names, or None for plain text. Of several tables, those that all have."""
+    parts = open_parts([source], warn=False)
+    tables = [part for part in parts if isinstance(part, Table)]
+    if len(tables) < len(parts):
+        return None
+    return [name for name in tables[0].columns if all(t.find(name) is not None for t in tables)]
 
 
 def is_table(source: Input) -> bool:
-    return PurePath(source.name).suffix.lower() in _TABLE_SUFFIXES
+    """By its options or its name alone, so that a pipe is left unread."""
+    if source.options.format:
+        return source.options.format not in ("text", "counts")
+    return source.suffix in TABLE_SUFFIXES
 
 
-def _column(source: Input, column: str | None) -> _Column:
-    table = Table(source)
-    if column is not None and table.find(column) is None and not is_table(source):
-        raise CorpusError(
-            f"{source.name!r} has no header with a column {column!r}. "
-            "Leave the column out to read it as plain text."
-        )
-    return _Column(table, table.text_column(column))
+def text_blocks(source: Source, column: str | None = None) -> Iterator[Sequence[str]]:
+    """For writing one line out for each line in: blank lines stay, and a pipe is not waited for."""
+    given = Input(source)
+    options = given.options
+    asks_for_table = (column, options.separator, options.header_line) != (None, None, None)
+    by_line = options.unit in (None, "line") and not asks_for_table
+    if by_line and bare(source) == STANDARD_INPUT and not is_table(given):
+        start = given.start(8)
+        if not start.startswith((ZIP, PARQUET)):
+            yield from line_blocks(given)
+            return
+    for file in files_of(source):
+        if by_line and not options.format and TABLE_SUFFIXES.get(file.suffix) in ("csv", "tsv"):
+            notify(f"Encoding whole lines of {file.name!r}. Give --column to encode one column.")
+        elif not by_line or is_table(file) or file.start(8).startswith((ZIP, PARQUET)):
+            corpus = _corpus(_parts([file], column, counts=False, warn=True), file.name, column)
+            yield from (block.texts for block in blocks_of(corpus))
+            continue
+        yield from line_blocks(file)
 
 
-def _lines(source: Input) -> _Lines:
-    lines = _Lines(source)
-    # Reading a little now refuses a binary file before any work starts.
-    first = next(iter(lines), "")[:1000]
-    if _JSON_RECORD.match(first):
-        notify(f"{source.name!r} looks like JSON, but is read as plain lines, keys and all.")
-    elif len(first) > len('"text"') and _TABLE_HEADER.fullmatch(first):
-        notify(
-            f"{source.name!r} looks like a table, but is read as plain lines. "
-            "Name a column, or end the file's name in .csv."
-        )
-    return lines
+def open_parts(
+    sources: Sequence[Source], column: str | None = None, *, counts: bool = False, warn: bool = True
+) -> list[Part]:
+    """A reader for each file. `counts` says whether the caller can use word counts."""
+    if not sources:
+        raise CorpusError("No file was given. Give at least one text or CSV file.")
+    return _parts([file for s in sources for file in files_of(s)], column, counts=counts, warn=warn)
+
+
+def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bool) -> list[Part]:
+    formats = [format_of(file, counts=counts) for file in files]
+    no_tables = set(formats) <= {"text", "counts"}
+    parts: list[Part] = []
+    for file, format in zip(files, formats, strict=True):
+        options = file.options
+        # Where nothing else says "table", asking for a part of one does: a pipe has no extension.
+        asked = (column, options.separator, options.header_line) != (None, None, None)
+        if format == "counts":
+            notify(f"Reading {file.name!r} as word counts.")
+            parts.append(CountsFile(file))
+        elif format != "text":
+            parts.append(Table(file, format, column))
+        elif asked and no_tables and options.format != "text":
+            parts.append(table := Table(file, "csv", column))
+            if column is not None and table.find(column) is None:
+                raise CorpusError(
+                    f"{file.name!r} has no header with a column {column!r}. "
+                    "Leave the column out to read it as plain text."
+                )
+        else:
+            parts.append(PlainText(file))
+            # Reading a little now also refuses a binary file before any work starts.
+            if warn:
+                warn_of_structure(file)
+    return parts
+
+
+def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
+    documents: list[Iterable[str]] = []
+    readings = []
+    for part in parts:
+        if isinstance(part, Table):
+            index = part.text_column(column)
+            documents.append(_Column(part, index))
+            readings.append(replace(part.reading, column=part.columns[index]))
+            continue
+        reading = Reading(name=part.source.name, format="counts", encoding=part.source.encoding)
+        if isinstance(part, PlainText):
+            documents.append(part)
+            reading = replace(reading, format="text", unit=part.unit)
+        readings.append(reading)
+    return Corpus(documents, name, [p for p in parts if isinstance(p, CountsFile)], readings)
+
+
+def _configured(sources: Sequence[Source], options: dict[str, Any]) -> list[Source]:
+    if unknown := sorted(set(options) - set(FLAGS) | set(options) & {"column"}):
+        known = ", ".join(name for name in FLAGS if name != "column")
+        raise SettingError(f"There is no option {unknown[0]!r} here. Choose from: {known}.")
+    return [Configured(source, ReadOptions(**options)) for source in sources]
+
+
+def _name(part: Part) -> str:
+    return part.name if isinstance(part, Table) else part.source.name

@@ -1,33 +1,22 @@
-"""The lines of a UTF-8 file, a block at a time. Anything that is not such a file is refused."""
+"""The text of a file, a block at a time, whatever its encoding and line ends."""
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from itertools import chain
 
-from workbench.errors import CorpusError
+from workbench.errors import CorpusError, notify
+from workbench.text.encodings import encoding_of
+from workbench.text.options import REPLACING, option
 from workbench.text.sources import Input
 
 _READ_BYTES = 1 << 16
-_UNPACK = "Unpack it first."
-_EXPORT = "Save its text as a UTF-8 text or CSV file."
-_SIGNATURES = (
-    (rb"\x1f\x8b", "a gzip archive", _UNPACK),
-    (rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd", "a compressed archive", _UNPACK),
-    (rb"PK\x03\x04", "a zip archive or an Office document", _EXPORT),
-    (rb"\xd0\xcf\x11\xe0", "an Office document", _EXPORT),
-    (rb"%PDF-\d", "a PDF document", _EXPORT),
-    (rb"\{\\rtf1", "an RTF document", _EXPORT),
-    (rb"PAR1\x15", "a Parquet file", _EXPORT),
-    (rb"\xff\xfe\0\0|\0\0\xfe\xff", "in UTF-32", "Save it as UTF-8."),
-    (rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}", "in UTF-16", "Save it as UTF-8."),
-)
+_SAMPLE_BYTES = 1 << 20
 
 
 def line_blocks(source: Input) -> Iterator[list[str]]:
     """Every line without its line end, blank ones too, as soon as it can be read."""
-    for text, line_end in _texts(source):
+    for text, line_end in runs_of_lines(source):
         if line_end == "\n" and "\r" in text:
             text = text.replace("\r\n", "\n")
         lines = text.split(line_end)
@@ -36,55 +25,102 @@ def line_blocks(source: Input) -> Iterator[list[str]]:
         yield lines
 
 
-def lines_with_ends(source: Input) -> Iterator[str]:
+def all_lines(source: Input) -> Iterator[str]:
+    return chain.from_iterable(line_blocks(source))
+
+
+def split_keeping_ends(text: str) -> Iterator[str]:
     """Lines as the csv module wants them, so that a line break inside a cell stays as it is."""
-    return chain.from_iterable(io.StringIO(text, newline="") for text, _ in _texts(source))
+    return io.StringIO(text, newline="")
 
 
-def _texts(source: Input) -> Iterator[tuple[str, str]]:
+def too_long(source: Input, line: int, what: str = "Line") -> CorpusError:
+    return CorpusError(
+        f"{what} {line:,} of {source.name!r} is over the limit of "
+        f"{source.limits.document_characters:,} characters for a document. Split it."
+    )
+
+
+def runs_of_lines(source: Input) -> Iterator[tuple[str, str]]:
     """Runs of whole lines, each with the file's line end."""
+    most = source.limits.document_characters
+    texts = decoded_blocks(source)
+    start = ""
+    for text in texts:
+        start += text
+        if "\n" in text or len(start) > _SAMPLE_BYTES:
+            break
+    # A stray CR is text, unless CR is how this file ends its lines.
+    line_end = "\r" if "\n" not in start and "\r" in start[:_SAMPLE_BYTES] else "\n"
+    unfinished: list[str] = []
+    line, length = 1, 0
+    for text in chain([start], texts, [""]):
+        cut = text.rfind(line_end) + 1
+        if (cut or not text) and (whole := "".join([*unfinished, text[:cut]])):
+            if len(whole) > most:
+                for number, part in enumerate(whole.split(line_end), line):
+                    if len(part.removesuffix("\r")) > most:
+                        raise too_long(source, number)
+            yield whole, line_end
+            line += whole.count(line_end)
+            unfinished, length = [], 0
+        unfinished.append(text[cut:])
+        if (length := length + len(text) - cut) > most + 1:
+            raise too_long(source, line)
+
+
+def decoded_blocks(source: Input) -> Iterator[str]:
+    """Stretches of text that may end anywhere. None is empty."""
     with source.open() as file:
-        start = file.readline(_READ_BYTES)
-        _refuse_other_formats(start, source.name)
-        while b"\n" not in start and b"\r" not in start[:-1] and (more := file.read(len(start))):
-            start += more
-        if not start.endswith(b"\n"):
-            start += file.readline(16 * _READ_BYTES)
-        # A stray CR is text, unless CR is how this file ends its lines.
-        line_end = b"\r" if b"\n" not in start else b"\n"
-        block = start.removeprefix(codecs.BOM_UTF8)
-        unfinished: list[bytes] = []
-        line = 1
+        if source.is_pipe:
+            # Someone may be typing, and waiting for an answer to this line.
+            block = file.read1(_SAMPLE_BYTES)
+            while len(block) < 4 and b"\n" not in block and (more := file.read1(_SAMPLE_BYTES)):
+                block += more
+        else:
+            block = file.read(_READ_BYTES if source.encoding else _SAMPLE_BYTES)
+        encoding = source.encoding or encoding_of(block, source.name, source.options.encoding)
+        source.encoding = encoding
+        replacing = encoding == REPLACING
+        codec = "utf-8" if replacing else encoding
+        decoder = codecs.getincrementaldecoder(codec)()
+        line, at_start = 1, True
         while True:
-            if cut := block.rfind(line_end) + 1:
-                whole = b"".join([*unfinished, block[:cut]])
-                yield _decoded(whole, source.name, line, line_end), line_end.decode()
-                line += whole.count(line_end)
-                unfinished = []
-            unfinished.append(block[cut:])
-            if not (block := file.read1(_READ_BYTES)):
-                break
-        if last := b"".join(unfinished):
-            yield _decoded(last, source.name, line, line_end), line_end.decode()
+            try:
+                text = decoder.decode(block, not block)
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].decode(codec, "replace").count("\n")
+                if not replacing:
+                    raise _undecodable(source, line, error.object[error.start]) from None
+                notify(
+                    f"Replacing bytes that are not UTF-8 in {source.name!r}, from line {line:,}."
+                )
+                decoder.errors = "replace"
+                text = decoder.decode(block, not block)
+            if at_start and text:
+                text, at_start = text.removeprefix("\ufeff"), False
+            if (position := text.find("\0")) >= 0:
+                line += text.count("\n", 0, position)
+                raise CorpusError(
+                    f"Line {line:,} of {source.name!r} has a NUL byte, as binary files do. "
+                    f"Remove it, or if the file is in UTF-16, give {option('encoding', 'utf-16')}."
+                )
+            if text:
+                yield text
+            if not block:
+                return
+            line += text.count("\n")
+            block = file.read1(_READ_BYTES)
 
 
-def _refuse_other_formats(start: bytes, name: str) -> None:
-    for signature, kind, remedy in _SIGNATURES:
-        if re.match(signature, start):
-            raise CorpusError(f"{name!r} is {kind}, which cannot be read. {remedy}")
-    if b"\0" in start:
-        raise CorpusError(f"{name!r} is a binary file, not text. Give a UTF-8 text or CSV file.")
-
-
-def _decoded(content: bytes, name: str, first_line: int, line_end: bytes) -> str:
-    if (position := content.find(b"\0")) >= 0:
-        fault, remedy = "has a NUL byte, as binary files do", "Give a UTF-8 text or CSV file."
-    else:
-        try:
-            return content.decode()
-        except UnicodeDecodeError as error:
-            position = error.start
-            fault = f"is not UTF-8 (byte 0x{content[position]:02X})"
-            remedy = "If the file is text and not binary, save it as UTF-8."
-    line = first_line + content.count(line_end, 0, position)
-    raise CorpusError(f"Line {line:,} of {name!r} {fault}. {remedy}")
+def _undecodable(source: Input, line: int, byte: int) -> CorpusError:
+    shown, remedy = source.encoding, f"Mend it, or name the file's {option('encoding')}."
+    if source.encoding == "utf-8":
+        shown = "UTF-8"
+        remedy = (
+            f"Name the file's encoding, as in {option('encoding', 'cp1252')}, or if it is damaged "
+            f"UTF-8, replace such bytes with {option('encoding', REPLACING)}."
+        )
+    return CorpusError(
+        f"Line {line:,} of {source.name!r} is not {shown} (byte 0x{byte:02X}). {remedy}"
+    )

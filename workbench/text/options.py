@@ -2,6 +2,7 @@
 
 import codecs
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.errors import SettingError, whole_number
@@ -17,6 +18,8 @@ FLAGS = {
     "unit": "--documents",
     "column": "--column",
 }
+# UTF-8 in which each bad byte becomes U+FFFD.
+REPLACING = "utf-8-replace"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 # Python lists these as text encodings, but no file is saved in one.
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined", "utf-7")
@@ -42,8 +45,8 @@ class ReadOptions:
                 )
         if self.header_line is not None:
             whole_number(self.header_line, option("header_line"), minimum=0)
-        if self.encoding is not None:
-            object.__setattr__(self, "encoding", _encoding_name(self.encoding))
+        if self.encoding not in (None, REPLACING):
+            object.__setattr__(self, "encoding", _encoding_name(str(self.encoding)))
         if self.separator is not None:
             mark = _SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
             if len(mark) != 1 or mark in '"\r\n\0':
@@ -74,6 +77,11 @@ def option(name: str, value: str | int | None = None) -> str:
     if value is None:
         return f"{name}= ({FLAGS[name]})"
     return f"{name}={value!r} ({FLAGS[name]} {value})"
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    more = f" and {len(names) - most:,} more" if names[most:] else ""
+    return ", ".join(f"{name!r:.60}" for name in names[:most]) + more
 
 
 def _encoding_name(given: str) -> str:

@@ -8,20 +8,22 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePath
 from typing import cast
 
-from workbench.errors import SettingError, StorageError
+from workbench.errors import CorpusError, SettingError, StorageError
 from workbench.files import PathLike
+from workbench.limits import current_limits, shown_bytes
 from workbench.text.options import ReadOptions
+from workbench.text.packing import PACKED_SUFFIXES, is_packed, unpacked
 
 STANDARD_INPUT = "-"
 
 
 @dataclass(frozen=True)
 class Upload:
-    """A file held in memory. Its name tells its format, and is never used as a path."""
+    """A file held in memory. Its name hints at its format, and is never used as a path."""
 
     name: str
     content: bytes = field(repr=False)
@@ -29,7 +31,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class Configured:
-    """A source with the options to read it by."""
+    """A source with the options to read it by. They win over any given for several sources."""
 
     source: "Source"
     options: ReadOptions
@@ -43,28 +45,79 @@ def bare(source: Source) -> PathLike | Upload:
     return bare(source.source) if isinstance(source, Configured) else source
 
 
-class Input:
-    """A source's name and bytes."""
+def options_of(source: Source) -> ReadOptions:
+    if not isinstance(source, Configured):
+        return ReadOptions()
+    inner = asdict(options_of(source.source))
+    return replace(source.options, **{name: v for name, v in inner.items() if v is not None})
 
-    def __init__(self, source: Source) -> None:
-        source = bare(source)
+
+def shown_name(path: PathLike) -> str:
+    """A file name need not be UTF-8, but what is shown and stored must be."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+class Input:
+    """One file's name and bytes, with the options and limits that it is read under."""
+
+    def __init__(self, source: Source, name: str | None = None) -> None:
+        self.options, self.limits = options_of(source), current_limits()
+        # Set by whoever first reads it as text.
+        self.encoding: str | None = None
+        self._source = source = bare(source)
         if not isinstance(source, str | os.PathLike | Upload):
             raise SettingError(
                 f"A source is a path or an Upload, not {type(source).__name__}. "
                 "Give several as separate arguments: read_corpus(*paths)."
             )
         if isinstance(source, Upload):
-            self.name = source.name
+            self.name = name or source.name
         elif source == STANDARD_INPUT:
             self.name = "standard input"
         else:
-            # A file name need not be UTF-8, but what is shown and stored must be.
-            self.name = os.fsencode(Path(source).name).decode(errors="replace")
-        self._source = source
+            self.name = name or shown_name(Path(source).name or source)
+
+    @property
+    def suffix(self) -> str:
+        """In lower case, and without the .gz of a packed file."""
+        name = PurePath(self.name.lower())
+        return PurePath(name.stem).suffix if name.suffix in PACKED_SUFFIXES else name.suffix
+
+    @property
+    def is_pipe(self) -> bool:
+        source = self._source
+        if isinstance(source, Upload):
+            return False
+        return source == STANDARD_INPUT or not os.path.isfile(source)  # noqa: PTH113
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedIOBase]:
+        """Its bytes, unpacked if it is a gzip, bzip2 or xz file."""
+        with self.open_stored() as file:
+            if is_packed(_peek(file)):
+                with unpacked(file, self.name, self.limits) as inner:
+                    yield inner
+            else:
+                yield file
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[io.BufferedIOBase]:
+        """For formats that keep their index at the end."""
+        with self.open() as file:
+            if file.seekable():
+                yield file
+            else:
+                with _scratch_copy(file, self.name) as scratch:
+                    yield scratch
+
+    @contextmanager
+    def open_stored(self) -> Iterator[io.BufferedIOBase]:
         if isinstance(self._source, Upload):
+            if len(self._source.content) > (most := self.limits.upload_bytes):
+                raise CorpusError(
+                    f"{self.name!r} is over the limit of {shown_bytes(most)} for an upload. "
+                    "Give a part of it, or use the command line."
+                )
             yield io.BytesIO(self._source.content)
             return
         try:
@@ -81,13 +134,40 @@ class Input:
                 f"Cannot read {os.fspath(self._source)!r}: {error.strerror}. {remedy}"
             ) from error
 
+    def start(self, size: int) -> bytes:
+        """Its first bytes. Of standard input, those that have arrived, which stay unread."""
+        if self._source == STANDARD_INPUT:
+            with self.open_stored() as file:
+                return _peek(file)[:size]
+        with self.repeatable().open() as file:
+            return file.read(size)
+
     def repeatable(self) -> "Input":
         """Let it be read again. A pipe gives its bytes only once, so they go to a scratch file."""
-        source = self._source
-        if isinstance(source, Upload) or (source != STANDARD_INPUT and os.path.isfile(source)):  # noqa: PTH113
-            return self
-        with self.open() as pipe, tempfile.NamedTemporaryFile(delete=False) as scratch:
-            weakref.finalize(self, Path(scratch.name).unlink, missing_ok=True)
-            shutil.copyfileobj(pipe, scratch)
-        self._source = scratch.name
+        if self.is_pipe:
+            with self.open_stored() as pipe, tempfile.NamedTemporaryFile(delete=False) as scratch:
+                weakref.finalize(self, Path(scratch.name).unlink, missing_ok=True)
+                shutil.copyfileobj(pipe, scratch)
+            self._source = scratch.name
         return self
+
+
+def _peek(file: io.BufferedIOBase) -> bytes:
+    if hasattr(file, "peek"):
+        return bytes(file.peek(512))
+    start = file.read(512)
+    file.seek(-len(start), os.SEEK_CUR)
+    return start
+
+
+@contextmanager
+def _scratch_copy(file: io.BufferedIOBase, name: str) -> Iterator[io.BufferedIOBase]:
+    with tempfile.TemporaryFile() as scratch:
+        try:
+            shutil.copyfileobj(file, scratch)
+            scratch.seek(0)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot unpack {name!r} into the temporary folder: {error.strerror}. Make room."
+            ) from error
+        yield cast(io.BufferedIOBase, scratch)

@@ -9,11 +9,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import BinaryIO
 
 from workbench.errors import CorpusError
-from workbench.text.lines import line_blocks
+from workbench.text.lines import all_lines
 from workbench.text.sources import Input
 
 _OPENING = "# tokenizer-workbench word counts "
@@ -39,7 +38,7 @@ class CountsFile:
 
     def __iter__(self) -> Iterator[tuple[str, int]]:
         name, style, ended = self.source.name, "", False
-        for number, line in enumerate(chain.from_iterable(line_blocks(self.source)), 1):
+        for number, line in enumerate(all_lines(self.source), 1):
             if not line.strip():
                 continue
             if line.startswith(_OPENING) and style in ("", "ours"):

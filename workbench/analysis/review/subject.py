@@ -11,10 +11,10 @@ from workbench.analysis.documents import Counts, Flags
 from workbench.analysis.measurement import Measurement
 from workbench.analysis.review.evidence import examples_among
 from workbench.analysis.review.findings import Example
-from workbench.analysis.review.scripts import script_of
 from workbench.analysis.review.thresholds import Thresholds
 from workbench.analysis.review.wording import counted, quoted, some
 from workbench.errors import VocabularyError
+from workbench.text.scripts import script_of
 from workbench.tokens import Encoder, Entry, Ragged
 
 

@@ -13,9 +13,9 @@ from workbench.analysis.metrics import shares
 from workbench.analysis.parallel import align
 from workbench.analysis.review.evidence import MOST_EXAMPLES, examples_at, excerpt
 from workbench.analysis.review.findings import Example, Finding
-from workbench.analysis.review.scripts import SCRIPTS, script_of_character
 from workbench.analysis.review.subject import Subject
 from workbench.analysis.review.wording import quoted, some
+from workbench.text.scripts import SCRIPTS, script_of_character
 from workbench.tokens import BYTE, ESCAPE
 
 _WHY = "Such text is lost or costs several tokens a character, so its users are served worse."

@@ -1,0 +1,119 @@
+"""Which format a file is in: as the user says, or else by its content, or else by its name."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from workbench.errors import notify
+from workbench.text.delimited import EXCEL_HINT
+from workbench.text.lines import decoded_blocks
+from workbench.text.options import option
+from workbench.text.sources import Input
+from workbench.text.word_counts import looks_like_counts
+
+ZIP, PARQUET = b"PK\x03\x04", b"PAR1\x15"
+TABLE_SUFFIXES = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".xlsx": "xlsx",
+}
+_JSON_START = re.compile(r'\s*(\[?)\s*\{\s*"[^"]*"\s*:')
+_TABLE_HEADER = re.compile(r'([\w"]*[,;\t])*"?text"?([,;\t][\w"]*)*', re.IGNORECASE)
+_SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 1 << 20
+
+
+def format_of(source: Input, *, counts: bool = False) -> str:
+    """One of options.FORMATS. It is "counts" only for a caller who can use counts."""
+    given, named = source.options.format, TABLE_SUFFIXES.get(source.suffix)
+    if given not in (None, "json", "counts") or (given == "counts" and counts):
+        return str(given)
+    start = source.repeatable().start(8)
+    if start.startswith(ZIP):
+        return "xlsx"
+    if start.startswith(PARQUET) or (start.startswith(b"PAR1") and named == "parquet"):
+        return "parquet"
+    if named in ("parquet", "xlsx") and not given:
+        return str(named)
+    lines = _first_lines(source)
+    if given == "json" or named in ("json", "jsonl"):
+        return _json_kind(lines, "json" if given else str(named))
+    options = source.options
+    plain = (options.separator, options.header_line, options.unit) == (None, None, None)
+    if counts and plain and looks_like_counts(lines):
+        return "counts"
+    if named:
+        return named
+    if found := None if options.unit else _evident_format(lines, source.suffix):
+        notify(
+            f"Reading {source.name!r} as {found.upper()}. "
+            f"For its lines as they are, give {option('format', 'text')}."
+        )
+    return found or "text"
+
+
+def warn_of_structure(source: Input) -> None:
+    """For a file read as text, whose content was not enough to say otherwise."""
+    first = next(iter(_first_lines(source)), "")[:1000]
+    if source.options.format or source.options.unit:
+        return
+    if _JSON_START.match(first):
+        kind, format = "JSON", "json"
+    elif len(first) > len('"text"') and _TABLE_HEADER.fullmatch(first):
+        kind, format = "a table", "csv"
+    else:
+        return
+    notify(
+        f"{source.name!r} looks like {kind}, but is read as plain lines. "
+        f"If it is, give {option('format', format)}."
+    )
+
+
+def _first_lines(source: Input) -> list[str]:
+    """Those that are not blank. Only the first can be cut short."""
+    start, cut = "", False
+    for text in decoded_blocks(source):
+        start += text
+        if cut := len(start) > _SAMPLED_CHARACTERS or start.count("\n") > _SAMPLED_LINES:
+            break
+    lines = start.split("\n" if "\n" in start else "\r", _SAMPLED_LINES)
+    if lines[1:] and (cut or lines[_SAMPLED_LINES:]):
+        lines.pop()
+    return [line.removesuffix("\r") for line in lines if line.strip()]
+
+
+def _parsed(line: str) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(line, strict=False)
+    return None
+
+
+def _json_kind(lines: Sequence[str], named: str) -> str:
+    if lines[1:] and _parsed(lines[0]) is not None:
+        return "jsonl"
+    opens_one_value = lines and (lines[0].lstrip().startswith("[") or lines[0].strip() == "{")
+    return "json" if opens_one_value else named
+
+
+def _evident_format(lines: Sequence[str], suffix: str) -> str | None:
+    if not lines:
+        return None
+    if EXCEL_HINT.fullmatch(lines[0]):
+        return "csv"
+    if opening := _JSON_START.match("".join(lines[:3])):
+        if opening[1] and not suffix:
+            return "json"
+        if (lines[1:] or not suffix) and all(isinstance(_parsed(x), dict) for x in lines[:20]):
+            return "jsonl"
+    mark = re.search("[,;\t]", lines[0])
+    if mark and lines[1:] and _TABLE_HEADER.fullmatch(lines[0][:1000]):
+        with suppress(csv.Error):
+            if len(set(map(len, csv.reader(lines[:20], delimiter=mark[0])))) == 1:
+                return "tsv" if mark[0] == "\t" else "csv"
+    return None

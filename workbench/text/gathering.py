@@ -1,0 +1,168 @@
+"""From what the user named to single files: folders, globs and zip archives are opened out."""
+
+import glob
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, cast
+
+from workbench.errors import CorpusError, StorageError, notify
+from workbench.text.encodings import foreign_kind
+from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP
+from workbench.text.options import listed
+from workbench.text.packing import Unpacking, check_unpacked, refusing_damage
+from workbench.text.sources import Configured, Input, Source, Upload, bare, options_of, shown_name
+
+_JUNK = re.compile(
+    r"\..*|~\$.*|.*~|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|_SUCCESS", re.IGNORECASE
+)
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e|copying)(\.(md|txt|rst))?|dataset_(infos?|dict)\.json", re.IGNORECASE
+)
+# Reading the index again for each member would take long, but an open archive costs a handle.
+_MEMBERS_TO_STAY_OPEN = 50
+
+
+def files_of(source: Source) -> list[Input]:
+    """Each file that the source stands for, in a fixed order, and ready to be read many times."""
+    given, path = Input(source), bare(source)
+    if isinstance(path, Upload) or (paths := _paths(os.fspath(path))) is None:
+        members = _members(given.repeatable())
+        return [given] if members is None else _readable(members, given.name)
+    files: list[Input] = []
+    for name, found in paths:
+        file = Input(Configured(found, options_of(source)), shown_name(name))
+        members = None if file.is_pipe else _members(file)
+        files += [file] if members is None else members
+    return _readable(files, given.name)
+
+
+def _paths(given: str) -> list[tuple[str, Path]] | None:
+    """The names and paths under a folder or a glob. None for anything else."""
+    if given != "-" and os.path.isdir(given):  # noqa: PTH112
+        root, found = Path(given).parent, list(_walk(Path(given)))
+    elif not os.path.lexists(given) and (magic := re.search(r"[*?\[]", given)):
+        root, found = Path(given[: magic.end()]).parent, []
+        for match in map(Path, glob.glob(given, recursive=True)):  # noqa: PTH207
+            if not _is_junk(match.relative_to(root)):
+                found += _walk(match) if match.is_dir() else [match]
+        if not found:
+            raise StorageError(f"Cannot read {given!r}: no file matches it. Check the path.")
+    else:
+        return None
+    ordered = sorted(set(found), key=lambda path: path.parts)
+    return [(path.relative_to(root).as_posix(), path) for path in ordered]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    try:
+        for path in sorted(folder.iterdir()):
+            if not _JUNK.fullmatch(path.name):
+                # A link to a folder could lead in a circle, so it is skipped by name later.
+                yield from _walk(path) if path.is_dir() and not path.is_symlink() else [path]
+    except OSError as error:
+        raise StorageError(
+            f"Cannot read {str(folder)!r}: {error.strerror}. Check its permissions."
+        ) from error
+
+
+def _is_junk(path: PurePath) -> bool:
+    return any(part != ".." and _JUNK.fullmatch(part) for part in path.parts)
+
+
+def _readable(files: Sequence[Input], holder: str) -> list[Input]:
+    has_tables = any(file.suffix in TABLE_SUFFIXES for file in files)
+    kept, skipped = [], []
+    for file in files:
+        if has_tables and _ABOUT_THE_DATA.fullmatch(PurePosixPath(file.name).name):
+            skipped.append(file.name)
+        elif _holds_text(file):
+            kept.append(file)
+        else:
+            skipped.append(file.name)
+    if not kept:
+        found = f", only {listed(skipped)}" if skipped else ""
+        raise CorpusError(f"{holder!r} has no text files or tables{found}. Give one that has.")
+    if skipped:
+        notify(f"Skipped what is not text or is not data in {holder!r}: {listed(skipped)}.")
+    return kept
+
+
+def _holds_text(file: Input) -> bool:
+    if file.is_pipe or not (start := file.start(4096)):
+        return False
+    if start.startswith(ZIP):
+        return "xl/workbook.xml" in _names(file)
+    # A damaged table or text file is refused when it is read, rather than left out.
+    expected = file.suffix in (*TABLE_SUFFIXES, ".txt") or start.startswith(PARQUET)
+    return expected or foreign_kind(start) is None
+
+
+@contextmanager
+def open_zip(file: Input) -> Iterator[zipfile.ZipFile]:
+    with file.open_seekable() as stream:
+        with refusing_damage(file.name, "a zip archive or an xlsx workbook"):
+            archive = zipfile.ZipFile(cast(IO[bytes], stream))
+        with archive:
+            yield archive
+
+
+def _names(file: Input) -> list[str]:
+    with open_zip(file) as archive:
+        return archive.namelist()
+
+
+def _members(file: Input) -> list[Input] | None:
+    """None unless it is a plain zip archive. Office documents are zip archives too."""
+    if not file.start(4).startswith((ZIP, b"PK\x05\x06")):
+        return None
+    with open_zip(file) as archive:
+        if {"[Content_Types].xml", "mimetype", "xl/workbook.xml"} & set(archive.namelist()):
+            return None
+        entries = [
+            entry
+            for entry in archive.infolist()
+            if not entry.filename.endswith("/") and not _is_junk(PurePosixPath(entry.filename))
+        ]
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise CorpusError(f"{file.name!r} needs a password. Unpack it, and give the folder.")
+    size = sum(entry.file_size for entry in entries)
+    packed_size = sum(entry.compress_size for entry in entries)
+    check_unpacked(file.name, size, packed_size, file.limits.unpacked_bytes)
+    entries.sort(key=lambda entry: entry.filename.split("/"))
+    shared = _OpenArchive(file) if len(entries) > _MEMBERS_TO_STAY_OPEN else None
+    return [_Member(file, entry, size, shared) for entry in entries]
+
+
+class _OpenArchive:
+    def __init__(self, file: Input) -> None:
+        self._stack = ExitStack()
+        self.archive = self._stack.enter_context(open_zip(file))
+
+    def __del__(self) -> None:
+        self._stack.close()
+
+
+class _Member(Input):
+    def __init__(
+        self, holder: Input, entry: zipfile.ZipInfo, total: int, shared: _OpenArchive | None
+    ) -> None:
+        super().__init__(Configured(Upload(f"{holder.name}/{entry.filename}", b""), holder.options))
+        self._holder, self._entry, self._shared = holder, entry, shared
+        # Members that are packed themselves divide the archive's allowance between them.
+        share = holder.limits.unpacked_bytes * entry.file_size // max(total, 1)
+        self.limits = replace(holder.limits, unpacked_bytes=max(share, 1))
+
+    @contextmanager
+    def open_stored(self) -> Iterator[io.BufferedIOBase]:
+        with ExitStack() as stack:
+            shared = self._shared
+            archive = shared.archive if shared else stack.enter_context(open_zip(self._holder))
+            with refusing_damage(self.name, "in a zip archive"):
+                stream = stack.enter_context(archive.open(self._entry))
+            yield io.BufferedReader(Unpacking(stream, self.name))

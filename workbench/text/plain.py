@@ -1,0 +1,37 @@
+"""The documents of a text file: its lines, its paragraphs, or all of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from workbench.text.lines import all_lines, line_blocks, too_long
+from workbench.text.sources import Input
+
+
+@dataclass(frozen=True)
+class PlainText:
+    source: Input
+
+    @property
+    def unit(self) -> str:
+        return self.source.options.unit or "line"
+
+    def __iter__(self) -> Iterator[str]:
+        if self.unit == "line":
+            return chain.from_iterable(filter(str.strip, b) for b in line_blocks(self.source))
+        return filter(str.strip, self._joined())
+
+    def _joined(self) -> Iterator[str]:
+        """Lines are joined with LF, however the file ends them."""
+        by_paragraph, most = self.unit == "paragraph", self.source.limits.document_characters
+        lines: list[str] = []
+        length = -1
+        for number, line in enumerate(all_lines(self.source), 1):
+            if by_paragraph and not line.strip():
+                yield "\n".join(lines)
+                lines, length = [], -1
+                continue
+            if (length := length + len(line) + 1) > most:
+                raise too_long(self.source, number - len(lines), "The text from line")
+            lines.append(line)
+        yield "\n".join(lines).strip("\n")

@@ -1,0 +1,112 @@
+"""One sheet of an xlsx workbook."""
+
+import re
+from collections.abc import Iterator
+
+from workbench.errors import CorpusError, notify
+from workbench.limits import shown_bytes
+from workbench.text.gathering import open_zip
+from workbench.text.headers import Record, find_header, rows_under
+from workbench.text.options import Reading, listed, option
+from workbench.text.packing import refusing_damage
+from workbench.text.rows import Rows, cell_text
+from workbench.text.sources import Input
+
+_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d+)[^<>]*(?<!/)>""")
+_SHARED_STRING_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})""")
+# What the workbook library spends on each cell of the rectangle, even an empty one.
+_CELL_BYTES = 32
+_EXCEL_DIGITS = 15
+
+
+class WorkbookRows(Rows):
+    def __init__(self, source: Input, wanted: str | None) -> None:
+        from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+        self._name = name = source.name
+        _check_size(source)
+        with source.open_seekable() as file, refusing_damage(name, "an xlsx workbook"):
+            book = CalamineWorkbook.from_filelike(file)
+            sheets = book.sheet_names
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            if (given := source.options.sheet) is not None:
+                shown = [_named_sheet(sheets, str(given), name)]
+            for sheet in shown or sheets:
+                self._grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+                if self._grid:
+                    break
+            if given is None and sheets[1:]:
+                notify(
+                    f"Reading the sheet {sheet!r} of {name!r}, which has {listed(sheets)}. "
+                    f"For another, give {option('sheet')}."
+                )
+            # Empty columns to the left of the table are a margin.
+            firsts = (next((i for i, v in enumerate(r) if v != ""), len(r)) for r in self._grid)
+            self._margin = min(firsts, default=0)
+        self._header = find_header(self._records(), source, wanted)
+        self.reading = Reading(
+            name=name,
+            format="xlsx",
+            header_line=self._header.line,
+            sheet=sheet,
+            sheets=tuple(sheets),
+            columns=tuple(self._header.columns),
+        )
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return rows_under(self._header, self._records(), self._name)
+
+    def _records(self) -> Iterator[Record]:
+        for line, values in enumerate(self._grid, 1):
+            if any(cells := list(map(_shown, values[self._margin :]))):
+                yield line, cells
+
+
+def _shown(value: object) -> str:
+    """Excel shows 0.1 + 0.2 as 0.3."""
+    return cell_text(float(f"{value:.{_EXCEL_DIGITS}g}") if isinstance(value, float) else value)
+
+
+def _named_sheet(sheets: list[str], given: str, name: str) -> str:
+    for sheet in sheets:
+        if sheet.strip().casefold() == given.strip().casefold():
+            return sheet
+    if given in (numbers := [str(number) for number in range(1, len(sheets) + 1)]):
+        return sheets[numbers.index(given)]
+    raise CorpusError(
+        f"{name!r} has no sheet {given!r:.60}. Choose {option('sheet')} from: {listed(sheets)}."
+    )
+
+
+def _check_size(source: Input) -> None:
+    """The library loads a whole sheet, and ends the process if memory runs out."""
+    most = source.limits.whole_file_bytes
+    with open_zip(source) as archive, refusing_damage(source.name, "an xlsx workbook"):
+        if "xl/workbook.xml" not in archive.namelist():
+            raise CorpusError(
+                f"{source.name!r} is an archive or an Office document, but not an xlsx workbook. "
+                "Save it as text, CSV or xlsx."
+            )
+        parts = [entry for entry in archive.infolist() if "/media/" not in entry.filename]
+        size = sum(entry.file_size for entry in parts)
+        if size <= (most := min(most, source.limits.unpacked_bytes)):
+            shared = b"".join(archive.read(p) for p in parts if "sharedstr" in p.filename.lower())
+            lengths = list(map(len, re.split(rb"[/:]si>", shared)))
+            size = max(_loaded_size(archive.read(part), lengths) for part in parts)
+    if size > most:
+        raise CorpusError(
+            f"{source.name!r} unpacks to more than the limit of {shown_bytes(most)} for a "
+            "workbook. Delete any stray cells far from the table, or save the sheet as CSV."
+        )
+
+
+def _loaded_size(xml: bytes, string_lengths: list[int]) -> int:
+    rows, last = 0, b""
+    for cell in _FILLED_CELL.finditer(xml):
+        rows = max(rows, int(cell[2]))
+        if (len(cell[1]), cell[1]) > (len(last), last):
+            last = cell[1]
+    columns = sum((letter - 64) * 26**power for power, letter in enumerate(last[:8].upper()[::-1]))
+    uses = (int(use[1]) for use in _SHARED_STRING_USE.finditer(xml))
+    strings = sum(string_lengths[use] for use in uses if use < len(string_lengths))
+    return rows * columns * _CELL_BYTES + strings
