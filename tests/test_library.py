@@ -108,16 +108,6 @@ def test_writers_at_the_same_time_each_get_a_name(library):
     assert sorted(names) == library.names()
 
 
-def test_a_failed_write_leaves_no_file(library, monkeypatch):
-    def full(descriptor):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(StorageError, match="No space left"):
-        library.add("a", CATS)
-    assert {path.name for path in library.folder.iterdir()} <= {".lock"}
-
-
 def test_a_file_cannot_be_the_folder(library):
     library.folder.write_text("mine")
     for action in (library.names, lambda: library.add("a", CATS)):

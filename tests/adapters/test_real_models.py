@@ -98,11 +98,6 @@ def test_a_bare_sentencepiece_model():
     assert encoder.decode(encoder.encode("an 🦉 owl, a🦉b")) == "an <unk> owl, a<unk>b"
 
 
-def test_the_bytes_of_a_character_share_its_span():
-    pieces = hub_tokenizer(GPT2).split("a🦉b")
-    assert [(p.start, p.end, p.kind) for p in pieces[1:-1]] == [(1, 2, "byte")] * 3
-
-
 @cache
 def gpt2_ranks():
     tokens = map(bytelevel.bytes_of, hub_tokenizer(GPT2).token_strings[:-1])

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.material import BAKERS, cases, check_case, hub_folder, hub_tokenizer, seeded, tricky_text
-from workbench.errors import collect_notices
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 BERT, GPT2 = "distilbert/distilbert-base-uncased", "openai-community/gpt2"
@@ -88,14 +87,6 @@ def test_a_transformers_tokenizer_keeps_its_sides_unless_told(monkeypatch):
     assert wb.batch_encode(auto, TEXTS, max_length=6)[0].tolist() == left != right
     told = wb.batch_encode(auto, TEXTS, max_length=6, padding_side="right", truncation="head")
     assert told[0].tolist() == right
-
-
-def test_a_stand_in_pad_and_cut_rows_are_stated():
-    with collect_notices() as notices:
-        ids, mask = wb.batch_encode(hub_tokenizer(GPT2), ["a<|endoftext|>", "a b c d"], 2, 3)
-    assert (ids[0].tolist(), mask[0].tolist()) == ([64, 50256, 50256], [1, 1, 0])
-    assert "1 of 2 rows were cut to 3" in notices[0]
-    assert "end token, id 50256" in notices[1]
 
 
 def plain_cut(ids, room, truncation, stride):

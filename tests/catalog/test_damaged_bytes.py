@@ -33,7 +33,7 @@ def whole_files():
     byte_level = {token: i for i, token in enumerate([*sorted(bytelevel.ALPHABET), "th"])}
     return files | {
         "quoted": subwords.to_bytes(),
-        "unquoted": subwords.to_bytes(False),
+        "unquoted": "".join(f"{entry}\n" for entry in subwords.token_strings).encode(),
         "utf-16": subwords.to_bytes().decode().encode("utf-16"),
         "gzip": gzip.compress(subwords.to_bytes(), mtime=0),
         "zip": zipped({"v": subwords.to_bytes()}),

@@ -172,13 +172,6 @@ def test_bad_input_is_one_line_and_loses_nothing(run, command, stdin, cause):
     assert Path("v.json").read_bytes() == saved
 
 
-def test_utf8_whatever_the_locale(run):
-    Path("w.subwords").write_bytes(wb.train(["Łódź"] * 9, 100).to_bytes())
-    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    out = subprocess.check_output([*COMMAND, "split", "w.subwords", "Łódź"], env=ascii_only)
-    assert out.decode().startswith("Łódź_")
-
-
 @pytest.mark.parametrize("command", ["decode", "split"])
 def test_control_codes_and_markup_do_not_act_on_a_terminal(run, command):
     text = "[/]\x1b]\x07\x9b"

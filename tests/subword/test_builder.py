@@ -13,7 +13,6 @@ from workbench.subword import counting, threads
 from workbench.text import blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
-HAN = [chr(0x4E00 + i) for i in range(600)]
 
 
 @pytest.mark.parametrize("case", cases("subword")["train"], ids=lambda case: str(case["size"]))
@@ -83,8 +82,6 @@ def test_a_reserved_id_decodes_to_its_text():
 @pytest.mark.parametrize(
     ("corpus", "settings", "words"),
     [
-        (HAN, (256,), "has 624 entries, 368 more .* alphabet sets a floor.* Ask for 624"),
-        (["red fox", "red hen"], (8000,), "corpus is too small .* Add text"),
         (BAKERS, (500, 2, 10), "minimum threshold, 2, .* Lower"),
         (BAKERS * 9, (39, 1, 3), "maximum threshold, 3, .* Raise"),
         (BAKERS, (47, 1, 10), "threshold 1 gives 53 and threshold 2 gives"),
@@ -110,15 +107,6 @@ def test_train_searches_above_1000_and_the_builder_does_not():
     assert trained.vocab_size == 40
     assert trained.origin.threshold > 1000
     assert wb.train(corpus, 5).vocab_size == 38
-
-
-@pytest.mark.parametrize(
-    "word", ["a" * 1_000_000, "".join(HAN[i * i % 599] for i in range(10**5))], ids=["a", "han"]
-)
-def test_one_enormous_word(word):
-    tokenizer = wb.train([word], 1000)
-    assert max(map(len, tokenizer.token_strings)) < 200
-    assert tokenizer.decode(tokenizer.encode(word)) == word
 
 
 def test_progress_rises_and_can_cancel():

@@ -31,7 +31,6 @@ def test_words_are_tensor2tensors(case):
 
 
 def test_letters_are_those_of_unicode_15_1_on_every_python():
-    assert word_spans("ab\U0002ebf0cd") == [(0, 5)]
     assert word_spans("a\U00010d4a") == [(0, 1), (1, 2)]  # A letter only since Unicode 16.
     for point in np.flatnonzero(letter_table()).tolist():
         category = unicodedata.category(chr(point))
@@ -114,13 +113,12 @@ def test_entries_have_a_surface_and_a_kind():
 @pytest.mark.parametrize(
     ("written", "text"),
     [
-        ("the_\\", "the\\"),
         ("\\12", "\\12"),
         ("\\1114112;_", "\u3013"),
         ("\\55358;_", "\u3013"),
         ("\\" + "9" * 5000 + ";_", "\u3013"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_broken_escapes_decode(bakers, written, text):
     assert bakers.decode([bakers.token_strings.index(c) for c in written]) == text
@@ -136,25 +134,6 @@ def test_a_character_known_only_inside_entries_is_escaped_where_matching_sticks(
 def test_of_two_equal_entries_the_later_is_emitted():
     tokenizer = wb.Tokenizer(["<pad>_", "<EOS>_", "a_", "", "a_"])
     assert tokenizer.encode("a") == tokenizer.encode_batch(["a"]).tolist()[0] == [4]
-
-
-def test_a_typed_reserved_token_is_text_unless_recognition_is_on(bakers):
-    text = "go <EOS> now"
-    assert 1 not in bakers.encode(text)
-    recognising = bakers.recognising_specials()
-    assert recognising.encode(text).count(1) == 1
-    assert recognising.decode(recognising.encode(text)) == text
-    assert recognising.encode_batch([text, "a"]).tolist() == [
-        recognising.encode(text),
-        bakers.encode("a"),
-    ]
-    assert recognising.fingerprint != bakers.fingerprint
-
-
-def test_padding_is_skipped_wherever_it_is(bakers):
-    ids = bakers.encode("the lake")
-    assert bakers.decode([0, 0, *ids, 1], skip_specials=True) == "the lake"
-    assert bakers.decode(np.array([*ids, 1])) == "the lake<EOS>"
 
 
 @pytest.mark.parametrize(

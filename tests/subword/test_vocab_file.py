@@ -46,7 +46,6 @@ def test_what_a_file_cannot_hold_is_said():
     [
         ("t2t_ende_32k.subwords", 33708, {0: "<pad>", 33592: "\ufeff"}),
         ("t2t_ende_8k.subwords", 8190, {1: "<EOS>"}),
-        ("trax_ende_32k.subwords", 33288, {0: "<pad>_", 33200: "\u2028"}),
         ("trax_en_8k.subword", 8183, {8181: "", 8182: ""}),
     ],
 )

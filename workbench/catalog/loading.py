@@ -1,6 +1,7 @@
 """From a path, a name, uploaded files or another library's tokenizer to an Encoder."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -19,8 +20,7 @@ from workbench.origin import Origin
 from workbench.text.entry_lines import as_utf8
 from workbench.tokens import Encoder
 
-_FILE_ENDINGS = (".json", ".txt", ".subword", ".subwords", ".model", ".tiktoken", ".vocab", ".tsv")
-_FILE_ENDINGS += (".csv", ".gz", ".zip")
+_FILE_ENDING = re.compile(r"\.(json|txt|subwords?|model|tiktoken|vocab|[ct]sv|gz|zip)\Z")
 _converted: WeakKeyDictionary[Any, tuple[object, Encoder]] = WeakKeyDictionary()
 
 
@@ -117,7 +117,7 @@ def as_encoder(tokenizer: Any) -> Encoder:
 
 def is_name(given: str) -> bool:
     """A missing file must be reported as one, and its name never sent to the hub."""
-    if os.path.lexists(given) or given.lower().endswith(_FILE_ENDINGS):
+    if os.path.lexists(given) or _FILE_ENDING.search(given.lower()):
         return False
     return bool(hub.NAME.fullmatch(given))
 

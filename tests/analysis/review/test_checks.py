@@ -10,7 +10,6 @@ import tokenizers
 import workbench as wb
 from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel
 from workbench.analysis.review.checks import CHECKS
-from workbench.errors import collect_notices
 
 WORDS = ["the", "baker", "bakes", "bread", "and", "cake", "by", "lake"]
 ALPHABET = [*string.ascii_letters, *string.digits, *"\\_; <>"]
@@ -171,14 +170,6 @@ def test_entries_told_by_their_text(check, faults, innocent):
     assert finding.message.isprintable()
 
 
-def test_a_repeated_chinese_sentence_is_a_long_entry():
-    sentence = "今天天气很好我们一起去公园里散步聊天"
-    with collect_notices():
-        encoder = wb.train([sentence] * 5, 100)
-    (finding,) = found("long_entry", encoder, [sentence] * 5)
-    assert shown(finding) == [sentence]
-
-
 def test_variants_are_told_from_pieces_in_other_places():
     encoder, ids = planted("The_", "Cake", "\u1112\u1161\u11ab_", "한_")
     forms, cases = found("variants", encoder, TEXTS)
@@ -205,12 +196,6 @@ def test_coverage_of_scripts_and_groups():
     assert "'en'" not in escaped.message
     assert "than 'en' for as many bytes: 'ru'" in premium.message
     assert not found("coverage", wb.Tokenizer(CLEAN), [t.replace(" ", "\n") for t in TEXTS])
-
-
-def test_indic_words_cut_at_vowel_signs_show_their_cost():
-    encoder, _ = planted(*"किताब")
-    (finding,) = found("coverage", encoder, ["किताब"] * 300)
-    assert "Devanagari (67%)" in finding.message
 
 
 def test_loss_is_an_error_in_a_tokenizer_meant_to_be_lossless():

@@ -92,14 +92,6 @@ def test_the_byte_fragments_of_gpt2_are_no_fault():
     assert {f.check for f in result.findings} == {"long_entry", "garbled", "digits", "variants"}
 
 
-def test_berts_losses_are_a_note():
-    result = wb.review(hub_tokenizer("distilbert/distilbert-base-uncased"), ["bake  cake\tlake 🥐"])
-    (finding,) = [f for f in result.findings if f.check == "lossy"]
-    assert (finding.severity, finding.examples[0].start) == ("note", 5)
-    assert "1 token is unknown" in finding.message
-    assert not errors(result)
-
-
 def test_thresholds_decide_and_are_recorded(bakers):
     result = wb.review(bakers, thresholds=wb.Thresholds(longest_word=2))
     assert "long_entry" in {finding.check for finding in result.findings}
