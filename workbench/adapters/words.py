@@ -98,6 +98,8 @@ def train_words(
 
 def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEncoder:
     ids = read_ids(lines, name)
+    if not any(ids):
+        raise VocabularyError(f"{name!r} has no tokens. Put a token and its id on each line.")
     check_vocabulary_size(max(ids.values(), default=-1) + 1, name)
     entries = [""] * (max(ids.values()) + 1)
     for token, token_id in ids.items():

@@ -120,8 +120,9 @@ def _check_unquoted(entries: list[str], name: str) -> None:
                 "may hold blanks, so give the original file, or one with quotes round each entry."
             )
     if "" in entries or not entries[-1].strip(_BLANKS):
+        number = [*entries[:-1], ""].index("") + 1
         notify(
-            f"Line {[*entries[:-1], ''].index('') + 1} of {name!r} is blank, and takes an id as it does in "
+            f"Line {number} of {name!r} is blank, and takes an id as it does in "
             "tensor2tensor. If it was added by mistake, remove it."
         )
 

@@ -19,10 +19,16 @@ _PAGES = (
     ("batches", "Batches", "grid_on"),
     ("library", "Library", "book_2"),
 )
+# Without an icon of our own, the browser would fetch each page's from Google for its tab.
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">'
+    '<path fill="#4c78a8" d="M1 2h8v5H1zM7 9h8v5H7z"/>'
+    '<path fill="#f58518" d="M10 2h5v5h-5zM1 9h5v5H1z"/></svg>'
+)
 
 
 def main() -> None:
-    st.set_page_config(page_title="Tokenizer Workbench", layout="wide")
+    st.set_page_config(page_title="Tokenizer Workbench", page_icon=_ICON, layout="wide")
     pages = [
         st.Page(_FOLDER / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:")
         for name, title, icon in _PAGES
