@@ -16,21 +16,28 @@ from workbench.ui.token_view.mounting import mount
 from workbench.ui.token_view.view import chosen_page
 
 _PAGE_LENGTH = 600
+# Past this many characters, splitting all of the text for every row would stall each keystroke.
+_MOST_SPLIT = 20_000
 
 
 def aligned_view(
     encoders: Mapping[str, Encoder], text: str, *, key: str, show_ids: bool = False, reveal: int = 0
 ) -> None:
     """Draw the text once for each encoder. Raising `reveal` scrolls the view into sight."""
+    if not encoders:
+        return
+    news, frame = st.container(), st.container()
+    span = chosen_page(text, f"{key}-page-{reveal}", _PAGE_LENGTH)
+    if len(text) > _MOST_SPLIT:
+        text, span = text[span[0] : span[1]], (0, span[1] - span[0])
+        st.caption("The text is long, so each page is split alone. The figures are for this page.")
     rows = []
-    with st.container():
+    with news:
         for name, encoder in encoders.items():
             with messages.reporting():
                 rows.append(read_row(name, encoder, text))
     if not rows:
         return
-    frame = st.container()
-    span = chosen_page(text, f"{key}-page-{reveal}", _PAGE_LENGTH)
     data = {"drawing": drawing_of(text, rows, span) | {"showIds": show_ids}, "reveal": reveal}
     with frame:
         mount("score", data, key=key, folder=Path(__file__).parent, look="view")
