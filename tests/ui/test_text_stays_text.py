@@ -1,0 +1,129 @@
+"""Markup, control codes and path parts that users give take no effect in any page or command."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+import workbench as wb
+from workbench.cli import main
+from workbench.errors import collect_notices
+from workbench.ui.app import _PAGES
+
+MARKUP = "**bait** ![bait](//example.invalid/a) <img src=//example.invalid/b><u>bait</u>"
+NAME = f"../{MARKUP}"
+CODES = "\x1b[35mbait\x07\x9b\u202e"
+BAIT = f"{NAME} {CODES} [blink]bait"
+# What the bait would become, were it obeyed.
+EFFECTS = "[src*='example.invalid'], [href*='example.invalid'], :is(strong, u):text-is('bait')"
+
+
+@pytest.fixture(scope="module")
+def table():
+    rows = [(f"{BAIT} {i}", f"{BAIT}{i % 2}", f"{i}") for i in range(40)]
+    csv.writer(text := io.StringIO()).writerows([(f"text {BAIT}", "label", f"n {BAIT}"), *rows])
+    return text.getvalue().encode()
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    with collect_notices():
+        return wb.train([BAIT] * 9, 100)
+
+
+def settled(page):
+    app = page.get_by_test_id("stApp")
+    for _ in range(2):
+        page.wait_for_timeout(250)
+        expect(app).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def test_every_page_and_a_restart(page, server, table, encoder):
+    strangers = []
+
+    def refuse(route):
+        strangers.append(route.request.url)
+        route.abort()
+
+    page.context.route(lambda url: urlsplit(url).netloc != urlsplit(server.url).netloc, refuse)
+    library = wb.Library(server.library)
+    library.add(NAME, encoder)
+    library.add(f"{NAME} cut", encoder)
+    library.path(f"{NAME} cut").write_text("{")
+    try:
+        page.goto(f"{server.url}/library")
+        card = page.locator("[class*=st-key-vocabulary_]", has=page.get_by_text(NAME, exact=True))
+        card.get_by_role("button", name="Inspect").click()
+        page.get_by_test_id("wb-editor").fill(BAIT)
+        expect(page.get_by_test_id("wb-tokens")).to_have_attribute(
+            "data-characters", str(len(BAIT))
+        )
+        page.get_by_role("link", name="Train").first.click()
+        page.get_by_text("Upload files").click()
+        upload = {"name": f"{BAIT}.csv", "mimeType": "text/csv", "buffer": table}
+        page.locator("input[type=file]").first.set_input_files(upload)
+        page.get_by_role("combobox", name="Text column").click()
+        page.get_by_role("option", name="text ../").click()
+        expect(page.get_by_test_id("wb-error")).to_have_count(0)
+        for path, title, _ in _PAGES:
+            page.get_by_role("link", name=title).first.click()
+            page.wait_for_url(f"{server.url}/{'' if path == _PAGES[0][0] else path}")
+            settled(page)
+            assert page.get_by_test_id("wb-error").count() == (path == "library"), title
+            tabs = page.get_by_role("tab")
+            for turn in range(tabs.count() or 1):
+                if turn and turn < tabs.count() and tabs.nth(turn).is_visible():
+                    tabs.nth(turn).click()
+                    settled(page)
+                assert page.locator(EFFECTS).count() == 0, title
+                assert page.get_by_test_id("stException").all_inner_texts() == [], title
+        page.goto("about:blank")
+        server.restart()
+        page.goto(f"{server.url}/library")
+        expect(card).to_contain_text(f"{encoder.vocab_size} entries")
+    finally:
+        for name in (NAME, f"{NAME} cut"):
+            library.delete(name)
+    assert strangers == []
+
+
+FILE = BAIT.replace("/", "|")
+CORPUS = (f"{FILE}.csv", "--column", f"text {BAIT}")
+
+
+@pytest.mark.parametrize(
+    ("status", "arguments"),
+    [
+        (0, ("train", *CORPUS, "--size", "100", "-o", f"{FILE}2.json")),
+        (0, ("count", *CORPUS, "-o", f"{FILE}.counts")),
+        (0, ("sweep", *CORPUS, "--sizes", "80,100")),
+        (0, ("encode", NAME, *CORPUS)),
+        (0, ("split", NAME, BAIT)),
+        (0, ("compare", NAME, f"{FILE}.json", "--corpus", *CORPUS, "--group", "label")),
+        (0, ("review", f"{FILE}.json", "--corpus", *CORPUS)),
+        (0, ("batch", NAME, *CORPUS, "--label-column", "label", "-o", f"{FILE}.npz")),
+        (0, ("export", NAME, "--format", "delta", "-o", f"{FILE}.tsv")),
+        (0, ("diff", NAME, f"{FILE}.json")),
+        (0, ("library", "list")),
+        (2, ("library", "add", NAME, BAIT)),
+        (2, ("encode", NAME, CORPUS[0], "--column", CODES)),
+        (2, ("split", CORPUS[0], "a")),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else None,
+)
+def test_every_command(status, arguments, table, encoder, tmp_path, monkeypatch, capsys):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    Path(CORPUS[0]).write_bytes(table)
+    wb.save(encoder, f"{FILE}.json")
+    wb.Library().add(NAME, encoder)
+    with pytest.raises(SystemExit) as stopped:
+        main(arguments)
+    shown = "".join(capsys.readouterr())
+    assert stopped.value.code == status, shown
+    assert not re.search("[\x1b\x07\x9b\u202e]", shown)
+    assert [path.name for path in tmp_path.iterdir()] == ["here"]
