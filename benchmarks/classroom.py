@@ -70,11 +70,10 @@ async def _lesson(address: str, typists: int, seconds: float) -> _Tally:
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         trainers = [await _visitor(browser, f"{address}/train", tally) for _ in range(TRAINERS)]
+        for page in trainers:
+            await _choose_corpus(page)
         # The first training compiles the kernels, which happens once for an installation.
         await _train(trainers[0], _Tally())
-        for page in trainers:
-            await page.get_by_role("combobox", name="Sample corpus").click()
-            await page.get_by_role("option", name="Python documentation").click()
         pages = [await _typist(browser, address, number, tally) for number in range(typists)]
         end = time.monotonic() + seconds
         await asyncio.gather(
@@ -95,6 +94,14 @@ async def _visitor(browser: Browser, address: str, tally: _Tally) -> Page:
     await page.goto(address)
     await page.wait_for_selector('[data-testid="wb-classroom"]')
     return page
+
+
+async def _choose_corpus(page: Page) -> None:
+    # Before anything has scrolled the page, since scrolling back would close the list.
+    await page.get_by_label("Search the entries").wait_for()
+    await page.get_by_role("combobox", name="Sample corpus").click()
+    await page.get_by_role("option", name="Python documentation").click()
+    await page.get_by_text("The help topics of the Python").wait_for()
 
 
 def _mark(number: int) -> str:
