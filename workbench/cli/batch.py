@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert, progress_bar
 from workbench.errors import SettingError
 
@@ -73,10 +74,11 @@ def batch(
     plan: Annotated[
         bool, Option("--plan", help="Print what would be kept and lost, and write nothing.")
     ] = False,
+    reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Turn a table into padded arrays."""
-    given = dict(locals(), max_length=_length(max_length))
+    given: dict[str, Any] = dict(locals(), max_length=_length(max_length))
     from workbench.batches import planner
     from workbench.batches.dataset import Dataset
     from workbench.batches.outputs import check_output
@@ -84,6 +86,8 @@ def batch(
     from workbench.batches.saving import SETTING_NAMES, settings_of, write_splits
     from workbench.cli.batch_reports import plan_lines, summary_lines
 
+    for name in ("validation_file", "test_file"):
+        given[name] = given[name] and reading.source(given[name])
     table, batching = settings_of({name: given[name] for name in SETTING_NAMES})
     if not plan:
         if output is None:
@@ -91,7 +95,7 @@ def batch(
         check_output(Path(output), [tokenizer, options.merges, file, validation_file, test_file])
     encoder = open_tokenizer(tokenizer, options)
     with _tidy_when_terminated(), progress_bar() as progress:
-        pipeline = Pipeline(encoder, Dataset(file, table), batching, progress)
+        pipeline = Pipeline(encoder, Dataset(reading.source(file), table), batching, progress)
         if plan or output is None:
             lines = plan_lines(planner.plan(pipeline))
         else:
