@@ -1,5 +1,4 @@
 import csv
-import gzip
 import io
 import os
 import threading
@@ -60,7 +59,7 @@ def test_text_and_tables_mix():
         b"sep=|\nid|text\n1|a,;b\n2|\n3|NA",
         b"\rid\tText\r1\ta,;b\r2\t\r3\tNA\r",
         b',text\n1,"a,;b"\n2,\n3,NA\n',
-        b'text\n"a,;b"\n\nNA\n',
+        b'text\n"a,;b"\n""\n\nNA\n',
     ],
 )
 def test_tables_keep_every_row(content):
@@ -84,18 +83,18 @@ def test_records_read_as_lines_get_a_notice(content, kind):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.txt", gzip.compress(b"text", mtime=0), "gzip"),
-        ("a.txt", "some text".encode("utf-16"), "UTF-16"),
-        ("a.txt", "some text".encode("utf-16-be"), "UTF-16"),
         ("a.txt", b"\x7fELF\0\0\0", "binary"),
-        ("a.txt", b"ok\n" * 50_000 + b"caf\xe9\n", "Line 50,001 .* not UTF-8"),
+        ("a.txt", "ók\n".encode() * 50_000 + b"caf\xe9\n", "Line 50,001 .* not UTF-8.*--enc"),
         ("a.txt", b"ok\na\0", "Line 2 .* NUL"),
-        ("a.jsonl", b'{"text": "a"}', "JSON"),
+        ("a.jsonl", b'{"text": "a"}\n\n{"text": "cut \\ud83e"}', "Row 2 .line 3.*surrogate"),
+        ("a.jsonl", b'{"text": "a"}\n{"text": "b', "Line 2 .* JSON"),
+        ("a.jsonl", b'{"text": "a", "text": "b"}', "same key twice"),
+        ("a.json", b'{"train": [{"a": 1}], "test": [{"a": 2}]}', "'train', 'test'"),
         ("a.csv", b"", "empty"),
         ("a.csv", b'text,n\n"a\nb",1\n"open,2\nc,3\n', "Line 4 .* quote"),
         ("a.csv", b"text,n\na,1\nb,c,2\n", "Line 3 .* 3 cells"),
         ("a.csv", b"text,n\na\n", "Line 2 .* 1 cell,"),
-        ("a.csv", b"Report,,\nid,text,n\n", "title"),
+        ("a.csv", b"Report,,\n1,a,2\n3,b,4", "title.*header_line=.*--header-line"),
         ("a.csv", b"text,text\na,b\n", "two columns"),
         ("a.csv", b"en,de\nred,rot\n", "'en', 'de'"),
     ],

@@ -12,7 +12,7 @@ from workbench.text.blocks import blocks_of
 from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP, format_of, warn_of_structure
 from workbench.text.gathering import files_of
 from workbench.text.lines import line_blocks
-from workbench.text.options import FLAGS, Reading, ReadOptions
+from workbench.text.options import FLAGS, Reading, ReadOptions, listed
 from workbench.text.plain import PlainText
 from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, bare
 from workbench.text.tables import Table
@@ -177,7 +177,7 @@ def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
     readings = []
     for part in parts:
         if isinstance(part, Table):
-            index = part.text_column(column)
+            index = part.text_column(column, announce=False)
             documents.append(_Column(part, index))
             readings.append(replace(part.reading, column=part.columns[index]))
             continue
@@ -186,7 +186,18 @@ def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
             documents.append(part)
             reading = replace(reading, format="text", unit=part.unit)
         readings.append(reading)
+    _announce_columns(readings if column is None else [])
     return Corpus(documents, name, [p for p in parts if isinstance(p, CountsFile)], readings)
+
+
+def _announce_columns(readings: Sequence[Reading]) -> None:
+    """Once for each column, since a folder may hold a thousand shards."""
+    files: dict[str, list[str]] = {}
+    for reading in readings:
+        if reading.column is not None:
+            files.setdefault(reading.column, []).append(reading.name)
+    for column, names in files.items():
+        notify(f"Reading the column {column!r:.80} of {listed(names, 3)}.")
 
 
 def _configured(sources: Sequence[Source], options: dict[str, Any]) -> list[Source]:

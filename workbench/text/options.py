@@ -81,7 +81,7 @@ def option(name: str, value: str | int | None = None) -> str:
 
 def listed(names: Sequence[str], most: int = 20) -> str:
     more = f" and {len(names) - most:,} more" if names[most:] else ""
-    return ", ".join(f"{name!r:.60}" for name in names[:most]) + more
+    return ", ".join(f"{name!r:.80}" for name in names[:most]) + more
 
 
 def _encoding_name(given: str) -> str:

@@ -15,6 +15,8 @@ from workbench.text.rows import Rows
 from workbench.text.sources import Input
 from workbench.text.workbook_rows import WorkbookRows
 
+_HEADER_LINE = option("header_line")
+
 
 class Table:
     """Rows of text, read afresh on each pass. `wanted` is a column that helps find the header."""
@@ -57,7 +59,7 @@ class Table:
         near = [i for i, name in enumerate(self.columns) if name.strip().casefold() == wanted]
         return near[0] if len(near) == 1 else None
 
-    def text_column(self, column: str | None) -> int:
+    def text_column(self, column: str | None, *, announce: bool = True) -> int:
         if column is not None and self.find(column) is None:
             self.find_all_columns()
         index = self._evident_column() if column is None else self.find(column)
@@ -68,7 +70,7 @@ class Table:
             raise CorpusError(
                 f"{self.name!r} has {fault}.{other} Choose the column from: {listed(self.columns)}."
             )
-        if column is None:
+        if column is None and announce:
             notify(f"Reading the column {self.columns[index]!r:.80} of {self.name!r}.")
         return index
 
@@ -86,9 +88,6 @@ class Table:
         index = letters.index(most)
         lead = 1 if columns[index].casefold() in TEXT_NAMES else 3
         return index if most > lead * second else None
-
-
-_HEADER_LINE = option("header_line")
 
 
 def _rows(source: Input, format: str, wanted: str | None) -> Rows:
