@@ -145,7 +145,7 @@ def open_parts(
 
 
 def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bool) -> list[Part]:
-    formats = [format_of(file, counts=counts) for file in files]
+    formats = [format_of(file, counts=counts, table_wanted=column is not None) for file in files]
     no_tables = set(formats) <= {"text", "counts"}
     parts: list[Part] = []
     for file, format in zip(files, formats, strict=True):

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import Counter
 from contextlib import suppress
 
 from workbench.errors import CorpusError, notify
@@ -50,6 +51,7 @@ _OTHER_SCRIPTS = (
     *("cp932", "euc_jp", "gb18030", "big5", "cp949"),
 )
 _FEWEST_TELLING_BYTES = 20
+_STRAY_SHARE = 0.02
 
 
 def foreign_kind(start: bytes) -> tuple[str, str] | None:
@@ -139,20 +141,31 @@ def _latin(sample: bytes) -> tuple[list[str], bool]:
             text = sample.decode(encoding)
         except UnicodeError:
             continue
-        letters = {c for c in set(text) if not c.isascii() and c not in _SIGNS}
-        if _MISPLACED.search(text) or 2 * len(text.encode("ascii", "ignore")) < len(text):
+        letters = Counter(c for c in text if not c.isascii() and c not in _SIGNS)
+        beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+        # A long text may have a few foreign names and odd spellings.
+        allowed = _STRAY_SHARE * beyond_ascii - len(_MISPLACED.findall(text))
+        if 2 * beyond_ascii > len(text):
             continue
-        if any(letters <= set(known + known.upper()) for known in alphabets):
+        if any(_strays(letters, alphabet) <= allowed for alphabet in alphabets):
             if encoding == "cp1252":
                 return [encoding], True
             fitting.setdefault(text, (encoding, len(letters)))
-        elif encoding == "cp1252":
-            # Names and borrowed words mix the Western alphabets. "Ã" is how UTF-8 would show.
-            known = "".join(_WESTERN) + "ÿšž"
-            if letters <= set(known + known.upper()) and not re.search("Ã[^A-Z]|â€", text):
-                fitting[text] = (encoding, _FEWEST_TELLING_BYTES)
+        # Borrowed words mix the Western alphabets. "Ã" is how UTF-8 would show.
+        elif (
+            encoding == "cp1252"
+            and _strays(letters, "".join(_WESTERN) + "ÿšž") <= allowed
+            and not re.search("Ã[^A-Z]|â€", text)
+        ):
+            fitting[text] = (encoding, _FEWEST_TELLING_BYTES)
     found = list(fitting.values())
     return [encoding for encoding, _ in found], len(found) == 1 and found[0][1] >= 3
+
+
+def _strays(letters: Counter[str], alphabet: str) -> int:
+    return sum(
+        count for letter, count in letters.items() if letter not in alphabet + alphabet.upper()
+    )
 
 
 def _other_script(sample: bytes) -> tuple[list[str], bool]:

@@ -29,7 +29,7 @@ _TABLE_HEADER = re.compile(r'([\w"]*[,;\t])*"?text"?([,;\t][\w"]*)*', re.IGNOREC
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 1 << 20
 
 
-def format_of(source: Input, *, counts: bool = False) -> str:
+def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False) -> str:
     """One of options.FORMATS. It is "counts" only for a caller who can use counts."""
     given, named = source.options.format, TABLE_SUFFIXES.get(source.suffix)
     if given not in (None, "json", "counts") or (given == "counts" and counts):
@@ -50,7 +50,8 @@ def format_of(source: Input, *, counts: bool = False) -> str:
         return "counts"
     if named:
         return named
-    if found := None if options.unit else _evident_format(lines, source.suffix):
+    found = None if options.unit else _evident_format(lines, source.suffix)
+    if found and not table_wanted:
         notify(
             f"Reading {source.name!r} as {found.upper()}. "
             f"For its lines as they are, give {option('format', 'text')}."
