@@ -134,7 +134,7 @@ def test_shares_are_stratified_and_seeded(ours):
 
 def tagged(encoder, text, **settings):
     """Each word's tag is its place. Gives each row's ids and labels, and the count of lost tags."""
-    table([(text, " ".join(map(str, range(len(text.split()))))), ("", "")], "text,tags")
+    table([(1, text, " ".join(map(str, range(len(text.split()))))), (2, "", "")], "id,text,tags")
     manifest = wb.save_batches(encoder, "t.csv", "o.npz", tag_column="tags", **settings)
     data = loaded(manifest["load"])["data"]
     assert set(data["labels"][-1]) == {-100}
