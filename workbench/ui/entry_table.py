@@ -7,13 +7,16 @@ import pandas as pd
 import streamlit as st
 
 from workbench.adapters.layers import innermost
+from workbench.analysis.cache import KEPT_SECONDS
 from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder
+from workbench.ui.classroom import visitor_limits
 
 PAGE_ROWS = 40_000
 
 
 @st.fragment
+@visitor_limits()
 def entry_table(encoder: Encoder, *, key: str) -> None:
     with st.container(horizontal=True):
         query = st.text_input(
@@ -49,7 +52,7 @@ def matching_entries(encoder: Encoder, query: str, page: int = 1) -> pd.DataFram
     return table.assign(Uses=[counts[i] for i in table["Id"]]) if counts else table
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
+@st.cache_resource(max_entries=8, ttl=KEPT_SECONDS, show_spinner=False)
 def _page(fingerprint: str, query: str, page: int, _encoder: Encoder) -> pd.DataFrame:
     ids = _matching_ids(fingerprint, query, _encoder)[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
     tokens = _encoder.token_strings
@@ -62,7 +65,7 @@ def _page(fingerprint: str, query: str, page: int, _encoder: Encoder) -> pd.Data
     return pd.DataFrame({**columns, "Kind": [entry.kind for entry in entries]})
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
+@st.cache_resource(max_entries=8, ttl=KEPT_SECONDS, show_spinner=False)
 def _matching_ids(fingerprint: str, query: str, _encoder: Encoder) -> Sequence[int]:
     if not query:
         return range(_encoder.vocab_size)
@@ -72,7 +75,7 @@ def _matching_ids(fingerprint: str, query: str, _encoder: Encoder) -> Sequence[i
     return [i for i, text in enumerate(searched) if wanted in text or i == as_id]
 
 
-@st.cache_resource(max_entries=4, show_spinner="Indexing the entries")
+@st.cache_resource(max_entries=4, ttl=KEPT_SECONDS, show_spinner="Indexing the entries")
 def _searched(fingerprint: str, _encoder: Encoder) -> list[str]:
     return [
         f"{token}\n{visible(token)}\n{_encoder.entry(token_id).text}".casefold()

@@ -12,12 +12,14 @@ from workbench.batches.planner import Plan
 from workbench.errors import collect_notices
 from workbench.ui import messages
 from workbench.ui.batching import charts
+from workbench.ui.classroom import visitor_limits
 
 # A browser draws this much without a wait. A larger batch is shown a part at a time.
 _MOST_ROWS, _MOST_POSITIONS = 32, 128
 
 
 @st.fragment
+@visitor_limits()
 def batch_view(pipeline: Pipeline, plan: Plan) -> None:
     # The plan has already given the notices.
     with messages.reporting(), collect_notices():

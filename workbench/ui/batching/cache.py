@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import cast
 
+from workbench.analysis.cache import remembered
 from workbench.batches.dataset import Dataset, TableSettings
 from workbench.batches.pipeline import EncodedPart, Pipeline
 from workbench.errors import collect_notices, notify
@@ -35,13 +35,13 @@ def dataset_of(source: Source, settings: TableSettings) -> Dataset:
     return dataset
 
 
-@lru_cache(maxsize=_TABLES_KEPT)
+@remembered(_TABLES_KEPT)
 def _read(source: Source, settings: TableSettings) -> tuple[Dataset, list[str]]:
     with collect_notices() as notices:
         return Dataset(source, settings), notices
 
 
-@lru_cache(maxsize=_TABLES_KEPT)
+@remembered(_TABLES_KEPT)
 def _encoded(fingerprint: str, dataset: Dataset) -> dict[str, tuple[list[EncodedPart], list[str]]]:
     """A place for each split's parts and notices."""
     return {}

@@ -11,6 +11,8 @@ import streamlit as st
 from workbench.adapters.layers import innermost, steps_of
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui import state
+from workbench.ui.classroom import visitor_limits
+from workbench.ui.classroom.rules import check_typed
 from workbench.ui.command_tokens import command_tokens
 from workbench.ui.counts import show_counts
 from workbench.ui.examples import EXAMPLES
@@ -49,6 +51,7 @@ def choose_span(start: int, end: int) -> None:
 
 
 @st.fragment
+@visitor_limits()
 def workspace(setup: Setup) -> None:
     """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
     usual = setup.encoder.recognises_specials
@@ -56,6 +59,7 @@ def workspace(setup: Setup) -> None:
     with left, reporting():
         text = live_editor("Text", state.current_text(), key="editor")
         state.set_text(text)
+        check_typed(text)
         with st.container(horizontal=True, gap="medium"):
             show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
             recognise = st.toggle(

@@ -6,7 +6,6 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.adapters.hub import POPULAR
 from workbench.adapters.layers import steps_of
 from workbench.analysis.review.findings import Finding
 from workbench.catalog.editing import can_edit
@@ -66,7 +65,7 @@ def _first_origin(origin: Origin) -> Origin:
     kept: dict[str | None, Origin] = {}
     for name, opening in state.tokenizers().items():
         with suppress(WorkbenchError):
-            if name not in POPULAR:
+            if name not in state.models():
                 other = opening()
                 kept.setdefault(other.fingerprint, other.origin)
     # Popped, since an edit that undoes another makes a ring.

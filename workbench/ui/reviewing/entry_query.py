@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
+from workbench.analysis.cache import remembered
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import visible
 
@@ -33,7 +33,7 @@ class Query:
     order: str = "Id"
 
 
-@lru_cache(maxsize=2)
+@remembered(2)
 def matching_ids(review: Review, query: Query) -> Sequence[int]:
     entries = review.entries.assign(id=np.arange(len(review.entries)))
     keep = np.ones(len(entries), np.bool_)
@@ -64,7 +64,7 @@ def rows_of(review: Review, ids: Sequence[int]) -> pd.DataFrame:
     return pd.DataFrame({"Id": list(ids), **quoted, **facts})
 
 
-@lru_cache(maxsize=2)
+@remembered(2)
 def _searched(review: Review) -> "pd.Series[str]":
     pairs = zip(review.entries["token"].tolist(), review.entries["text"].tolist(), strict=True)
     return pd.Series(

@@ -8,6 +8,7 @@ from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import part, title_of
 from workbench.catalog.editing import can_edit
 from workbench.tokens import Encoder
+from workbench.ui.classroom import visitor_limits
 from workbench.ui.messages import reporting
 from workbench.ui.repair.panel import stage_removal
 from workbench.ui.reviewing.entry_query import ORDERS, Query, matching_ids, rows_of
@@ -17,6 +18,7 @@ _MOST_DETAILED = 3
 
 
 @st.fragment
+@visitor_limits()
 def explorer(encoder: Encoder, review: Review, documents: Documents) -> None:
     """It runs alone, outside the frame's own `reporting`."""
     with reporting():
