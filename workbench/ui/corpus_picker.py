@@ -1,34 +1,26 @@
 """Choosing a corpus. The choice belongs to the visitor, and follows them from page to page."""
 
-from dataclasses import dataclass
-from itertools import islice
-
-import pandas as pd
 import streamlit as st
 
-from workbench.text.corpus import Corpus, columns_of, read_corpus
+from workbench.limits import shown_bytes
 from workbench.text.samples import SAMPLES
-from workbench.text.sources import Source, Upload
+from workbench.text.sources import Upload, bare
 from workbench.ui import messages
+from workbench.ui.classroom import in_classroom
+from workbench.ui.classroom.paths import sample_source
+from workbench.ui.corpora.chosen import ChosenCorpus as ChosenCorpus
+from workbench.ui.corpora.local import LocalPath, local_path
+from workbench.ui.corpora.understood import read_as_corrected, read_as_given
+from workbench.ui.corpora.uploads import uploaded_files
 
-_SAMPLE, _PASTE, _UPLOAD = "Sample", "Paste text", "Upload files"
-_PREVIEW_DOCUMENTS = 5
-_PREVIEW_CHARACTERS = 300
-
-
-@dataclass(frozen=True)
-class ChosenCorpus:
-    """`texts` can be read again and again, from any thread."""
-
-    name: str
-    texts: Corpus
-    sources: tuple[Source, ...]
-    column: str | None = None
+_SAMPLE, _PASTE, _UPLOAD, _PATH = "Sample", "Paste text", "Upload files", "Local path"
 
 
 def corpus_picker() -> ChosenCorpus | None:
     """Draw the picker, once a page. None means that it has shown why there is no corpus yet."""
     ways = {_SAMPLE: _sample, _PASTE: _pasted, _UPLOAD: _uploaded}
+    if not in_classroom():
+        ways[_PATH] = _local
     way = st.radio(
         "Corpus",
         list(ways),
@@ -39,19 +31,20 @@ def corpus_picker() -> ChosenCorpus | None:
     )
     st.session_state["corpus_chosen"] = None
     with messages.reporting():
-        if corpus := ways[way]():
-            _preview(corpus)
-        st.session_state["corpus_chosen"] = corpus
+        st.session_state["corpus_chosen"] = ways.get(way, _sample)()
     return current_corpus()
 
 
 def current_corpus() -> ChosenCorpus | None:
     """What the picker last returned."""
     corpus: ChosenCorpus | None = st.session_state.get("corpus_chosen")
+    # A session that reconnects through a proxy loses the path that it named before.
+    if corpus and isinstance(bare(corpus.sources[0]), LocalPath) and in_classroom():
+        return None
     return corpus
 
 
-def _sample() -> ChosenCorpus:
+def _sample() -> ChosenCorpus | None:
     key = st.selectbox(
         "Sample corpus",
         list(SAMPLES),
@@ -61,7 +54,7 @@ def _sample() -> ChosenCorpus:
     )
     sample = SAMPLES[key]
     st.caption(sample.description)
-    return ChosenCorpus(sample.title, sample.corpus(), (sample.source(),), sample.column)
+    return read_as_given(sample_source(sample), sample.title, sample.column)
 
 
 def _pasted() -> ChosenCorpus | None:
@@ -71,56 +64,26 @@ def _pasted() -> ChosenCorpus | None:
     if not text.strip():
         return None
     upload = Upload("Pasted text.txt", text.encode())
-    return ChosenCorpus("Pasted text", read_corpus(upload), (upload,))
+    return read_as_corrected([upload], "Pasted text", "corpus_pasted")
 
 
 def _uploaded() -> ChosenCorpus | None:
-    # A page switch empties an uploader, so files move out of it as soon as they arrive.
-    uploads: list[Upload] = st.session_state.setdefault("corpus_uploads", [])
-    key = f"corpus_drop_{st.session_state.setdefault('corpus_drops', 0)}"
-    st.file_uploader(
-        "Text or CSV files", accept_multiple_files=True, key=key, on_change=_take, args=(key,)
-    )
-    for index, upload in enumerate(uploads):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.text(f"{upload.name} ({len(upload.content):,} bytes)", width="stretch")
-            st.button("Remove", key=f"corpus_remove_{index}", on_click=_remove, args=(upload,))
-    if not uploads:
+    if not (uploads := uploaded_files()):
         return None
-    column = _column(uploads)
-    texts = read_corpus(*uploads, column=column)
-    return ChosenCorpus(texts.name, texts, tuple(uploads), column)
+    # Corrections last while more files are added to the first.
+    return read_as_corrected(uploads, None, f"corpus_{hash(uploads[0])}")
 
 
-def _take(key: str) -> None:
-    uploads = st.session_state["corpus_uploads"]
-    for file in st.session_state.get(key) or ():
-        if (upload := Upload(file.name, file.getvalue())) not in uploads:
-            uploads.append(upload)
-    st.session_state["corpus_drops"] += 1
-
-
-def _remove(upload: Upload) -> None:
-    uploads = st.session_state["corpus_uploads"]
-    uploads[:] = [other for other in uploads if other is not upload]
-
-
-def _column(uploads: list[Upload]) -> str | None:
-    columns = dict.fromkeys(name for upload in uploads for name in columns_of(upload) or ())
-    if not columns:
-        return None
-    return st.selectbox(
-        "Text column",
-        list(columns),
-        index=None,
-        placeholder="Choose for me",
-        key="corpus_column",
+def _local() -> ChosenCorpus | None:
+    typed = st.text_input(
+        "A file, folder or pattern on this computer",
+        placeholder="~/corpus/*.jsonl.gz",
+        help="Training reads it from the disk a little at a time, so it may be of any size.",
+        key="corpus_path",
         persist_state="session",
     )
-
-
-def _preview(corpus: ChosenCorpus) -> None:
-    documents = [text[:_PREVIEW_CHARACTERS] for text in islice(corpus.texts, _PREVIEW_DOCUMENTS)]
-    with st.expander("First documents"):
-        # The quotes show white space, and keep a cell from being a formula once downloaded.
-        st.dataframe(pd.DataFrame({"Document": [f"“{d}”" for d in documents]}), hide_index=True)
+    if not typed.strip():
+        return None
+    path = local_path(typed)
+    st.caption(f"{path.files:,} file{'s' * (path.files != 1)}, {shown_bytes(path.size)}")
+    return read_as_corrected([path], None, f"corpus_{hash(path.path)}")

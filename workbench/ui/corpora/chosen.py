@@ -1,0 +1,22 @@
+"""The corpus that a visitor has chosen."""
+
+from dataclasses import dataclass
+
+from workbench.analysis.source_flags import source_words
+from workbench.text.corpus import Corpus
+from workbench.text.sources import Source
+
+
+@dataclass(frozen=True)
+class ChosenCorpus:
+    """`texts` can be read again and again, from any thread. `sources` carry their options."""
+
+    name: str
+    texts: Corpus
+    sources: tuple[Source, ...]
+    column: str | None = None
+    # How many documents `texts` has, if it is only the first part of the sources.
+    cut_at: int | None = None
+
+    def command_words(self, flag: str | None = None) -> list[str]:
+        return source_words(self.sources, self.column, flag=flag)
