@@ -1,5 +1,6 @@
 """Reading the group of each document from a column of its table."""
 
+import sys
 from collections.abc import Sequence
 
 from workbench.analysis.groups import MOST_GROUPS
@@ -14,9 +15,10 @@ def read_groups(sources: Sequence[Source], column: str) -> list[str]:
         if columns_of(source) is None:
             raise SettingError(
                 f"{Input(source).name!r} has no column {column!r} to group by. "
-                "Give only CSV or TSV files that have it."
+                "Give only tables that have it."
             )
-    labels = list(read_corpus(*sources, column=column))
+    # Interned, so that each row costs a reference and not a string.
+    labels = list(map(sys.intern, read_corpus(*sources, column=column)))
     if (distinct := len(set(labels))) > MOST_GROUPS:
         raise SettingError(
             f"The column {column!r} has {distinct:,} values. "

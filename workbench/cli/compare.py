@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from workbench.cli.arguments import ColumnOption, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError, notify
 
@@ -34,7 +35,7 @@ def compare(
         Argument(metavar="TOKENIZER", help="Vocabulary files, names in the library or hub names."),
     ],
     corpus: Annotated[
-        list[str], Option(metavar="FILE", help="A text, CSV or TSV file. May be repeated.")
+        list[str], Option(metavar="FILE", help="A file, folder, pattern or -. May be repeated.")
     ],
     column: ColumnOption = None,
     group: Annotated[
@@ -49,6 +50,7 @@ def compare(
         bool, Option("--whole-corpus", help="Measure on training text too, not only held-out.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+    reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Compare tokenizers on a corpus."""
@@ -61,11 +63,12 @@ def compare(
         raise SettingError(f"{twice[0]!r} is given twice. Name each tokenizer once.")
     if reference is not None and group is None:
         raise SettingError("--reference names a group. Give its column with --group.")
-    texts = read_corpus(*corpus, column=column)
+    sources = reading.sources(corpus, reread=group is not None)
+    texts = read_corpus(*sources, column=column)
     encoders = {name: open_tokenizer(name, options) for name in tokenizers}
     comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
     costs = (
-        None if group is None else group_costs(comparison, read_table(*corpus), group, reference)
+        None if group is None else group_costs(comparison, read_table(*sources), group, reference)
     )
     agreement, unlike = boundary_agreement(comparison)
     pairs = {"boundary_agreement": agreement, "vocabulary_overlap": vocabulary_overlap(encoders)}

@@ -6,6 +6,7 @@ from typer import Option
 
 from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import progress_bar, say
 from workbench.files import refuse_overwriting
 
@@ -14,12 +15,14 @@ def count(
     corpora: recipe.Corpora,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The counts file.")],
     column: ColumnOption = None,
+    reading: ReadingFlags = DETECTED,
 ) -> None:
     """Count a corpus's words. Counts of several shards train as their text would together."""
     from workbench.subword.corpus_counts import save_counts
     from workbench.text.corpus import read_corpus
 
     refuse_overwriting(output, corpora)
+    corpus = read_corpus(*reading.sources(corpora), column=column)
     with progress_bar() as progress:
-        total = save_counts(read_corpus(*corpora, column=column), output, progress=progress)
+        total = save_counts(corpus, output, progress=progress)
     say(f"Wrote the counts of {total:,} words to {output}.")

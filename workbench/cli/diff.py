@@ -10,7 +10,9 @@ from typer import Argument, Option
 from workbench.cli.arguments import ColumnOption, open_tokenizer
 from workbench.cli.compare import print_rows
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.errors import SettingError
+from workbench.text.sources import Source
 
 if TYPE_CHECKING:
     from workbench.analysis.diff import Diff
@@ -26,12 +28,13 @@ def diff(
     ] = None,
     column: ColumnOption = None,
     as_json: Annotated[bool, Option("--json", help="Print every row, as JSON.")] = False,
+    reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Show how two vocabularies differ."""
     from workbench.analysis.diff import diff as diff_of
 
-    texts = texts_of(corpus, column)
+    texts = texts_of(reading.sources(corpus), column)
     first, second = open_tokenizer(old, options), open_tokenizer(new, options)
     difference = diff_of(first, second, texts)
     if not as_json:
@@ -46,7 +49,7 @@ def diff(
     print(json.dumps(record, indent=2))
 
 
-def texts_of(corpus: list[str] | None, column: str | None) -> list[str]:
+def texts_of(corpus: list[Source], column: str | None) -> list[str]:
     from workbench.text.corpus import read_corpus
 
     if column is not None and not corpus:

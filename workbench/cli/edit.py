@@ -11,6 +11,7 @@ from typer import Option
 
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import say
 from workbench.errors import SettingError
 
@@ -59,6 +60,7 @@ def edit(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Let the output replace the vocabulary being edited.")
     ] = False,
+    reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
@@ -71,7 +73,7 @@ def edit(
         _check_output(output, tokenizer, overwrite)
     old = open_tokenizer(tokenizer, options)
     editable(old)
-    texts = texts_of(corpus, column)
+    texts = texts_of(reading.sources(corpus), column)
     changes = {
         "remove": [
             *_ids(remove or (), old.vocab_size),

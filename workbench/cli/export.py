@@ -6,6 +6,7 @@ from typer import Option
 
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError
 
@@ -31,6 +32,7 @@ def export(
     no_quotes: Annotated[
         bool, Option("--no-quotes", help="Write subwords without quotes round the entries.")
     ] = False,
+    reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Write a vocabulary for another tool, and verify it."""
@@ -40,7 +42,8 @@ def export(
 
     if column is not None and not corpus:
         raise SettingError("--column names a column of the corpus. Give --corpus too.")
-    texts = read_corpus(*corpus, column=column) if corpus else None
+    sources = reading.sources(corpus)
+    texts = read_corpus(*sources, column=column) if sources else None
     report = exporting.export(
         open_tokenizer(tokenizer, options),
         output,

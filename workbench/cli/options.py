@@ -31,6 +31,9 @@ class TokenizerOptions:
     unit: Annotated[
         str | None, Option(metavar="word|char", help="What a file of tokens and ids looks up.")
     ] = None
+    vocabulary_encoding: Annotated[
+        str | None, Option(metavar="NAME", help="A vocabulary file's encoding, if not Unicode.")
+    ] = None
     commands: Annotated[
         bool, Option("--commands", help="Use the command tokens that need no switch.")
     ] = False
@@ -54,21 +57,22 @@ def use_library(folder: str | None) -> None:
 
 
 def with_shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command with `--library`, and with a flag for each field of its `options`."""
+    """The command with `--library`, and a flag for each field of its `reading` and `options`."""
     own = dict(inspect.signature(command, eval_str=True).parameters)
-    fields = inspect.signature(TokenizerOptions).parameters if own.pop("options", None) else {}
+    groups = {name: own.pop(name).annotation for name in ("reading", "options") if name in own}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [
         *own.values(),
-        *(field.replace(kind=keyword) for field in fields.values()),
+        *(field.replace(kind=keyword) for group in fields.values() for field in group.values()),
         inspect.Parameter("library", keyword, default=None, annotation=LibraryOption),
     ]
 
     @wraps(command)
     def run(**given: Any) -> Any:
         use_library(given.pop("library"))
-        if fields:
-            given["options"] = TokenizerOptions(**{name: given.pop(name) for name in fields})
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields[name]})
         return command(**given)
 
     run.__dict__["__signature__"] = inspect.Signature(parameters)

@@ -6,9 +6,10 @@ from typer import Argument, Option
 
 from workbench.cli.arguments import as_typed
 from workbench.errors import SettingError
+from workbench.text.sources import Source
 
 Corpora = Annotated[
-    list[str], Argument(metavar="CORPUS", help="Text, CSV or TSV files, or - for standard input.")
+    list[str], Argument(metavar="CORPUS", help="Files, folders, patterns, or - for standard input.")
 ]
 Steps = Annotated[
     list[str] | None,
@@ -55,7 +56,9 @@ def reserved_tokens(typed: list[str] | None) -> list[str]:
     return [*Tokenizer.RESERVED_TOKENS, *map(as_typed, typed or [])]
 
 
-def groups_of(corpora: list[str], column: str | None, exponent: float | None) -> list[str] | None:
+def groups_of(
+    corpora: list[Source], column: str | None, exponent: float | None
+) -> list[str] | None:
     if column is None:
         if exponent is not None:
             raise SettingError("--group-exponent weights groups. Give their column with --group.")

@@ -8,6 +8,7 @@ from typer import Option
 from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.compare import formatted, print_rows
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import progress_bar
 
 
@@ -38,18 +39,20 @@ def sweep(
     maximum_words: recipe.MaximumWords = 8,
     drop_repeats: recipe.DropRepeats = False,
     group_exponent: recipe.GroupExponent = None,
+    reading: ReadingFlags = DETECTED,
 ) -> None:
     """Measure many vocabulary sizes, and recommend one."""
     from workbench.analysis import sweep as sweeping
     from workbench.analysis.size_advice import read_sizes
     from workbench.text.corpus import read_corpus
 
+    sources = reading.sources(corpora, reread=group is not None)
     with progress_bar() as progress:
         result = sweeping.sweep(
-            read_corpus(*corpora, column=column),
+            read_corpus(*sources, column=column),
             read_sizes(sizes or ""),
             algorithm or ["subword"],
-            groups=recipe.groups_of(corpora, group, group_exponent),
+            groups=recipe.groups_of(sources, group, group_exponent),
             group_exponent=group_exponent,
             width=width,
             hold_out=hold_out,

@@ -6,6 +6,7 @@ from typer import Option
 
 from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
+from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 from workbench.files import refuse_overwriting
@@ -53,6 +54,7 @@ def train(
     quotes: Annotated[
         bool, Option(help="Whether a .subwords file has each entry in single quotes.")
     ] = True,
+    reading: ReadingFlags = DETECTED,
 ) -> None:
     """Train a vocabulary and save it."""
     from workbench.catalog import saving, training
@@ -68,8 +70,9 @@ def train(
             "A .subwords file holds only subword, compact or phrase, with no text steps. "
             "Save it as .json."
         )
-    groups = recipe.groups_of(corpora, group, group_exponent)
-    corpus = read_corpus(*corpora, column=column)
+    sources = reading.sources(corpora, reread=group is not None)
+    groups = recipe.groups_of(sources, group, group_exponent)
+    corpus = read_corpus(*sources, column=column)
     with progress_bar() as progress:
         encoder = training.train(
             corpus,
@@ -93,8 +96,10 @@ def train(
         )
     saving.save(encoder, output, add_single_quotes=quotes)
     summary = f"Wrote {encoder.vocab_size:,} entries to {output}"
-    if record := encoder.origin.corpus:
+    if (record := encoder.origin.corpus) and record.documents:
         summary += f", from {record.documents:,} document{'' if record.documents == 1 else 's'}"
         if record.held_out_documents:
             summary += f" of which {record.held_out_documents:,} were held out"
+    if counted := len(corpus.counts_files):
+        summary += f", with the words of {counted:,} counts file{'s' * (counted > 1)}"
     say(f"{summary}.")

@@ -8,14 +8,17 @@ from workbench.errors import collect_notices
 from workbench.exports.exporting import Verified, verified
 from workbench.exports.formats import FORMATS
 from workbench.library import file_stem
-from workbench.text.sources import Upload
 from workbench.tokens import Encoder
 from workbench.ui import messages, state
+from workbench.ui.corpora.first_part import first_part
 from workbench.ui.corpus_picker import ChosenCorpus, current_corpus
 
 
 def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
     corpus = current_corpus()
+    if corpus and corpus.texts.counts_files:
+        # Counts have no text to verify on.
+        corpus = None
     row = st.container(horizontal=True, vertical_alignment="bottom")
     format = row.selectbox(
         "Export format",
@@ -42,7 +45,7 @@ def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
     if pressed:
         st.session_state.pop(kept, None)
         with messages.reporting(), collect_notices() as notices, st.spinner("Verifying"):
-            result = verified(encoder, format, corpus.texts if corpus else None, quoted)
+            result = verified(encoder, format, corpus and first_part(corpus).texts, quoted)
             st.session_state[kept] = asked, result, notices
     if kept in st.session_state and st.session_state[kept][0] == asked:
         _, result, notices = st.session_state[kept]
@@ -75,9 +78,7 @@ def _show(
 
 def _command(tokenizer: str, format: str, quoted: bool, corpus: ChosenCorpus | None) -> str:
     flags = [f"--format={format}", *([] if quoted else ["--no-quotes"])]
-    if corpus:
-        flags += [f"--corpus={s.name if isinstance(s, Upload) else s}" for s in corpus.sources]
-        flags += [f"--column={corpus.column}"] if corpus.column else []
+    flags += corpus.command_words("--corpus") if corpus else []
     output = "vocabulary" + ("" if FORMATS[format].folder else FORMATS[format].ending)
     named = ["--", tokenizer] if tokenizer.startswith("-") else [tokenizer]
     return shlex.join(["workbench", "export", *flags, "-o", output, *named])

@@ -2,11 +2,13 @@
 
 import json
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import ENVIRONMENT, tally
+from workbench.analysis.source_flags import source_words
+from workbench.text.sources import Source
 from workbench.tokens import Encoder
 
 _CHART_WIDTH = 340
@@ -21,11 +23,17 @@ class Header:
     command: str
 
 
-def review_command(name: str, encoder: Encoder, flags: Iterable[tuple[str, object]]) -> str:
+def review_command(
+    name: str,
+    encoder: Encoder,
+    flags: Iterable[tuple[str, object]],
+    sources: Sequence[Source] = (),
+    column: str | None = None,
+) -> str:
     """A flag that is None or False is left out. A hub name is pinned to its revision."""
     if encoder.origin.revision and name == encoder.origin.source:
         name = f"{name}@{encoder.origin.revision}"
-    options = [
+    options = source_words(sources, column, flag="--corpus") + [
         f"--{flag}" if value is True else f"--{flag}={value}"
         for flag, value in flags
         if value is not None and value is not False

@@ -1,6 +1,7 @@
 """Asking for a sweep with the form's settings, and watching it."""
 
 import shlex
+from itertools import islice
 from typing import Any
 
 import streamlit as st
@@ -9,8 +10,10 @@ from workbench.analysis.size_advice import read_sizes
 from workbench.analysis.sweep import DEFAULT_WIDTH, Sweep, sweep
 from workbench.catalog.training import ALGORITHMS, Trainer
 from workbench.catalog.traits import options_for
+from workbench.text.corpus import read_corpus
 from workbench.ui import messages
 from workbench.ui.adviser.advice import show_advice
+from workbench.ui.corpora.first_part import shown_first_part
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.training.command import arguments
 from workbench.ui.training.job import Job
@@ -28,7 +31,11 @@ class SweepJob(Job):
 
     def _work(self) -> None:
         options = with_groups(self.corpus, self.recipe | self._choices)
+        if self.corpus.cut_at and (group := (self.recipe | self._choices).get("group")):
+            labels = read_corpus(*self.corpus.sources, column=group)
+            options["groups"] = list(islice(labels, self.corpus.cut_at))
         options["sizes"] = read_sizes(options["sizes"])
+        self._take_turn(options["sizes"] or ())
         self.result = sweep(self.corpus.texts, progress=self._report, **options)
 
 
@@ -77,8 +84,9 @@ def _start(corpus: ChosenCorpus | None, recipe: dict[str, Any], **choices: Any) 
     if corpus is None:
         messages.error("There is no text to measure. Paste some, or upload a file that reads.")
         return
-    st.session_state[_JOB] = SweepJob(corpus, recipe, **choices)
-    st.rerun()
+    if part := shown_first_part(corpus):
+        st.session_state[_JOB] = SweepJob(part, recipe, **choices)
+        st.rerun()
 
 
 def _conclude(
@@ -96,6 +104,10 @@ def _conclude(
     )
     if not current:
         messages.notice("The corpus or the settings have changed since. Compare sizes again.")
+    if count := job.corpus.cut_at:
+        messages.notice(
+            f"These figures are for the first {count:,} documents. The command below reads all."
+        )
     for notice in job.notices:
         messages.notice(notice)
     show_advice(job.result, width, current=current)

@@ -10,11 +10,13 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.analysis.source_flags import shown_path, source_words
 from workbench.batches.pipeline import Pipeline
 from workbench.batches.saving import write_splits
 from workbench.errors import collect_notices
-from workbench.text.sources import Source, Upload
+from workbench.text.sources import Configured, Source, Upload
 from workbench.ui import messages, state
+from workbench.ui.classroom import visitor_limits
 
 _FORMATS = {
     ".npz": "NumPy .npz",
@@ -26,6 +28,7 @@ _STEM = "batches"
 
 
 @st.fragment
+@visitor_limits()
 def export_panel(pipeline: Pipeline, source: Source) -> None:
     st.subheader("Export", anchor=False)
     st.caption(
@@ -87,11 +90,19 @@ def batch_command(tokenizer: str, pipeline: Pipeline, source: Source, suffix: st
                 flags.append(f"--{flag}" if value else f"--no-{flag}")
             else:
                 flags.append(f"--{flag}={_argument(value)}")
-    command = ["workbench", "batch", tokenizer, _argument(source), *flags, "-o", _STEM + suffix]
+    command = [
+        "workbench",
+        "batch",
+        tokenizer,
+        *source_words([source]),
+        *flags,
+        "-o",
+        _STEM + suffix,
+    ]
     return shlex.join(command)
 
 
 def _argument(value: object) -> str:
-    if isinstance(value, Upload):
-        return f"./{value.name}"
+    if isinstance(value, Upload | Configured):
+        return shown_path(value)
     return "none" if value is None else str(value)

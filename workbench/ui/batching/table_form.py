@@ -1,15 +1,18 @@
 """Choosing the table, its columns and its splits: the fields of TableSettings."""
 
+import shlex
 from typing import Any
 
 import streamlit as st
 
 from workbench.batches.records import RecordFile
-from workbench.errors import collect_notices
+from workbench.errors import CorpusError, collect_notices
 from workbench.text.corpus import columns_of
 from workbench.text.samples import SAMPLES
-from workbench.text.sources import Input, Source, Upload
-from workbench.ui.corpus_picker import corpus_picker
+from workbench.text.sources import Configured, Input, Source, Upload
+from workbench.ui.classroom.paths import sample_source
+from workbench.ui.corpora.first_part import first_part
+from workbench.ui.corpus_picker import ChosenCorpus, corpus_picker
 
 _EXAMPLE, _CORPUS = "Worked example", "Your corpus"
 _LABEL_NAMES = ("label", "category", "class", "intent")
@@ -29,8 +32,9 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
     if way == _EXAMPLE:
         sample = SAMPLES["support_tickets"]
         st.caption(sample.description)
-        source, column = sample.source(), sample.column
+        source, column = sample_source(sample), sample.column
     elif corpus := corpus_picker():
+        _refuse_too_large(corpus)
         source = _main_file(corpus.sources)
         # The picker has already said which column is the evident one.
         with collect_notices():
@@ -43,6 +47,10 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
     values: dict[str, Any] = {"column": column, **_labels(columns, key)}
     with st.expander("Splits"):
         values |= _splits(columns, key, share=0.1 if way == _EXAMPLE else 0.0)
+    for name in ("validation_file", "test_file"):
+        # As on the command line, one set of options reads every file.
+        if name in values and isinstance(source, Configured):
+            values[name] = Configured(values[name], source.options)
     with st.expander("Pairs and text steps"):
         values["pair_column"] = _column(
             "Pair column",
@@ -57,6 +65,18 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
             help="Text steps that are limited to certain datasets run only if this names one.",
         )
     return source, values | {"ds_id": ds_id or None}
+
+
+def _refuse_too_large(corpus: ChosenCorpus) -> None:
+    """Arrays of only a first part would pass for the whole."""
+    with collect_notices():
+        count = first_part(corpus).cut_at
+    if count:
+        command = shlex.join(["workbench", "batch", "TOKENIZER", *corpus.command_words(), "--plan"])
+        raise CorpusError(
+            f"This table has more than the {count:,} rows that the page can hold. "
+            f"The command line streams it: {command}"
+        )
 
 
 def _choose() -> None:

@@ -12,12 +12,11 @@ from workbench.analysis.documents import Documents, documents_of
 from workbench.analysis.groups import group_columns
 from workbench.analysis.unseen import select
 from workbench.errors import collect_notices
-from workbench.text.corpus import columns_of, read_table
-from workbench.text.sources import Upload
 from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.comparison import corpus_panels as panels
 from workbench.ui.comparison.corpus_groups import group_panel
+from workbench.ui.corpora.first_part import table_of
 from workbench.ui.corpus_picker import ChosenCorpus
 
 _READ = Cache[tuple[Documents, pd.DataFrame | None]](2, lambda read: 1, fewest=2)
@@ -45,7 +44,7 @@ def corpus_comparison(
         for note in comparison.selection.notes:
             messages.notice(note)
         panels.metrics_panel(comparison)
-        options = {"column": corpus.column}
+        options: dict[str, str | None] = {}
         if table is not None and (columns := group_columns(table)):
             options |= group_panel(comparison, table, columns)
         panels.lengths_panel(comparison)
@@ -69,16 +68,12 @@ def compare_command(
         f"{e.origin.source}@{e.origin.revision}" if e.origin.revision else name
         for name, e in encoders.items()
     ]
-    files = [f"./{s.name}" if isinstance(s, Upload) else str(s) for s in corpus.sources]
-    flags = [f"--corpus={file}" for file in files]
+    flags = corpus.command_words("--corpus")
     flags += [f"--{key}={value}" for key, value in options.items() if value is not None]
     return shlex.join(["workbench", "compare", *names, *flags, *["--whole-corpus"] * whole_corpus])
 
 
 def _read(corpus: ChosenCorpus) -> tuple[Documents, pd.DataFrame | None]:
-    sources = corpus.sources
     # The picker has already shown the reader's notices.
     with collect_notices():
-        documents = documents_of(corpus.texts)
-        headers = {frozenset(columns_of(source) or ()) for source in sources}
-        return documents, read_table(*sources) if len(headers) == 1 and all(headers) else None
+        return documents_of(corpus.texts), table_of(corpus)

@@ -5,6 +5,9 @@ import streamlit as st
 from workbench.tokens import Encoder
 from workbench.ui import state
 from workbench.ui.aligned_view import aligned_view
+from workbench.ui.classroom import visitor_limits
+from workbench.ui.classroom.rules import check_typed
+from workbench.ui.corpora.first_part import shown_first_part
 from workbench.ui.corpus_picker import corpus_picker
 from workbench.ui.examples import EXAMPLES
 from workbench.ui.lineup.choice import choose_tokenizers
@@ -25,11 +28,13 @@ def open_text(text: str) -> None:
 
 
 @st.fragment
+@visitor_limits()
 def one_text(encoders: dict[str, Encoder]) -> None:
     """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
     with reporting():
         text = live_editor("Text", state.current_text(), key="compare_editor")
         state.set_text(text)
+        check_typed(text)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.pills(
                 "Try an example",
@@ -52,7 +57,7 @@ lineup, news, workspace = st.container(), st.container(), st.container()
 corpus_side, training_side = st.columns(2, gap="large")
 with corpus_side:
     st.subheader("Your corpus", anchor=False)
-    corpus = corpus_picker()
+    corpus = shown_first_part(corpus_picker())
 with news:
     offer_matched_set(corpus)
 with training_side:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from workbench.ui.corpora.first_part import shown_first_part
 from workbench.ui.corpus_picker import corpus_picker
 from workbench.ui.picker import tokenizer_picker
 
@@ -11,7 +12,7 @@ vocabulary_side, corpus_side = st.columns(2, gap="large")
 with vocabulary_side:
     encoder = tokenizer_picker()
 with corpus_side:
-    corpus = corpus_picker()
+    corpus = shown_first_part(corpus_picker())
 if encoder is not None:
     # Imported late, so that the pickers do not wait for Altair.
     from workbench.ui.reviewing.panels import review_panels

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from workbench.text.sources import Upload
 from workbench.ui.corpus_picker import ChosenCorpus
 
 
@@ -15,11 +14,7 @@ def edit_command(tokenizer: str, changes: Mapping[str, Any], corpus: ChosenCorpu
     flags += [f"--add-reserved={token}" for token in changes.get("add_reserved", ())]
     sizes = [name for name in ("shrink_to", "extend_by") if name in changes]
     flags += [f"--{name.replace('_', '-')}={changes[name]}" for name in sizes]
-    if corpus:
-        flags += [
-            f"--corpus={f'./{s.name}' if isinstance(s, Upload) else s}" for s in corpus.sources
-        ]
-        flags += [] if corpus.column is None else [f"--column={corpus.column}"]
+    flags += corpus.command_words("--corpus") if corpus else []
     flags += ["-o", "edited.json"]
     words = [*flags, "--", tokenizer] if tokenizer.startswith("-") else [tokenizer, *flags]
     return shlex.join(["workbench", "edit", *words])

@@ -6,6 +6,8 @@ import streamlit as st
 from workbench.analysis.diff import Diff, diff
 from workbench.text.spreadsheet import csv_bytes
 from workbench.ui import messages, state
+from workbench.ui.classroom import visitor_limits
+from workbench.ui.corpora.first_part import shown_first_part
 from workbench.ui.corpus_picker import corpus_picker
 from workbench.ui.entry_table import visible
 
@@ -39,6 +41,7 @@ def diff_view(difference: Diff, *, key: str) -> None:
 
 
 @st.dialog("Diff of two vocabularies", width="large")
+@visitor_limits()
 def diff_dialog(name: str, parent: str | None) -> None:
     offers = state.tokenizers()
     names = list(offers)
@@ -50,7 +53,7 @@ def diff_dialog(name: str, parent: str | None) -> None:
     old = left.selectbox("Old", names, names.index(str(first)))
     new = right.selectbox("New", names, names.index(name))
     with st.expander("Corpus for the words"):
-        corpus = corpus_picker()
+        corpus = shown_first_part(corpus_picker())
     with messages.reporting(), st.spinner("Comparing"):
         diff_view(diff(offers[old](), offers[new](), corpus.texts if corpus else ()), key="library")
     st.caption("Entries are matched by their spelling. Quotes are not part of an entry.")

@@ -1,16 +1,16 @@
 """The Review page below its pickers."""
 
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from workbench.analysis.cache import remembered
 from workbench.analysis.review.charts import figures_of
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report import Header, report_html, report_json, review_command
 from workbench.analysis.review.report_parts import TEMPLATES, part
-from workbench.text.sources import Upload
 from workbench.tokens import Encoder
 from workbench.ui import state
 from workbench.ui.corpus_picker import ChosenCorpus
@@ -39,13 +39,11 @@ def review_panels(encoder: Encoder, corpus: ChosenCorpus | None, settings: Delta
     st.subheader("Every entry", anchor=False)
     with st.container(key="review_explorer"):
         explorer(encoder, review, material.documents)
-    flags: list[tuple[str, object]] = []
-    if corpus:
-        flags += [("corpus", f"./{s.name}" if isinstance(s, Upload) else s) for s in corpus.sources]
-        flags += [("column", corpus.column), ("group", group)]
+    sources, column = (corpus.sources, corpus.column) if corpus else ((), None)
+    flags: list[tuple[str, object]] = [("group", group)]
     flags += [("threshold", f"{key}={value}") for key, value in changed.items()]
     reachable = state.command_line_name(name)
-    command = review_command(reachable or "vocabulary.json", encoder, flags)
+    command = review_command(reachable or "vocabulary.json", encoder, flags, sources, column)
     _sign_off(review, Header(name, corpus.name if corpus else None, command))
     if reachable is None:
         st.caption("This vocabulary exists only in the app. Export it as `vocabulary.json` first.")
@@ -78,7 +76,7 @@ def _charts(review: Review) -> None:
             column.caption(caption)
 
 
-@lru_cache(maxsize=2)
+@remembered(2)
 def _specifications(review: Review) -> list[tuple[str, str, dict[str, Any]]]:
     fit = {"autosize": {"type": "fit-x", "contains": "padding"}}
     return [

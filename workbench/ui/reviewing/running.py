@@ -15,8 +15,8 @@ from workbench.analysis.review.reviewing import review
 from workbench.analysis.review.thresholds import Thresholds
 from workbench.analysis.unseen import select
 from workbench.errors import collect_notices, notify
-from workbench.text.corpus import columns_of, read_table
 from workbench.tokens import Encoder
+from workbench.ui.corpora.first_part import table_of
 from workbench.ui.corpus_picker import ChosenCorpus
 
 
@@ -108,7 +108,6 @@ def reviewed(
 def _read(corpus: ChosenCorpus) -> Material:
     # The picker has already shown the reader's notices.
     with collect_notices():
-        headers = {frozenset(columns_of(source) or ()) for source in corpus.sources}
-        is_table = len(headers) == 1 and all(headers)
-        table = read_table(*corpus.sources) if is_table else pd.DataFrame()
+        if (table := table_of(corpus)) is None:
+            table = pd.DataFrame()
         return Material(documents_of(corpus.texts), table[group_columns(table)])

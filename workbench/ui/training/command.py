@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.subword.tokenizer import Tokenizer
-from workbench.text.sources import Upload
 from workbench.ui.corpus_picker import ChosenCorpus
 
 
@@ -14,12 +13,11 @@ def train_command(corpus: ChosenCorpus, settings: Mapping[str, Any]) -> str:
 
 
 def arguments(corpus: ChosenCorpus, settings: Mapping[str, Any]) -> list[str]:
-    files = [f"./{s.name}" if isinstance(s, Upload) else str(s) for s in corpus.sources]
-    options = {"column": corpus.column, **settings}
+    options = dict(settings)
     reserved = options.pop("reserved_tokens")[len(Tokenizer.RESERVED_TOKENS) :]
     steps = options.pop("steps", ())
     drop_repeats = options.pop("drop_repeats", False)
     flags = [f"--{key.replace('_', '-')}={v}" for key, v in options.items() if v is not None]
     flags += [f"--reserved-token={token}" for token in reserved]
     flags += [f"--step={step}" for step in steps]
-    return [*files, *flags, *(["--drop-repeats"] if drop_repeats else [])]
+    return [*corpus.command_words(), *flags, *(["--drop-repeats"] if drop_repeats else [])]

@@ -1,5 +1,7 @@
 """The settings that mend a vocabulary by training it again: repeats, groups and digits."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -9,11 +11,26 @@ from workbench.analysis.groups import group_columns
 from workbench.catalog.traits import TRAITS
 from workbench.errors import WorkbenchError, collect_notices
 from workbench.text.balance import DEFAULT_GROUP_EXPONENT, MOST_REPEATS
-from workbench.text.corpus import columns_of, read_table
+from workbench.text.corpus import columns_of
 from workbench.ui import messages
+from workbench.ui.corpora.first_part import first_part, table_of
 from workbench.ui.corpus_picker import ChosenCorpus
 
 _LIKELY_COLUMNS = ("language", "lang", "locale", "group", "source", "domain", "label")
+
+
+@dataclass
+class _Groups:
+    """Read when first needed, which is in the job's thread and not the page's."""
+
+    corpus: ChosenCorpus
+    column: str
+    labels: list[str] | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        if self.labels is None:
+            self.labels = read_groups(self.corpus.sources, self.column)
+        return iter(self.labels)
 
 
 def remedy_settings(
@@ -49,7 +66,7 @@ def with_groups(corpus: ChosenCorpus, settings: dict[str, Any]) -> dict[str, Any
     """The form's settings as arguments of the library."""
     options = dict(settings)
     if (column := options.pop("group", None)) is not None:
-        options["groups"] = read_groups(corpus.sources, column)
+        options["groups"] = _Groups(corpus, column)
     return options
 
 
@@ -68,9 +85,13 @@ def _group_columns(corpus: ChosenCorpus) -> list[str]:
         try:
             if not all(map(columns_of, corpus.sources)):
                 return []
-            columns = group_columns(read_table(*corpus.sources))
+            part = first_part(corpus)
         except WorkbenchError:
             return []
+    if (table := table_of(part)) is None:
+        return []
+    # The start of a sorted table may show only one of its groups.
+    columns = group_columns(table) if part.cut_at is None else list(table.columns)
     ranks = {name: rank for rank, name in enumerate(_LIKELY_COLUMNS)}
     return sorted(columns, key=lambda name: ranks.get(name.lower(), len(ranks)))
 

@@ -136,7 +136,7 @@ def _selectors() -> tuple[list[str], str | None]:
 def _preview(steps: tuple[Step, ...], corpus: ChosenCorpus | None, ds_id: str | None) -> None:
     # The corpus picker has shown the reader's notices already.
     with collect_notices():
-        first = islice(corpus.texts if corpus else (), _TRIED_DOCUMENTS)
+        first = islice(corpus.texts.documents() if corpus else (), _TRIED_DOCUMENTS)
         documents = [text[:_TRIED_CHARACTERS] for text in first]
     pairs = [(text, run_steps(steps, text, "train", ds_id)) for text in documents]
     changed = [(before, after) for before, after in pairs if before != after]
