@@ -77,6 +77,7 @@ def _find_tokenizer(given: str, options: TokenizerOptions) -> Encoder:
             merges=options.merges,
             pattern=options.pattern and as_typed(options.pattern),
             unit=options.unit,
+            encoding=options.vocabulary_encoding,
         )
     except HubError as error:
         from difflib import get_close_matches
