@@ -13,6 +13,7 @@ LAYERS = [
     {"errors"},
     {"files", "limits", "origin"},
     {"text", "tokens"},
+    {"drawing"},
     {"subword", "adapters"},
     {"catalog"},
     {"library", "hosting", "exports", "analysis", "batches"},

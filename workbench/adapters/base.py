@@ -9,12 +9,12 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.drawing.split import Split
 from workbench.origin import Origin
 from workbench.text.blocks import Block, blocks_of, checked_text, pack
 from workbench.tokens import (
     KINDS,
     Entry,
-    Piece,
     Ragged,
     Specials,
     Splits,
@@ -68,8 +68,9 @@ class Adapter(ABC, Generic[Model]):
     def encode(self, text: str) -> list[int]:
         return self._encode_block(pack([checked_text(text)])).tolist()[0]
 
-    def split(self, text: str) -> list[Piece]:
-        return self._split_block(pack([checked_text(text)])).pieces(0, self._strings)
+    def split(self, text: str) -> Split:
+        pieces = self._split_block(pack([checked_text(text)])).pieces(0, self._strings)
+        return Split(pieces, text, self.specials.unknown)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
         return Ragged.join([self._encode_block(block) for block in blocks_of(texts)])

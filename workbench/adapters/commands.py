@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 from workbench.adapters.layers import Layer
+from workbench.drawing.split import Split
 from workbench.origin import Origin
 from workbench.text.blocks import blocks_of, checked_text
 from workbench.tokens import (
@@ -96,7 +97,7 @@ class Commanded(Layer):
     def encode(self, text: str) -> list[int]:
         return [piece.id for piece in self.split(text)]
 
-    def split(self, text: str) -> list[Piece]:
+    def split(self, text: str) -> Split:
         pieces: list[Piece] = []
         at = 0
         for part, command in self._cut(text) if checked_text(text).strip() else ():
@@ -106,7 +107,7 @@ class Commanded(Layer):
                 found = self.base.split(part)
                 pieces += [replace(p, start=at + p.start, end=at + p.end) for p in found]
             at += len(part if command else self.base.prepare(part))
-        return pieces
+        return Split(pieces, self.prepare(text), self.specials.unknown)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
         splits = self.split_batch(texts)

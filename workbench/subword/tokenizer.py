@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
+from workbench.drawing.split import Split
 from workbench.errors import VocabularyError, notify
 from workbench.files import PathLike, write_file
 from workbench.origin import Origin
@@ -132,10 +133,10 @@ class Tokenizer:
             return self.encode_batch([text]).tolist()[0]
         return [piece.id for piece in self.split(text)]
 
-    def split(self, text: str) -> list[Piece]:
+    def split(self, text: str) -> Split:
         if len(checked_text(text)) > _SHORT_TEXT:
-            return self.split_batch([text]).pieces(0, self._entries)
-        return self._split_in_python(text)
+            return Split(self.split_batch([text]).pieces(0, self._entries), text)
+        return Split(self._split_in_python(text), text)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
         if self._recognise_specials:

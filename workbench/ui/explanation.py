@@ -8,11 +8,11 @@ import regex
 
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import innermost, layers_of
+from workbench.drawing.marks import runs_of
 from workbench.subword.explain import REJECTED_AT_EACH_END, Escape, Explanation, Match, explain
 from workbench.subword.tokenizer import Tokenizer
 from workbench.subword.words import word_spans
 from workbench.tokens import Encoder, Piece
-from workbench.ui.token_view.marks import runs_of
 
 _MOST_WORDS = 4
 _MOST_ROWS = 40

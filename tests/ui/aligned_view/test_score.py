@@ -6,11 +6,11 @@ from hypothesis import given
 from tests.material import any_text, hub_tokenizer, seeded
 from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import sample_vocabulary
+from workbench.drawing.layout import page_spans
 from workbench.tokens import Piece
 from workbench.ui.aligned_view.rows import Row, read_row
 from workbench.ui.aligned_view.score import align, is_dropped
 from workbench.ui.aligned_view.view import drawing_of
-from workbench.ui.token_view.layout import page_spans
 
 OURS = sample_vocabulary("Sample: English")
 

@@ -11,8 +11,8 @@ from itertools import chain, pairwise
 
 import regex
 
+from workbench.drawing.layout import Cell, lay_out
 from workbench.ui.aligned_view.rows import Row
-from workbench.ui.token_view.layout import Cell, lay_out
 
 # Short runs, so that even one long piece can wrap.
 _WRAPPABLE = regex.compile(r"(?=\s)\X|(?:(?!\s)\X){1,8}")

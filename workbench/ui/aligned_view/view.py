@@ -6,13 +6,15 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.drawing.layout import Cell, is_connected, role_of
+from workbench.drawing.marks import runs_of
+from workbench.drawing.split import Split
 from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.aligned_view.rows import Row, read_row
 from workbench.ui.aligned_view.score import align, is_dropped
-from workbench.ui.token_view.layout import Cell, is_connected, role_of
-from workbench.ui.token_view.marks import runs_of
 from workbench.ui.token_view.mounting import mount
+from workbench.ui.token_view.saving import svg_button
 from workbench.ui.token_view.view import chosen_page
 
 _PAGE_LENGTH = 600
@@ -41,6 +43,8 @@ def aligned_view(
     data = {"drawing": drawing_of(text, rows, span) | {"showIds": show_ids}, "reveal": reveal}
     with frame:
         mount("score", data, key=key, folder=Path(__file__).parent, look="view")
+        splits = {row.name: Split(row.pieces, text, row.unknown) for row in rows}
+        svg_button(lambda: splits, key=key, show_ids=show_ids, span=span)
 
 
 def drawing_of(text: str, rows: Sequence[Row], span: tuple[int, int]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from os.path import commonprefix
 
 import streamlit as st
 
-from workbench.ui.token_view.marks import runs_of
+from workbench.drawing.marks import runs_of
 
 _LONGEST = 160
 _LEAD = 40

@@ -7,11 +7,13 @@ import streamlit as st
 
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import layers_of
+from workbench.drawing.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
+from workbench.drawing.marks import runs_of
+from workbench.drawing.split import Split
 from workbench.tokens import Encoder, Piece
 from workbench.ui.token_view.before_after import before_and_after
-from workbench.ui.token_view.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
-from workbench.ui.token_view.marks import runs_of
 from workbench.ui.token_view.mounting import mount
+from workbench.ui.token_view.saving import svg_button
 
 
 def token_view(
@@ -61,6 +63,8 @@ def token_view(
 
     with drawing:
         mount("view", data, key=key, on_choice_change=choose)
+        split = Split(pieces, text, unknown)
+        svg_button(lambda: {"": split}, key=key, show_ids=show_ids, span=(start, end))
 
 
 def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> set[int]:

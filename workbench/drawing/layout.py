@@ -11,8 +11,8 @@ from typing import Literal
 
 import regex
 
+from workbench.drawing.marks import Run, runs_of
 from workbench.tokens import Kind, Piece
-from workbench.ui.token_view.marks import Run, runs_of
 
 Role = Kind | Literal["unknown", "gap"]
 # A cell that holds pieces of several roles takes the first of these.

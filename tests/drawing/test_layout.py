@@ -2,9 +2,9 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from workbench.drawing.layout import lay_out, page_spans
+from workbench.drawing.marks import runs_of
 from workbench.tokens import Piece
-from workbench.ui.token_view.layout import lay_out, page_spans
-from workbench.ui.token_view.marks import runs_of
 
 
 def cells(text, *spans, **options):

@@ -1,0 +1,1 @@
+"""Laying out a split for any way of showing it, and drawing it as SVG."""
