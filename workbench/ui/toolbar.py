@@ -1,0 +1,29 @@
+"""What every page has at its top right: a link to share, and large type for projectors."""
+
+import streamlit as st
+
+from workbench.ui import links, messages
+
+_LARGE = "<style>html { font-size: 140% !important; }</style>"
+
+
+def toolbar(page: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="wb-toolbar"):
+        if st.toggle("Large type", key=links.LARGE_TYPE):
+            st.html(_LARGE)
+        _share(page)
+
+
+@st.fragment
+def _share(page: str) -> None:
+    # Opening it runs this again, since the text may have changed in a fragment of its own.
+    popover = st.popover(
+        "Share", icon=":material/link:", type="tertiary", key="share", on_change="rerun"
+    )
+    if popover.open:
+        link = links.link_to(page)
+        with popover:
+            st.caption("This link restores the page, its text and its tokenizers.")
+            st.code(link.address(st.context.url or ""), language=None, wrap_lines=True)
+            for notice in link.left_behind:
+                messages.notice(notice)
