@@ -6,7 +6,8 @@ edge can be accepted, since it leaves nothing for the prefixes on that edge, so 
 loses nothing.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -98,12 +99,21 @@ class SuffixTrie:
         """The size of the smallest vocabulary: the reserved tokens and the alphabet."""
         return len(self.reserved) + len(self.alphabet)
 
+    def passes(
+        self, threshold: int, *, with_rare_nodes: bool = False
+    ) -> Iterator[tuple[Int64s, Selection]]:
+        """For each pass, how many pieces start at each leaf, and what it accepts."""
+        most = 1 if with_rare_nodes else threshold
+        level = self._level(max(least for least in _PRUNING_LEVELS if least <= most))
+        starts = level.first_totals
+        for number in range(1, PASSES + 1):
+            selection = self._accept(level, starts.copy(), threshold)
+            yield starts, selection
+            if number < PASSES:
+                starts = self._count(level.tree, selection.steps)
+
     def select(self, threshold: int) -> Selection:
-        level = self._level(max(least for least in _PRUNING_LEVELS if least <= threshold))
-        selection = self._accept(level, level.first_totals.copy(), threshold)
-        for _ in range(PASSES - 1):
-            selection = self._accept(level, self._count(level.tree, selection.steps), threshold)
-        return selection
+        return deque(self.passes(threshold), maxlen=1)[0][1]
 
     def size_at(self, threshold: int) -> int:
         if threshold not in self._sizes:
@@ -126,7 +136,7 @@ class SuffixTrie:
         return eligible
 
     def strings(self, tree: Tree, nodes: Int64s) -> list[str]:
-        text, starts = self._text, tree.places[nodes]
+        text, starts = self.text, tree.places[nodes]
         spans = zip(starts.tolist(), (starts + tree.depths[nodes]).tolist(), strict=True)
         return [text[start:end] for start, end in spans]
 
@@ -151,7 +161,8 @@ class SuffixTrie:
         return entries, [*reserved_uses.tolist(), *uses[order].tolist()]
 
     @cached_property
-    def _text(self) -> str:
+    def text(self) -> str:
+        """The escaped words, end to end."""
         return self.points.tobytes().decode("utf-32-le")
 
     def _count(self, tree: Tree, steps: Int32s | None) -> Int64s:
