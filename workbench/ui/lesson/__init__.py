@@ -1,0 +1,1 @@
+"""The lesson on Learn: one module for each step."""
