@@ -18,6 +18,7 @@ _PAGES = (
     ("review", "Review", "fact_check"),
     ("batches", "Batches", "grid_on"),
     ("library", "Library", "book_2"),
+    ("learn", "Learn", "school"),
 )
 # Without an icon of our own, the browser would fetch each page's from Google for its tab.
 _ICON = (

@@ -1,0 +1,39 @@
+"""The text that a learner can change. One that cannot teach gives way to the step's example."""
+
+import streamlit as st
+
+from workbench.ui import messages
+from workbench.ui.token_view.editor import live_editor
+
+LONGEST_SENTENCE, LONGEST_CORPUS = 200, 2000
+
+
+def lesson_text(label: str, example: str, *, key: str, lines: bool = False) -> str:
+    """One sentence, followed as it is typed, or with `lines` a small corpus.
+
+    What was typed is in `st.session_state[key]`, and outlasts a visit to another step.
+    """
+    with st.container(gap="xsmall"):
+        st.session_state.setdefault(key, example)
+        if lines:
+            typed = st.text_area(label, key=key, height="content", persist_state="session")
+        else:
+            typed = live_editor(label, st.session_state[key], key=f"{key}-editor")
+            st.session_state[key] = typed
+        if fault := _fault(typed, lines):
+            messages.notice(fault)
+    return example if fault else typed
+
+
+def _fault(text: str, lines: bool) -> str:
+    longest = LONGEST_CORPUS if lines else LONGEST_SENTENCE
+    if not text.strip():
+        return "The text is empty, so the example is shown. Type something to use your own."
+    if len(text) > longest:
+        return (
+            f"The text has {len(text):,} characters, so the example is shown. "
+            f"Shorten it to {longest:,} or fewer."
+        )
+    if lines and len(text.split()) < 2:
+        return "One word is too little to work with, so the example is shown. Add some more."
+    return ""
