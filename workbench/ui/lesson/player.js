@@ -1,0 +1,134 @@
+// The browser side of player.py.
+const PAUSE_MS = 1100;
+const MS_A_CHARACTER = 22;
+
+function make(tag, look, text = "") {
+  return Object.assign(document.createElement(tag), { className: classes(look), textContent: text });
+}
+
+function classes(look) {
+  return look.split(" ").filter(Boolean).map((name) => `wb-film-${name}`).join(" ");
+}
+
+// Makes `element` show a box, keeping those of its children whose keys remain.
+function morph(element, boxes, number, born) {
+  if (element.box === boxes[number]) return;
+  const [look, content, , style] = (element.box = boxes[number]);
+  element.className = classes(look);
+  element.style.cssText = style;
+  if (typeof content === "string") {
+    element.textContent = content;
+    return;
+  }
+  const keys = content.map((child, place) => boxes[child][2] || place);
+  const kept = new Map();
+  for (const node of [...element.childNodes]) {
+    if (keys.includes(node.key) && !kept.has(node.key)) kept.set(node.key, node);
+    else node.remove();
+  }
+  content.forEach((child, place) => {
+    let node = kept.get(keys[place]);
+    kept.delete(keys[place]);
+    if (!node) born.push((node = Object.assign(make("div", ""), { key: keys[place] })));
+    if (element.children[place] !== node) element.insertBefore(node, element.children[place] ?? null);
+    morph(node, boxes, child, born);
+  });
+}
+
+// What has just been taken or learned travels from the candidate that caused it.
+function fly(stage, born) {
+  const from = stage.querySelector(".wb-film-now")?.getBoundingClientRect();
+  if (!from || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  for (const node of born.filter((each) => each.matches(".wb-film-flies"))) {
+    const to = node.getBoundingClientRect();
+    const transform = `translate(${from.left - to.left}px, ${from.top - to.top}px) scale(1.3)`;
+    node.animate([{ transform }, { transform: "none" }], { duration: 750, easing: "ease-in-out" });
+  }
+}
+
+function build(parent) {
+  const root = Object.assign(document.createElement("div"), { className: "wb-film", tabIndex: 0 });
+  root.dataset.testid = "wb-film";
+  root.setAttribute("role", "group");
+  const [back, play, step] = ["Back", "Play", "Step"].map((name) => make("button", name.toLowerCase(), name));
+  const scrubber = Object.assign(make("input", "scrubber"), { type: "range", min: 0 });
+  scrubber.setAttribute("aria-label", "Moment");
+  const [controls, chapters, place, narration, stage] = ["controls", "chapters", "place", "narration", ""]
+    .map((look) => make("div", look));
+  narration.setAttribute("aria-live", "polite");
+  controls.title = "Keys: ← and → step, space plays and pauses, Home and End jump";
+  controls.append(back, play, step, scrubber, place, chapters);
+  root.append(controls, narration, stage);
+  parent.append(root);
+
+  let film, at = 0, timer = null;
+  const last = () => film.moments.length - 1;
+
+  function show(moment) {
+    at = Math.max(0, Math.min(moment, last()));
+    const [chapter, words, picture] = film.moments[at];
+    const born = [];
+    morph(stage, film.boxes, picture, born);
+    narration.replaceChildren(...words.map((text, i) => (i % 2 ? make("bdi", "piece", text) : text)));
+    fly(stage, born);
+    scrubber.value = at;
+    scrubber.setAttribute("aria-valuetext", `${at + 1} of ${last() + 1}, ${chapter}`);
+    place.textContent = `${at + 1} / ${last() + 1}`;
+    // Not `disabled`, which would drop the keyboard's focus.
+    back.setAttribute("aria-disabled", at === 0);
+    step.setAttribute("aria-disabled", at === last());
+    for (const each of chapters.children) each.setAttribute("aria-current", each.textContent === chapter);
+  }
+
+  function pause() {
+    clearTimeout(timer);
+    timer = null;
+    play.textContent = "Play";
+  }
+
+  function run(moment) {
+    show(moment);
+    if (at === last() || !root.isConnected) return pause();
+    play.textContent = "Pause";
+    timer = setTimeout(() => run(at + 1), PAUSE_MS + MS_A_CHARACTER * narration.textContent.length);
+  }
+
+  function go(moment) {
+    pause();
+    show(moment);
+  }
+
+  back.onclick = () => go(at - 1);
+  step.onclick = () => go(at + 1);
+  play.onclick = () => (timer ? pause() : run(at === last() ? 0 : at + 1));
+  scrubber.oninput = () => go(Number(scrubber.value));
+  root.onkeydown = (event) => {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const moment = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: last() }[event.key];
+    if (moment !== undefined) go(moment);
+    else if (event.key === " " && !event.target.matches("button")) play.click();
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+
+  root.load = (source) => {
+    if (source === root.source) return;
+    const chapter = film?.moments[at][0];
+    film = JSON.parse((root.source = source));
+    root.setAttribute("aria-label", film.label);
+    scrubber.max = last();
+    const titles = film.moments.map(([title]) => title);
+    const named = [...new Set(titles)].filter(Boolean);
+    chapters.replaceChildren(...named.map((title) =>
+      Object.assign(make("button", "chapter", title), { onclick: () => go(titles.indexOf(title)) })));
+    // After a change of settings, the learner stays in the chapter that they were watching.
+    go(titles.indexOf(chapter));
+  };
+  return root;
+}
+
+export default function ({ parentElement, data }) {
+  const root = parentElement.querySelector(".wb-film") ?? build(parentElement);
+  root.load(new TextDecoder().decode(data));
+}
