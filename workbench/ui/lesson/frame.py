@@ -14,7 +14,8 @@ _CURRENT, _PICKED = "lesson_step", "lesson_picked"
 
 def teach(steps: Sequence[LessonStep]) -> None:
     """A step's words and its answer are plain text, so an answer may quote the learner."""
-    st.html(Path(__file__).with_name("frame.css"))
+    for styles in ("frame.css", "pictures.css"):
+        st.html(Path(__file__).with_name(styles))
     with st.container(key="lesson", gap="small"):
         with st.container(gap="xsmall"):
             slugs = [step.slug for step in steps]
@@ -44,7 +45,13 @@ def _go(slug: str) -> None:
 
 def _navigation(slugs: list[str], at: int) -> None:
     st.session_state[_PICKED] = slugs[at]
-    with st.container(horizontal=True, gap="xsmall", width="content", key="lesson_navigation"):
+    with st.container(
+        horizontal=True,
+        vertical_alignment="center",
+        gap="xsmall",
+        width="content",
+        key="lesson_navigation",
+    ):
         st.button("Back", disabled=at == 0, on_click=_go, args=(slugs[at - 1],), key="lesson_back")
         st.segmented_control(
             "Step",

@@ -1,6 +1,18 @@
 """Learn: teach me how it works."""
 
-from workbench.ui.lesson import three_ways
+from workbench.ui.lesson import (
+    blind_spots,
+    escapes,
+    growth,
+    guess,
+    languages,
+    merges,
+    padding,
+    round_trip,
+    three_ways,
+)
 from workbench.ui.lesson.frame import teach
 
-teach([three_ways.STEP])
+MODULES = (three_ways, round_trip, escapes, growth, merges, guess, languages, blind_spots, padding)
+
+teach([module.STEP for module in MODULES])

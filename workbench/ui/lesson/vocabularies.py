@@ -1,0 +1,55 @@
+"""The lesson's tokenizers. All come from the sample corpora, so none needs a network."""
+
+from functools import cache
+
+import streamlit as st
+
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.training import train
+from workbench.errors import collect_notices
+from workbench.subword.tokenizer import Tokenizer
+from workbench.text.corpus import read_table
+from workbench.text.samples import SAMPLES
+from workbench.tokens import Encoder
+
+# More than the sample has, so that every word and every character gets an entry.
+_EVERYTHING = 100_000
+# As for the shipped vocabulary, so that all have read the same text.
+_HOLD_OUT = 0.05
+
+
+def english() -> Tokenizer:
+    tokenizer = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+    assert isinstance(tokenizer, Tokenizer)
+    return tokenizer
+
+
+@st.cache_resource(max_entries=4, show_spinner="Training a small tokenizer on English prose")
+def english_by(algorithm: str) -> Encoder:
+    """Another algorithm on the corpus of `english`. As there, a typed `[UNK]` is only text."""
+    size = _EVERYTHING if algorithm in ("word", "char") else english().origin.settings["size"]
+    with collect_notices():
+        trained = train(SAMPLES["english"].corpus(), size, algorithm, hold_out=_HOLD_OUT)
+    return trained.recognising_specials(False)
+
+
+@cache
+def parallel_sentences() -> list[dict[str, str]]:
+    """Each sentence by language, with English first."""
+    table = read_table(SAMPLES["parallel"].source())
+    return [
+        dict(zip(rows["language"], rows["text"], strict=True))
+        for _, rows in table.groupby("sentence", sort=False)
+    ]
+
+
+def texts_without(sentence: int) -> list[str]:
+    others = (each for at, each in enumerate(parallel_sentences()) if at != sentence)
+    return [text for each in others for text in each.values()]
+
+
+@st.cache_resource(max_entries=8, show_spinner="Training on the other sentences in every language")
+def multilingual_without(sentence: int) -> Encoder:
+    """The shipped twelve-language vocabulary has learnt these sentences almost by heart."""
+    with collect_notices():
+        return train(texts_without(sentence), english().origin.settings["size"])
