@@ -35,7 +35,7 @@ def test_the_film_ends_in_the_builders_vocabulary(corpus, threshold):
 def test_a_prefix_loses_its_count_as_each_longer_entry_is_accepted():
     moments = [m for m in pass_moments(Trace(BAKERS).passes(3), 3) if m.chapter == "Pass 1"]
     rows = [row for m in moments for row in boxes(m.picture, "row") if row.key == "ake"]
-    assert list(dict.fromkeys(row.content[-1].content.strip() for row in rows)) == [
+    assert list(dict.fromkeys(row.content[1].content.strip() for row in rows)) == [
         *("10", "7", "3", "3 ✓")
     ]
     assert [box.content for row in rows for box in boxes(row, "taken")] == ["−3", "−4"]

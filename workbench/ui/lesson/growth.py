@@ -62,8 +62,8 @@ def _answer(first: list[str], last: list[str], threshold: int) -> str:
 STEP = LessonStep(
     slug="growth",
     title="Watch a vocabulary grow",
-    idea="A string becomes an entry if it occurs often enough where no longer entry covers it.",
-    try_this="Press Play, or step with the arrow keys. Then change the threshold or the corpus.",
+    idea="Common strings become entries, longest first. Each takes its count from its prefixes.",
+    try_this="Press Play, or Step and then the arrow keys. Change the threshold or the corpus.",
     question="Why do later passes drop entries that the first pass learned?",
     draw=_draw,
 )

@@ -74,7 +74,8 @@ class _Telling:
         first, line = now[0], self.threshold
         if first.count < line:
             verb = "falls" if len(now) == 1 else "fall"
-            return ("", *_named([c.string for c in now], f" {verb} short of {line}."))
+            ending = f" {verb} short of the threshold, {line}."
+            return "", *_named([each.string for each in now], ending)
         has = f" occurs {counted(first.count, 'time')}"
         if first.taken_by:
             has += f", but longer entries took {first.count - first.left}, leaving {first.left}"
@@ -90,7 +91,7 @@ class _Telling:
     def _summary(self) -> str:
         ending = f"Pass {self.number} ends with {_entries(len(self.learned))}"
         if dropped := set(self.earlier) - set(self.learned):
-            return f"{ending}. It drops {len(dropped)}, which too few pieces now begin with."
+            return f"{ending}. It drops {len(dropped)} whose counts now fall short."
         return f"{ending}, besides the alphabet."
 
     def _moment(
@@ -133,8 +134,8 @@ class _Telling:
         ]
         parts = (
             Box("name", visible(candidate.string)),
-            Box("track", (Box("whole"), Box("bar"), *losses)),
             Box("figure", f"{left} {mark}"),
+            Box("track", (Box("whole"), Box("bar"), *losses)),
         )
         widths = share("count", candidate.count, self.scale) + share("left", left, self.scale)
         return Box(f"row {look} {'now' * (candidate in now)}", parts, candidate.string, widths)

@@ -54,8 +54,9 @@ def score(verdicts: dict[int, str]) -> str:
 
 
 def _take_guess() -> None:
-    if guess := st.session_state[_BOARD].get("guess"):
-        st.session_state.setdefault(_GUESSES, {})[guess["word"]] = guess["cuts"]
+    guess = st.session_state[_BOARD].get("guess")
+    if guess and (word := explain(english(), guess["word"], 0)):
+        st.session_state.setdefault(_GUESSES, {})[word.word] = verdicts_on(word, guess["cuts"])
 
 
 def _next_word() -> None:
@@ -74,16 +75,15 @@ def _draw() -> str:
         word, notice = word_to_guess(tokenizer, typed)
         if notice:
             messages.notice(notice)
-    guesses: dict[str, list[int]] = st.session_state.setdefault(_GUESSES, {})
-    verdicts = verdicts_on(word, guesses[word.word]) if word.word in guesses else None
+    guesses: dict[str, dict[int, str]] = st.session_state.setdefault(_GUESSES, {})
+    verdicts = guesses.get(word.word)
     with board:
         _board(word, verdicts)
     with buttons:
         st.button("Another word", on_click=_next_word)
         if guesses:
-            played = [verdicts_on(word_to_guess(tokenizer, w)[0], c) for w, c in guesses.items()]
-            exact = sum(set(each.values()) <= {"right"} for each in played)
-            st.caption(f"Score: {exact} of {counted(len(played), 'word')} exactly right")
+            exact = sum(set(each.values()) <= {"right"} for each in guesses.values())
+            st.caption(f"Score: {exact} of {counted(len(guesses), 'word')} exactly right")
     with why:
         if verdicts is None:
             st.caption(
@@ -125,7 +125,7 @@ STEP = LessonStep(
     slug="guess",
     title="Guess the split",
     idea="A word is cut by taking the longest entry that fits, from the left, again and again.",
-    try_this="Click where you think the cuts will fall, then reveal them.",
+    try_this="Click where the cuts will fall, then reveal them.",
     question="Do the cuts follow a word's meaning?",
     draw=_draw,
 )

@@ -44,7 +44,10 @@ def merge_moments(lines: Lines) -> Iterator[Moment]:
             _side("BPE", bpe, scale, _readable, "A ␣ is the space before a word.", merge),
             _side("Ours", own, scale, visible, note),
         )
-        yield Moment("", _narration(number, merge, before, bpe), Box("sides", panels))
+        *told, ending = _narration(number, merge, before, bpe)
+        if number == len(merges):
+            ending += " More would follow." if bpe.pairs() else " Every word is now one token."
+        yield Moment("", (*told, ending), Box("sides", panels))
 
 
 def _narration(number: int, merge: Pair | None, before: Cutting, after: Cutting) -> tuple[str, ...]:
@@ -66,8 +69,8 @@ def _pairs(cutting: Cutting, merge: Pair | None, scale: int) -> Box:
     for pair, times in ranked[:_PAIRS_SHOWN]:
         parts = (
             Box("name", "+".join(map(_readable, pair))),
-            Box("track", (Box("bar"),)),
             Box("figure", f"{times} {'✓' * (pair == merge)}"),
+            Box("track", (Box("bar"),)),
         )
         look = "row accepted now" if pair == merge else "row"
         rows.append(Box(look, parts, " ".join(pair), share("left", times, scale)))
@@ -101,7 +104,7 @@ def _side(
         f"{name}, with {counted(len(entries), 'learned entry', 'learned entries')}",
         Box("total", total, style=share("left", cutting.tokens, scale)),
         Box("words", words),
-        Box("shelf", entries),
+        Box("shelf", (Box("times", "Learned:"), *entries)),
         note=note,
     )
 
@@ -115,12 +118,14 @@ def _answer(lines: Lines) -> str:
     history, ours = bpe_history(lines)[1], subword_history(lines)
     reason = (
         "BPE reaches a long entry only through shorter ones, and keeps them all. "
-        "Ours takes a long string in one step, and drops what it no longer needs."
+        "Ours takes a long string in one step, and drops what it no longer needs. "
+        "They also mark a word's edge differently."
     )
     theirs = {len(each.entries): each for each in history}
-    size = max(len(each.entries) for each in ours.values() if len(each.entries) in theirs)
-    if not size:
-        return f"{reason} On this corpus they never have the same number of learned entries."
+    # A threshold of 1 only learns the words by heart, which would flatter ours.
+    sizes = {len(each.entries) for threshold, each in ours.items() if threshold > 1}
+    if not (size := max(sizes.intersection(theirs), default=0)):
+        return f"{reason} This corpus gives no fair pair of sizes to compare."
     bpe, own = theirs[size], ours[fitting_threshold(ours, size)]
     unused = set(bpe.entries).difference(*bpe.words)
     return (
@@ -144,7 +149,7 @@ STEP = LessonStep(
     slug="merges",
     title="The same corpus under BPE",
     idea="Byte-pair encoding (BPE) learns one entry at a time, by joining the commonest pair.",
-    try_this="Step through the merges, and guess each one before it comes.",
+    try_this="Step through the merges, and watch both token counts.",
     question="With the same number of entries, why do the two need different numbers of tokens?",
     draw=_draw,
 )

@@ -70,6 +70,10 @@ function build(parent) {
     const born = [];
     morph(stage, film.boxes, picture, born);
     narration.replaceChildren(...words.map((text, i) => (i % 2 ? make("bdi", "piece", text) : text)));
+    for (const list of stage.querySelectorAll(".wb-film-words, .wb-film-shelf")) {
+      const lit = list.querySelector(".wb-film-lit");
+      if (lit) list.scrollTop = lit.offsetTop - list.clientHeight / 2;
+    }
     fly(stage, born);
     scrubber.value = at;
     scrubber.setAttribute("aria-valuetext", `${at + 1} of ${last() + 1}, ${chapter}`);
