@@ -20,6 +20,8 @@ def test_the_film_and_the_guess_are_worked_by_keyboard(server, page):
     corpus = page.get_by_label("Corpus", exact=True)
     corpus.fill("<b>zoo</b> zoo zoo")
     corpus.press("Control+Enter")
+    expect(narration).to_contain_text("You ask for a size")
+    film.press("End")
     expect(film.locator(".wb-film-shelf")).to_contain_text("zoo_")
     steps.get_by_text("5", exact=True).click()
     expect(film.locator(".wb-film-words").first).to_contain_text("<b")
