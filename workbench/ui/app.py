@@ -7,7 +7,9 @@ import streamlit as st
 from workbench.subword.warmup import compile_in_background
 from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.classroom.visit import welcome
+from workbench.ui.links import follow_link
 from workbench.ui.messages import reporting
+from workbench.ui.toolbar import toolbar
 
 _FOLDER = Path(__file__).parent
 # Each page's file in pages/, which is also its path, with its title and icon. The first is `/`.
@@ -39,6 +41,10 @@ def main() -> None:
     if in_classroom():
         welcome()
     with visitor_limits(), reporting():
+        # One container whatever it holds, so that a notice does not shift the page's elements.
+        with st.container(key="wb-frame"):
+            follow_link(page.url_path)
+            toolbar(page.url_path)
         page.run()
     compile_in_background()
 

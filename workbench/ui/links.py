@@ -1,6 +1,6 @@
 """Links that restore a page, lesson step, text and choice of tokenizers.
 
-The names in the query are kept for ever. A link is read once, when a visit begins.
+The names in the query are kept for ever. A link is read once, and then leaves the address bar.
 """
 
 from collections.abc import Sequence
@@ -9,13 +9,12 @@ from urllib.parse import quote, urlencode
 
 import streamlit as st
 
-from workbench.adapters.hub import POPULAR
 from workbench.catalog.samples import SAMPLE_VOCABULARIES
 from workbench.ui import messages, state
 
 # Mail programs and proxies cut longer addresses.
 LONGEST_QUERY = 4000
-LESSON_STEP, LESSON_TEXT, LINKED_LESSON_TEXT = "lesson_step", "lesson_text", "lesson_linked_text"
+LESSON_STEP, LESSON_TEXTS, LINKED_TEXTS = "lesson_step", "lesson_texts", "lesson_linked_texts"
 LINEUP, LINKED_LINEUP, OPENING_LINEUP = "compare_chosen", "compare_linked", "compare_opening"
 LARGE_TYPE = "large_type"
 _NAMES = ("text", "tokenizer", "step", "large")
@@ -35,11 +34,11 @@ def link_to(page: str) -> Link:
     link = Link([("large", "1")] if st.session_state.get(LARGE_TYPE) else [])
     if page == "learn":
         link.query.append(("step", st.session_state.get(LESSON_STEP, "")))
-        _carry_text(link, st.session_state.get(LESSON_TEXT))
+        _carry_texts(link, list(st.session_state.get(LESSON_TEXTS, {}).values()))
         return link
     lineup = st.session_state.get(LINEUP, []) if page == "compare" else None
     _carry_tokenizers(link, [state.current_tokenizer_name()] if lineup is None else lineup)
-    _carry_text(link, state.current_text())
+    _carry_texts(link, [state.current_text()])
     if st.session_state.get("corpus_way", "Sample") != "Sample":
         link.left_behind.append("Your corpus is not in the link, which opens on a sample.")
     return link
@@ -57,14 +56,13 @@ def follow_link(page: str) -> None:
         st.session_state[LARGE_TYPE] = large == "1"
     for step in given.get("step", [])[-1:]:
         st.session_state[LESSON_STEP] = step
-    for text in given.get("text", [])[-1:]:
-        # Bytes that are not UTF-8, as when a link is cut off, arrive as U+FFFD.
-        if not text.strip() or "\ufffd" in text:
-            messages.notice("The link's text is empty or damaged, so the example is shown.")
-        elif page == "learn":
-            st.session_state[LINKED_LESSON_TEXT] = text
-        else:
-            state.set_text(text)
+    texts = given.get("text", [])
+    if not all(map(_is_whole, texts)):
+        messages.notice("The link's text is empty or damaged, so the example is shown.")
+    elif page == "learn":
+        st.session_state[LINKED_TEXTS] = texts
+    elif texts:
+        state.set_text(texts[-1])
     if page == "compare" and "tokenizer" in given:
         # Compare has its own set to offer first.
         st.session_state[LINKED_LINEUP] = given["tokenizer"]
@@ -83,19 +81,24 @@ def on_offer(linked: Sequence[str]) -> list[str]:
     return [name for name in dict.fromkeys(linked) if name in offers]
 
 
-def _carry_text(link: Link, text: str | None) -> None:
-    if not text or not text.strip():
-        return
-    if len(quote(text, errors="replace")) > LONGEST_QUERY:
+def _is_whole(text: str) -> bool:
+    # Bytes that are not UTF-8, as when a link is cut off, arrive as U+FFFD.
+    return bool(text.strip()) and "\ufffd" not in text
+
+
+def _carry_texts(link: Link, texts: Sequence[str | None]) -> None:
+    """None stands for a text that a link could not put back in its place."""
+    whole = [text for text in texts if text and _is_whole(text)]
+    if len(whole) < len(texts):
+        link.left_behind.append("A link cannot carry this text, so it opens on the example.")
+    elif len(quote("".join(whole), errors="replace")) > LONGEST_QUERY:
         link.left_behind.append("The text is too long for a link, which opens on the example.")
-    elif "\ufffd" in text:
-        link.left_behind.append("The text has a damaged character, which a link cannot carry.")
     else:
-        link.query.append(("text", text))
+        link.query += [("text", text) for text in whole]
 
 
 def _carry_tokenizers(link: Link, names: Sequence[str]) -> None:
-    everywhere = {*SAMPLE_VOCABULARIES, *POPULAR, *st.session_state.get(OPENING_LINEUP, ())}
+    everywhere = {*SAMPLE_VOCABULARIES, *state.models(), *st.session_state.get(OPENING_LINEUP, ())}
     for name in names:
         if name in everywhere or state.is_shared(name):
             link.query.append(("tokenizer", name))

@@ -73,6 +73,12 @@ def saved_names() -> dict[str, str]:
     return {name: _beside(name, taken, "library") if name in built_in else name for name in names}
 
 
+def is_shared(shown: str) -> bool:
+    """Whether it is in a library that everyone who uses this app can see."""
+    saved = [name for name, offered in saved_names().items() if offered == shown]
+    return bool(saved) and not (in_classroom() and visitor_library().is_own(saved[0]))
+
+
 def keep(wanted: str, encoder: Encoder) -> str:
     """Save in the library, and return the name on offer."""
     name = library().keep(wanted, encoder)

@@ -9,9 +9,10 @@ _LARGE = "<style>html { font-size: 140% !important; }</style>"
 
 def toolbar(page: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="wb-toolbar"):
-        if st.toggle("Large type", key=links.LARGE_TYPE):
-            st.html(_LARGE)
+        large = st.toggle("Large type", key=links.LARGE_TYPE)
         _share(page)
+    if large:
+        st.html(_LARGE)
 
 
 @st.fragment

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from workbench.ui import messages
+from workbench.ui import links, messages
 from workbench.ui.lesson.step import LessonStep
 
-_CURRENT, _PICKED = "lesson_step", "lesson_picked"
+_CURRENT, _PICKED = links.LESSON_STEP, "lesson_picked"
 
 
 def teach(steps: Sequence[LessonStep]) -> None:
@@ -26,8 +26,10 @@ def teach(steps: Sequence[LessonStep]) -> None:
                 _navigation(slugs, at)
             st.html(f'<p class="wb-idea">{escape(step.idea)}</p>')
         answer = ""
+        st.session_state[links.LESSON_TEXTS] = {}
         with st.container(key=f"lesson_picture_{step.slug}"), messages.reporting():
             answer = step.draw()
+        st.session_state.pop(links.LINKED_TEXTS, None)
         _prompts(step, answer)
 
 

@@ -2,24 +2,29 @@
 
 import streamlit as st
 
-from workbench.ui import messages
+from workbench.ui import links, messages
 from workbench.ui.token_view.editor import live_editor
 
 LONGEST_SENTENCE, LONGEST_CORPUS = 200, 2000
 
 
-def lesson_text(label: str, example: str, *, key: str, lines: bool = False) -> str:
+def lesson_text(
+    label: str, example: str, *, key: str, lines: bool = False, in_links: bool = True
+) -> str:
     """One sentence, followed as it is typed, or with `lines` a small corpus.
 
     What was typed is in `st.session_state[key]`, and outlasts a visit to another step.
     """
     with st.container(gap="xsmall"):
         st.session_state.setdefault(key, example)
+        if in_links and (linked := st.session_state.get(links.LINKED_TEXTS)):
+            st.session_state[key] = linked.pop(0)
         if lines:
             typed = st.text_area(label, key=key, height="content", persist_state="session")
         else:
             typed = live_editor(label, st.session_state[key], key=f"{key}-editor")
             st.session_state[key] = typed
+        st.session_state.setdefault(links.LESSON_TEXTS, {})[key] = typed if in_links else None
         if fault := _fault(typed, lines):
             messages.notice(fault)
     return example if fault else typed

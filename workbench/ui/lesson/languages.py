@@ -67,6 +67,7 @@ def _translations(chosen: int, editing: bool) -> dict[str, str]:
         "\n".join(given.values()),
         key=f"lesson_languages_text_{chosen}",
         lines=True,
+        in_links=False,
     )
     lines = [line for line in typed.split("\n") if line.strip()]
     if len(lines) == len(given):

@@ -7,13 +7,12 @@ import streamlit as st
 from workbench.catalog.samples import SAMPLE_VOCABULARIES
 from workbench.errors import WorkbenchError
 from workbench.tokens import Encoder
-from workbench.ui import messages, state
+from workbench.ui import links, messages, state
 from workbench.ui.picker import add_tokenizer
 
 MOST = 6
-_CHOSEN, _BOX, _LEFT_OUT, _CURRENT = (
-    f"compare_{part}" for part in ("chosen", "box", "left_out", "current")
-)
+_CHOSEN = links.LINEUP
+_BOX, _LEFT_OUT, _CURRENT = "compare_box", "compare_left_out", "compare_current"
 
 
 def include(names: Sequence[str], *, instead_of: Collection[str] = ()) -> None:
@@ -27,6 +26,9 @@ def include(names: Sequence[str], *, instead_of: Collection[str] = ()) -> None:
 def choose_tokenizers() -> dict[str, Encoder]:
     """Draw the choice, and open it. One that will not open shows why, and is left out."""
     _follow_current()
+    with st.container():
+        if linked := links.on_offer(st.session_state.pop(links.LINKED_LINEUP, ())):
+            st.session_state[_CHOSEN] = linked[:MOST]
     row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     box = row.container()
     with row:

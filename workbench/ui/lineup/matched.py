@@ -10,7 +10,7 @@ from workbench.catalog.training import ALGORITHMS, train
 from workbench.errors import collect_notices
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
-from workbench.ui import messages, state
+from workbench.ui import links, messages, state
 from workbench.ui.classroom import visitor_limits
 from workbench.ui.classroom.paths import sample_source
 from workbench.ui.corpus_picker import ChosenCorpus
@@ -38,6 +38,7 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         example = _example_set()
         st.session_state[_STATE] = _Matched()
         _adopt(example)
+        st.session_state[links.OPENING_LINEUP] = list(example)
         if corpus and corpus.sources != (sample_source(_EXAMPLE),):
             _start(corpus, _USUAL, _example_size())
     jobs = _matched().jobs
