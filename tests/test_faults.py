@@ -9,9 +9,9 @@ import pytest
 
 import workbench as wb
 from tests.material import BAKERS, hub_tokenizer, outside_file
+from workbench.drawing.layout import lay_out
 from workbench.errors import collect_notices
 from workbench.exports.formats import FORMATS
-from workbench.ui.token_view.layout import lay_out
 
 HAN = [chr(0x4E00 + i) for i in range(600)]
 GPT2 = "openai-community/gpt2"

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from html import escape
 
+from workbench.drawing.layout import role_of
+from workbench.drawing.marks import runs_of
 from workbench.tokens import Encoder, Piece
-from workbench.ui.token_view.layout import role_of
-from workbench.ui.token_view.marks import runs_of
 
 
 def visible(text: str) -> str:

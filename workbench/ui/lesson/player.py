@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.ui.token_view.marks import runs_of
+from workbench.drawing.marks import runs_of
 from workbench.ui.token_view.mounting import mount
 
 
