@@ -6,7 +6,8 @@ import streamlit as st
 
 from workbench.tokens import Encoder
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.pictures import counted, labelled, sentence, token_tiles, visible
+from workbench.ui.lesson.pictures import labelled, sentence, token_tiles
+from workbench.ui.lesson.player import counted, visible
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english, english_by
 

@@ -5,7 +5,8 @@ import streamlit as st
 from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.pictures import bar, counted, sentence
+from workbench.ui.lesson.pictures import bar, sentence
+from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import (
     english,
@@ -52,7 +53,7 @@ def _draw() -> str:
     dearest = max(before, key=before.__getitem__)
     return (
         f"{dearest}, with {counted(before[dearest], 'token')} to English's {before['English']}: "
-        "what a vocabulary has not learnt, it must spell out. Trained on all twelve, it charges "
+        "what a vocabulary has not learned, it must spell out. Trained on all twelve, it charges "
         f"{dearest} {after[dearest]} and English {after['English']}. The languages now share one "
         "list, and it has seen far less English."
     )

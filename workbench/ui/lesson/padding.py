@@ -9,7 +9,7 @@ from workbench.batches.padding import Arrays
 from workbench.errors import collect_notices
 from workbench.ui import messages
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.pictures import counted, visible
+from workbench.ui.lesson.player import counted, visible
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english
 
@@ -38,13 +38,15 @@ def _draw() -> str:
     kept = int((1 - batch["special_tokens_mask"]).sum())
     cut = sum(len(tokenizer.encode(text)) for text in texts) - kept
     filler = int(mask.size - mask.sum())
-    right.html(
-        "<b>The batch.</b> Each id is under its token. &lt;pad&gt; is padding, and "
-        "&lt;EOS&gt; ends a text."
-        + _grid(batch, "input_ids", tokenizer.token_strings)
-        + "<b>The mask.</b> 1 says “read this”, and 0 says “skip it”."
-        + _grid(batch, "attention_mask")
-    )
+    with right.container(gap="xsmall"):
+        st.html(
+            "<b>The batch.</b> Each id is under its token. &lt;pad&gt; is padding, and "
+            "&lt;EOS&gt; ends a text." + _grid(batch, "input_ids", tokenizer.token_strings)
+        )
+        st.html(
+            "<b>The mask.</b> 1 says “read this”, and 0 says “skip it”."
+            + _grid(batch, "attention_mask")
+        )
     left.html(
         f'<div data-testid="wb-waste"><b>{filler} of {mask.size}</b> places are padding '
         f"({filler / mask.size:.0%}).<br><b>{counted(cut, 'token')}</b> cut off by the limit.</div>"

@@ -6,15 +6,7 @@ from html import escape
 from workbench.drawing.layout import role_of
 from workbench.drawing.marks import runs_of
 from workbench.tokens import Encoder, Piece
-
-
-def visible(text: str) -> str:
-    """Plain text, with a mark for each character that would draw nothing."""
-    return "".join(run.text for run in runs_of(text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from workbench.ui.lesson.player import visible
 
 
 def tile(text: str, look: str = "text", below: object = "") -> str:

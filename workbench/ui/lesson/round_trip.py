@@ -7,7 +7,8 @@ import streamlit as st
 from workbench.subword.explain import explain
 from workbench.subword.words import word_spans
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.pictures import counted, labelled, sentence, tile, tiles
+from workbench.ui.lesson.pictures import labelled, sentence, tile, tiles
+from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english
 

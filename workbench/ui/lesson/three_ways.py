@@ -4,7 +4,8 @@ import streamlit as st
 
 from workbench.tokens import Encoder
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.pictures import bar, counted
+from workbench.ui.lesson.pictures import bar
+from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english, english_by
 from workbench.ui.token_view import token_view
@@ -39,8 +40,8 @@ def _draw() -> str:
                 token_view(encoder, text, key=f"lesson_ways_{name}", legend=False)
             outcomes.append(f"{name}: {tokens}, {lost or 'none'} unknown.")
         st.caption(
-            "All three learnt from the same English prose. A cross-hatched piece is unknown: "
-            "it is not in the vocabulary, so the model cannot tell what it was."
+            "All three learned from the same English prose, their corpus. A cross-hatched piece "
+            "is unknown: it is not in the vocabulary, so the model cannot tell what it was."
         )
     return (
         f"Because there is always another word: {ways['Words'].vocab_size:,} entries cover only "

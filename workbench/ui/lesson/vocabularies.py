@@ -50,6 +50,6 @@ def texts_without(sentence: int) -> list[str]:
 
 @st.cache_resource(max_entries=8, show_spinner="Training on the other sentences in every language")
 def multilingual_without(sentence: int) -> Encoder:
-    """The shipped twelve-language vocabulary has learnt these sentences almost by heart."""
+    """The shipped twelve-language vocabulary has learned these sentences almost by heart."""
     with collect_notices():
         return train(texts_without(sentence), english().origin.settings["size"])
