@@ -10,8 +10,8 @@ from workbench.ui.corpora import first_part, local, look
 
 def page():
     import streamlit as st
-    from workbench.ui.corpora.first_part import shown_first_part, table_of
 
+    from workbench.ui.corpora.first_part import shown_first_part, table_of
     from workbench.ui.corpus_picker import corpus_picker
 
     part = shown_first_part(corpus_picker())

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from workbench.ui.corpora.chosen import ChosenCorpus
-from workbench.ui.corpora.look import Look, look_at
 
 from workbench.text.options import FLAGS, FORMATS, UNITS, Reading
 from workbench.text.sources import Source
 from workbench.text.survey import Survey
 from workbench.ui import messages
+from workbench.ui.corpora.chosen import ChosenCorpus
+from workbench.ui.corpora.look import Look, look_at
 
 _LABELS = {
     "format": "Format",
