@@ -12,7 +12,7 @@ run: $(VENV)/.installed
 # Kernels do not check bounds, so their tests run again with checks on. Numba's cache ignores
 # that setting, which is why the second run has a cache of its own.
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(VENV)/boundscheck-cache" \
 		$(BIN)/python -m pytest tests/subword
 

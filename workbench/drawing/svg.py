@@ -72,7 +72,8 @@ def svg_of(
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="Menlo, Consolas, monospace" font-size="20" '
-        f'fill="#1d2330"><rect width="100%" height="100%" rx="8" fill="#fff"/>{"".join(parts)}</svg>'
+        'fill="#1d2330"><rect width="100%" height="100%" rx="8" fill="#fff"/>'
+        f"{''.join(parts)}</svg>"
     )
 
 

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from workbench.ui import links, messages
+from workbench.ui.classroom import visitor_limits
 
 _LARGE = "<style>html { font-size: 140% !important; }</style>"
 
@@ -16,6 +17,7 @@ def toolbar(page: str) -> None:
 
 
 @st.fragment
+@visitor_limits()
 def _share(page: str) -> None:
     # Opening it runs this again, since the text may have changed in a fragment of its own.
     popover = st.popover(

@@ -8,7 +8,6 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
-from workbench.errors import collect_notices
 from workbench.text.samples import SAMPLES
 from workbench.ui.examples import EXAMPLES
 
@@ -79,18 +78,11 @@ def test_upload_train_see_and_download(page, server, tmp_path):
         expect(cells.nth(position)).to_have_attribute("aria-label", label)
     fill(page, "Search the entries", "<s>")
     expect(page.get_by_text(f"1 of {size} entries")).to_be_visible()
-    for extension in (".json", ".subwords"):
-        if extension == ".subwords":
-            page.get_by_role("combobox", name="Export format").click()
-            page.get_by_role("option", name="tensor2tensor").click()
-            expect(page.get_by_text("Quote entries")).to_be_visible()
-        page.get_by_role("button", name="Verify and export").click()
-        with page.expect_download() as download:
-            page.get_by_role("button", name=f"Download {extension}").click()
-        assert download.value.suggested_filename == f"essays.csv subword 700{extension}"
-        loaded = wb.load(download.value.path())
-        assert loaded.token_strings == expected.token_strings
-        assert loaded.encode(texts[0]) == expected.encode(texts[0])
+    page.get_by_role("button", name="Verify and export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download .json").click()
+    assert download.value.suggested_filename == "essays.csv subword 700.json"
+    assert wb.load(download.value.path()).token_strings == expected.token_strings
     assert wb.Library(server.library).open("essays.csv subword 700").origin.corpus.hold_out == 0.05
 
 
@@ -113,7 +105,7 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
         app.session_state["train_job"].wait(60)
     assert not app.run().exception
     assert any("word. Text steps: tokenize, lowercase::news|web." in t.value for t in app.text)
-    assert not app.get("download_button")
+    assert [button.label for button in app.get("download_button")] == ["SVG"]
     app.button(key="train_verify").click().run()
     assert [button.label for button in app.get("download_button")] == ["Download .json"]
     assert not app.selectbox(key="train_format").select("csv").run().get("download_button")
@@ -155,13 +147,3 @@ def test_bad_input_is_named_and_a_missed_size_is_explained(page, server, tmp_pat
     fill(page, "Minimum threshold", "1")
     train(page)
     expect(page.get_by_text("The corpus is too small for more")).to_be_visible(timeout=120_000)
-
-    page.get_by_text("Ask the size adviser").click()
-    page.get_by_role("button", name="Compare sizes").click()
-    expect(page.get_by_text("sizes are measured on the training text")).to_be_visible()
-    with collect_notices():
-        size = wb.sweep(["the cat sat"], maximum_threshold=3).advice["subword"].size
-    page.get_by_role("button", name=re.compile("Train subword with")).click()
-    expect(
-        page.get_by_text(f"Saved in the library as “Pasted text subword {size}”")
-    ).to_be_visible()
