@@ -7,6 +7,9 @@ from dataclasses import asdict, astuple, dataclass
 
 from workbench.errors import whole_number
 
+# For training and for loading, so that whatever is trained can be loaded.
+MOST_ENTRIES = 4_000_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
@@ -17,7 +20,7 @@ class Limits:
     whole_file_bytes: int = 10**9
     document_characters: int = 10**8
     json_depth: int = 100
-    vocabulary_size: int = 5_000_000
+    vocabulary_size: int = MOST_ENTRIES
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.errors import SettingError, VocabularyError
+from workbench.limits import MOST_ENTRIES
 from workbench.origin import Origin
 
 Kind = Literal["text", "escape", "byte", "special"]
 KINDS: tuple[Kind, ...] = ("text", "escape", "byte", "special")
 TEXT, ESCAPE, BYTE, SPECIAL = range(len(KINDS))
-MOST_ENTRIES = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,11 +11,12 @@ from workbench.adapters import openai, tfds, words
 from workbench.adapters.word_table import is_word_table
 from workbench.catalog import native
 from workbench.errors import MissingOptionError, VocabularyError, notify
+from workbench.limits import MOST_ENTRIES
 from workbench.origin import Origin
 from workbench.subword import vocab_file
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.entry_lines import as_utf8, entry_lines
-from workbench.tokens import MOST_ENTRIES, Encoder
+from workbench.tokens import Encoder
 
 _JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
 # A protocol buffer that opens with a list of pieces, each a string and then a score.
