@@ -120,3 +120,14 @@ def test_bad_edits_are_refused(english, changes, words):
 def test_other_tokenizers_cannot_be_edited():
     with pytest.raises(wb.WorkbenchError, match="own subword vocabularies"):
         wb.edit(wb.train(BAKERS, 20, "word"), remove=[7])
+
+
+@pytest.mark.parametrize("edited_before", [False, True])
+def test_extending_keeps_to_the_limits_that_training_was_given(edited_before):
+    old = wb.train(BAKERS, 60, maximum_digits=1, maximum_subtoken_length=5)
+    if edited_before:
+        old = native.loads(native.dumps(wb.edit(old, add_words=["ab"]).encoder), "v")
+    new = wb.edit(old, extend_by=20, texts=["2024 2024 1999 photosynthesis"] * 9).encoder
+    added = new.token_strings[old.vocab_size :]
+    assert max(map(len, added)) == 4
+    assert max(sum(map(str.isdigit, entry)) for entry in added) <= 1

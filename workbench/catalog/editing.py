@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, cast
@@ -14,11 +14,14 @@ from workbench.adapters.layers import in_mode, innermost, layers_of
 from workbench.errors import SettingError, VocabularyError, collect_notices, notify, whole_number
 from workbench.origin import CorpusRecord, Origin
 from workbench.subword import edits
-from workbench.subword.builder import Builder
+from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import blocks_of, checked_text
 from workbench.text.holdout import held_out
 from workbench.tokens import Encoder, checked_ids
+
+# What training may ask of a learned entry, with the defaults. An edit hands these down.
+_ENTRY_LIMITS = {"maximum_subtoken_length": DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, "maximum_digits": None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +90,18 @@ def edit(
             notify(f"The vocabulary has only {len(entries):,} entries, so shrinking drops none.")
         uses = _recorded_uses(base) if corpus is None else _uses(entries, corpus)
         entries = edits.shrunk(entries, size, uses, {*entries[:reserved], *whole})
+    limits = {
+        name: base.origin.settings[name]
+        for name, default in _ENTRY_LIMITS.items()
+        if base.origin.settings.get(name, default) != default
+    }
     if extend_by is not None:
         changes["extend_by"] = whole_number(extend_by, "The number of new entries", minimum=1)
-        entries = _extended(entries, changes["extend_by"], corpus, base.token_strings)
+        entries = _extended(entries, changes["extend_by"], corpus, base.token_strings, limits)
     recorded = _recorded_uses(base) if base.origin.counts else None
     origin = Origin(
         algorithm=base.origin.algorithm,
-        settings={name: change for name, change in changes.items() if change},
+        settings={name: change for name, change in changes.items() if change} | limits,
         corpus=base.origin.corpus,
         counts=() if recorded is None else tuple(recorded[entry] for entry in entries),
         source=base.origin.source,
@@ -148,7 +156,11 @@ def _uses(entries: Sequence[str], corpus: list[str]) -> Counter[str]:
 
 
 def _extended(
-    entries: list[str], count: int, corpus: list[str] | None, former: list[str]
+    entries: list[str],
+    count: int,
+    corpus: list[str] | None,
+    former: list[str],
+    limits: Mapping[str, Any],
 ) -> list[str]:
     """Offer all that a vocabulary of the new corpus holds, and keep the offers that save most.
 
@@ -159,7 +171,9 @@ def _extended(
     known = set(entries)
     offers: list[str] = []
     with collect_notices():
-        indexed = Builder(1).index(corpus)
+        builder = Builder(1).set_maximum_digits(limits.get("maximum_digits"))
+        length = limits.get("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH)
+        indexed = builder.set_maximum_subtoken_length(length).index(corpus)
         for size in (indexed.trie.floor + 2 * count, len(entries) + 2 * count):
             learned = Builder(size, maximum_threshold=None).from_index(indexed)
             offers += learned.token_strings[len(learned.reserved_tokens) :]
