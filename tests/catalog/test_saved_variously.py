@@ -74,6 +74,7 @@ def test_a_word_file_from_a_spreadsheet(text):
         (b"<pad>_ \n<EOS>_ \na \n", "blanks after its end"),
         (b"'<pad>_'\n\"','\"\n'a_'\n", "spreadsheet's quotes"),
         (b'[PAD]\n[UNK]\n""""\n', "spreadsheet's quotes"),
+        (b"\t0\n\t1\n\t2\n", "has no tokens"),
         (b"word,count\nthe,9\na,4\n", "Line 1"),
         (b'{"a":' * 70 + b"1" + b"}" * 70, "nested over 64"),
         (b'{"a":' * 9000, "nested over 64"),
@@ -82,12 +83,24 @@ def test_a_word_file_from_a_spreadsheet(text):
         (zipped({"a/vocab.txt": b"", "b/vocab.txt": b""}), "two files named"),
         (gzip.compress(gzip.compress(b"a")), "another archive"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_unsure_or_too_large_is_refused(content, cause, monkeypatch):
     monkeypatch.setattr(archives, "MOST_BYTES", 10**5)
     with pytest.raises(wb.WorkbenchError, match=cause):
         entries(content)
+
+
+@pytest.mark.parametrize("stray", [" ", " \n", "\t\t\n", "\n \n \n"])
+def test_blanks_that_can_be_no_entry_take_no_id_at_the_end(stray):
+    with pytest.warns(wb.WorkbenchWarning, match="only blanks from line 6"):
+        assert entries((FILES["unquoted"] + stray).encode()) == FILES["unquoted"].splitlines()
+
+
+@pytest.mark.parametrize("last", ["\t", "  "])
+def test_blanks_that_may_be_the_last_entry_keep_their_id(last):
+    with pytest.warns(wb.WorkbenchWarning, match="Line 6 .* takes an id"):
+        assert entries(f"{FILES['unquoted']}{last}\n".encode())[5:] == [last]
 
 
 def test_a_models_folder_saved_by_notepad(tmp_path):

@@ -29,7 +29,7 @@ def parse_entries(content: bytes, name: str) -> list[str]:
     entries = _unquoted(lines, name) if quoted else lines
     if b"\n" not in content and (lone := {"'"} if quoted else {""}) & set(lines):
         raise VocabularyError(
-            f"Lines of {name!r} end in CR, and line {lines.index(*lone) + 1} may be part of an "
+            f"Lines of {name!r} end in CR, and line {lines.index(min(lone)) + 1} may be part of an "
             "entry that holds one, which would shift the ids. Give the file with LF line ends."
         )
     word_ends = sum(entry.rstrip(_BLANKS).endswith(WORD_END) for entry in entries)
@@ -40,6 +40,7 @@ def parse_entries(content: bytes, name: str) -> list[str]:
             f"{name!r} is not a vocabulary: its lines are not entries like 'the_'. {_HINT}"
         )
     if not quoted:
+        entries = _without_stray_blanks(entries, name)
         _check_unquoted(entries, name)
     return entries
 
@@ -109,6 +110,19 @@ def _unquoted(lines: list[str], name: str) -> list[str]:
                 "its own. Give the original file."
             )
     return [line.strip(_BLANKS)[1:-1] for line in lines]
+
+
+def _without_stray_blanks(entries: list[str], name: str) -> list[str]:
+    """Blanks at the file's end are no entry if they repeat one, or if the alphabet lacks them."""
+    kept = list(entries)
+    while not kept[-1].strip(_BLANKS):
+        *earlier, last = kept
+        if last and last not in earlier and (len(last) == 1 or set(last) <= set(earlier)):
+            break
+        kept = earlier
+    if len(kept) < len(entries):
+        notify(f"{name!r} has only blanks from line {len(kept) + 1} on. They take no id.")
+    return kept
 
 
 def _check_unquoted(entries: list[str], name: str) -> None:
