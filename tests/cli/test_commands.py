@@ -69,7 +69,9 @@ def test_train_reads_a_piped_table_and_gives_notices(run):
     assert (status, entries[0]) == (0, "<pad>_")
     assert "red_" in entries
     assert "zebra_" not in entries
-    assert err.startswith("Note: ")
+    notice, summary = err.splitlines()
+    assert notice.startswith("Note: The vocabulary has 34 entries")
+    assert summary == "Wrote 34 entries to v.subwords, from 2 documents."
 
 
 @pytest.mark.parametrize("repeats", [1, 70], ids=["plain", "compiled"])
