@@ -10,6 +10,7 @@ from typer import Argument, Option
 from workbench.cli.arguments import ColumnOption, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.tables import formatted, print_frame, print_rows
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError, notify
 
@@ -18,15 +19,6 @@ if TYPE_CHECKING:
 
     from workbench.analysis.comparison import Comparison
     from workbench.analysis.groups import GroupCosts
-
-_SHARES = (
-    "unknown_rate",
-    "round_trip",
-    "escape_rate",
-    "utilisation",
-    "grapheme_breaks",
-    "rare_share",
-)
 
 
 def compare(
@@ -112,34 +104,8 @@ def _report(
         cells = matrix.astype(float).map(lambda value: f"{value:.3f}".replace("nan", "-"))
         print_rows([[title, *names], *map(list, cells.itertuples())])
     if costs:
-        table = formatted(costs.table)
-        print_rows([list(table.columns), *map(list, table.itertuples(index=False))], labels=2)
+        print_frame(costs.table, labels=2)
     if costs and costs.gini:
         print_rows([["", *names], ["gini", *(f"{value:.3f}" for value in costs.gini.values())]])
         print(inert(f"Parity is against {costs.reference!r}."))
     print(inert(comparison.verdict))
-
-
-def formatted(frame: pd.DataFrame) -> pd.DataFrame:
-    def cell(key: object, value: object) -> str:
-        if not isinstance(value, float):
-            return f"{value:,}" if isinstance(value, int) else str(value)
-        if key not in _SHARES:
-            return f"{value:.3f}"
-        # Rounding must not hide a small loss.
-        return f"{value if value in (0, 1) else min(max(value, 0.0001), 0.9999):.2%}"
-
-    return frame.assign(**{str(key): [cell(key, v) for v in frame[key].tolist()] for key in frame})
-
-
-def print_rows(rows: list[list[str]], labels: int = 1) -> None:
-    """Columns are never cut short to fit. The first `labels` of them are set left."""
-    from rich.cells import cell_len
-
-    rows = [list(map(inert, row)) for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        padded = (row[i] + gap if i < labels else gap + row[i] for i, gap in enumerate(gaps))
-        print("  ".join(padded).rstrip(" "))
-    print()

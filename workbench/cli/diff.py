@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from workbench.cli.arguments import ColumnOption, open_tokenizer
-from workbench.cli.compare import print_rows
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.tables import print_rows
 from workbench.errors import SettingError
 from workbench.text.sources import Source
 

@@ -12,6 +12,7 @@ from typer import Option
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.tables import formatted, print_rows
 from workbench.cli.terminal import say
 from workbench.errors import SettingError
 
@@ -66,7 +67,6 @@ def edit(
     """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
     from workbench.analysis.edit_preview import preview
     from workbench.catalog.editing import editable
-    from workbench.cli.compare import formatted, print_rows
     from workbench.cli.diff import print_diff, texts_of
 
     if output is not None:

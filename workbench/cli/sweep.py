@@ -7,8 +7,8 @@ from typer import Option
 
 from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
-from workbench.cli.compare import formatted, print_rows
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.tables import print_frame
 from workbench.cli.terminal import progress_bar
 
 
@@ -79,8 +79,8 @@ def sweep(
         print(json.dumps(record, indent=2))
         return
     for frame, labels in ((result.table, 1), (result.groups, 3)):
-        if len(table := formatted(frame)):
-            print_rows([list(table.columns), *map(list, table.itertuples(index=False))], labels)
+        if len(frame):
+            print_frame(frame, labels)
     for name, advice in result.advice.items():
         print(f"{name} can have {advice.smallest:,} to {advice.largest:,} entries here.")
         print(f"Recommended: --size {advice.size}. {advice.reason}")
