@@ -17,8 +17,6 @@ from workbench.errors import SettingError, first_line
 from workbench.origin import Origin, Progress
 from workbench.text.holdout import READING_SHARE, TrainingText
 
-UNREPEATABLE = ("wordpiece", "unigram")
-
 
 def train_hugging_face(
     algorithm: str, text: TrainingText, size: int, reserved: Sequence[str], progress: Progress
