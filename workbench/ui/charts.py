@@ -3,10 +3,9 @@
 import altair as alt
 import pandas as pd
 
+from workbench.drawing.colours import BLUE, GREY, ORANGE
 from workbench.origin import Origin
 
-# Each has a contrast of 3:1 or more on both themes' backgrounds.
-BLUE, ORANGE, GREY = "#3b82d6", "#d9660b", "#80848c"
 # Streamlit fits a chart's axes within its height unless told to add them to it.
 FIT_WIDTH = alt.AutoSizeParams(type="fit-x", contains="padding")
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from workbench.analysis.documents import Counts
 from workbench.analysis.review.findings import Review
+from workbench.drawing.colours import BLUE, GREY, ORANGE
 
-_BLUE, _ORANGE, _GREY = "#3b82d6", "#d9660b", "#80848c"
 _HEIGHT = 220
 # A curve is drawn through this many ranks at most, however large the vocabulary.
 _POINTS = 300
@@ -68,7 +68,7 @@ def _lengths(entries: pd.DataFrame) -> Figure:
     labels = [f"{n}+" if n == _LONGEST else str(n) for n in range(len(totals))]
     chart = (
         alt.Chart(pd.DataFrame({"Characters": labels, "Entries": totals}), height=_HEIGHT)
-        .mark_bar(color=_BLUE)
+        .mark_bar(color=BLUE)
         .encode(
             x=alt.X("Characters:O", sort=labels).axis(labelAngle=0, labelOverlap="parity"),
             y=alt.Y("Entries:Q").axis(tickCount=5, tickMinStep=1),
@@ -104,10 +104,10 @@ def _make_up(entries: pd.DataFrame) -> Figure:
         .axis(tickCount=4, tickMinStep=1),
         tooltip=["Part:N", "Kind:N", alt.Tooltip("Entries:Q", format=",")],
     )
-    colour = alt.when(alt.datum.Kind == "text").then(alt.value(_BLUE)).otherwise(alt.value(_ORANGE))
+    colour = alt.when(alt.datum.Kind == "text").then(alt.value(BLUE)).otherwise(alt.value(ORANGE))
     layers = [
         base.mark_bar().encode(color=colour),
-        base.mark_text(align="left", dx=4, color=_GREY).encode(alt.Text("Entries:Q", format=",")),
+        base.mark_text(align="left", dx=4, color=GREY).encode(alt.Text("Entries:Q", format=",")),
     ]
     caption = (
         "Text entries by script, then the other kinds. An escape or a byte spells out part of a "
@@ -125,7 +125,7 @@ def _ranks(last: int) -> Counts:
 def _curve(points: pd.DataFrame) -> alt.Chart:
     last = int(points["Rank"].max())
     rank = alt.X("Rank:Q", title="Rank (log scale)", axis=_powers(last))
-    line: alt.Chart = alt.Chart(points, height=_HEIGHT).mark_line(color=_BLUE, point=last == 1)
+    line: alt.Chart = alt.Chart(points, height=_HEIGHT).mark_line(color=BLUE, point=last == 1)
     return line.encode(x=rank.scale(type="log", domain=[1, max(last, 2)], nice=False))
 
 

@@ -3,7 +3,8 @@
 import altair as alt
 import pandas as pd
 
-from workbench.ui.charts import BLUE, FIT_WIDTH, GREY, ORANGE
+from workbench.drawing.colours import BLUE, GREY, ORANGE
+from workbench.ui.charts import FIT_WIDTH
 
 _COLOURS = [BLUE, ORANGE, "#1f9d6b", "#a463d6", "#d6457a", "#a08500", "#1898a8", GREY]
 MOST_LINES = len(_COLOURS)

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.batches.planner import Plan
+from workbench.drawing.colours import BLUE, GREY, ORANGE
 from workbench.ui.batching.batch_form import STRATEGY_NAMES
-from workbench.ui.charts import BLUE, FIT_WIDTH, GREY, ORANGE
+from workbench.ui.charts import FIT_WIDTH
 
 _MOST_BARS = 90
 # Each kind of position with its colour and its mark.

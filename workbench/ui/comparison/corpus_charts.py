@@ -5,11 +5,10 @@ from collections.abc import Collection
 import altair as alt
 import pandas as pd
 
-# Each has a contrast of 3:1 or more on both themes' backgrounds.
-_BLUE, _ORANGE, _GREY = "#3b82d6", "#d9660b", "#80848c"
+from workbench.drawing.colours import BLUE, GREY, ORANGE
+from workbench.ui.charts import FIT_WIDTH
+
 _KEPT, _LOSSY = "Keeps the text", "Loses text"
-# Streamlit fits a chart's axes within its height unless told to add them to it.
-_FIT_WIDTH = alt.AutoSizeParams(type="fit-x", contains="padding")
 
 
 def compression(metrics: pd.DataFrame, lossy: Collection[str]) -> alt.LayerChart:
@@ -21,12 +20,12 @@ def compression(metrics: pd.DataFrame, lossy: Collection[str]) -> alt.LayerChart
     legend = alt.Legend(title=None, orient="top")
     kinds = [_KEPT, _LOSSY]
     layers = [
-        base.mark_rule(color=_GREY, strokeWidth=2).encode(
+        base.mark_rule(color=GREY, strokeWidth=2).encode(
             x="bytes_per_token_low:Q", x2="bytes_per_token_high:Q"
         ),
         base.mark_point(filled=True, opacity=1, size=130).encode(
             x=x.axis(tickCount=5),
-            color=alt.Color("kept:N", legend=legend).scale(domain=kinds, range=[_BLUE, _ORANGE]),
+            color=alt.Color("kept:N", legend=legend).scale(domain=kinds, range=[BLUE, ORANGE]),
             shape=alt.Shape("kept:N", legend=legend).scale(
                 domain=kinds, range=["circle", "triangle-down"]
             ),
@@ -37,11 +36,11 @@ def compression(metrics: pd.DataFrame, lossy: Collection[str]) -> alt.LayerChart
                 alt.Tooltip("round_trip:Q", title="Round trip", format=".2%"),
             ],
         ),
-        base.mark_text(dy=-14, color=_GREY).encode(
+        base.mark_text(dy=-14, color=GREY).encode(
             x=x, text=alt.Text("bytes_per_token:Q", format=".2f")
         ),
     ]
-    return alt.LayerChart(layer=layers, height=42 * len(data), autosize=_FIT_WIDTH)
+    return alt.LayerChart(layer=layers, height=42 * len(data), autosize=FIT_WIDTH)
 
 
 def lengths(tokens: pd.DataFrame) -> alt.LayerChart:
@@ -55,11 +54,11 @@ def lengths(tokens: pd.DataFrame) -> alt.LayerChart:
     )
     x = alt.X("5%:Q", title="Tokens a document", axis=alt.Axis(tickCount=6))
     layers = [
-        base.mark_rule(color=_GREY, strokeWidth=2).encode(x=x, x2="95%:Q"),
-        base.mark_bar(color=_BLUE, size=16, cornerRadius=2).encode(x="25%:Q", x2="75%:Q"),
-        base.mark_tick(color=_ORANGE, size=26, thickness=3, opacity=1).encode(x="Median:Q"),
+        base.mark_rule(color=GREY, strokeWidth=2).encode(x=x, x2="95%:Q"),
+        base.mark_bar(color=BLUE, size=16, cornerRadius=2).encode(x="25%:Q", x2="75%:Q"),
+        base.mark_tick(color=ORANGE, size=26, thickness=3, opacity=1).encode(x="Median:Q"),
     ]
-    return alt.LayerChart(layer=layers, height=36 * len(data), autosize=_FIT_WIDTH)
+    return alt.LayerChart(layer=layers, height=36 * len(data), autosize=FIT_WIDTH)
 
 
 def heat_map(
@@ -83,13 +82,13 @@ def heat_map(
     )
     scale = alt.Scale(range=["#eef4fc", "#5b9be6"], type="log" if log else "linear")
     layers = [
-        base.mark_rect(stroke=_GREY, strokeWidth=0.5).encode(
+        base.mark_rect(stroke=GREY, strokeWidth=0.5).encode(
             color=alt.Color("shade:Q", scale=scale, legend=None)
         ),
         base.mark_text(color="#10151f", fontSize=12).encode(text="Value:N"),
     ]
     height = (36 if len(matrix) < 8 else 24) * len(matrix)
-    return alt.LayerChart(layer=layers, height=height, autosize=_FIT_WIDTH)
+    return alt.LayerChart(layer=layers, height=height, autosize=FIT_WIDTH)
 
 
 def _names(names: list[str], field: str = "tokenizer") -> alt.Y:
