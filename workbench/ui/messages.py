@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
@@ -27,7 +27,7 @@ def success(text: str) -> None:
 
 
 @contextmanager
-def reporting() -> Iterator[None]:
+def reporting(already_shown: Collection[str] = ()) -> Iterator[None]:
     """Show the block's notices after it, and a refusal as a message instead of a traceback."""
     refusal = None
     with collect_notices() as notices:
@@ -36,7 +36,8 @@ def reporting() -> Iterator[None]:
         except WorkbenchError as caught:
             refusal = str(caught)
     for text in notices:
-        notice(text)
+        if text not in already_shown:
+            notice(text)
     if refusal is not None:
         error(refusal)
 

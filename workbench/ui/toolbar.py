@@ -5,7 +5,11 @@ import streamlit as st
 from workbench.ui import links, messages
 from workbench.ui.classroom import visitor_limits
 
-_LARGE = "<style>html { font-size: 140% !important; }</style>"
+# Without their icons, all the pages still fit across a projector.
+_LARGE = """<style>
+html { font-size: 140% !important; }
+[data-testid="stTopNavLink"] > :has([data-testid="stIconMaterial"]) { display: none; }
+</style>"""
 
 
 def toolbar(page: str) -> None:

@@ -12,6 +12,7 @@ from workbench.tokens import Encoder, checked_ids
 
 MOST_EXAMPLES = 5
 _CONTEXT = 80
+_LONGEST_WORD = 25
 
 
 def examples_of(
@@ -50,8 +51,15 @@ def examples_at(
 
 
 def excerpt(row: int, text: str, start: int, end: int) -> Example:
-    """The part of a document's line that is near a span."""
-    end = min(end, start + 4 * _CONTEXT)
-    left = max(text.rfind("\n", 0, start) + 1, start - _CONTEXT)
-    after = text[end : end + _CONTEXT].partition("\n")[0]
-    return Example(row, text[left:end] + after, start - left, end - left)
+    """The part of a document's line that is near a span, with … wherever it is cut."""
+    shown_end = min(end, start + 4 * _CONTEXT)
+    before = text[max(start - _CONTEXT - 1, 0) : start].rpartition("\n")[2]
+    after = text[shown_end : shown_end + _CONTEXT + 1].partition("\n")[0]
+    # A cut falls between words, unless the script has no spaces.
+    if len(before) > _CONTEXT:
+        before = "…" + before[before.find(" ", 0, _LONGEST_WORD) + 1 :]
+    if len(after) > _CONTEXT:
+        space = after.rfind(" ", -_LONGEST_WORD)
+        after = after[: space if space >= 0 else _CONTEXT] + "…"
+    marked = before + text[start:shown_end]
+    return Example(row, marked + after, len(before), len(marked))

@@ -1,6 +1,5 @@
 """The whole-corpus half of Compare."""
 
-import shlex
 from collections.abc import Callable
 
 import pandas as pd
@@ -10,11 +9,12 @@ from workbench.analysis.cache import Cache
 from workbench.analysis.comparison import comparison_of
 from workbench.analysis.documents import Documents, documents_of
 from workbench.analysis.groups import group_columns
-from workbench.analysis.unseen import select
+from workbench.analysis.unseen import Selection, select
 from workbench.errors import collect_notices
 from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.comparison import corpus_panels as panels
+from workbench.ui.comparison.command import compare_commands
 from workbench.ui.comparison.corpus_groups import group_panel
 from workbench.ui.corpora.first_part import table_of
 from workbench.ui.corpus_picker import ChosenCorpus
@@ -41,8 +41,7 @@ def corpus_comparison(
             messages.error(failure)
         if not comparison.measurements:
             return
-        for note in comparison.selection.notes:
-            messages.notice(note)
+        _say_what_is_measured(comparison.selection)
         panels.metrics_panel(comparison)
         options: dict[str, str | None] = {}
         if table is not None and (columns := group_columns(table)):
@@ -52,25 +51,26 @@ def corpus_comparison(
             panels.likeness_panel(comparison)
             panels.differences_panel(comparison, open_text)
         with st.expander("The same on the command line"):
-            command = compare_command(comparison.encoders, corpus, options, whole_corpus=whole)
-            st.code(command, "bash", wrap_lines=True)
-            st.caption("A tokenizer that exists only on this page must be saved first.")
+            flags = corpus.command_words("--corpus") + ["--whole-corpus"] * whole
+            flags += [f"--{key}={value}" for key, value in options.items() if value is not None]
+            commands = compare_commands(comparison.encoders, flags)
+            st.code("\n".join(commands), "bash", wrap_lines=True)
+            if commands[1:]:
+                st.caption(
+                    "The first lines train what exists only on this page. WordPiece and unigram "
+                    "may come out a little differently; keep them in the library for exact figures."
+                )
 
 
-def compare_command(
-    encoders: dict[str, Encoder],
-    corpus: ChosenCorpus,
-    options: dict[str, str | None],
-    *,
-    whole_corpus: bool,
-) -> str:
-    names = [
-        f"{e.origin.source}@{e.origin.revision}" if e.origin.revision else name
-        for name, e in encoders.items()
-    ]
-    flags = corpus.command_words("--corpus")
-    flags += [f"--{key}={value}" for key, value in options.items() if value is not None]
-    return shlex.join(["workbench", "compare", *names, *flags, *["--whole-corpus"] * whole_corpus])
+def _say_what_is_measured(selection: Selection) -> None:
+    if selection.flattered:
+        for note in selection.notes:
+            messages.notice(note)
+    elif not (chosen := selection.chosen).all():
+        st.caption(
+            f"Measured on the {chosen.sum():,} of {len(chosen):,} documents that were held out "
+            "from training."
+        )
 
 
 def _read(corpus: ChosenCorpus) -> tuple[Documents, pd.DataFrame | None]:

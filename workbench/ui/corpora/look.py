@@ -49,7 +49,9 @@ def _look(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) 
             texts = read_corpus(*sources, column=column)
             look.readings = texts.readings
             look.survey = survey(texts, _SURVEYED_BYTES)
-            look.corpus = ChosenCorpus(name or texts.name, texts, sources, column)
+            look.corpus = ChosenCorpus(
+                name or texts.name, texts, sources, column, notices=tuple(look.notices)
+            )
         except WorkbenchError as error:
             look.refusal = str(error)
     columns = [column for reading in look.readings for column in reading.columns]

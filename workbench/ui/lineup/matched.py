@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from workbench.analysis.source_flags import source_words
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.catalog.training import ALGORITHMS, train
 from workbench.errors import collect_notices
@@ -30,13 +31,16 @@ class _Matched:
     # The latest set, by the names on offer, without those that have gone into the library.
     unsaved: dict[str, Encoder] = field(default_factory=dict)
     jobs: dict[str, TrainingJob] = field(default_factory=dict)
+    # As a command takes them: the corpus of the latest set, and that of each name on offer.
+    corpus_words: list[str] = field(default_factory=list)
+    trained_on: dict[str, list[str]] = field(default_factory=dict)
 
 
 def offer_matched_set(corpus: ChosenCorpus | None) -> None:
     """Begin a visit with the worked example, and take in whatever has finished training."""
     if _STATE not in st.session_state:
         example = _example_set()
-        st.session_state[_STATE] = _Matched()
+        st.session_state[_STATE] = _Matched(corpus_words=source_words([sample_source(_EXAMPLE)]))
         _adopt(example)
         st.session_state[links.OPENING_LINEUP] = list(example)
         if corpus and corpus.sources != (sample_source(_EXAMPLE),):
@@ -55,6 +59,7 @@ def matched_set_form(corpus: ChosenCorpus | None) -> None:
         ALGORITHMS,
         selection_mode="multi",
         default=_USUAL,
+        wrap=True,
         key="compare_algorithms",
         persist_state="session",
     )
@@ -91,6 +96,15 @@ def matched_set_form(corpus: ChosenCorpus | None) -> None:
             _keep()
 
 
+def training_arguments(name: str, encoder: Encoder) -> list[str] | None:
+    """What `workbench train` needs to make one of a set again. None if it is of no set."""
+    if _STATE not in st.session_state or name not in _matched().trained_on:
+        return None
+    origin = encoder.origin
+    recipe = {"algorithm": origin.algorithm, "size": origin.settings["size"], "hold-out": _HOLD_OUT}
+    return [*_matched().trained_on[name], *(f"--{key}={value}" for key, value in recipe.items())]
+
+
 def _matched() -> _Matched:
     matched: _Matched = st.session_state[_STATE]
     return matched
@@ -119,6 +133,7 @@ def _example_set() -> dict[str, Encoder]:
 
 def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int) -> None:
     settings = {"size": size, "hold_out": _HOLD_OUT, "corpus_name": corpus.name}
+    _matched().corpus_words = corpus.command_words()
     for algorithm in algorithms[:MOST]:
         name = _name(algorithm, size, corpus.name)
         recipe = {**settings, "algorithm": algorithm}
@@ -158,6 +173,7 @@ def _adopt(encoders: Mapping[str, Encoder]) -> None:
     offered = {state.offer(name, encoder): encoder for name, encoder in encoders.items()}
     include(list(offered), instead_of=_matched().unsaved)
     _matched().unsaved = offered
+    _matched().trained_on |= dict.fromkeys(offered, _matched().corpus_words)
 
 
 def _keep() -> None:

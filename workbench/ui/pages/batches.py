@@ -12,21 +12,24 @@ from workbench.ui.batching.batch_view import batch_view
 from workbench.ui.batching.cache import CachedPipeline, dataset_of
 from workbench.ui.batching.export import export_panel
 from workbench.ui.batching.table_form import table_form
+from workbench.ui.corpus_picker import current_corpus
 from workbench.ui.picker import tokenizer_picker
 
 st.title("Batches", anchor=False)
 st.caption("Turn a table into padded arrays for a model, and see first what is lost on the way.")
-pictures, controls = st.columns([2, 1], gap="large")
+controls, pictures = st.columns([1, 2], gap="large")
 table = planned = None
 # Every control is drawn before any setting is judged, so a refusal leaves them all usable.
 with controls:
     encoder = tokenizer_picker()
-    batching = batch_form()
-    with messages.reporting():
+    with st.container(), messages.reporting():
         table = table_form()
+    batching = batch_form()
 with pictures:
     lengths, news, view = st.container(), st.container(), st.container()
-with news, messages.reporting():
+corpus = current_corpus()
+picked = corpus and table and table[0] in corpus.sources
+with news, messages.reporting(corpus.notices if corpus and picked else ()):
     if table is None:
         st.caption("Choose a table, and its plan appears here.")
     elif encoder is not None:

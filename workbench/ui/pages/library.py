@@ -76,6 +76,7 @@ def _card(
 
 
 st.title("Library", anchor=False)
+st.caption("Import, keep and export vocabularies. Every page can use what is here.")
 if imported := import_form(key=IMPORT_KEY):
     state.choose_tokenizer(imported)
 

@@ -13,6 +13,7 @@ from workbench.ui.training.settings import training_settings
 from workbench.ui.training.size_slider import size_slider
 
 st.title("Train", anchor=False)
+st.caption("Learn a vocabulary from a corpus, see how it splits text, and export it.")
 recipe, result = st.columns([2, 3], gap="large")
 with recipe:
     # Containers keep the expanders below in place, and so open, as messages come and go.

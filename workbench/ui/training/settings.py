@@ -43,10 +43,12 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
     algorithm = st.radio(
         "Algorithm",
         list(TRAITS),
-        captions=[traits.summary for traits in TRAITS.values()],
+        horizontal=True,
+        help="\n".join(f"- **{name}.** {traits.summary}" for name, traits in TRAITS.items()),
         key="train_algorithm",
         persist_state="session",
     )
+    st.caption(TRAITS[algorithm].summary)
     left, right = st.columns(2)
     with left:
         size = _whole_number(

@@ -21,10 +21,13 @@ def unused(subject: Subject) -> Iterator[Finding]:
     share = len(ids) / len(counts)
     # Escapes and bytes would make text in another script look like a large sample.
     tokens = np.count_nonzero(subject.measured.pieces.kinds == TEXT)
+    never = np.count_nonzero(counts[rare] == 0)
+    use = f"used fewer than {limits.rare_count:,} times"
+    if never:
+        use = "never used" if never == len(ids) else f"{use}, {never:,} of them never"
     message = (
         f"{counted(len(ids))} ({percentage(share)} of the vocabulary) "
-        f"{'is' if len(ids) == 1 else 'are'} used fewer than {limits.rare_count:,} times, "
-        f"{np.count_nonzero(counts[rare] == 0):,} of them never: {subject.named(ids)}."
+        f"{'is' if len(ids) == 1 else 'are'} {use}: {subject.named(ids)}."
     )
     why = "A model trained on this text would leave their embeddings almost untrained."
     needed = limits.tokens_per_entry * len(counts)
