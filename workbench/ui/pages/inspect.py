@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import innermost, steps_of
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui import state
@@ -37,6 +38,7 @@ class Setup:
     as_chat: Callable[[str], str] | None
     has_steps: bool
     command_line_name: str | None
+    flags: list[str]
 
 
 def use_example() -> None:
@@ -88,7 +90,8 @@ def workspace(setup: Setup) -> None:
             on_choose=choose_span,
         )
         show_counts(encoder, given, pieces)
-        copyable(setup.command_line_name if recognise == usual else None, given, pieces)
+        name = setup.command_line_name if recognise == usual else None
+        copyable(name, setup.flags, given, pieces)
         decoder(encoder)
         with right:
             st.subheader("Why it splits this way", anchor=False)
@@ -97,7 +100,7 @@ def workspace(setup: Setup) -> None:
                 st.html(panel.html)
 
 
-def copyable(name: str | None, text: str, pieces: list[Piece]) -> None:
+def copyable(name: str | None, flags: list[str], text: str, pieces: list[Piece]) -> None:
     with st.expander("Copy the ids"):
         ids = " ".join(str(piece.id) for piece in pieces)
         st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
@@ -106,7 +109,8 @@ def copyable(name: str | None, text: str, pieces: list[Piece]) -> None:
             if any(operand.startswith("-") for operand in operands):
                 operands.insert(0, "--")
             st.caption("The same split in a terminal:")
-            st.code(shlex.join(["workbench", "split", *operands]), language=None, wrap_lines=True)
+            command = shlex.join(["workbench", "split", *flags, *operands])
+            st.code(command, language=None, wrap_lines=True)
 
 
 def decoder(encoder: Encoder) -> None:
@@ -129,9 +133,21 @@ def controls(name: str, chosen: Encoder) -> Setup:
     with st.expander("Command tokens", type="compact"):
         encoder = command_tokens(name, chosen)
     about.text(summary(encoder))
-    reachable = state.command_line_name(name) if encoder is chosen else None
+    reachable, flags = state.command_line_name(name), command_flags(encoder, chosen)
     recognising = cache(encoder.recognising_specials)
-    return Setup(encoder, recognising, as_chat, bool(steps_of(encoder)), reachable)
+    return Setup(encoder, recognising, as_chat, bool(steps_of(encoder)), reachable, flags)
+
+
+def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:
+    if encoder is chosen or not isinstance(encoder, Commanded):
+        return []
+    switches = {
+        "--commands": True,
+        "--block-symbols": encoder.add_block_symbols,
+        "--task-mask": encoder.add_task_mask,
+        "--decoder-mask": encoder.add_decoder_mask,
+    }
+    return [flag for flag, on in switches.items() if on]
 
 
 def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:

@@ -1,5 +1,7 @@
 """The diff of two vocabularies."""
 
+import shlex
+
 import pandas as pd
 import streamlit as st
 
@@ -57,6 +59,10 @@ def diff_dialog(name: str, parent: str | None) -> None:
     with messages.reporting(), st.spinner("Comparing"):
         diff_view(diff(offers[old](), offers[new](), corpus.texts if corpus else ()), key="library")
     st.caption("Entries are matched by their spelling. Quotes are not part of an entry.")
+    if len(known := [each for each in map(state.command_line_name, (old, new)) if each]) == 2:
+        flags = corpus.command_words("--corpus") if corpus else []
+        dashes = ["--"] * any(each.startswith("-") for each in known)
+        st.code(shlex.join(["workbench", "diff", *flags, *dashes, *known]), "bash", wrap_lines=True)
 
 
 def _table(table: pd.DataFrame, name: str, key: str) -> None:

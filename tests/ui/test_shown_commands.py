@@ -1,0 +1,112 @@
+"""The command on each page gives the page's figures. Train's and Batches' have their own tests."""
+
+import json
+import re
+import time
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1.util import patch_config_options
+
+import workbench as wb
+from tests.material import ROOT
+from tests.shell import commands_in, run
+
+
+@pytest.fixture(autouse=True)
+def _on_your_own_machine_in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with patch_config_options({"server.address": "127.0.0.1"}):
+        yield
+
+
+def opened(page, **state):
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+    app.switch_page(f"workbench/ui/pages/{page}.py")
+    for key, value in state.items():
+        app.session_state[key] = value
+    app.run()
+    assert not app.exception
+    return app
+
+
+def labelled(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+def output_of(app, command, *more):
+    """Run the block that ends in this command, with `more` options for it."""
+    assert not app.exception
+    blocks = (commands_in(code.value) for code in app.code if code.value.startswith("workbench "))
+    ((*earlier, last),) = (block for block in blocks if block[-1][1] == command)
+    for words in earlier:
+        run(words)
+    return run([*last[:2], *more, *last[2:]])
+
+
+@pytest.mark.parametrize("commands", [False, True])
+def test_inspect(commands):
+    switches = {"commands_": commands, "commands__add_task_mask": True}
+    app = opened("inspect", current_text="-it's a $café [gMASK]", **switches)
+    (ids,) = (code.value for code in app.code if re.fullmatch(r"[\d ]+", code.value))
+    *tables, _counts = output_of(app, "split").split("\n\n")
+    printed = " ".join(table.splitlines()[1] for table in tables)
+    assert re.findall(r"\d+", printed) == ids.split()
+
+
+def test_the_size_adviser():
+    app = opened("train", corpus_sample="support_tickets", sweep_sizes="300, 600")
+    labelled(app.button, "Compare sizes").click().run()
+    job = app.session_state["sweep_job"]
+    while job.running:
+        time.sleep(0.02)
+    (shown,) = (table.value for table in app.run().dataframe if "Rare" in table.value)
+    rows = json.loads(output_of(app, "sweep", "--json"))["table"]
+    assert len(rows) == 2
+    assert [row["vocab_size"] for row in rows] == list(shown["Entries"])
+    assert [row["bytes_per_token"] for row in rows] == pytest.approx(list(shown["Bytes a token"]))
+
+
+def test_compare_first_trains_its_opening_set():
+    app = opened("compare")
+    shown = next(list(table.value.tokens) for table in app.dataframe if "tokens" in table.value)
+    metrics = json.loads(output_of(app, "compare", "--json"))["metrics"]
+    tokens = [row["tokens"] for row in metrics.values()]
+    assert tokens[:2] == shown[:2]
+    # WordPiece and unigram break ties differently on each run.
+    assert tokens[2:] == pytest.approx(shown[2:], rel=0.03)
+
+
+def test_review_and_repair():
+    app = opened("review", corpus_sample="support_tickets", review_threshold_longest_word=9)
+    page = " ".join(html.proto.body for html in app.get("html"))
+    record = json.loads(output_of(app, "review", "--json"))
+    assert record["verdict"] in page
+    assert f"{record['metrics']['tokens']:,}" in page
+    assert record["thresholds"]["longest_word"] == 9
+
+    next(button for button in app.button if button.label.startswith("Remove")).click().run()
+    output_of(app, "edit")
+    assert f"{wb.load('edited.json').vocab_size:,}" == app.metric[0].value
+    assert app.metric[0].delta.startswith("-")
+
+
+def test_export(tmp_path):
+    app = opened("train")
+    labelled(app.selectbox, "Export format").select("subwords").run()
+    labelled(app.checkbox, "Quote entries").uncheck().run()
+    labelled(app.button, "Verify and export").click().run()
+    printed = output_of(app, "export")
+    (details,) = (text.value for text in app.text if text.value.startswith("Corpus: "))
+    checks = details.splitlines()[1:]
+    assert checks
+    assert [check for check in checks if check not in printed] == []
+    assert (tmp_path / "vocabulary.subwords").read_text("utf-8").startswith("<pad>_\n")
+
+
+def test_diff():
+    wb.Library().add("-mine", wb.Tokenizer(["<pad>_", "<EOS>_", *"\\_u;0123456789ab"]))
+    app = opened("library")
+    labelled(app.button, "Diff").click().run()
+    summary = output_of(app, "diff").splitlines()[-1]
+    assert summary in [text.value for text in app.text]
