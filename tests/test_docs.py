@@ -1,26 +1,101 @@
 import re
+from dataclasses import fields
 
 import pytest
+from typer.main import get_command
 
+import workbench as wb
 from tests.material import ROOT
+from tests.shell import commands_in, run
+from workbench.cli import app
+from workbench.origin import CorpusRecord, Origin
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WORKBENCH = get_command(app)
+
+
+def text_of(page):
+    return (ROOT / "docs" / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.S | re.M))
+
+
+def having(examples):
+    return pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda p: p.name)
 
 
 def python_examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    return blocks(page, "python")
+
+
+def shell_examples(page):
+    return commands_in(blocks(page, "sh"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.fixture
+def beside_the_samples(tmp_path, monkeypatch):
+    (tmp_path / "sample_corpora").symlink_to(ROOT / "sample_corpora")
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
-@pytest.mark.parametrize("page", list(filter(python_examples, PAGES)), ids=lambda page: page.name)
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    (tmp_path / "sample_corpora").symlink_to(ROOT / "sample_corpora")
-    monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(python_examples(page)), str(page), "exec"), {})
+@having(python_examples)
+def test_python_examples_run(page, beside_the_samples):
+    exec(compile(python_examples(page), str(page), "exec"), {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"`+[^`]*`+", "", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@having(shell_examples)
+def test_shell_examples_run(page, beside_the_samples):
+    for words in shell_examples(page):
+        if words[1:] and words[1] in WORKBENCH.commands:
+            run(words)
+        else:
+            # It would start the server, so it is only parsed.
+            _, unread, _ = WORKBENCH.make_parser(WORKBENCH.make_context("", [])).parse_args(
+                words[1:]
+            )
+            assert unread == []
+
+
+@having(text_of)
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", text_of(page), flags=re.S)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_every_command_is_in_the_reference():
+    names = [*WORKBENCH.commands, *(f"library {n}" for n in WORKBENCH.commands["library"].commands)]
+    assert [n for n in names if not re.search(rf"`workbench {n}\b", text_of("cli.md"))] == []
+
+
+def test_every_option_is_in_the_manual():
+    manual = " ".join(map(text_of, PAGES))
+    # Batches lists its settings by their names in Python.
+    known = {*re.findall(r"--[\w-]+", manual)}
+    known |= {f"--{n.replace('_', '-')}" for n in re.findall(r"`(\w+)`", text_of("batches.md"))}
+    options = [
+        [*option.opts, *option.secondary_opts]
+        for command in (WORKBENCH, *WORKBENCH.commands.values())
+        for option in command.params
+        if option.opts[0].startswith("-")
+    ]
+    assert [spellings for spellings in options if known.isdisjoint(spellings)] == []
+
+
+def test_every_public_name_is_in_the_reference():
+    assert [n for n in wb.__all__ if not re.search(rf"`(wb\.)?{n}[`(]", text_of("api.md"))] == []
+
+
+def test_every_key_of_the_origin_is_described():
+    keys = [field.name for record in (Origin, CorpusRecord) for field in fields(record)]
+    assert [key for key in keys if f"`{key}`" not in text_of("formats.md")] == []
