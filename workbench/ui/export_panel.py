@@ -45,7 +45,8 @@ def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
     if pressed:
         st.session_state.pop(kept, None)
         with messages.reporting(), collect_notices() as notices, st.spinner("Verifying"):
-            result = verified(encoder, format, corpus and first_part(corpus).texts, quoted)
+            texts = first_part(corpus).texts if corpus else None
+            result = verified(encoder, format, texts, quoted)
             st.session_state[kept] = asked, result, notices
     if kept in st.session_state and st.session_state[kept][0] == asked:
         _, result, notices = st.session_state[kept]

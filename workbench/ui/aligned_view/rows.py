@@ -57,9 +57,8 @@ def _on_original(pieces: list[Piece], prepared: str, text: str) -> list[Piece]:
 
     starts: list[int] = []
     ends: list[int] = []
-    for tag, low, high, own_low, own_high in Levenshtein.opcodes(
-        _plain(prepared), _plain(text), score_hint=64
-    ):
+    opcodes = Levenshtein.opcodes(_plain(prepared), _plain(text), score_hint=64)
+    for tag, low, high, own_low, own_high in opcodes.as_list():
         if tag == "delete":
             starts += [own_low] * (high - low)
             ends += [own_low] * (high - low)
