@@ -105,13 +105,16 @@ def files_at(path: PathLike) -> Iterator[str]:
             yield from map(str, filter(os.path.isfile, inside))
 
 
+def same_file(one: PathLike, other: PathLike) -> bool:
+    """Whether both lead to one file that exists, through links too."""
+    with suppress(OSError, ValueError):
+        return Path(one).samefile(other)
+    return False
+
+
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    for source in (file for given in inputs for file in files_at(given)):
-        with suppress(OSError, ValueError):
-            if Path(output).samefile(source):
-                raise StorageError(
-                    f"The output {os.fspath(output)!r} is also an input. Name another."
-                )
+    if any(same_file(output, file) for given in inputs for file in files_at(given)):
+        raise StorageError(f"The output {os.fspath(output)!r} is also an input. Name another.")
 
 
 def write_file(path: PathLike, content: bytes) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from workbench.batches.dataset import MODES, WHOLE
 from workbench.batches.writers import ARRAY_FORMATS
 from workbench.errors import SettingError, StorageError, notify
+from workbench.files import same_file
 from workbench.text.sources import Source, Upload, bare
 
 
@@ -32,15 +33,12 @@ def check_output(path: Path, inputs: Sequence[Source | None]) -> None:
         )
     if not os.path.isdir(path.parent):  # noqa: PTH112
         raise StorageError(f"There is no folder {str(path.parent)!r}. Make it, or name another.")
+    files = [each for each in map(bare, filter(None, inputs)) if not isinstance(each, Upload)]
     for target in (*_possible_files(path), manifest_path(path)):
-        for source in map(bare, filter(None, inputs)):
-            if isinstance(source, Upload):
-                continue
-            with suppress(OSError):
-                if target.samefile(source):
-                    raise SettingError(
-                        f"The output {target.name!r} is also an input. Choose another output name."
-                    )
+        if any(same_file(target, file) for file in files):
+            raise SettingError(
+                f"The output {target.name!r} is also an input. Choose another output name."
+            )
 
 
 def earlier_files(path: Path) -> set[str]:

@@ -15,6 +15,7 @@ from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import formatted, print_rows
 from workbench.cli.terminal import say
 from workbench.errors import SettingError
+from workbench.files import replacing_all, same_file
 
 if TYPE_CHECKING:
     from workbench.tokens import Encoder
@@ -105,7 +106,7 @@ def _check_output(output: str, tokenizer: str, overwrite: bool) -> None:
     source, library = Path(tokenizer), Library()
     if not source.is_file() and tokenizer in library:
         source = library.path(tokenizer)
-    if not overwrite and source.exists() and Path(output).exists() and source.samefile(output):
+    if not overwrite and same_file(source, output):
         raise SettingError(
             f"{output!r} is the vocabulary being edited. Name another file, or add --overwrite."
         )
@@ -114,7 +115,6 @@ def _check_output(output: str, tokenizer: str, overwrite: bool) -> None:
 def _write(encoder: Encoder, output: str) -> None:
     from workbench.analysis.edit_preview import id_map_file
     from workbench.catalog.saving import save
-    from workbench.files import replacing_all
 
     beside = f"{output}.id_map.npy"
     with replacing_all() as open_new:
