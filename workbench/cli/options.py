@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+_GROUPS = ("recipe", "reading", "options")
 LibraryOption = Annotated[
     str | None, Option(metavar="DIR", help="The folder of saved vocabularies.")
 ]
@@ -57,9 +58,9 @@ def use_library(folder: str | None) -> None:
 
 
 def with_shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command with `--library`, and a flag for each field of its `reading` and `options`."""
+    """The command with `--library`, and a flag for each field of its groups of options."""
     own = dict(inspect.signature(command, eval_str=True).parameters)
-    groups = {name: own.pop(name).annotation for name in ("reading", "options") if name in own}
+    groups = {name: own.pop(name).annotation for name in _GROUPS if name in own}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [

@@ -1,6 +1,7 @@
 """The options that `train` and `sweep` share."""
 
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,49 +12,70 @@ from workbench.text.sources import Source
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS", help="Files, folders, patterns, or - for standard input.")
 ]
-Steps = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME[:MODES[:DATASETS]]",
-        help="A text step: tokenize, clean_english, char_cut, lowercase, nfc, nfd, nfkc or "
-        "nfkd. May be repeated, and runs in the order given.",
-    ),
-]
-DatasetId = Annotated[
-    str | None,
-    Option(metavar="NAME", parser=as_typed, help="The corpus's dataset id, for the steps."),
-]
 HoldOut = Annotated[
     float, Option(metavar="SHARE", help="The share of documents to leave out, such as 0.05.")
 ]
-Seed = Annotated[int, Option(metavar="N", help="Decides which documents are held out.")]
-ReservedTokens = Annotated[
-    list[str] | None,
-    Option(metavar="TOKEN", help="A token to reserve after <pad> and <EOS>. May be repeated."),
-]
-MinimumThreshold = Annotated[
-    int, Option(metavar="N", help="The lowest count that the search may ask of an entry.")
-]
-MaximumThreshold = Annotated[
-    int | None,
-    Option(metavar="N", help="The highest. If left out, 1000, or more where the size needs."),
-]
-MaximumLength = Annotated[int, Option(metavar="N", help="Learn only entries shorter than this.")]
-MaximumWords = Annotated[int, Option(metavar="N", help="The most words in an entry of phrase.")]
-MaximumDigits = Annotated[
-    int | None, Option(metavar="N", help="The most digits in an entry. 1 splits all numbers alike.")
-]
-DropRepeats = Annotated[bool, Option("--drop-repeats", help="Count each distinct document once.")]
 GroupExponent = Annotated[
     float | None,
     Option(metavar="X", help="Weights the groups: 0 for equal shares, 1 for the corpus's own."),
 ]
 
 
-def reserved_tokens(typed: list[str] | None) -> list[str]:
-    from workbench.subword.tokenizer import Tokenizer
+@dataclass(frozen=True)
+class RecipeFlags:
+    """A command takes all of these by declaring `recipe: RecipeFlags = USUAL`."""
 
-    return [*Tokenizer.RESERVED_TOKENS, *map(as_typed, typed or [])]
+    seed: Annotated[int, Option(metavar="N", help="Decides which documents are held out.")] = 0
+    step: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:MODES[:DATASETS]]",
+            help="A text step: tokenize, clean_english, char_cut, lowercase, nfc, nfd, nfkc or "
+            "nfkd. May be repeated, and runs in the order given.",
+        ),
+    ] = None
+    ds_id: Annotated[
+        str | None,
+        Option(metavar="NAME", parser=as_typed, help="The corpus's dataset id, for the steps."),
+    ] = None
+    reserved_token: Annotated[
+        list[str] | None,
+        Option(metavar="TOKEN", help="A token to reserve after <pad> and <EOS>. May be repeated."),
+    ] = None
+    minimum_threshold: Annotated[
+        int, Option(metavar="N", help="The lowest count that the search may ask of an entry.")
+    ] = 1
+    maximum_threshold: Annotated[
+        int | None,
+        Option(metavar="N", help="The highest. If left out, 1000, or more where the size needs."),
+    ] = None
+    maximum_subtoken_length: Annotated[
+        int, Option(metavar="N", help="Learn only entries shorter than this.")
+    ] = 200
+    maximum_digits: Annotated[
+        int | None,
+        Option(metavar="N", help="The most digits in an entry. 1 splits all numbers alike."),
+    ] = None
+    maximum_words: Annotated[
+        int, Option(metavar="N", help="The most words in an entry of phrase.")
+    ] = 8
+    drop_repeats: Annotated[
+        bool, Option("--drop-repeats", help="Count each distinct document once.")
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """As `train` and `sweep` take them."""
+        from workbench.subword.tokenizer import Tokenizer
+
+        given = asdict(self)
+        steps, reserved = given.pop("step") or [], given.pop("reserved_token") or []
+        return given | {
+            "steps": [*map(as_typed, steps)],
+            "reserved_tokens": [*Tokenizer.RESERVED_TOKENS, *map(as_typed, reserved)],
+        }
+
+
+USUAL = RecipeFlags()
 
 
 def groups_of(

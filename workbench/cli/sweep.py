@@ -5,15 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
-from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.recipe import USUAL, Corpora, GroupExponent, HoldOut, RecipeFlags, groups_of
 from workbench.cli.tables import print_frame
 from workbench.cli.terminal import progress_bar
 
 
 def sweep(
-    corpora: recipe.Corpora,
+    corpora: Corpora,
     sizes: Annotated[
         str | None, Option(metavar="N,N,...", help="If left out, ten across the feasible range.")
     ] = None,
@@ -27,18 +27,9 @@ def sweep(
     ] = None,
     width: Annotated[int, Option(metavar="N", help="The numbers in one embedding.")] = 768,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
-    hold_out: recipe.HoldOut = 0.05,
-    seed: recipe.Seed = 0,
-    step: recipe.Steps = None,
-    ds_id: recipe.DatasetId = None,
-    reserved_token: recipe.ReservedTokens = None,
-    minimum_threshold: recipe.MinimumThreshold = 1,
-    maximum_threshold: recipe.MaximumThreshold = None,
-    maximum_subtoken_length: recipe.MaximumLength = 200,
-    maximum_digits: recipe.MaximumDigits = None,
-    maximum_words: recipe.MaximumWords = 8,
-    drop_repeats: recipe.DropRepeats = False,
-    group_exponent: recipe.GroupExponent = None,
+    hold_out: HoldOut = 0.05,
+    group_exponent: GroupExponent = None,
+    recipe: RecipeFlags = USUAL,
     reading: ReadingFlags = DETECTED,
 ) -> None:
     """Measure many vocabulary sizes, and recommend one."""
@@ -52,21 +43,12 @@ def sweep(
             read_corpus(*sources, column=column),
             read_sizes(sizes or ""),
             algorithm or ["subword"],
-            groups=recipe.groups_of(sources, group, group_exponent),
+            groups=groups_of(sources, group, group_exponent),
             group_exponent=group_exponent,
             width=width,
             hold_out=hold_out,
-            seed=seed,
-            steps=map(as_typed, step or []),
-            ds_id=ds_id,
-            reserved_tokens=recipe.reserved_tokens(reserved_token),
-            minimum_threshold=minimum_threshold,
-            maximum_threshold=maximum_threshold,
-            maximum_subtoken_length=maximum_subtoken_length,
-            maximum_digits=maximum_digits,
-            maximum_words=maximum_words,
-            drop_repeats=drop_repeats,
             progress=progress,
+            **recipe.keywords(),
         )
     if as_json:
         record = {

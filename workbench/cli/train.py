@@ -4,16 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
-from workbench.cli import recipe
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.recipe import USUAL, Corpora, GroupExponent, HoldOut, RecipeFlags, groups_of
 from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 from workbench.files import refuse_overwriting
 
 
 def train(
-    corpora: recipe.Corpora,
+    corpora: Corpora,
     size: Annotated[int, Option(metavar="N", help="The number of entries to aim for.")],
     output: Annotated[
         str,
@@ -31,17 +31,7 @@ def train(
         ),
     ] = "subword",
     column: ColumnOption = None,
-    step: recipe.Steps = None,
-    ds_id: recipe.DatasetId = None,
-    hold_out: recipe.HoldOut = 0.0,
-    seed: recipe.Seed = 0,
-    reserved_token: recipe.ReservedTokens = None,
-    minimum_threshold: recipe.MinimumThreshold = 1,
-    maximum_threshold: recipe.MaximumThreshold = None,
-    maximum_subtoken_length: recipe.MaximumLength = 200,
-    maximum_digits: recipe.MaximumDigits = None,
-    maximum_words: recipe.MaximumWords = 8,
-    drop_repeats: recipe.DropRepeats = False,
+    hold_out: HoldOut = 0.0,
     group: Annotated[
         str | None,
         Option(
@@ -50,10 +40,11 @@ def train(
             help="Weight this column's groups, by an exponent of 0.3 unless another is given.",
         ),
     ] = None,
-    group_exponent: recipe.GroupExponent = None,
+    group_exponent: GroupExponent = None,
     quotes: Annotated[
         bool, Option(help="Whether a .subwords file has each entry in single quotes.")
     ] = True,
+    recipe: RecipeFlags = USUAL,
     reading: ReadingFlags = DETECTED,
 ) -> None:
     """Train a vocabulary and save it."""
@@ -65,34 +56,27 @@ def train(
     refuse_overwriting(output, corpora)
     if not quotes and not output.lower().endswith(".subwords"):
         raise SettingError("--no-quotes applies only to a .subwords file. Leave it out.")
-    if output.lower().endswith(".subwords") and (step or algorithm not in training.OWN_ALGORITHMS):
+    if output.lower().endswith(".subwords") and (
+        recipe.step or algorithm not in training.OWN_ALGORITHMS
+    ):
         raise SettingError(
             "A .subwords file holds only subword, compact or phrase, with no text steps. "
             "Save it as .json."
         )
     sources = reading.sources(corpora, reread=group is not None)
-    groups = recipe.groups_of(sources, group, group_exponent)
+    groups = groups_of(sources, group, group_exponent)
     corpus = read_corpus(*sources, column=column)
     with progress_bar() as progress:
         encoder = training.train(
             corpus,
             size,
             algorithm,
-            reserved_tokens=recipe.reserved_tokens(reserved_token),
-            minimum_threshold=minimum_threshold,
-            maximum_threshold=maximum_threshold,
-            maximum_subtoken_length=maximum_subtoken_length,
-            maximum_digits=maximum_digits,
-            maximum_words=maximum_words,
-            drop_repeats=drop_repeats,
             groups=groups,
             group_exponent=DEFAULT_GROUP_EXPONENT if group_exponent is None else group_exponent,
-            steps=map(as_typed, step or []),
-            ds_id=ds_id,
             hold_out=hold_out,
-            seed=seed,
             corpus_name=corpus.name,
             progress=progress,
+            **recipe.keywords(),
         )
     saving.save(encoder, output, add_single_quotes=quotes)
     summary = f"Wrote {encoder.vocab_size:,} entries to {output}"
