@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parent.parent / "workbench"
 # From the bottom up. Parts that share a layer do not import one another.
 LAYERS = [
     {"errors"},
-    {"files", "limits", "origin"},
+    {"files", "limits", "origin", "wording"},
     {"text", "tokens"},
     {"drawing"},
     {"subword", "adapters"},

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from workbench.cli.terminal import inert
+from workbench.wording import exact_share
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,10 +24,7 @@ def formatted(frame: pd.DataFrame) -> pd.DataFrame:
     def cell(key: object, value: object) -> str:
         if not isinstance(value, float):
             return f"{value:,}" if isinstance(value, int) else str(value)
-        if key not in _SHARES:
-            return f"{value:.3f}"
-        # Rounding must not hide a small loss.
-        return f"{value if value in (0, 1) else min(max(value, 0.0001), 0.9999):.2%}"
+        return exact_share(value) if key in _SHARES else f"{value:.3f}"
 
     return frame.assign(**{str(key): [cell(key, v) for v in frame[key].tolist()] for key in frame})
 

@@ -10,6 +10,7 @@ from workbench.cli.recipe import USUAL, Corpora, GroupExponent, HoldOut, RecipeF
 from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 from workbench.files import refuse_overwriting
+from workbench.wording import counted
 
 
 def train(
@@ -81,9 +82,9 @@ def train(
     saving.save(encoder, output, add_single_quotes=quotes)
     summary = f"Wrote {encoder.vocab_size:,} entries to {output}"
     if (record := encoder.origin.corpus) and record.documents:
-        summary += f", from {record.documents:,} document{'' if record.documents == 1 else 's'}"
+        summary += f", from {counted(record.documents, 'document')}"
         if record.held_out_documents:
             summary += f" of which {record.held_out_documents:,} were held out"
-    if counted := len(corpus.counts_files):
-        summary += f", with the words of {counted:,} counts file{'s' * (counted > 1)}"
+    if files := len(corpus.counts_files):
+        summary += f", with the words of {counted(files, 'counts file')}"
     say(f"{summary}.")

@@ -12,6 +12,7 @@ from workbench.ui.corpora.chosen import ChosenCorpus as ChosenCorpus
 from workbench.ui.corpora.local import LocalPath, local_path
 from workbench.ui.corpora.understood import read_as_corrected, read_as_given
 from workbench.ui.corpora.uploads import uploaded_files
+from workbench.wording import counted
 
 _SAMPLE, _PASTE, _UPLOAD, _PATH = "Sample", "Paste text", "Upload files", "Local path"
 
@@ -85,5 +86,5 @@ def _local() -> ChosenCorpus | None:
     if not typed.strip():
         return None
     path = local_path(typed)
-    st.caption(f"{path.files:,} file{'s' * (path.files != 1)}, {shown_bytes(path.size)}")
+    st.caption(f"{counted(path.files, 'file')}, {shown_bytes(path.size)}")
     return read_as_corrected([path], None, f"corpus_{hash(path.path)}")

@@ -4,6 +4,7 @@ from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import layers_of, steps_of
 from workbench.origin import Origin
 from workbench.tokens import Encoder
+from workbench.wording import counted
 
 
 def summary(encoder: Encoder) -> str:
@@ -40,7 +41,7 @@ def _first_making(origin: Origin) -> str:
         return f"From {origin.source} on the Hugging Face hub, at revision {origin.revision}."
     if corpus is None:
         return f"Imported from {origin.source}." if origin.source else "Its history is unknown."
-    documents = f"{corpus.documents:,} document{'' if corpus.documents == 1 else 's'}"
+    documents = counted(corpus.documents, "document")
     held = "none held out"
     if corpus.held_out_documents:
         share = f"{corpus.hold_out * 100:g}%"

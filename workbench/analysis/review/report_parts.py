@@ -7,6 +7,7 @@ import regex
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from workbench.analysis.review.findings import SEVERITIES, Review
+from workbench.wording import exact_share
 
 TEMPLATES = Path(__file__).with_name("report_templates")
 # What would act on the rest of a line, and what an entry could hide besides.
@@ -48,13 +49,11 @@ def metric_rows(metrics: Mapping[str, float]) -> list[tuple[str, str, str]]:
     for key, (label, form, meaning) in _METRICS.items():
         if (value := metrics.get(key)) is None:
             continue
-        if form.endswith("%") and 0 < value < 1:
-            # Rounding must not hide a small loss.
-            value = min(max(value, 0.0001), 0.9999)
         if f"{key}_low" in metrics:
             low, high = metrics[f"{key}_low"], metrics[f"{key}_high"]
             meaning += f". 95% interval: {low:{form}} to {high:{form}}"
-        rows.append((label, format(value, form), f"{meaning}."))
+        shown = exact_share(value) if form.endswith("%") else format(value, form)
+        rows.append((label, shown, f"{meaning}."))
     return rows
 
 

@@ -11,11 +11,11 @@ from workbench.analysis.review.checks import CHECKS
 from workbench.analysis.review.findings import SEVERITIES, Finding, Review
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.analysis.review.thresholds import Thresholds
-from workbench.analysis.review.wording import counted
 from workbench.analysis.unseen import Selection, select
 from workbench.catalog.loading import as_encoder
 from workbench.errors import SettingError, VocabularyError
 from workbench.origin import Progress, ignore_progress
+from workbench.wording import counted
 
 
 def review(
@@ -90,7 +90,7 @@ def _labels(groups: Iterable[str] | None, documents: int) -> list[str] | None:
 
 
 def _measured_on(selection: Selection) -> str:
-    documents = counted(len(selection.chosen), "document", "documents")
+    documents = counted(len(selection.chosen), "document")
     if selection.flattered:
         return f"Measured on the training text ({documents}), which flatters the figures."
     if selection.trained:
@@ -103,9 +103,9 @@ def _verdict(findings: Sequence[Finding], skipped: Sequence[str]) -> str:
         sum(finding.severity == severity for finding in findings) for severity in SEVERITIES[:2]
     )
     if errors:
-        verdict = f"Not fit to train with: {counted(errors, 'error', 'errors')} to mend first."
+        verdict = f"Not fit to train with: {counted(errors, 'error')} to mend first."
     elif warnings:
-        verdict = f"Usable: no errors, but {counted(warnings, 'warning', 'warnings')} to weigh."
+        verdict = f"Usable: no errors, but {counted(warnings, 'warning')} to weigh."
     elif skipped:
         verdict = "No errors or warnings so far."
     else:

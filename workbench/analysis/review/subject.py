@@ -12,10 +12,11 @@ from workbench.analysis.measurement import Measurement
 from workbench.analysis.review.evidence import examples_among
 from workbench.analysis.review.findings import Example
 from workbench.analysis.review.thresholds import Thresholds
-from workbench.analysis.review.wording import counted, quoted, some
+from workbench.analysis.review.wording import quoted, some
 from workbench.errors import VocabularyError
 from workbench.text.scripts import script_of
 from workbench.tokens import Encoder, Entry, Ragged
+from workbench.wording import counted
 
 
 class CannotCheckError(Exception):
@@ -91,7 +92,7 @@ class Subject:
         if self.failure or not characters:
             raise CannotCheckError(self.failure or "It needs a corpus.")
         if characters < needed:
-            size = counted(characters, "character", "characters")
+            size = counted(characters, "character")
             raise CannotCheckError(f"The corpus is too small: it has {size} of {needed:,} needed.")
 
     def probe(self, texts: Sequence[str]) -> Ragged:

@@ -5,10 +5,6 @@ from collections.abc import Sequence
 _LONGEST_QUOTE = 40
 
 
-def counted(number: int, one: str = "entry", many: str = "entries") -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def percentage(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 

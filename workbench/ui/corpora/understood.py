@@ -13,6 +13,7 @@ from workbench.text.survey import Survey
 from workbench.ui import messages
 from workbench.ui.corpora.chosen import ChosenCorpus
 from workbench.ui.corpora.look import Look, look_at
+from workbench.wording import counted
 
 _LABELS = {
     "format": "Format",
@@ -153,8 +154,7 @@ def _counted(seen: Survey) -> str:
     sentences = []
     if seen.documents or not seen.preview:
         sentences.append(
-            f"{'In the first ' * seen.partial}{seen.documents:,} "
-            f"document{'s' * (seen.documents != 1)}: "
+            f"{'In the first ' * seen.partial}{counted(seen.documents, 'document')}: "
             f"{seen.empty:,} empty, {seen.repeated:,} repeated."
         )
     scripts = [

@@ -10,10 +10,10 @@ import streamlit as st
 from workbench.tokens import Encoder, Piece
 from workbench.ui.lesson.inputs import lesson_text
 from workbench.ui.lesson.pictures import tile, tiles
-from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english_by
 from workbench.ui.token_view import token_view
+from workbench.wording import counted
 
 _MOST_NUMBERS = 3
 

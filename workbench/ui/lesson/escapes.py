@@ -7,9 +7,10 @@ import streamlit as st
 from workbench.tokens import Encoder
 from workbench.ui.lesson.inputs import lesson_text
 from workbench.ui.lesson.pictures import labelled, sentence, token_tiles
-from workbench.ui.lesson.player import counted, visible
+from workbench.ui.lesson.player import visible
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english, english_by
+from workbench.wording import counted
 
 EXAMPLE = "We saw an 🦉 last night"
 

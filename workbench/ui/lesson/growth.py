@@ -4,9 +4,10 @@ import streamlit as st
 
 from workbench.ui.lesson.growth_passes import learned, pass_moments
 from workbench.ui.lesson.growth_search import HIGHEST_THRESHOLD, search_moments
-from workbench.ui.lesson.player import counted, player, visible
+from workbench.ui.lesson.player import player, visible
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.tiny_corpus import COMPILING, tiny_corpus, trace_of
+from workbench.wording import counted
 
 _MOST_WANTED = 60
 

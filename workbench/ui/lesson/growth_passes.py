@@ -7,7 +7,8 @@ from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
 from workbench.subword.tokenizer import Tokenizer
-from workbench.ui.lesson.player import Box, Moment, counted, cut_word, panel, share, visible
+from workbench.ui.lesson.player import Box, Moment, cut_word, panel, share, visible
+from workbench.wording import counted
 
 if TYPE_CHECKING:
     from workbench.subword.trace import Candidate, Pass

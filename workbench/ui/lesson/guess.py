@@ -12,10 +12,11 @@ from workbench.subword.words import word_spans
 from workbench.ui import messages
 from workbench.ui.explanation import explain_span
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.player import counted, visible
+from workbench.ui.lesson.player import visible
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english
 from workbench.ui.token_view.mounting import mount
+from workbench.wording import counted
 
 WORDS = ("unhappiness", "together", "tokenizer", "rewriting", "strawberry", "Together", "nowhere")
 _LONGEST = 40

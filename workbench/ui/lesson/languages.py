@@ -6,7 +6,6 @@ from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.lesson.inputs import lesson_text
 from workbench.ui.lesson.pictures import bar, sentence
-from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import (
     english,
@@ -14,6 +13,7 @@ from workbench.ui.lesson.vocabularies import (
     parallel_sentences,
     texts_without,
 )
+from workbench.wording import counted
 
 
 def _draw() -> str:

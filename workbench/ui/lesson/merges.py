@@ -15,7 +15,6 @@ from workbench.ui.lesson.merge_history import (
 from workbench.ui.lesson.player import (
     Box,
     Moment,
-    counted,
     cut_word,
     panel,
     player,
@@ -24,6 +23,7 @@ from workbench.ui.lesson.player import (
 )
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.tiny_corpus import COMPILING, Lines, tiny_corpus
+from workbench.wording import counted
 
 _PAIRS_SHOWN = 8
 

@@ -9,9 +9,10 @@ from workbench.batches.padding import Arrays
 from workbench.errors import collect_notices
 from workbench.ui import messages
 from workbench.ui.lesson.inputs import lesson_text
-from workbench.ui.lesson.player import counted, visible
+from workbench.ui.lesson.player import visible
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english
+from workbench.wording import counted
 
 EXAMPLE = "Thank you\nThe train was late\nWe walked to the river and sat in the sun\nNo"
 _MOST_ROWS = 8

@@ -47,10 +47,6 @@ def visible(text: str) -> str:
     return "".join(run.text for run in runs_of(text))
 
 
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def panel(title: str, *parts: Box, note: str = "") -> Box:
     return Box("panel", (Box("title", title), *parts, Box("note", note, "note")))
 

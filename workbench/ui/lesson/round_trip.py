@@ -8,9 +8,9 @@ from workbench.subword.explain import explain
 from workbench.subword.words import word_spans
 from workbench.ui.lesson.inputs import lesson_text
 from workbench.ui.lesson.pictures import labelled, sentence, tile, tiles
-from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english
+from workbench.wording import counted
 
 EXAMPLE = "The smallest boats sailed home"
 _STAGES = {

@@ -5,10 +5,10 @@ import streamlit as st
 from workbench.tokens import Encoder
 from workbench.ui.lesson.inputs import lesson_text
 from workbench.ui.lesson.pictures import bar
-from workbench.ui.lesson.player import counted
 from workbench.ui.lesson.step import LessonStep
 from workbench.ui.lesson.vocabularies import english, english_by
 from workbench.ui.token_view import token_view
+from workbench.wording import counted
 
 EXAMPLE = "The gardener replanted the smallest trees"
 

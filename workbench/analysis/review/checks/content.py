@@ -8,7 +8,7 @@ import regex
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
 from workbench.analysis.review.thresholds import Thresholds
-from workbench.analysis.review.wording import counted
+from workbench.wording import counted
 
 _HAN = regex.compile(r"\p{Han}")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")

@@ -8,7 +8,8 @@ import numpy as np
 from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
-from workbench.analysis.review.wording import counted, quoted
+from workbench.analysis.review.wording import quoted
+from workbench.wording import counted
 
 # Tried whatever the corpus holds, so that a loss does not go unseen for want of an example.
 _TRIALS = ("Bake a cake", "bake  cake\tlake\n", "café cafe\u0301 ２", "a_b \\ 1234567890;", "山 🥐")
@@ -24,7 +25,7 @@ def lossy(subject: Subject) -> Iterator[Finding]:
     if not lost and not subject.failure:
         return
     if rows:
-        total = counted(len(measured.documents), "document", "documents")
+        total = counted(len(measured.documents), "document")
         message = f"The round trip changes {len(rows):,} of {total}."
     else:
         message = subject.failure or "The round trip changes some made-up test texts."

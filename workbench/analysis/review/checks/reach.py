@@ -6,7 +6,8 @@ from itertools import product
 
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
-from workbench.analysis.review.wording import counted, quoted, some
+from workbench.analysis.review.wording import quoted, some
+from workbench.wording import counted
 
 # Neighbours that seldom merge with an entry, so that it can begin or end inside a word. The
 # first of each is a letter or a symbol so rare that it is usually escaped or cut into bytes.
@@ -40,7 +41,8 @@ def unreachable(subject: Subject) -> Iterator[Finding]:
             "unreachable",
             "warning",
             ids,
-            f"No text that was tried produces {counted(len(ids))}: {_spelt(subject, ids)}.",
+            f"No text that was tried produces {counted(len(ids), 'entry', 'entries')}: "
+            f"{_spelt(subject, ids)}.",
             "The text is normalised or cut before these can match, or other entries always win. "
             "Their embeddings are never trained, yet a model can still emit them.",
             "Remove them, or keep the model from generating them.",

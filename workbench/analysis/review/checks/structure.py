@@ -6,9 +6,10 @@ from itertools import count
 from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
 from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
-from workbench.analysis.review.wording import counted, quoted, some
+from workbench.analysis.review.wording import quoted, some
 from workbench.errors import VocabularyError
 from workbench.subword.escapes import ESCAPE_CHARACTERS
+from workbench.wording import counted
 
 # A private-use character, which no vocabulary should have learnt.
 _STRANGER = "\U0010fffd"
@@ -72,7 +73,7 @@ def missing_character(subject: Subject) -> Iterator[Finding]:
             "missing_character",
             "error",
             tuple(i for i, spelling in enumerate(spellings) if not missing.isdisjoint(spelling)),
-            f"No entry of its own for {counted(len(missing), 'character', 'characters')}: {named}."
+            f"No entry of its own for {counted(len(missing), 'character')}: {named}."
             + (f" Escapes need {some(list(map(quoted, needed)), 14)}." if needed else ""),
             why,
             "Add an entry for each, at the end so that no id moves.",

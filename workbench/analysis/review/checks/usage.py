@@ -7,8 +7,9 @@ import numpy as np
 from workbench.analysis.documents import Flags
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
-from workbench.analysis.review.wording import counted, percentage
+from workbench.analysis.review.wording import percentage
 from workbench.tokens import TEXT, offsets_of
+from workbench.wording import counted
 
 
 def unused(subject: Subject) -> Iterator[Finding]:
@@ -26,7 +27,7 @@ def unused(subject: Subject) -> Iterator[Finding]:
     if never:
         use = "never used" if never == len(ids) else f"{use}, {never:,} of them never"
     message = (
-        f"{counted(len(ids))} ({percentage(share)} of the vocabulary) "
+        f"{counted(len(ids), 'entry', 'entries')} ({percentage(share)} of the vocabulary) "
         f"{'is' if len(ids) == 1 else 'are'} {use}: {subject.named(ids)}."
     )
     why = "A model trained on this text would leave their embeddings almost untrained."
@@ -60,7 +61,7 @@ def concentrated(subject: Subject) -> Iterator[Finding]:
     limits, documents = subject.limits, len(subject.measured.documents)
     if documents < limits.fewest_documents:
         raise CannotCheckError(
-            f"The corpus is too small: it has {counted(documents, 'document', 'documents')} "
+            f"The corpus is too small: it has {counted(documents, 'document')} "
             f"of {limits.fewest_documents:,} needed."
         )
     frequent = subject.is_learnt & (subject.counts >= limits.frequent_count)

@@ -7,7 +7,8 @@ from unicodedata import normalize
 
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
-from workbench.analysis.review.wording import counted, percentage, quoted, some
+from workbench.analysis.review.wording import percentage, quoted, some
+from workbench.wording import counted
 
 
 def variants(subject: Subject) -> Iterator[Finding]:
@@ -18,7 +19,8 @@ def variants(subject: Subject) -> Iterator[Finding]:
             "variants",
             "warning",
             ids,
-            f"{counted(len(ids))} ({percentage(len(ids) / size)} of the vocabulary) "
+            f"{counted(len(ids), 'entry', 'entries')} "
+            f"({percentage(len(ids) / size)} of the vocabulary) "
             f"{'differs' if len(ids) == 1 else 'differ'} from another only in normalisation "
             f"form: {some([ascii(subject.texts[i]) for i in ids])}.",
             "Text that looks the same gets different ids, and each form is trained apart.",
@@ -33,7 +35,8 @@ def variants(subject: Subject) -> Iterator[Finding]:
             "variants",
             "note",
             ids,
-            f"{counted(len(ids))} ({percentage(len(ids) / size)} of the vocabulary) "
+            f"{counted(len(ids), 'entry', 'entries')} "
+            f"({percentage(len(ids) / size)} of the vocabulary) "
             f"{'differs' if len(ids) == 1 else 'differ'} from another only in case or form: "
             f"{some(list(dict.fromkeys(shown)))}.",
             "Keeping case costs entries, and a model learns each variant separately.",
