@@ -2,24 +2,17 @@
 
 from collections.abc import Callable
 
-import pandas as pd
 import streamlit as st
 
-from workbench.analysis.cache import Cache
 from workbench.analysis.comparison import comparison_of
-from workbench.analysis.documents import Documents, documents_of
-from workbench.analysis.groups import group_columns
 from workbench.analysis.unseen import Selection, select
-from workbench.errors import collect_notices
 from workbench.tokens import Encoder
 from workbench.ui import messages
 from workbench.ui.comparison import corpus_panels as panels
 from workbench.ui.comparison.command import compare_commands
 from workbench.ui.comparison.corpus_groups import group_panel
-from workbench.ui.corpora.first_part import table_of
+from workbench.ui.corpora.material import material_of
 from workbench.ui.corpus_picker import ChosenCorpus
-
-_READ = Cache[tuple[Documents, pd.DataFrame | None]](2, lambda read: 1, fewest=2)
 
 
 def corpus_comparison(
@@ -27,9 +20,8 @@ def corpus_comparison(
 ) -> None:
     """`open_text` runs as a widget's callback, before the page is drawn again."""
     with messages.reporting():
-        documents, table = _READ.get(
-            (frozenset(enumerate(corpus.sources)), corpus.column), lambda: _read(corpus)
-        )
+        material = material_of(corpus)
+        documents = material.documents
         whole = not select(encoders, documents).chosen.all() and st.toggle(
             "Measure on the training text too",
             key="compare_whole_corpus",
@@ -44,8 +36,8 @@ def corpus_comparison(
         _say_what_is_measured(comparison.selection)
         panels.metrics_panel(comparison)
         options: dict[str, str | None] = {}
-        if table is not None and (columns := group_columns(table)):
-            options |= group_panel(comparison, table, columns)
+        if material.group_columns:
+            options |= group_panel(comparison, material.table, material.group_columns)
         panels.lengths_panel(comparison)
         if len(comparison.measurements) > 1:
             panels.likeness_panel(comparison)
@@ -71,9 +63,3 @@ def _say_what_is_measured(selection: Selection) -> None:
             f"Measured on the {chosen.sum():,} of {len(chosen):,} documents that were held out "
             "from training."
         )
-
-
-def _read(corpus: ChosenCorpus) -> tuple[Documents, pd.DataFrame | None]:
-    # The picker has already shown the reader's notices.
-    with collect_notices():
-        return documents_of(corpus.texts), table_of(corpus)

@@ -13,10 +13,11 @@ from workbench.analysis.review.report import Header, report_html, report_json, r
 from workbench.analysis.review.report_parts import TEMPLATES, part
 from workbench.tokens import Encoder
 from workbench.ui import state
+from workbench.ui.corpora.material import material_of
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.repair.panel import finding_actions, repair_panel
 from workbench.ui.reviewing.explorer import explorer
-from workbench.ui.reviewing.running import choose_group, choose_thresholds, material_of, reviewed
+from workbench.ui.reviewing.running import choose_group, choose_thresholds, reviewed
 
 _MOST_ENTRIES = 16
 

@@ -1,14 +1,11 @@
 """Reviews, kept by what decides them, and the choices that go into one."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from workbench.analysis.cache import Cache
-from workbench.analysis.documents import Documents, documents_of
-from workbench.analysis.groups import group_columns
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import title_of
 from workbench.analysis.review.reviewing import review
@@ -16,33 +13,15 @@ from workbench.analysis.review.thresholds import Thresholds
 from workbench.analysis.unseen import select
 from workbench.errors import collect_notices, notify
 from workbench.tokens import Encoder
-from workbench.ui.corpora.first_part import table_of
-from workbench.ui.corpus_picker import ChosenCorpus
+from workbench.ui.corpora.material import Material
 
-
-@dataclass(frozen=True, eq=False)
-class Material:
-    """A corpus in memory, with those of its columns that could be groups."""
-
-    documents: Documents
-    groups: pd.DataFrame
-
-
-_MATERIAL = Cache[Material](2, lambda material: 1, fewest=2)
 _REVIEWS = Cache[tuple[Review, list[str]]](
     600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
 )
 
 
-def material_of(corpus: ChosenCorpus | None) -> Material:
-    if corpus is None:
-        return Material(documents_of(()), pd.DataFrame())
-    key = (frozenset(enumerate(corpus.sources)), corpus.column)
-    return _MATERIAL.get(key, lambda: _read(corpus))
-
-
 def choose_group(material: Material) -> str | None:
-    columns = list(material.groups.columns)
+    columns = material.group_columns
     if not columns:
         return None
     languages = [name for name in columns if name.lower() in ("language", "lang", "locale")]
@@ -79,7 +58,7 @@ def reviewed(
     encoder: Encoder, material: Material, group: str | None, changed: dict[str, Any]
 ) -> Review:
     documents, bar = material.documents, st.empty()
-    groups = None if group is None else material.groups[group].tolist()
+    groups = None if group is None else material.table[group].tolist()
 
     def show(stage: str, done: float | None) -> None:
         bar.progress(done or 0.0, stage)
@@ -103,11 +82,3 @@ def reviewed(
     for notice in notices:
         notify(notice)
     return result
-
-
-def _read(corpus: ChosenCorpus) -> Material:
-    # The picker has already shown the reader's notices.
-    with collect_notices():
-        if (table := table_of(corpus)) is None:
-            table = pd.DataFrame()
-        return Material(documents_of(corpus.texts), table[group_columns(table)])
