@@ -6,6 +6,7 @@ from pathlib import Path
 import regex
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from workbench.analysis.metric_labels import LABELS
 from workbench.analysis.review.findings import SEVERITIES, Review
 from workbench.wording import exact_share
 
@@ -13,19 +14,19 @@ TEMPLATES = Path(__file__).with_name("report_templates")
 # What would act on the rest of a line, and what an entry could hide besides.
 _ACTIVE = regex.compile(r"[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069]")
 _UNSEEN = regex.compile(r"(?! )[\p{Cc}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
-# Each metric's label, format and meaning.
+# Each metric's format and meaning.
 _METRICS = {
-    "vocab_size": ("Entries", ",.0f", "The size of the vocabulary"),
-    "tokens": ("Tokens", ",.0f", "In the text measured"),
-    "unknown_rate": ("Unknown", ".2%", "Tokens that stand for lost text"),
-    "round_trip": ("Round trip", ".2%", "Documents that decode unchanged"),
-    "bytes_per_token": ("Bytes a token", ".3f", "More means shorter sequences"),
-    "fertility": ("Fertility", ".2f", "Tokens a word. It misleads for unspaced scripts"),
-    "escape_rate": ("Escapes", ".2%", "Tokens that spell out a character"),
-    "utilisation": ("Utilisation", ".2%", "Entries used. It grows with the sample"),
-    "renyi_efficiency": ("Rényi efficiency", ".3f", "How evenly ids are used, from 0 to 1"),
-    "grapheme_breaks": ("Broken characters", ".2%", "Cut apart, as a reader sees them"),
-    "digit_f1": ("Digit F1", ".2f", "1 if numbers are cut in threes from the right"),
+    "vocab_size": (",.0f", "The size of the vocabulary"),
+    "tokens": (",.0f", "In the text measured"),
+    "unknown_rate": (".2%", "Tokens that stand for lost text"),
+    "round_trip": (".2%", "Documents that decode unchanged"),
+    "bytes_per_token": (".3f", "More means shorter sequences"),
+    "fertility": (".2f", "Tokens a word. It misleads for unspaced scripts"),
+    "escape_rate": (".2%", "Tokens that spell out a character"),
+    "utilisation": (".2%", "Entries used. It grows with the sample"),
+    "renyi_efficiency": (".3f", "How evenly ids are used, from 0 to 1"),
+    "grapheme_breaks": (".2%", "Cut apart, as a reader sees them"),
+    "digit_f1": (".2f", "1 if numbers are cut in threes from the right"),
 }
 
 
@@ -46,14 +47,14 @@ def tally(review: Review) -> dict[str, int]:
 def metric_rows(metrics: Mapping[str, float]) -> list[tuple[str, str, str]]:
     """Each metric's label, value and meaning."""
     rows = []
-    for key, (label, form, meaning) in _METRICS.items():
+    for key, (form, meaning) in _METRICS.items():
         if (value := metrics.get(key)) is None:
             continue
         if f"{key}_low" in metrics:
             low, high = metrics[f"{key}_low"], metrics[f"{key}_high"]
             meaning += f". 95% interval: {low:{form}} to {high:{form}}"
         shown = exact_share(value) if form.endswith("%") else format(value, form)
-        rows.append((label, shown, f"{meaning}."))
+        rows.append((LABELS[key], shown, f"{meaning}."))
     return rows
 
 

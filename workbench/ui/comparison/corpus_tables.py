@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import streamlit as st
 
+from workbench.analysis.metric_labels import LABELS
 from workbench.text.spreadsheet import csv_bytes, without_formulas
 
 
@@ -14,39 +15,34 @@ class Term(NamedTuple):
     meaning: str
 
 
-TERMS = {
-    "tokens": Term("Tokens", "localized", "All tokens. Unknown ones count; other specials do not."),
-    "unknown_rate": Term("Unknown", "percent", "The share of tokens that stand for lost text."),
-    "round_trip": Term("Round trip", "percent", "The share of documents that decode unchanged."),
-    "bytes_per_token": Term(
-        "Bytes a token", "%.3f", "UTF-8 bytes over tokens. More means shorter sequences."
+# Each column's format and meaning.
+_COLUMNS = {
+    "tokens": ("localized", "All tokens. Unknown ones count; other specials do not."),
+    "unknown_rate": ("percent", "The share of tokens that stand for lost text."),
+    "round_trip": ("percent", "The share of documents that decode unchanged."),
+    "bytes_per_token": ("%.3f", "UTF-8 bytes over tokens. More means shorter sequences."),
+    "bytes_per_token_low": (
+        "%.3f",
+        "The low end of the 95% interval, found by resampling the documents.",
     ),
-    "bytes_per_token_low": Term(
-        "Low", "%.3f", "The low end of the 95% interval, found by resampling the documents."
+    "bytes_per_token_high": ("%.3f", "The high end of that interval."),
+    "fertility": ("%.2f", "Tokens a word. It misleads for scripts without spaces, such as Thai."),
+    "escape_rate": ("percent", "The share of tokens that spell out a character."),
+    "utilisation": ("percent", "The share of the vocabulary used. It grows with the sample."),
+    "renyi_efficiency": (
+        "%.3f",
+        "Rényi efficiency: how evenly the ids in use are used, from 0 to 1.",
     ),
-    "bytes_per_token_high": Term("High", "%.3f", "The high end of that interval."),
-    "fertility": Term(
-        "Fertility", "%.2f", "Tokens a word. It misleads for scripts without spaces, such as Thai."
-    ),
-    "escape_rate": Term("Escapes", "percent", "The share of tokens that spell out a character."),
-    "utilisation": Term(
-        "Utilisation", "percent", "The share of the vocabulary used. It grows with the sample."
-    ),
-    "renyi_efficiency": Term(
-        "Rényi", "%.3f", "Rényi efficiency: how evenly the ids in use are used, from 0 to 1."
-    ),
-    "grapheme_breaks": Term(
-        "Broken characters", "percent", "The share of characters, as a reader sees them, cut apart."
-    ),
-    "digit_f1": Term(
-        "Digit F1", "%.2f", "1 if numbers are cut in threes from the right, as in 1·234·567."
-    ),
-    "vocab_size": Term("Entries", "localized", "The size of the vocabulary."),
-    "documents": Term("Documents", "localized", "The documents measured."),
-    "tokens_per_document": Term("Tokens a document", "%.1f", "The mean."),
-    "parity": Term("Parity", "%.2f", "Tokens over the reference group's, for the same content."),
-    "gini": Term("Gini", "%.3f", "0 if every group pays the same, and nearer 1 the less they do."),
+    "grapheme_breaks": ("percent", "The share of characters, as a reader sees them, cut apart."),
+    "digit_f1": ("%.2f", "1 if numbers are cut in threes from the right, as in 1·234·567."),
+    "vocab_size": ("localized", "The size of the vocabulary."),
+    "documents": ("localized", "The documents measured."),
+    "tokens_per_document": ("%.1f", "The mean."),
+    "parity": ("%.2f", "Tokens over the reference group's, for the same content."),
+    "gini": ("%.3f", "0 if every group pays the same, and nearer 1 the less they do."),
 }
+_HEADINGS = LABELS | {"renyi_efficiency": "Rényi"}
+TERMS = {key: Term(_HEADINGS[key], *column) for key, column in _COLUMNS.items()}
 
 
 def show_table(frame: pd.DataFrame, name: str) -> None:
