@@ -34,7 +34,7 @@ class BatchEncoder:
         self._cache: WordCache | None = None
         self._alphabet = alphabet_table(matcher.alphabet)
         symbols = code_points("".join(matcher.ids))
-        bounds = offsets_of([len(entry) for entry in matcher.ids]).astype(np.int32)
+        bounds = offsets_of(np.fromiter(map(len, matcher.ids), np.int64)).astype(np.int32)
         slots = 1 << (len(symbols) * 5 // 4).bit_length()
         self._edges, entries = match.index_entries(symbols, bounds, slots)
         # The -1 at the end is what a slot without an entry, marked -1, picks.

@@ -6,7 +6,8 @@ do the same for batches, and hand back the rare word on which they get stuck.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, count, repeat
 
 from workbench.errors import VocabularyError
 from workbench.subword.escapes import ESCAPE_CHARACTERS, WORD_END, escape_character, numeric_escape
@@ -23,14 +24,18 @@ class Matched:
 class Matcher:
     def __init__(self, entries: Sequence[str]) -> None:
         # Of two equal entries the later is emitted, as in tensor2tensor.
-        self.ids = {entry: token_id for token_id, entry in enumerate(entries) if entry}
-        self.alphabet = frozenset("".join(entries)) | ESCAPE_CHARACTERS
+        self.ids = dict(zip(entries, count()))
+        self.ids.pop("", None)
+        joined = "".join(entries)
+        self.alphabet = frozenset(joined) | ESCAPE_CHARACTERS
         self.longest = max(map(len, entries), default=0)
-        self.spans_words = any(WORD_END in entry[:-1] for entry in entries)
-        self._longest_from: dict[str, int] = {}
-        for entry in self.ids:
-            if len(entry) > self._longest_from.get(entry[0], 0):
-                self._longest_from[entry[0]] = len(entry)
+        self.spans_words = joined.count(WORD_END) > sum(
+            map(str.endswith, entries, repeat(WORD_END))
+        )
+
+    @cached_property
+    def _longest_from(self) -> dict[str, int]:
+        return {entry[0]: len(entry) for entry in sorted(self.ids, key=len)}
 
     def match(self, text: str, words: Sequence[tuple[int, int]] | None = None) -> Matched:
         """Match the spans `words` of a text, run together. By default the text is one word."""

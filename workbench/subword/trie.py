@@ -22,7 +22,7 @@ from workbench.subword.tree import Tree
 PASSES = 4
 # A string that occurs less often than the threshold can never be accepted, so the passes run on
 # copies of the trie without the nodes that occur less often than one of these.
-_PRUNING_LEVELS = (1, 2, 16)
+_PRUNING_LEVELS = (1, 2, 8, 64)
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,7 @@ class SuffixTrie:
         )
         self._levels: dict[int, _Level] = {}
         self._sizes: dict[int, int] = {}
+        self._latest: tuple[int, Selection] | None = None
 
     @property
     def floor(self) -> int:
@@ -113,7 +114,11 @@ class SuffixTrie:
                 starts = self._count(level.tree, selection.steps)
 
     def select(self, threshold: int) -> Selection:
-        return deque(self.passes(threshold), maxlen=1)[0][1]
+        # A search usually ends on the threshold that it tried last.
+        latest = self._latest
+        if latest is None or latest[0] != threshold:
+            latest = self._latest = threshold, deque(self.passes(threshold), maxlen=1)[0][1]
+        return latest[1]
 
     def size_at(self, threshold: int) -> int:
         if threshold not in self._sizes:
