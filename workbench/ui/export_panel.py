@@ -60,7 +60,13 @@ def _show(
 ) -> None:
     report = result.report
     headline, *details = report.verification
-    messages.success(headline)
+    if report.unknown_tokens:
+        messages.notice(
+            f"{headline} But this format loses some words of your corpus, which become an unknown "
+            "token. Extend the vocabulary in Review, or export a Workbench file."
+        )
+    else:
+        messages.success(headline)
     st.text("\n".join([f"Corpus: {corpus.name if corpus else 'none chosen'}", *details]))
     for notice in [*notices, *(f"Left out: {part}" for part in report.left_out)]:
         messages.notice(notice)
