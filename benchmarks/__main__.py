@@ -19,6 +19,7 @@ SECTIONS = {
     "scale": "scale",
     "commands": "commands",
     "app": "app",
+    "pages": "pages",
     "classroom": "classroom",
     "sliding": "app",
     "comparing": "comparing",

@@ -1,0 +1,61 @@
+"""How soon each page is ready on the samples, once the server is warm. The target is 2 s."""
+
+import time
+from collections.abc import Iterator
+
+from playwright.sync_api import Page
+
+from benchmarks.app import browser_page, server
+from benchmarks.harness import Row, Setup
+
+# Each page's path, and something that it draws late.
+_PAGES = {
+    "Inspect": ("", '[data-testid="wb-tokens"][data-characters]'),
+    "Train": ("train", '[data-testid="stDataFrame"]'),
+    "Compare": ("compare", ".st-key-compare_documents canvas"),
+    "Review": ("review", ".st-key-review_explorer canvas"),
+    "Batches": ("batches", ".st-key-batch_heat_map .mark-rect"),
+    "Library": ("library", '[class*="st-key-vocabulary_"]'),
+    "Learn": ("learn", '[data-testid="wb-tokens"][data-characters]'),
+}
+_FINISHED = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+
+
+def pages(setup: Setup) -> Iterator[Row]:
+    with browser_page() as page, server() as address:
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        for title in _PAGES:
+            _follow_link(page, title)
+        clicks = [
+            {title: _follow_link(page, title) for title in _PAGES} for _ in range(setup.repeats)
+        ]
+        for title, (path, _) in _PAGES.items():
+            clicked = min(tour[title] for tour in clicks)
+            loaded = min(_load(page, f"{address}/{path}", title) for _ in range(setup.repeats))
+            yield Row(f"{title} ready, warm", f"{clicked:.2f} s by link, {loaded:.2f} s by address")
+
+
+def _follow_link(page: Page, title: str) -> float:
+    start = time.perf_counter()
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
+    return _ready(page, title) - start
+
+
+def _load(page: Page, url: str, title: str) -> float:
+    """A new session, in which the browser starts the whole app again."""
+    start = time.perf_counter()
+    page.goto(url)
+    return _ready(page, title) - start
+
+
+def _ready(page: Page, title: str) -> float:
+    # Playwright's own waits look only twice a second once the first few looks have failed.
+    heading = "1. " if title == "Learn" else title
+    page.wait_for_function(
+        """([heading, ...parts]) => document.querySelector("h1")?.textContent.startsWith(heading)
+          && parts.every((part) => document.querySelector(part))""",
+        arg=[heading, _PAGES[title][1], _FINISHED],
+        polling=25,
+    )
+    return time.perf_counter()
