@@ -130,6 +130,7 @@ def test_banking77_becomes_the_arrays_that_transformers_gives_distilbert(
     page.get_by_text("Splits", exact=True).last.click()
     page.locator(".st-key-batch_test_drop input").set_input_files(files["test"])
     expect(counts).to_contain_text("Rows13,083")
+    settle(page)
     page.locator(".st-key-batch_heat_map .mark-rect.role-mark path").first.hover()
     expect(page.locator("#vg-tooltip-element")).to_contain_text("Label'card_arrival'")
     go_to(page, "Library")

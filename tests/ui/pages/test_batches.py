@@ -1,14 +1,9 @@
-"""The Batches page: one journey in a real browser, and the rarer settings without one."""
+"""The Batches page without a browser. Its journey is in test_journeys.py."""
 
-import runpy
-import zipfile
-
-from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from tests.material import ROOT
 from tests.ui.pages.test_compare import said
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.text.sources import Upload
 
 PAGE = str(ROOT / "workbench" / "ui" / "pages" / "batches.py")
@@ -22,39 +17,12 @@ def opened(**session):
     return app
 
 
-def test_from_the_example_to_loaded_arrays(server, page, tmp_path, monkeypatch):
-    page.goto(f"{server.url}/batches")
-    counts = page.get_by_test_id("wb-counts")
-    page.locator(".st-key-batch_heat_map .mark-rect.role-mark path").first.hover()
-    expect(page.locator("#vg-tooltip-element")).to_contain_text("Label'delivery' (1)")
-
-    length = page.get_by_role("spinbutton", name="Maximum length")
-    page.get_by_role("button", name="Use 80").click()
-    expect(length).to_have_value("80")
-    expect(counts).to_contain_text("Rows cut1 (0.3%)")
-    page.get_by_text("Splits", exact=True).click()
-    test = {"name": "t.csv", "mimeType": "text/csv", "buffer": b"text,label\nHi,<b>new</b>\n"}
-    page.locator(".st-key-batch_test_drop input").set_input_files(test)
-    expect(page.get_by_text("train split has never seen the label '<b>new</b>'")).to_be_visible()
-
-    page.get_by_role("link", name="Library").click()
-    expect(counts).to_have_count(0)
-    page.get_by_role("link", name="Batches").click()
-    expect(length).to_have_value("80")
-    expect(counts).to_contain_text("Rows301")
-    page.get_by_role("button", name="Write the arrays").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download batches.zip").click()
-    with zipfile.ZipFile(download.value.path()) as archive:
-        archive.extractall(tmp_path)
-    (tmp_path / "load.py").write_text(page.locator("code", has_text="import").inner_text())
-    monkeypatch.chdir(tmp_path)
-    loaded = runpy.run_path("load.py")
-    data = loaded["data"]
-    assert data["input_ids"].shape == (270, 80)
-    first = data["input_ids"][0][data["special_tokens_mask"][0] == 0].tolist()
-    assert sample_vocabulary(SAMPLE_VOCABULARIES[0]).decode(first).startswith("Out for delivery")
-    assert loaded["labels"][data["labels"][0]] == "delivery"
+def test_the_suggested_length_is_taken_and_an_unseen_label_is_named():
+    app = opened(batch_test_file=Upload("t.csv", b"text,label\nHi,<b>new</b>\n"))
+    assert "never seen the label" in said(app, "notice")
+    next(button for button in app.button if button.label == "Use 80").click().run()
+    assert app.number_input(key="batch_max_length").value == 80
+    assert any("1 (0.3%)" in element.proto.body for element in app.get("html"))
 
 
 def test_a_refusal_leaves_the_controls_usable():
@@ -76,3 +44,11 @@ def test_the_visitors_own_table_replaces_the_example():
         "One tag a word"
     ).run()
     assert "4 words and 1 tags" in said(app, "error")
+
+
+def test_the_readers_notice_is_shown_once():
+    upload = Upload(
+        "old.csv", "text,label\nun café très serré,x\nthé à la menthe,y\n".encode("cp1252")
+    )
+    app = opened(corpus_way="Upload files", corpus_uploads=[upload])
+    assert said(app, "notice").count("as cp1252") == 1

@@ -107,8 +107,9 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
     assert any("word. Text steps: tokenize, lowercase::news|web." in t.value for t in app.text)
     assert [button.label for button in app.get("download_button")] == ["SVG"]
     app.button(key="train_verify").click().run()
-    assert [button.label for button in app.get("download_button")] == ["Download .json"]
-    assert not app.selectbox(key="train_format").select("csv").run().get("download_button")
+    assert [button.label for button in app.get("download_button")] == ["Download .json", "SVG"]
+    app.selectbox(key="train_format").select("csv").run()
+    assert [button.label for button in app.get("download_button")] == ["SVG"]
 
 
 def test_cancel_saves_nothing(page, server, tmp_path):

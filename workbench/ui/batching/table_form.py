@@ -41,7 +41,9 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
             column = RecordFile(source, corpus.column, (None, None, None)).column
     else:
         return None
-    columns = columns_of(source) or []
+    # The picker has shown the reader's notices.
+    with collect_notices():
+        columns = columns_of(source) or []
     # Tables with other columns have widgets of their own, so no stale choice carries over.
     key = f"batch_{way}_{hash(tuple(columns))}"
     values: dict[str, Any] = {"column": column, **_labels(columns, key)}
