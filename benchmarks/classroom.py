@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from playwright.async_api import Browser, Page, async_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import connect
 
 from benchmarks.app import EDITOR, server
 from benchmarks.harness import Row, Setup
@@ -45,17 +48,17 @@ class _Tally:
     errors: set[str] = field(default_factory=set)
     strangers: int = 0
     trainings: int = 0
+    server_delays: list[float] = field(default_factory=list)
 
 
 def classroom(setup: Setup, typists: int = TYPISTS, seconds: float = _SECONDS) -> Iterator[Row]:
     with server(WORKBENCH_CLASSROOM="1") as address:
         tally = asyncio.run(_lesson(address, typists, seconds))
-    delays = sorted(tally.delays)
-    median, slow = (delays[int(len(delays) * share)] for share in (0.5, 0.95))
     yield Row(
         f"Classroom: keystroke to pieces, {typists} typing while {TRAINERS} train",
-        f"median {median:.0f} ms, 95th percentile {slow:.0f} ms, of {len(delays):,} keystrokes",
+        _spread(tally.delays),
     )
+    yield Row("Classroom: the server's answer to one more visitor", _spread(tally.server_delays))
     yield Row(
         "Classroom: faults",
         f"{len(tally.errors)} errors, {tally.strangers} saw another's text, "
@@ -63,6 +66,27 @@ def classroom(setup: Setup, typists: int = TYPISTS, seconds: float = _SECONDS) -
     )
     for error in sorted(tally.errors):
         yield Row("Classroom: error", error[:200])
+
+
+def _spread(milliseconds: list[float]) -> str:
+    median, slow = (sorted(milliseconds)[int(len(milliseconds) * share)] for share in (0.5, 0.95))
+    return f"median {median:.0f} ms, 95th percentile {slow:.0f} ms, of {len(milliseconds):,}"
+
+
+async def _ask_server(address: str, end: float, tally: _Tally) -> None:
+    """Rerun all of Inspect with no browser, to tell the server's share of the wait from theirs."""
+    request = BackMsg()
+    request.rerun_script.SetInParent()
+    stream = f"{address.replace('http', 'ws')}/_stcore/stream"
+    async with connect(stream, origin=address, max_size=None, proxy=None) as socket:
+        while (asked := time.monotonic()) < end:
+            await socket.send(request.SerializeToString())
+            while (
+                ForwardMsg.FromString(await socket.recv()).WhichOneof("type") != "script_finished"
+            ):
+                pass
+            tally.server_delays.append((time.monotonic() - asked) * 1000)
+            await asyncio.sleep(_KEY_SECONDS[1])
 
 
 async def _lesson(address: str, typists: int, seconds: float) -> _Tally:
@@ -79,6 +103,7 @@ async def _lesson(address: str, typists: int, seconds: float) -> _Tally:
         await asyncio.gather(
             *(_type(page, number, end) for number, page in enumerate(pages)),
             *(_keep_training(page, end, tally) for page in trainers),
+            _ask_server(address, end, tally),
         )
         for number, page in enumerate(pages):
             await _collect(page, number, tally)

@@ -57,6 +57,13 @@ def test_the_rule(bytes_per_token, rare, unknown, size, why):
     assert why in advice.reason
 
 
+@pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+def test_the_advice_leaves_room_for_a_large_alphabet():
+    texts = list(SAMPLES["parallel"].corpus())
+    size = wb.sweep(texts, algorithms=["compact"]).advice["compact"].size
+    assert size > len(set("".join(texts))) * 0.9
+
+
 def test_every_algorithm_copes_with_one_line():
     with pytest.warns(wb.WorkbenchWarning, match="measured on the training text"):
         result = wb.sweep(iter(["the cat sat"]), None, ALGORITHMS, maximum_digits=1)

@@ -11,7 +11,7 @@ from tests import reference
 from tests.material import any_text, seeded, tricky_text
 from workbench.catalog import native
 from workbench.catalog.loading import load_bytes
-from workbench.subword import phrase, refinement
+from workbench.subword import phrase, refinement, tree
 from workbench.subword.explain import explain
 from workbench.text import blocks
 from workbench.text.holdout import held_out
@@ -69,9 +69,10 @@ def test_each_builder_needs_fewer_tokens_than_the_last_on_unseen_text():
     assert "of_the_" in phrases.token_strings
 
 
-@both
+@pytest.mark.parametrize("algorithm", ["subword", "compact", "phrase"])
 def test_the_file_is_the_same_for_any_number_of_threads(algorithm, monkeypatch):
     monkeypatch.setattr(refinement, "_WORTH_A_THREAD", 100)
+    monkeypatch.setattr(tree, "_WORTH_A_THREAD", 100)
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 5000)
     files = set()
     for threads in "137":

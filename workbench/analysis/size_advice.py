@@ -12,6 +12,8 @@ RARE_USES = 10
 # Measured from the lowest share, since an alphabet has rare entries at any size.
 RARE_ALLOWANCE = 0.10
 NEAR_BEST = 0.02
+# Characters without an entry, for each entry.
+MOST_LEFT_OUT = 0.05
 _DEFAULT_SIZES = 10
 _LARGEST_DEFAULT = 256_000
 
@@ -51,7 +53,10 @@ def advise(rows: pd.DataFrame, smallest: int, largest: int) -> Advice:
     bytes_per_token = rows["bytes_per_token"].to_numpy()
     # An unknown token is short because it throws text away, so it earns nothing.
     worth = bytes_per_token * (1 - rows["unknown_rate"].to_numpy())
-    sound = rare <= rare.min() + RARE_ALLOWANCE
+    # A size that drops much of the alphabet has few rare entries only because it escapes them.
+    roomy = np.asarray(rows.get("characters_left_out", 0) <= MOST_LEFT_OUT * sizes)
+    roomy = roomy if roomy.any() else sizes == sizes.max()
+    sound = roomy & (rare <= rare[roomy].min() + RARE_ALLOWANCE)
     best = int(np.argmax(np.where(sound, worth, -1)))
     chosen = int(np.argmax(sound & (worth >= (1 - NEAR_BEST) * worth[best])))
     if len(rows) == 1:

@@ -165,6 +165,7 @@ class _Gauge:
             "bytes_per_token": share(self._bytes.sum(), tokens.sum()),
             "unknown_rate": share(unknown.sum(), tokens.sum()),
             "rare_share": self._rare_share(encoder),
+            "characters_left_out": len(encoder.origin.left_out),
         }
         if not len(self._groups):
             return figures, []

@@ -155,7 +155,7 @@ class Builder:
             return trie.size_at(threshold)
 
         high = self._maximum or max(self._minimum, search.DEFAULT_MAXIMUM_THRESHOLD)
-        trials = search.bisect(size_at, self._target, self._minimum, high)
+        trials = search.bisect(size_at, self._target, self._minimum, high, trie.foresee)
         last = trials[-1]
         too_many = last.size > max(self._target, trie.floor)
         missed = too_many and not search.near_enough(last.size, self._target)

@@ -14,7 +14,7 @@ from workbench.subword.batch import BatchEncoder
 from workbench.subword.compact import Compactor, Limits
 from workbench.subword.counting import ScannedBlock, WordCounts, scan_block
 from workbench.subword.escapes import WORD_END
-from workbench.subword.kernels import match, suffixes
+from workbench.subword.kernels import match
 from workbench.subword.kernels.compiler import Int32s
 from workbench.subword.matching import Matcher
 from workbench.subword.refinement import Refiner, Schedule
@@ -119,7 +119,7 @@ def _phrases(
     pieces = np.insert(ids, rows[1:], document_end)
     rows += np.arange(len(rows))
     reach = np.full(len(pieces), min(most_words, limits.longest) + _SPARE_PIECES, np.int32)
-    tree = Tree(*suffixes.build_trie(pieces, reach, document_end + 1, document_end, fewest))
+    tree = Tree.of_suffixes(pieces, reach, document_end + 1, document_end, fewest)
     del ids, reach
 
     def total(of_each: Iterable[int]) -> Int32s:

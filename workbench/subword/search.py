@@ -15,11 +15,19 @@ def nearest(trials: Sequence[Trial], target: int) -> Trial:
     return min(trials, key=lambda trial: abs(trial.size - target))
 
 
-def bisect(size_at: Callable[[int], int], target: int, low: int, high: int) -> list[Trial]:
+def bisect(
+    size_at: Callable[[int], int],
+    target: int,
+    low: int,
+    high: int,
+    foresee: Callable[[int, int], None] = lambda now, likely_next: None,
+) -> list[Trial]:
     """tensor2tensor's search, trial for trial, including its one past a crossed range."""
     trials = []
     while True:
         threshold = (low + high) // 2
+        # Most vocabularies need a low threshold, so most steps go down.
+        foresee(threshold, (low + threshold - 1) // 2)
         size = size_at(threshold)
         trials.append(Trial(threshold, size))
         if near_enough(size, target) or low >= high or threshold < 2:

@@ -161,7 +161,9 @@ class Tokenizer:
             known = [i for i in known if i >= self._reserved]
         written = "".join(map(self._entries.__getitem__, known))
         words = written.split(WORD_END)
-        return join_words(map(unescape, words) if "\\" in written else words)
+        if "\\" in written:
+            words = [unescape(word) if "\\" in word else word for word in words]
+        return join_words(words)
 
     def stretches(self, text: str) -> Iterator[tuple[list[tuple[int, int]], int | None]]:
         """The spans of each run of words, and of each recognised special token with its id."""

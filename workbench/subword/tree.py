@@ -8,6 +8,9 @@ import numpy as np
 
 from workbench.subword.kernels import suffixes
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
+from workbench.subword.threads import map_in_threads, thread_count
+
+_WORTH_A_THREAD = 100_000
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,35 @@ class Tree:
     places: Int32s
     # For each position, the deepest node that matches there.
     leaves: Int32s
+
+    @staticmethod
+    def of_suffixes(
+        symbols: Int32s, limits: Int32s, alphabet_size: int, end: int, fewest: int = 0
+    ) -> Tree:
+        """Each thread builds the branches of a range of first symbols. See `build_trie`."""
+        threads = min(thread_count(), len(symbols) // _WORTH_A_THREAD + 1)
+        counts = np.bincount(symbols, minlength=alphabet_size)
+        thread_of = ((counts.cumsum() - counts // 2 - 1) * threads // len(symbols)).astype(np.int16)
+        threads_at = thread_of.take(symbols)
+        leaves = np.empty(len(symbols), np.int32)
+
+        def branches(thread: int) -> tuple[Int32s, Int32s, Int32s]:
+            order = np.flatnonzero(threads_at == thread).astype(np.int32)
+            return suffixes.build_trie(symbols, order, leaves, limits, alphabet_size, end, fewest)
+
+        busy = np.unique(thread_of[counts > 0])
+        parts = list(map_in_threads(branches, busy.tolist()))
+        # Every part has a root of its own, and only the first keeps it.
+        shifts = np.zeros(threads, np.int32)
+        shifts[busy[1:]] = np.cumsum([len(parents) - 1 for parents, _, _ in parts[:-1]])
+        leaves += shifts.take(threads_at)
+        for (parents, _, _), shift in zip(parts, shifts[busy], strict=True):
+            parents += shift * (parents > 0)
+        parents, depths, places = (
+            np.concatenate([first, *(column[1:] for column in others)])
+            for first, *others in zip(*parts, strict=True)
+        )
+        return Tree(parents, depths, places, leaves)
 
     def __len__(self) -> int:
         return len(self.parents)

@@ -17,6 +17,7 @@ from workbench.subword.counting import WordCounts, alphabet_table, code_points
 from workbench.subword.escapes import ESCAPE_CHARACTERS, WORD_END, escape_word
 from workbench.subword.kernels import suffixes
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
+from workbench.subword.threads import map_in_threads, thread_count
 from workbench.subword.tree import Tree
 
 PASSES = 4
@@ -81,7 +82,7 @@ class SuffixTrie:
             digits = np.array([character.isdecimal() for character in self.alphabet])[symbols]
             limits = np.minimum(limits, _digit_limits(digits, sources, most_digits))
         word_end = int(ranks[ord(WORD_END)])
-        self.tree = Tree(*suffixes.build_trie(symbols, limits, len(points), word_end, 0))
+        self.tree = Tree.of_suffixes(symbols, limits, len(points), word_end)
         self.occurrences = self.tree.subtree_totals(self._count(self.tree, None))
         self._characters = np.count_nonzero(self.tree.depths == 1)
         marks = np.full(len(symbols), -1, np.int32)
@@ -93,7 +94,7 @@ class SuffixTrie:
         )
         self._levels: dict[int, _Level] = {}
         self._sizes: dict[int, int] = {}
-        self._latest: tuple[int, Selection] | None = None
+        self._latest: deque[tuple[int, Selection]] = deque(maxlen=3)
 
     @property
     def floor(self) -> int:
@@ -114,17 +115,25 @@ class SuffixTrie:
                 starts = self._count(level.tree, selection.steps)
 
     def select(self, threshold: int) -> Selection:
-        # A search usually ends on the threshold that it tried last.
-        latest = self._latest
-        if latest is None or latest[0] != threshold:
-            latest = self._latest = threshold, deque(self.passes(threshold), maxlen=1)[0][1]
-        return latest[1]
+        # A search usually ends on one of the thresholds that it tried last.
+        for tried, selection in tuple(self._latest):
+            if tried == threshold:
+                return selection
+        selection = deque(self.passes(threshold), maxlen=1)[0][1]
+        self._latest.append((threshold, selection))
+        return selection
 
     def size_at(self, threshold: int) -> int:
         if threshold not in self._sizes:
             learned = np.count_nonzero(self.select(threshold).accepted) - self._characters
             self._sizes[threshold] = self.floor + int(learned)
         return self._sizes[threshold]
+
+    def foresee(self, now: int, likely_next: int) -> None:
+        """Work out a size, and on a spare core the one that the search will probably want next."""
+        # A threshold of 1 needs the whole trie, which is too dear for a guess.
+        if now not in self._sizes and likely_next > 1 and thread_count() > 1:
+            deque(map_in_threads(self.size_at, (now, likely_next)), maxlen=0)
 
     def accepted_nodes(self, threshold: int) -> Flags:
         selection = self.select(threshold)

@@ -43,11 +43,17 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 
 def join_words(words: Iterable[str]) -> str:
-    table = letter_table().data
+    letters = _letter_bytes()
     parts = []
     after_letters = 0
     for word in filter(None, words):
-        letters = table[ord(word[0])]
-        parts.append(" " + word if letters and after_letters else word)
-        after_letters = letters
+        is_letters = letters[ord(word[0])]
+        parts.append(" " + word if is_letters and after_letters else word)
+        after_letters = is_letters
     return "".join(parts)
+
+
+@cache
+def _letter_bytes() -> bytes:
+    """Plain Python indexes bytes several times as fast as an array."""
+    return letter_table().tobytes()

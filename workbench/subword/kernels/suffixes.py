@@ -37,24 +37,26 @@ def _shared_depth(symbols: Int32s, group: Int32s, depth: int, deepest: int, word
 
 @kernel
 def build_trie(
-    symbols: Int32s, limits: Int32s, alphabet_size: int, word_end: int, fewest: int
-) -> tuple[Int32s, Int32s, Int32s, Int32s]:
-    """Radix-sort the suffixes, making a node wherever they part.
+    symbols: Int32s,
+    order: Int32s,
+    leaves: Int32s,
+    limits: Int32s,
+    alphabet_size: int,
+    word_end: int,
+    fewest: int,
+) -> tuple[Int32s, Int32s, Int32s]:
+    """Radix-sort the suffixes at the positions `order`, making a node wherever they part.
 
     A suffix is cut at its limit, which must follow from its symbols alone. With a `fewest` above
     0 the trie is not compacted: every string that starts at so many positions has its node.
 
-    Returns each node's parent, depth and one position where it occurs, and each position's leaf.
+    Notes their `leaves`, and returns each node's parent, depth and one position where it occurs.
     """
-    size = len(symbols)
+    size = len(order)
     most = 2 * size + alphabet_size + 1
     parents = np.empty(most, np.int32)
     depths = np.empty(most, np.int32)
     places = np.empty(most, np.int32)
-    leaves = np.empty(size, np.int32)
-    order = np.empty(size, np.int32)
-    for position in range(size):
-        order[position] = position
     scratch = np.empty(size, np.int32)
     tally = np.zeros(alphabet_size, np.int32)
     present = np.empty(alphabet_size, np.int32)
@@ -103,7 +105,7 @@ def build_trie(
             tally[symbol] += 1
         for symbol in present[:kinds]:
             tally[symbol] = 0
-    return parents[:nodes].copy(), depths[:nodes].copy(), places[:nodes].copy(), leaves
+    return parents[:nodes].copy(), depths[:nodes].copy(), places[:nodes].copy()
 
 
 @kernel
