@@ -45,7 +45,8 @@ def test_what_phrase_cannot_do_is_refused_and_compact_does_it(trained, tmp_path)
         else:
             attempt()
     assert (tmp_path / "hf").exists() == (tmp_path / "a.npz").exists() != trained.spans_words
-    wb.export(trained, tmp_path / "v.subwords", format="subwords")
+    report = wb.export(trained, tmp_path / "v.subwords", format="subwords")
+    assert ("own ids differ" in " ".join(report.left_out)) == trained.spans_words
     assert wb.load(tmp_path / "v.subwords").fingerprint == trained.fingerprint
 
 

@@ -120,6 +120,11 @@ class Dataset:
             for number, record in enumerate(file, 1):
                 if self.settings.tag_column:
                     where = f"Row {number} of {file.name!r}"
+                    if re.fullmatch(r'\[(".*"|-?[0-9]+(, ?-?[0-9]+)*)\]', record.label):
+                        raise CorpusError(
+                            f"{where} has its tags as a list. Join the words with spaces, "
+                            "and the tags too."
+                        )
                     check_tag_count(record.text, len(record.label.split()), where)
                 given = record.split.strip().lower() if self.settings.split_column else split
                 if (given := _SPELLINGS.get(given, given)) not in SPLITS:

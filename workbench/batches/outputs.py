@@ -9,7 +9,7 @@ from pathlib import Path
 from workbench.batches.dataset import MODES, WHOLE
 from workbench.batches.writers import ARRAY_FORMATS
 from workbench.errors import SettingError, StorageError, notify
-from workbench.files import same_file
+from workbench.files import files_at, same_file
 from workbench.text.sources import Source, Upload, bare
 
 
@@ -33,7 +33,8 @@ def check_output(path: Path, inputs: Sequence[Source | None]) -> None:
         )
     if not os.path.isdir(path.parent):  # noqa: PTH112
         raise StorageError(f"There is no folder {str(path.parent)!r}. Make it, or name another.")
-    files = [each for each in map(bare, filter(None, inputs)) if not isinstance(each, Upload)]
+    paths = [each for each in map(bare, filter(None, inputs)) if not isinstance(each, Upload)]
+    files = [file for each in paths for file in files_at(each)]
     for target in (*_possible_files(path), manifest_path(path)):
         if any(same_file(target, file) for file in files):
             raise SettingError(

@@ -38,6 +38,11 @@ class RecordFile:
     def _places(self, table: Table, others: Sequence[str | None]) -> list[int]:
         places = [table.text_column(name) if name else -1 for name in others]
         text = table.text_column(self.column)
+        if self.column is None and text == places[0]:
+            raise SettingError(
+                f"The column {table.columns[text]!r:.60} holds each pair's second text. "
+                "Name the column of the first text too."
+            )
         self.column = table.columns[text]
         if text in places[1:]:
             raise SettingError(

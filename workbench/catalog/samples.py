@@ -20,6 +20,11 @@ def sample_vocabulary(name: str) -> Encoder:
     return load(_path(name))
 
 
+def example_size() -> int:
+    """The size that the worked examples ask for."""
+    return _RECIPES[SAMPLE_VOCABULARIES[0]][1]
+
+
 def train_sample_vocabulary(name: str) -> Encoder:
     from workbench.catalog.training import train
     from workbench.text.samples import SAMPLES

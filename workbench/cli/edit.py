@@ -15,7 +15,7 @@ from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import formatted, print_rows
 from workbench.cli.terminal import say
 from workbench.errors import SettingError
-from workbench.files import replacing_all, same_file
+from workbench.files import refuse_overwriting, replacing_all, same_file
 
 if TYPE_CHECKING:
     from workbench.tokens import Encoder
@@ -72,6 +72,7 @@ def edit(
 
     if output is not None:
         _check_output(output, tokenizer, overwrite)
+        refuse_overwriting(output, corpus or ())
     old = open_tokenizer(tokenizer, options)
     editable(old)
     texts = texts_of(reading.sources(corpus), column)

@@ -9,6 +9,7 @@ from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError
+from workbench.files import refuse_overwriting
 
 
 def export(
@@ -42,6 +43,7 @@ def export(
 
     if column is not None and not corpus:
         raise SettingError("--column names a column of the corpus. Give --corpus too.")
+    refuse_overwriting(output, [tokenizer, *(corpus or ())])
     sources = reading.sources(corpus)
     texts = read_corpus(*sources, column=column) if sources else None
     report = exporting.export(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import ExitStack
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,7 +13,7 @@ from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert, progress_bar, say
 from workbench.errors import SettingError
-from workbench.files import replacing_all
+from workbench.files import files_at, replacing_all, same_file
 
 if TYPE_CHECKING:
     from workbench.analysis.review.findings import Finding, Review
@@ -60,7 +59,7 @@ def review(
         raise SettingError("--column and --group name columns of a corpus. Give it with --corpus.")
     if report is not None and not report.lower().endswith((".html", ".htm")):
         raise SettingError(f"The report is HTML, so {report!r} is the wrong name. End it in .html.")
-    if report is not None and os.path.realpath(report) in map(os.path.realpath, files):
+    if report is not None and any(same_file(report, f) for each in files for f in files_at(each)):
         raise SettingError(f"The report would replace the corpus {report!r}. Name another file.")
     thresholds = Thresholds(**_settings(threshold or []))
     sources = reading.sources(files, reread=group is not None)

@@ -27,6 +27,11 @@ def draft(request: Request) -> Draft:
     entries = base.token_strings
     check_one_line_each(entries, "subwords", "\n")
     left_out = layers_left_out(request.encoder)
+    if base.spans_words:
+        left_out.append(
+            "A way for tensor2tensor to emit the entries that span words. It decodes these ids, "
+            "but encodes word by word, so its own ids differ."
+        )
     if base.recognises_specials:
         left_out.append("Recognising typed special tokens. They are read as plain text.")
     reserved, evident = len(base.reserved_tokens), vocab_file.count_reserved(entries)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from workbench.analysis.source_flags import source_words
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, example_size, sample_vocabulary
 from workbench.catalog.training import ALGORITHMS, train
 from workbench.errors import collect_notices
 from workbench.text.samples import SAMPLES
@@ -44,7 +44,7 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         _adopt(example)
         st.session_state[links.OPENING_LINEUP] = list(example)
         if corpus and corpus.sources != (sample_source(_EXAMPLE),):
-            _start(corpus, _USUAL, _example_size())
+            _start(corpus, _USUAL, example_size())
     jobs = _matched().jobs
     if any(job.running for job in jobs.values()):
         _watch(jobs)
@@ -73,7 +73,7 @@ def matched_set_form(corpus: ChosenCorpus | None) -> None:
     )
     size = box.number_input(
         "Vocabulary size",
-        value=_example_size(),
+        value=example_size(),
         step=500,
         disabled=match,
         key="compare_size",
@@ -114,13 +114,9 @@ def _name(algorithm: str, size: int, corpus_name: str) -> str:
     return f"{algorithm} {size}, {corpus_name}"
 
 
-def _example_size() -> int:
-    return int(sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"])
-
-
 @st.cache_resource(show_spinner="Training four small tokenizers to compare")
 def _example_set() -> dict[str, Encoder]:
-    size, title = _example_size(), _EXAMPLE.title
+    size, title = example_size(), _EXAMPLE.title
     # The sample vocabulary has this very recipe, and needs no compiler.
     encoders = {_name("subword", size, title): sample_vocabulary(SAMPLE_VOCABULARIES[0])}
     with collect_notices():

@@ -144,8 +144,8 @@ def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:
     switches = {
         "--commands": True,
         "--block-symbols": encoder.add_block_symbols,
-        "--task-mask": encoder.add_task_mask,
-        "--decoder-mask": encoder.add_decoder_mask,
+        "--task-mask": encoder.add_block_symbols and encoder.add_task_mask,
+        "--decoder-mask": encoder.add_block_symbols and encoder.add_decoder_mask,
     }
     return [flag for flag, on in switches.items() if on]
 

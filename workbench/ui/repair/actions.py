@@ -10,6 +10,7 @@ from workbench.adapters.layers import steps_of
 from workbench.analysis.review.findings import Finding
 from workbench.catalog.editing import can_edit
 from workbench.catalog.training import ALGORITHMS
+from workbench.catalog.traits import TRAITS
 from workbench.errors import WorkbenchError
 from workbench.origin import Origin
 from workbench.tokens import Encoder
@@ -27,6 +28,9 @@ _RETRAINING = {
 
 def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
     offered = [action for action in finding.actions if action in _RETRAINING or can_edit(encoder)]
+    traits = TRAITS.get(encoder.origin.algorithm)
+    if traits and "maximum_digits" not in traits.own_options:
+        offered = [action for action in offered if action != "maximum_digits"]
     if not offered:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -50,7 +54,9 @@ def recipe_of(encoder: Encoder) -> dict[str, Any]:
     origin = _first_origin(encoder.origin)
     if origin.parent is None and "size" in origin.settings:
         resized = {"size": encoder.vocab_size} if encoder.origin.parent else {}
-        return {"algorithm": origin.algorithm, **origin.settings, **resized}
+        record = origin.corpus
+        held = {"hold_out": record.hold_out, "seed": record.seed} if record else {}
+        return {"algorithm": origin.algorithm, **origin.settings, **held, **resized}
     recipe: dict[str, Any] = {"size": encoder.vocab_size, "steps": [*map(str, steps_of(encoder))]}
     if origin.algorithm in ALGORITHMS:
         recipe["algorithm"] = origin.algorithm

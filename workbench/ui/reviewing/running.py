@@ -24,7 +24,7 @@ def choose_group(material: Material) -> str | None:
     columns = material.group_columns
     if not columns:
         return None
-    languages = [name for name in columns if name.lower() in ("language", "lang", "locale")]
+    languages = [c for name in ("language", "lang", "locale") for c in columns if c.lower() == name]
     return st.selectbox(
         "Group column",
         columns,

@@ -8,6 +8,7 @@ from workbench.origin import Origin
 from workbench.tokens import Encoder
 from workbench.ui import messages, state
 from workbench.ui.charts import threshold_search
+from workbench.ui.classroom.rules import check_typed
 from workbench.ui.entry_table import entry_table
 from workbench.ui.export_panel import export_panel
 from workbench.ui.provenance import summary
@@ -25,6 +26,7 @@ def training_result(name: str, encoder: Encoder) -> None:
 
     st.subheader("How it splits your text", anchor=False)
     with st.container(), messages.reporting():
+        check_typed(state.current_text())
         token_view(encoder, state.current_text(), key="train_split")
     st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
 

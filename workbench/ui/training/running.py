@@ -27,6 +27,8 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
     job: TrainingJob | None = st.session_state.get(_JOB)
     asked = st.session_state.pop(_ASKED, False)
     if job and job.running:
+        if asked:
+            messages.notice("Another training is running. Press Train when it ends.")
         watch(job, key="train_cancel")
         return
     # It is never disabled: text that was just pasted arrives only with the click.

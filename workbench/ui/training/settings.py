@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import example_size
 from workbench.catalog.training import DEFAULT_MAXIMUM_WORDS
 from workbench.catalog.traits import TRAITS
 from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
@@ -54,7 +54,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         size = _whole_number(
             "Vocabulary size",
             "size",
-            _example_size(),
+            example_size(),
             "How many entries to aim for. More entries give fewer tokens a text, but need more "
             "text to learn from.",
             step=500,
@@ -76,16 +76,11 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         return name, {**settings, "reserved_tokens": _reserved_tokens(), **_hold_out_settings()}
 
 
-def _example_size() -> int:
-    """Training starts from the worked example that the page opens on."""
-    return int(sample_vocabulary(SAMPLE_VOCABULARIES[0]).origin.settings["size"])
-
-
 def _fill_in(options: dict[str, Any]) -> None:
     algorithm = options.get("algorithm", "")
     choose(
         algorithm if algorithm in TRAITS else next(iter(TRAITS)),
-        options.get("size", _example_size()),
+        options.get("size", example_size()),
     )
     set_steps(options.get("steps", ()), options.get("ds_id"))
     reserved = options.get("reserved_tokens", ())[len(Tokenizer.RESERVED_TOKENS) :]

@@ -12,6 +12,7 @@ from workbench.errors import collect_notices
 from workbench.limits import current_limits
 from workbench.ui import messages, state
 from workbench.ui.classroom import in_classroom, visitor_limits
+from workbench.ui.classroom.rules import check_typed
 from workbench.ui.corpus_picker import ChosenCorpus
 from workbench.ui.token_view import token_view
 from workbench.ui.training.running import train_now
@@ -80,6 +81,7 @@ def _slide(preview: _Preview, algorithm: str) -> None:
         # The size reached is shown, so a miss needs no notice.
         with collect_notices():
             encoder = preview.trainer.train(size)
+        check_typed(state.current_text())
         text = encoder.prepare(state.current_text())
         pieces = encoder.split(state.current_text())
         with st.container(key="slider_split"):
