@@ -1,8 +1,8 @@
 """Training at many sizes, and measuring each with one pass over the held-out text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -16,7 +16,8 @@ from workbench.catalog.training import Trainer
 from workbench.catalog.traits import TRAITS, options_for
 from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
 from workbench.limits import current_limits
-from workbench.origin import Progress, ignore_progress
+from workbench.origin import CorpusRecord, Progress, ignore_progress
+from workbench.subword.threads import map_in_threads
 from workbench.text.blocks import blocks_of
 from workbench.text.holdout import held_out
 from workbench.tokens import Encoder
@@ -83,23 +84,27 @@ def sweep(
         # Letting go of each trainer frees its index.
         trainer = trainers.pop(name)
         watch.begin(f"{name}: finding the range", place / len(names))
-        probe = max([_PROBE, *(wanted or ())])
-        fullest = _quietly(trainer, min(probe, current_limits().vocabulary_size))
-        gauge = gauge or _Gauge(documents, labels, trainer, fullest)
-        smallest, largest = _floor(trainer, fullest), fullest.vocab_size
+        probe = min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
+        with collect_notices():
+            smallest, largest, record = trainer.reach(probe)
+        gauge = gauge or _Gauge(documents, labels, trainer, record)
         tried = wanted or default_sizes(smallest, largest)
         reached: dict[int, dict[str, Any]] = {}
+        if not all(smallest <= size <= largest for size in tried):
+            notify(
+                f"Here {name} has from {smallest:,} to {largest:,} entries, so a size outside "
+                "that range is measured at its nearer end."
+            )
+        tried = [min(max(size, smallest), largest) for size in tried]
+        # subword's sizes share one trie, and leave a core idle for much of the time.
+        each_size = map_in_threads if name == "subword" else map
+        results = each_size(
+            partial(_try_size, trainer, gauge), [probe if s == largest else s for s in tried]
+        )
         for step, size in enumerate(tried, 1):
             watch.begin(f"{name}: {size:,} entries", (place + step / (len(tried) + 1)) / len(names))
-            if not smallest <= size <= largest:
-                notify(
-                    f"Here {name} has from {smallest:,} to {largest:,} entries, so a size outside "
-                    "that range is measured at its nearer end."
-                )
-                size = min(max(size, smallest), largest)
-            encoder = fullest if size == largest else _quietly(trainer, size)
-            if (entries := encoder.vocab_size) not in reached:
-                figures, group_rows = gauge.measure(encoder)
+            entries, figures, group_rows = next(results)
+            if entries not in reached:
                 row = {"algorithm": name, "size": size, "vocab_size": entries, **figures}
                 reached[entries] = row | {"embedding_parameters": entries * width}
                 by_group += [(name, entries, *each) for each in group_rows]
@@ -129,9 +134,12 @@ class _Gauge:
     """The two sides of the corpus, and what a vocabulary does on them."""
 
     def __init__(
-        self, texts: list[str], labels: list[str] | None, trainer: Trainer, trained: Encoder
+        self,
+        texts: list[str],
+        labels: list[str] | None,
+        trainer: Trainer,
+        record: CorpusRecord | None,
     ) -> None:
-        record = trained.origin.corpus
         held = held_out(texts, record.hold_out if record else 0, trainer.seed)
         self.held_out = any(compress(texts, held.tolist()))
         chosen = held.tolist() if self.held_out else [True] * len(texts)
@@ -186,6 +194,13 @@ class _Gauge:
         return share(rare.sum(), len(rare))
 
 
+def _try_size(
+    trainer: Trainer, gauge: _Gauge, size: int
+) -> tuple[int, dict[str, float], list[tuple[Any, ...]]]:
+    encoder = _quietly(trainer, size)
+    return encoder.vocab_size, *gauge.measure(encoder)
+
+
 def _checked_sizes(sizes: Iterable[int]) -> list[int]:
     if not isinstance(sizes, Iterable) or not (given := list(sizes)):
         raise SettingError(f"The sizes are {sizes!r}. Give a list, such as [1000, 2000].")
@@ -205,12 +220,3 @@ def _quietly(trainer: Trainer, size: int) -> Encoder:
     """A missed size needs no notice, since the table gives the size reached."""
     with collect_notices():
         return trainer.train(size)
-
-
-def _floor(trainer: Trainer, fullest: Encoder) -> int:
-    """The alphabet and the special tokens. Counting them spares a search for a threshold."""
-    if "minimum_threshold" not in TRAITS[trainer.algorithm].own_options:
-        with suppress(SettingError):
-            return _quietly(trainer, 1).vocab_size
-    characters = {i for i, token in enumerate(fullest.token_strings) if len(token) == 1}
-    return len(characters.union(fullest.specials.ids))

@@ -9,7 +9,7 @@ from workbench.adapters.base import Adapter
 from workbench.adapters.layers import with_steps
 from workbench.catalog.traits import TRAITS
 from workbench.errors import SettingError, notify, whole_number
-from workbench.origin import Progress, ignore_progress
+from workbench.origin import CorpusRecord, Progress, ignore_progress
 from workbench.subword.builder import (
     DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
     PREPARING,
@@ -89,11 +89,7 @@ class Trainer:
             self.texts, self.groups = _repeatable(self.texts), _repeatable(self.groups)
 
     def train(self, size: int) -> Encoder:
-        builder = Builder(size, self.minimum_threshold, self.maximum_threshold)
-        builder.set_maximum_subtoken_length(self.maximum_subtoken_length)
-        builder.set_maximum_digits(self.maximum_digits)
-        if self.reserved_tokens is not None:
-            builder.set_reserved_tokens(self.reserved_tokens)
+        builder = self._builder(size)
         settings = self._own_settings(builder)
         trained: Encoder
         if self.algorithm == "subword":
@@ -108,6 +104,29 @@ class Trainer:
         else:
             trained = self._train_other(settings)
         return with_steps(trained, self._steps)
+
+    def reach(self, most: int) -> tuple[int, int, CorpusRecord | None]:
+        """The fewest entries that it can give, what asking for `most` gives, and the corpus."""
+        if self.algorithm == "subword":
+            builder = self._builder(most)
+            self._indexed = indexed = self._indexed or builder.index(self._text(), self.progress)
+            return indexed.trie.floor, builder.size_reached(indexed, self.progress), indexed.record
+        fullest = self.train(most)
+        try:
+            fewest = self.train(1).vocab_size
+        except SettingError:
+            # Unigram refuses a size below its alphabet, so that is counted instead.
+            characters = {i for i, token in enumerate(fullest.token_strings) if len(token) == 1}
+            fewest = len(characters | fullest.specials.ids)
+        return fewest, fullest.vocab_size, fullest.origin.corpus
+
+    def _builder(self, size: int) -> Builder:
+        builder = Builder(size, self.minimum_threshold, self.maximum_threshold)
+        builder.set_maximum_subtoken_length(self.maximum_subtoken_length)
+        builder.set_maximum_digits(self.maximum_digits)
+        if self.reserved_tokens is not None:
+            builder.set_reserved_tokens(self.reserved_tokens)
+        return builder
 
     def _own_settings(self, builder: Builder) -> dict[str, Any]:
         words = whole_number(self.maximum_words, "The maximum words", minimum=2)

@@ -144,6 +144,10 @@ class Builder:
         )
         return Tokenizer(entries, reserved=len(self._reserved), origin=origin)
 
+    def size_reached(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> int:
+        """The size that `from_index` would give, without the cost of listing the entries."""
+        return search.nearest(self._search(corpus.trie, progress), self._target).size
+
     def _search(self, trie: SuffixTrie, progress: Progress) -> list[Trial]:
         tried = 0
 

@@ -159,8 +159,9 @@ class SuffixTrie:
         level, nodes = selection.level, np.flatnonzero(selection.accepted)
         matches = level.tree.matches(selection.accepted)
         matches[level.reserved_nodes] = level.reserved_nodes
-        emitted = np.zeros(len(matches), np.int64)
-        np.add.at(emitted, matches, self._count(level.tree, selection.steps))
+        # Counts stay below 2**53, so floats hold them exactly.
+        starts = self._count(level.tree, selection.steps)
+        emitted = np.bincount(matches, starts, len(matches)).astype(np.int64)
         reserved_uses = np.zeros(len(self.reserved), np.int64)
         reserved_uses[self._reserved_ids] = emitted[level.reserved_nodes]
 
