@@ -69,7 +69,7 @@ def test_a_multilingual_vocabulary_is_sized_trained_reviewed_repaired_and_export
     go_to(page, "Review")
     expect(page.get_by_test_id("wb-verdict")).to_contain_text("No errors")
     expect(page.get_by_role("combobox", name="Group column")).to_have_value("language")
-    expect(page.get_by_text("escaped or cut into bytes in: Katakana")).to_be_visible()
+    expect(page.get_by_text("escapes or bytes in the groups: 'Japanese'")).to_be_visible()
     press(page, "Extend from this corpus")
     expect(page.get_by_text("100 added, 0 removed")).to_be_visible()
     fill(page, "Words that must stay whole", word)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Exit, Option
@@ -59,7 +60,10 @@ def review(
         raise SettingError("--column and --group name columns of a corpus. Give it with --corpus.")
     if report is not None and not report.lower().endswith((".html", ".htm")):
         raise SettingError(f"The report is HTML, so {report!r} is the wrong name. End it in .html.")
-    if report is not None and any(same_file(report, f) for each in files for f in files_at(each)):
+    if report is not None and any(
+        Path(report) == Path(each) or any(same_file(report, file) for file in files_at(each))
+        for each in files
+    ):
         raise SettingError(f"The report would replace the corpus {report!r}. Name another file.")
     thresholds = Thresholds(**_settings(threshold or []))
     sources = reading.sources(files, reread=group is not None)
