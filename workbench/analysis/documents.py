@@ -3,7 +3,6 @@
 A position counts code points through all the documents, each followed by one line feed.
 """
 
-import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress
@@ -13,7 +12,7 @@ import regex
 from numpy.typing import NDArray
 
 from workbench.analysis.cache import Cache
-from workbench.text.blocks import blocks_of
+from workbench.text.holdout import read_with_fingerprint
 from workbench.tokens import offsets_of
 
 Flags = NDArray[np.bool_]
@@ -103,12 +102,7 @@ def documents_of(texts: Iterable[str] | Documents) -> Documents:
     """Read the texts once. The fingerprint is the one that training records."""
     if isinstance(texts, Documents):
         return texts
-    digest = hashlib.sha256()
-    read: list[str] = []
-    for block in blocks_of(texts):
-        digest.update(block.packed)
-        read += block.texts
-    fingerprint = digest.hexdigest()
+    read, fingerprint = read_with_fingerprint(texts)
     return KNOWN_DOCUMENTS.get(fingerprint, lambda: Documents(read, fingerprint))
 
 

@@ -1,6 +1,5 @@
 """From one subword vocabulary to a mended one, with the map from old ids to new."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +15,8 @@ from workbench.origin import CorpusRecord, Origin
 from workbench.subword import edits
 from workbench.subword.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder
 from workbench.subword.tokenizer import Tokenizer
-from workbench.text.blocks import blocks_of, checked_text
-from workbench.text.holdout import held_out
+from workbench.text.blocks import checked_text
+from workbench.text.holdout import held_out, read_with_fingerprint
 from workbench.tokens import Encoder, checked_ids
 
 # What training may ask of a learned entry, with the defaults. An edit hands these down.
@@ -114,12 +113,8 @@ def edit(
 
 def _not_held_out(texts: Iterable[str], record: CorpusRecord | None) -> list[str]:
     """The result keeps its parent's held-out share, so it must not learn from that."""
-    digest = hashlib.sha256()
-    read: list[str] = []
-    for block in blocks_of(texts):
-        digest.update(block.packed)
-        read += block.texts
-    if record is None or record.fingerprint != digest.hexdigest():
+    read, fingerprint = read_with_fingerprint(texts)
+    if record is None or record.fingerprint != fingerprint:
         return read
     return list(compress(read, ~held_out(read, record.hold_out, record.seed)))
 

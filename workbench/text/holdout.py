@@ -33,6 +33,16 @@ def held_out(texts: Sequence[str], share: float, seed: int) -> NDArray[np.bool_]
     return (mixed >> np.uint64(32)) < share * 2**32
 
 
+def read_with_fingerprint(texts: Iterable[str]) -> tuple[list[str], str]:
+    """The texts in memory, and the fingerprint that training on them records."""
+    digest = hashlib.sha256()
+    read: list[str] = []
+    for block in blocks_of(texts):
+        digest.update(block.packed)
+        read += block.texts
+    return read, digest.hexdigest()
+
+
 class TrainingText:
     """One pass over a corpus, less its held-out share. `record` describes it afterwards."""
 
