@@ -4,6 +4,9 @@ import glob
 import os
 import re
 import secrets
+import shutil
+import stat
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +16,7 @@ from typing import BinaryIO
 from workbench.errors import StorageError
 
 PathLike = str | os.PathLike[str]
-_SCRATCH = re.compile(r"\.[0-9a-f]{16}\.partial")
+_SCRATCH = re.compile(r"\.[0-9a-f]{16}\.(partial|earlier)")
 _STALE_SECONDS = 3600
 
 
@@ -37,9 +40,11 @@ def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
         latest, target = path, Path(os.path.realpath(path))
         if target.exists() and not target.is_file():
             raise StorageError(f"{os.fspath(path)!r} is not an ordinary file. Name another path.")
-        scratch = target.parent / f".{secrets.token_hex(8)}.partial"
-        opened.append((scratch.open("xb"), scratch, target))
-        return opened[-1][0]
+        if all(target.parent != other.parent for _, _, other in opened):
+            clear_stale_partials(target.parent)
+        file, scratch = open_scratch(target.parent)
+        opened.append((file, scratch, target))
+        return file
 
     try:
         yield open_new
@@ -61,35 +66,73 @@ def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
                 scratch.unlink()
 
 
+def open_scratch(folder: Path, permissions: int = 0o666) -> tuple[BinaryIO, Path]:
+    """A new hidden file, which `clear_stale_partials` leaves alone for as long as it is open."""
+    path = folder / f".{secrets.token_hex(8)}.partial"
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, permissions))  # noqa: SIM115
+    with suppress(OSError):
+        _lock(file)
+    return file, path
+
+
+def _lock(file: BinaryIO) -> None:
+    # Windows needs no lock, since it will not remove a file that is open.
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """One move is atomic. Of several, the old files stand aside until the last has been made."""
+    """Each move is atomic, so no name is ever without a whole file. If one fails, all go back."""
     if len(moves) == 1:
         moves[0][0].replace(moves[0][1])
         return
+    spares = {target: new.with_suffix(".earlier") for new, target in moves if target.exists()}
     try:
+        for target, spare in spares.items():
+            try:
+                spare.hardlink_to(target)
+            except OSError:
+                shutil.copy2(target, spare)
         for scratch, target in moves:
-            with suppress(FileNotFoundError):
-                target.replace(scratch.with_suffix(".old"))
             scratch.replace(target)
     except BaseException:
-        for scratch, target in moves:
-            if scratch.with_suffix(".old").exists():
-                scratch.with_suffix(".old").replace(target)
-            elif not scratch.exists():
+        for target in (target for scratch, target in moves if not scratch.exists()):
+            if target in spares:
+                spares.pop(target).replace(target)
+            else:
                 target.unlink()
         raise
-    for scratch, _ in moves:
-        scratch.with_suffix(".old").unlink(missing_ok=True)
+    finally:
+        for spare in spares.values():
+            with suppress(OSError):
+                spare.unlink()
 
 
 def clear_stale_partials(folder: Path) -> None:
-    """Remove what killed saves left. A recent file may be one that is still being written."""
-    for path in folder.glob(".*.partial"):
+    """Remove what killed saves left. A recent or open file may be one that is still wanted."""
+    if _SCRATCH.fullmatch(folder.name):
+        # A whole folder is being saved, and earlier tries at that lie beside it.
+        folder = folder.parent
+    names: list[str] = []
+    with suppress(OSError):
+        names = os.listdir(folder)  # noqa: PTH208
+    for path in (folder / name for name in names if _SCRATCH.fullmatch(name)):
         with suppress(OSError):
-            if (
-                _SCRATCH.fullmatch(path.name)
-                and time.time() - path.stat().st_mtime > _STALE_SECONDS
-            ):
+            status = path.lstat()
+            # A second name for a file has that file's date.
+            made = status.st_ctime if path.suffix == ".earlier" else status.st_mtime
+            if time.time() - made < _STALE_SECONDS:
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                shutil.rmtree(path)
+            elif stat.S_ISREG(status.st_mode):
+                with path.open("rb") as file, suppress(OSError):
+                    try:
+                        _lock(file)
+                    except BlockingIOError:
+                        continue
                 path.unlink()
 
 

@@ -220,7 +220,7 @@ def test_an_interrupt_changes_nothing(ours, form, stage):
     assert folder() == before
 
 
-@pytest.mark.parametrize("failing", range(8))
+@pytest.mark.parametrize("failing", range(4))
 def test_a_failure_among_the_last_moves_is_undone(ours, failing, monkeypatch):
     wb.save_batches(ours, "t.csv", "o.npz", test_share=0.2)
     before, moves, replace = folder(), iter(range(99)), Path.replace

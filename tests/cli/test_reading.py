@@ -1,6 +1,7 @@
 """The reading options reach every command, and shards count as the whole does."""
 
 import io
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -106,6 +107,8 @@ def test_the_counts_of_shards_train_as_the_text_does(run, algorithm):
         ("count - - -o c.csv", "only once"),
         ("count text --encoding=klingon -o c.csv", "--encoding"),
         ("review v.json --sheet=1", "--corpus"),
+        ("export v.json --column=a -o o.json", "--column names a column"),
+        ("diff v.json v.json --column=a", "--column names a column"),
         ("train text --size=501 --algorithm=bpe -o o.json", "limit of 500"),
     ],
 )
@@ -116,3 +119,37 @@ def test_refusals(run, command, said):
         status, _, err = run(*command.split())
     assert (status, Path("text/a.txt").read_text()) == (2, "kept")
     assert said in err
+
+
+@pytest.mark.parametrize("named", [[], ["--column=what they wrote to us"]])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train --size=200 --group=tongue -o out.json",
+        "compare v.json --group=tongue --corpus",
+        "review v.json --group=tongue --corpus",
+        "batch v.json --label-column=tongue -o out.jsonl",
+    ],
+)
+def test_any_column_that_is_named_shows_the_header(run, command, named):
+    # The long name looks like data, and only the named columns say that it is not.
+    table = CLEAN.replace(b"body,lang", b"what they wrote to us,tongue")
+    for name in "t.csv", "t.txt":
+        Path(name).write_bytes(table)
+
+    def outcome(*words):
+        status, out, err = run(*command.split(), *words, *named, stdin=table)
+        assert status == 0, err
+        return out, written()
+
+    assert (
+        outcome("t.csv") == outcome("t.txt") == outcome("-") == outcome("t.csv", "--header-line=1")
+    )
+
+
+def test_compare_groups_tables_whose_other_columns_differ(run):
+    Path("a.csv").write_text("text,lang,id\nred fox,en,1\n")
+    Path("b.csv").write_text("Lang,Text\nde,roter Fuchs\n")
+    status, out, _ = run("compare", "v.json", "--corpus=?.csv", "--group=lang", "--json")
+    assert status == 0
+    assert [row["group"] for row in json.loads(out)["groups"]] == ["en", "de"]

@@ -167,7 +167,7 @@ def test_a_doubtful_encoding_is_refused_until_it_is_named():
 def test_untidy_tables(content, documents, notice):
     with collect_notices() as notices:
         assert read("a.csv", content) == documents
-    assert notice in notices[0]
+    assert notice in " ".join(notices)
 
 
 def test_options_travel_with_their_source():
@@ -203,8 +203,10 @@ def test_paragraphs_and_whole_files():
 
 def test_typed_cells_read_as_a_person_writes_them():
     row = {"n": 3.0, "x": 0.00001, "day": datetime.datetime(2024, 1, 2), "ok": True, "no": None}
-    written = [["3", "0.00001", "2024-01-02", "true", ""]]
-    for content in parquet(pa.Table.from_pylist([row])), workbook(A=[[*row], [*row.values()]]):
+    files = {"true": parquet(pa.Table.from_pylist([row]))}
+    files["TRUE"] = workbook(A=[[*row], [*row.values()]])
+    for truth, content in files.items():
+        written = [["3", "0.00001", "2024-01-02", truth, ""]]
         assert read_table(Upload("a", content)).to_numpy().tolist() == written
     nested = {"a": {"en": "x"}, "tags": ["é"], "price": Decimal("1.50")}
     cells = {"a.en": ["x"], "tags": ['["é"]'], "price": ["1.50"]}

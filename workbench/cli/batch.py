@@ -13,6 +13,7 @@ from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert, progress_bar
 from workbench.errors import SettingError
+from workbench.text.sources import with_columns
 
 
 def _name(help: str) -> Any:
@@ -86,8 +87,10 @@ def batch(
     from workbench.batches.saving import SETTING_NAMES, settings_of, write_splits
     from workbench.cli.batch_reports import plan_lines, summary_lines
 
+    columns = (column, pair_column, label_column, tag_column, split_column)
+    source = with_columns(reading.source(file), *columns)
     for name in ("validation_file", "test_file"):
-        given[name] = given[name] and reading.source(given[name])
+        given[name] = given[name] and with_columns(reading.source(given[name]), *columns)
     table, batching = settings_of({name: given[name] for name in SETTING_NAMES})
     if not plan:
         if output is None:
@@ -95,7 +98,7 @@ def batch(
         check_output(Path(output), [tokenizer, options.merges, file, validation_file, test_file])
     encoder = open_tokenizer(tokenizer, options)
     with _tidy_when_terminated(), progress_bar() as progress:
-        pipeline = Pipeline(encoder, Dataset(reading.source(file), table), batching, progress)
+        pipeline = Pipeline(encoder, Dataset(source, table), batching, progress)
         if plan or output is None:
             lines = plan_lines(planner.plan(pipeline))
         else:

@@ -48,20 +48,23 @@ def compare(
     """Compare tokenizers on a corpus."""
     from workbench.analysis.comparison import comparison_of
     from workbench.analysis.differences import boundary_agreement, vocabulary_overlap
+    from workbench.analysis.group_labels import read_groups
     from workbench.analysis.groups import group_costs
-    from workbench.text.corpus import read_corpus, read_table
+    from workbench.text.corpus import read_corpus, read_shared_columns
 
     if twice := [name for name in tokenizers if tokenizers.count(name) > 1]:
         raise SettingError(f"{twice[0]!r} is given twice. Name each tokenizer once.")
     if reference is not None and group is None:
         raise SettingError("--reference names a group. Give its column with --group.")
-    sources = reading.sources(corpus, reread=group is not None)
+    sources = reading.sources(corpus, column, group)
+    if group is not None:
+        read_groups(sources, group)  # It refuses a bad column before the work, as review does.
     texts = read_corpus(*sources, column=column)
     encoders = {name: open_tokenizer(name, options) for name in tokenizers}
     comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
-    costs = (
-        None if group is None else group_costs(comparison, read_table(*sources), group, reference)
-    )
+    costs = None
+    if group is not None:
+        costs = group_costs(comparison, read_shared_columns(*sources), group, reference)
     agreement, unlike = boundary_agreement(comparison)
     pairs = {"boundary_agreement": agreement, "vocabulary_overlap": vocabulary_overlap(encoders)}
     notes = [*comparison.selection.notes, *unlike, *(costs.notes if costs else ())]

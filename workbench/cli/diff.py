@@ -11,8 +11,6 @@ from workbench.cli.arguments import ColumnOption, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import print_rows
-from workbench.errors import SettingError
-from workbench.text.sources import Source
 
 if TYPE_CHECKING:
     from workbench.analysis.diff import Diff
@@ -34,7 +32,7 @@ def diff(
     """Show how two vocabularies differ."""
     from workbench.analysis.diff import diff as diff_of
 
-    texts = texts_of(reading.sources(corpus), column)
+    texts = reading.texts(corpus, column)
     first, second = open_tokenizer(old, options), open_tokenizer(new, options)
     difference = diff_of(first, second, texts)
     if not as_json:
@@ -47,14 +45,6 @@ def diff(
         **{name: getattr(difference, name).to_dict("records") for name in _TABLES},
     }
     print(json.dumps(record, indent=2))
-
-
-def texts_of(corpus: list[Source], column: str | None) -> list[str]:
-    from workbench.text.corpus import read_corpus
-
-    if column is not None and not corpus:
-        raise SettingError("--column names a column of the corpus. Give --corpus too.")
-    return list(iter(read_corpus(*corpus, column=column))) if corpus else []
 
 
 def print_diff(difference: Diff, most: int) -> None:

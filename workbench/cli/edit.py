@@ -68,14 +68,14 @@ def edit(
     """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
     from workbench.analysis.edit_preview import preview
     from workbench.catalog.editing import editable
-    from workbench.cli.diff import print_diff, texts_of
+    from workbench.cli.diff import print_diff
 
     if output is not None:
         _check_output(output, tokenizer, overwrite)
         refuse_overwriting(output, corpus or ())
     old = open_tokenizer(tokenizer, options)
     editable(old)
-    texts = texts_of(reading.sources(corpus), column)
+    texts = reading.texts(corpus, column)
     changes = {
         "remove": [
             *_ids(remove or (), old.vocab_size),

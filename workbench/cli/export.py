@@ -8,7 +8,6 @@ from workbench.cli.arguments import ColumnOption, TokenizerArgument, open_tokeni
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert
-from workbench.errors import SettingError
 from workbench.files import refuse_overwriting
 
 
@@ -38,20 +37,13 @@ def export(
 ) -> None:
     """Write a vocabulary for another tool, and verify it."""
     from workbench.exports import exporting
-    from workbench.text.corpus import read_corpus
-    from workbench.text.sources import STANDARD_INPUT
 
-    if column is not None and not corpus:
-        raise SettingError("--column names a column of the corpus. Give --corpus too.")
     refuse_overwriting(output, [tokenizer, *(corpus or ())])
-    sources = reading.sources(corpus)
-    texts = read_corpus(*sources, column=column) if sources else None
     report = exporting.export(
         open_tokenizer(tokenizer, options),
         output,
         format,
-        # Standard input can be read only once, and an iterator is kept for the later passes.
-        texts=iter(texts) if texts is not None and STANDARD_INPUT in (corpus or ()) else texts,
+        texts=reading.corpus(corpus, column),
         add_single_quotes=not no_quotes,
     )
     for line in [*report.verification, f"Wrote {output}."]:

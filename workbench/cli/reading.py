@@ -1,9 +1,6 @@
 """The options that say how to read a file, for every command that reads a corpus or a table."""
 
-import atexit
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +8,10 @@ from typing import Annotated
 
 from typer import Option
 
-from workbench.errors import SettingError, StorageError
+from workbench.errors import SettingError
+from workbench.files import PathLike
 from workbench.text.options import FORMATS, UNITS, ReadOptions
-from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source
+from workbench.text.sources import STANDARD_INPUT, Configured, Input, PipeCopy, Source, with_columns
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class ReadingFlags:
         str | None, Option(metavar="|".join(UNITS), help="What one document of a text file is.")
     ] = None
 
-    def source(self, file: str | Path) -> Source:
+    def source(self, file: PathLike) -> Source:
         if self == DETECTED:
             return file
         options = ReadOptions(
@@ -50,14 +48,32 @@ class ReadingFlags:
         )
         return Configured(file, options)
 
-    def sources(self, files: Iterable[str] | None, *, reread: bool = False) -> list[Source]:
-        """With `reread` they can go to the reader twice, as for a text and a group column."""
+    def sources(
+        self, files: Iterable[str] | None, column: str | None = None, group: str | None = None
+    ) -> list[Source]:
+        """With a `group` they go to the reader twice, and must give the same rows each time."""
         files = list(files or ())
         if not files and self != DETECTED:
             raise SettingError("An option says how to read a corpus. Give --corpus too.")
+        if not files and (column, group) != (None, None):
+            flag = "--group" if column is None else "--column"
+            raise SettingError(f"{flag} names a column of the corpus. Give --corpus too.")
         if files.count(STANDARD_INPUT) > 1:
             raise SettingError("Standard input can be read only once. Give - once.")
-        return [self.source(_kept(file) if reread and _is_pipe(file) else file) for file in files]
+        if group is None:
+            return [self.source(file) for file in files]
+        kept = (PipeCopy(Input(file)) if _is_pipe(file) else file for file in files)
+        return [with_columns(self.source(file), column, group) for file in kept]
+
+    def corpus(self, files: Iterable[str] | None, column: str | None) -> Iterable[str] | None:
+        """For a command that can do without one."""
+        from workbench.text.corpus import read_corpus
+
+        sources = self.sources(files, column)
+        return read_corpus(*sources, column=column) if sources else None
+
+    def texts(self, files: Iterable[str] | None, column: str | None) -> list[str]:
+        return list(self.corpus(files, column) or ())
 
 
 DETECTED = ReadingFlags()
@@ -65,18 +81,3 @@ DETECTED = ReadingFlags()
 
 def _is_pipe(file: str) -> bool:
     return file == STANDARD_INPUT or (os.path.exists(file) and Path(file).is_fifo())  # noqa: PTH110
-
-
-def _kept(file: str) -> Path:
-    """A pipe's bytes in a scratch file of the same name, which goes when the command ends."""
-    pipe = Input(file)
-    try:
-        folder = tempfile.mkdtemp()
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        with pipe.open() as content, Path(folder, pipe.name).open("wb") as copy:
-            shutil.copyfileobj(content, copy)
-    except OSError as error:
-        raise StorageError(
-            f"Cannot keep a copy of {pipe.name}: {error.strerror}. Give a file instead."
-        ) from error
-    return Path(folder, pipe.name)

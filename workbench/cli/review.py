@@ -56,8 +56,6 @@ def review(
     from workbench.text.corpus import read_corpus
 
     files = corpus or []
-    if not files and (column, group) != (None, None):
-        raise SettingError("--column and --group name columns of a corpus. Give it with --corpus.")
     if report is not None and not report.lower().endswith((".html", ".htm")):
         raise SettingError(f"The report is HTML, so {report!r} is the wrong name. End it in .html.")
     if report is not None and any(
@@ -66,7 +64,7 @@ def review(
     ):
         raise SettingError(f"The report would replace the corpus {report!r}. Name another file.")
     thresholds = Thresholds(**_settings(threshold or []))
-    sources = reading.sources(files, reread=group is not None)
+    sources = reading.sources(files, column, group)
     groups = None if group is None else read_groups(sources, group)
     texts = read_corpus(*sources, column=column) if files else None
     encoder = open_tokenizer(tokenizer, options)

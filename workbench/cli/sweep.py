@@ -37,7 +37,7 @@ def sweep(
     from workbench.analysis.size_advice import read_sizes
     from workbench.text.corpus import read_corpus
 
-    sources = reading.sources(corpora, reread=group is not None)
+    sources = reading.sources(corpora, column, group)
     with progress_bar() as progress:
         result = sweeping.sweep(
             read_corpus(*sources, column=column),

@@ -64,7 +64,7 @@ def train(
             "A .subwords file holds only subword, compact or phrase, with no text steps. "
             "Save it as .json."
         )
-    sources = reading.sources(corpora, reread=group is not None)
+    sources = reading.sources(corpora, column, group)
     groups = groups_of(sources, group, group_exponent)
     corpus = read_corpus(*sources, column=column)
     with progress_bar() as progress:

@@ -12,7 +12,8 @@ from workbench.text.blocks import blocks_of
 from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP, format_of, warn_of_structure
 from workbench.text.gathering import files_of
 from workbench.text.lines import line_blocks
-from workbench.text.options import FLAGS, Reading, ReadOptions, listed
+from workbench.text.notices import FileNotices
+from workbench.text.options import FLAGS, Reading, ReadOptions, listed, option
 from workbench.text.plain import PlainText
 from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, bare
 from workbench.text.tables import Table
@@ -67,7 +68,7 @@ Part = PlainText | Table | CountsFile
 
 def read_corpus(*sources: Source, column: str | None = None, **options: Any) -> Corpus:
     """The documents of text files, and one cell of every row of a table. See ReadOptions."""
-    parts = open_parts(_configured(sources, options), column, counts=column is None)
+    parts = open_parts(_configured(sources, options), column, counts=True)
     names = [Input(source).name for source in sources]
     more = f" and {len(names) - 3} more" if names[3:] else ""
     return _corpus(parts, ", ".join(names[:3]) + more, column)
@@ -78,24 +79,40 @@ def read_table(*sources: Source, **options: Any) -> pd.DataFrame:
     import pandas as pd
 
     parts = open_parts(_configured(sources, options))
-    frames: list[pd.DataFrame] = []
+    frames = list(_frames(parts))
+    first = list(frames[0].columns)
+    for part, frame in zip(parts, frames, strict=True):
+        if set(frame.columns) != set(first):
+            raise CorpusError(
+                f"{_name(part)!r} has the columns {list(frame.columns)!r:.200}, but "
+                f"{_name(parts[0])!r} has {first!r:.200}. Make them the same."
+            )
+    return pd.concat(frames, ignore_index=True)
+
+
+def read_shared_columns(*sources: Source) -> pd.DataFrame:
+    """As `read_table`, but a column that some of the tables lack is left out, and not refused."""
+    import pandas as pd
+
+    return pd.concat(_frames(open_parts(sources)), join="inner", ignore_index=True)
+
+
+def _frames(parts: Sequence[Part]) -> Iterator[pd.DataFrame]:
+    """Columns that differ only in case are spelt as in the first."""
+    import pandas as pd
+
+    first: list[str] | None = None
     for part in parts:
         if isinstance(part, Table):
             part.find_all_columns()
             frame = pd.DataFrame(list(part), columns=part.columns, dtype=str)
         else:
             frame = pd.DataFrame({"text": list(part)}, dtype=str)
-        if frames and set(frame.columns) != set(first := list(frames[0].columns)):
-            spelling = {name.casefold(): name for name in first}
-            respelt = [spelling.get(name.casefold(), name) for name in frame.columns]
-            if sorted(respelt) != sorted(first):
-                raise CorpusError(
-                    f"{_name(part)!r} has the columns {list(frame.columns)!r:.200}, but "
-                    f"{_name(parts[0])!r} has {first!r:.200}. Make them the same."
-                )
-            frame = frame.set_axis(respelt, axis="columns")
-        frames.append(frame)
-    return pd.concat(frames, ignore_index=True)
+        names = list(frame.columns)
+        first = first or names
+        spelling = {name.casefold(): name for name in first if name not in names}
+        respelt = [name if name in first else spelling.pop(name.casefold(), name) for name in names]
+        yield frame.set_axis(respelt, axis="columns")
 
 
 def columns_of(source: Source) -> list[str] | None:
@@ -125,9 +142,14 @@ def text_blocks(source: Source, column: str | None = None) -> Iterator[Sequence[
         if not start.startswith((ZIP, PARQUET)):
             yield from line_blocks(given)
             return
+    notices = FileNotices()
     for file in files_of(source):
+        file.notices = notices
         if by_line and not options.format and TABLE_SUFFIXES.get(file.suffix) in ("csv", "tsv"):
-            notify(f"Encoding whole lines of {file.name!r}. Give --column to encode one column.")
+            file.notify(
+                "whole lines",
+                f"Encoding whole lines of {file.name!r}. Give --column to encode one column.",
+            )
         elif not by_line or is_table(file) or file.start(8).startswith((ZIP, PARQUET)):
             corpus = _corpus(_parts([file], column, counts=False, warn=True), file.name, column)
             yield from (block.texts for block in blocks_of(corpus))
@@ -141,27 +163,36 @@ def open_parts(
     """A reader for each file. `counts` says whether the caller can use word counts."""
     if not sources:
         raise CorpusError("No file was given. Give at least one text or CSV file.")
-    return _parts([file for s in sources for file in files_of(s)], column, counts=counts, warn=warn)
+    files, notices = [file for source in sources for file in files_of(source)], FileNotices()
+    for file in files:
+        file.notices = notices
+    with notices.gathered():
+        return _parts(files, column, counts=counts, warn=warn)
 
 
 def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bool) -> list[Part]:
-    formats = [format_of(file, counts=counts, table_wanted=column is not None) for file in files]
+    named = [[*file.named_columns, *([] if column is None else [column])] for file in files]
+    formats = [
+        format_of(file, counts=counts and not columns, table_wanted=bool(columns))
+        for file, columns in zip(files, named, strict=True)
+    ]
     no_tables = set(formats) <= {"text", "counts"}
     parts: list[Part] = []
-    for file, format in zip(files, formats, strict=True):
+    for file, format, columns in zip(files, formats, named, strict=True):
         options = file.options
         # Where nothing else says "table", asking for a part of one does: a pipe has no extension.
-        asked = (column, options.separator, options.header_line) != (None, None, None)
+        asked = columns or (options.separator, options.header_line) != (None, None)
         if format == "counts":
-            notify(f"Reading {file.name!r} as word counts.")
+            otherwise = "" if options.format else f" If it is not, give {option('format')}."
+            file.notify("counts", f"Reading {file.name!r} as word counts.{otherwise}")
             parts.append(CountsFile(file))
         elif format != "text":
             parts.append(Table(file, format, column))
         elif asked and no_tables and options.format != "text":
             parts.append(table := Table(file, "csv", column))
-            if column is not None and table.find(column) is None:
+            if missing := [name for name in columns if table.find(name) is None]:
                 raise CorpusError(
-                    f"{file.name!r} has no header with a column {column!r}. "
+                    f"{file.name!r} has no header with a column {missing[0]!r}. "
                     "Leave the column out to read it as plain text."
                 )
         else:
@@ -178,6 +209,7 @@ def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
     for part in parts:
         if isinstance(part, Table):
             index = part.text_column(column, announce=False)
+            part.warn_of_lists(index)
             documents.append(_Column(part, index))
             readings.append(replace(part.reading, column=part.columns[index]))
             continue

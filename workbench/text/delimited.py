@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError
 from workbench.text.headers import (
     SAMPLED_ROWS,
+    Names,
     Record,
     filled,
     find_header,
@@ -31,7 +32,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 
 class DelimitedRows(Rows):
-    def __init__(self, source: Input, format: str, wanted: str | None) -> None:
+    def __init__(self, source: Input, format: str, wanted: Names) -> None:
         self._source = source
         lines = list(islice(self._lines(), _SAMPLED_LINES))
         first = next((place for place, line in enumerate(lines) if line.strip()), 0)
@@ -60,7 +61,7 @@ class DelimitedRows(Rows):
         )
 
     def __iter__(self) -> Iterator[list[str]]:
-        return rows_under(self._header, self._records(strict=True), self._source.name)
+        return rows_under(self._header, self._records(strict=True), self._source)
 
     def _lines(self) -> Iterator[str]:
         return chain.from_iterable(split_keeping_ends(t) for t, _ in runs_of_lines(self._source))
@@ -117,7 +118,9 @@ class DelimitedRows(Rows):
         if not around_breaks or {len(row) for row in rows} != {first.count("\t") + 1}:
             return True
         if len(rows) < len(lines) and "\t" in first and lines[0].count("\t") == first.count("\t"):
-            notify(f"Quotes in {self._source.name!r} join some lines into one cell.")
+            self._source.notify(
+                "joined lines", f"Quotes in {self._source.name!r} join some lines into one cell."
+            )
         return False
 
 
@@ -125,7 +128,7 @@ def _is_quoted(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
 
 
-def _separator(lines: Sequence[str], format: str, wanted: str | None) -> str:
+def _separator(lines: Sequence[str], format: str, wanted: Names) -> str:
     """The one that shows a usual column name, or else cuts the most rows into equal cells."""
     usual = "\t" if format == "tsv" else ","
     fits = {}

@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError
 from workbench.text.options import REPLACING, option
+from workbench.text.sources import Input
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -17,6 +18,7 @@ _MARKS = (
 )
 _UNPACK = "Unpack it, and give what it holds."
 _EXPORT = "Save it as text, CSV or xlsx."
+_FROM_PYTHON = "Save its table as Parquet, JSONL or CSV."
 _AS_IT_IS = f"Give it as a corpus, and leave out {option('format')}."
 _SIGNATURES = (
     (rb"\x1f\x8b|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a", "a compressed archive", _UNPACK),
@@ -26,6 +28,9 @@ _SIGNATURES = (
     (rb"%PDF-\d", "a PDF document", _EXPORT),
     (rb"\{\\rtf1", "an RTF document", _EXPORT),
     (rb"\x89PNG|\xff\xd8\xff", "a binary image", _EXPORT),
+    (rb"ARROW1\0|(?s:\xff{4}..\0\0\x10\0)", "an Arrow file", _FROM_PYTHON),
+    (rb"\x80[\x04\x05]\x95", "a Python pickle", _FROM_PYTHON),
+    (rb"version https://git-lfs\S+\r?\noid ", "only a Git LFS pointer", "Run git lfs pull."),
     (rb"PAR1\x15", "a Parquet file", _AS_IT_IS),
 )
 _CONTROLS = re.compile(r"[\0-\x08\x0e-\x19\x1c-\x1f]")
@@ -54,23 +59,31 @@ _FEWEST_TELLING_BYTES = 20
 _STRAY_SHARE = 0.02
 
 
+def signed_kind(start: bytes) -> tuple[str, str] | None:
+    """What the file is and the remedy, if its first bytes say that it is not text."""
+    return next(((kind, fix) for mark, kind, fix in _SIGNATURES if re.match(mark, start)), None)
+
+
 def foreign_kind(start: bytes) -> tuple[str, str] | None:
-    """What the file is and the remedy, if it is not text in any encoding."""
-    for signature, kind, remedy in _SIGNATURES:
-        if re.match(signature, start):
-            return kind, remedy
+    """The same, for any file that is not text in any encoding."""
+    if signed := signed_kind(start):
+        return signed
     if b"\0" in start[:4096].partition(b"\n")[0] and not (_marked(start) or _wide(start)):
         return "a binary file", f"Give a text file, or if it is one, name its {option('encoding')}."
     return None
 
 
-def encoding_of(start: bytes, name: str, given: str | None) -> str:
+def encoding_of(start: bytes, source: Input) -> str:
+    name, given = source.name, source.options.encoding
     wide = given is not None and given.startswith(("utf-16", "utf-32"))
     if not wide and (foreign := foreign_kind(start)):
         raise CorpusError(f"{name!r} is {foreign[0]}, which cannot be read as text. {foreign[1]}")
     if marked := _marked(start):
         if given and not marked.startswith(given) and (given, marked) != (REPLACING, "utf-8"):
-            notify(f"Reading {name!r} as {marked}, not {given}, as its byte order mark says.")
+            source.notify(
+                f"marked {marked}",
+                f"Reading {name!r} as {marked}, not {given}, as its byte order mark says.",
+            )
         elif given == REPLACING:
             return given
         return marked
@@ -89,7 +102,10 @@ def encoding_of(start: bytes, name: str, given: str | None) -> str:
         if good >= bad or b"\0" in start:
             return "utf-8"
         guess = _legacy(start, name)
-    notify(f"Reading {name!r} as {guess}, which is a guess. If wrong, give {option('encoding')}.")
+    source.notify(
+        f"guessed {guess}",
+        f"Reading {name!r} as {guess}, which is a guess. If wrong, give {option('encoding')}.",
+    )
     return guess
 
 

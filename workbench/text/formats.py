@@ -5,9 +5,12 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 
-from workbench.errors import notify
+from workbench.errors import CorpusError
 from workbench.text.delimited import EXCEL_HINT
+from workbench.text.encodings import signed_kind
+from workbench.text.headers import has_usual_name
 from workbench.text.lines import decoded_blocks
 from workbench.text.options import option
 from workbench.text.sources import Input
@@ -25,7 +28,7 @@ TABLE_SUFFIXES = {
     ".xlsx": "xlsx",
 }
 _JSON_START = re.compile(r'\s*(\[?)\s*\{\s*"[^"]*"\s*:')
-_TABLE_HEADER = re.compile(r'([\w"]*[,;\t])*"?text"?([,;\t][\w"]*)*', re.IGNORECASE)
+_TABLE_HEADER = re.compile(r'([\w" .-]*[,;\t])*"?text"?([,;\t]([\w"][\w" .-]*)?)*', re.IGNORECASE)
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 1 << 20
 
 
@@ -40,6 +43,8 @@ def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False
     if start.startswith(PARQUET) or (start.startswith(b"PAR1") and named == "parquet"):
         return "parquet"
     if named in ("parquet", "xlsx") and not given:
+        if other := signed_kind(source.start(512)):
+            raise CorpusError(f"{source.name!r} is {other[0]}, whatever its name says. {other[1]}")
         return str(named)
     lines = _first_lines(source)
     if given == "json" or named in ("json", "jsonl"):
@@ -52,28 +57,49 @@ def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False
         return named
     found = None if options.unit else _evident_format(lines, source.suffix)
     if found and not table_wanted:
-        notify(
+        source.notify(
+            f"read as {found}",
             f"Reading {source.name!r} as {found.upper()}. "
-            f"For its lines as they are, give {option('format', 'text')}."
+            f"For its lines as they are, give {option('format', 'text')}.",
         )
     return found or "text"
 
 
 def warn_of_structure(source: Input) -> None:
     """For a file read as text, whose content was not enough to say otherwise."""
-    first = next(iter(_first_lines(source)), "")[:1000]
+    first = next(iter(lines := _first_lines(source)), "")[:1000]
     if source.options.format or source.options.unit:
         return
+    if source.suffix == ".xls" and first.lstrip().startswith("<"):
+        raise CorpusError(
+            f"{source.name!r} is a web page or XML, named as a workbook. "
+            "Open it in Excel, and save it as xlsx or CSV."
+        )
     if _JSON_START.match(first):
         kind, format = "JSON", "json"
     elif len(first) > len('"text"') and _TABLE_HEADER.fullmatch(first):
         kind, format = "a table", "csv"
+    elif mark := _even_separator(lines):
+        kind, format = "a table", "tsv" if mark == "\t" else "csv"
     else:
         return
-    notify(
+    source.notify(
+        f"looks like {kind}",
         f"{source.name!r} looks like {kind}, but is read as plain lines. "
-        f"If it is, give {option('format', format)}."
+        f"If it is, give {option('format', format)}.",
     )
+
+
+def _even_separator(lines: Sequence[str]) -> str | None:
+    """Excel saves a sheet as .txt with tabs. Commas are too common to count without a header."""
+    for mark in "\t;,":
+        with suppress(csv.Error):
+            rows = list(islice(csv.reader(lines, delimiter=mark), 20))
+            if rows[1:] and rows[0][1:] and len(set(map(len, rows))) == 1:
+                indented = not any(row[0].strip() for row in rows)
+                if not indented if mark == "\t" else has_usual_name(rows[0], frozenset()):
+                    return mark
+    return None
 
 
 def _first_lines(source: Input) -> list[str]:

@@ -16,7 +16,7 @@ from workbench.text.encodings import foreign_kind
 from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP
 from workbench.text.options import listed
 from workbench.text.packing import Unpacking, check_unpacked, refusing_damage
-from workbench.text.sources import Configured, Input, Source, Upload, bare, options_of, shown_name
+from workbench.text.sources import Configured, Input, Source, Upload, bare, shown_name
 
 _JUNK = re.compile(
     r"\..*|~\$.*|.*~|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|_SUCCESS", re.IGNORECASE
@@ -36,7 +36,7 @@ def files_of(source: Source) -> list[Input]:
         return [given] if members is None else _readable(members, given.name)
     files: list[Input] = []
     for name, found in paths:
-        file = Input(Configured(found, options_of(source)), shown_name(name))
+        file = Input(Configured(found, given.options, given.named_columns), shown_name(name))
         members = None if file.is_pipe else _members(file)
         files += [file] if members is None else members
     return _readable(files, given.name)
@@ -152,7 +152,8 @@ class _Member(Input):
     def __init__(
         self, holder: Input, entry: zipfile.ZipInfo, total: int, shared: _OpenArchive | None
     ) -> None:
-        super().__init__(Configured(Upload(f"{holder.name}/{entry.filename}", b""), holder.options))
+        upload = Upload(f"{holder.name}/{entry.filename}", b"")
+        super().__init__(Configured(upload, holder.options, holder.named_columns))
         self._holder, self._entry, self._shared = holder, entry, shared
         # Members that are packed themselves divide the archive's allowance between them.
         share = holder.limits.unpacked_bytes * entry.file_size // max(total, 1)

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError
 from workbench.text.options import listed, option
 from workbench.text.sources import Input
 
 # A row's cells, after the line on which it starts.
 Record = tuple[int, list[str]]
+# Columns that the user named, stripped and case-folded. A header is likely to have them.
+Names = frozenset[str]
 TEXT_NAMES = ("text", "content", "body", "sentence", "document", "review", "comment", "message")
 _USUAL_NAMES = {*TEXT_NAMES, "id", "label", "split", "language", "lang", "tokens", "tags", "word"}
 _NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/ T-]*%?")
@@ -25,19 +27,20 @@ class Header:
     # 0 if there is none.
     line: int
     columns: list[str]
+    # Its last cell, blank or not, which rules most rows out as repeats of it.
+    last: str
 
 
 def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def has_usual_name(cells: Sequence[str], wanted: str | None) -> bool:
+def has_usual_name(cells: Sequence[str], wanted: Names) -> bool:
     names = {cell.strip().casefold() for cell in cells}
-    return bool(names & _USUAL_NAMES) or (wanted or "\0").strip().casefold() in names
+    return bool(names & (_USUAL_NAMES | wanted))
 
 
-def find_header(records: Iterable[Record], source: Input, wanted: str | None) -> Header:
-    """`wanted` is a column that the user named, which a header is likely to have."""
+def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Header:
     name, given = source.name, source.options.header_line
     rows = (record for record in records if filled(record[1]) and record[0] >= (given or 0))
     sample = list(islice(rows, SAMPLED_ROWS))
@@ -58,33 +61,36 @@ def find_header(records: Iterable[Record], source: Input, wanted: str | None) ->
                 f"Give {option('header_line')}, or {option('format', 'text')} to read whole lines."
             )
         if place:
-            notify(
+            source.notify(
+                f"header on line {line}",
                 f"Taking line {line} of {name!r} as its header, and skipping what is above it "
-                f"({sample[0][1][0]!r:.40}). If that is wrong, give {option('header_line')}."
+                f"({sample[0][1][0]!r:.40}). If that is wrong, give {option('header_line')}.",
             )
         elif is_header is None:
-            notify(
+            source.notify(
+                "doubtful header",
                 f"Taking line {line} of {name!r} as its header ({listed(cells, 3)}). "
-                f"If it is data, give {option('header_line', 0)}."
+                f"If it is data, give {option('header_line', 0)}.",
             )
         elif not is_header:
-            notify(
+            source.notify(
+                f"data on line {line}",
                 f"{name!r} seems to have no header, so its first row is read as data. "
-                f"If it is a header, give {option('header_line', line)}."
+                f"If it is a header, give {option('header_line', line)}.",
             )
     if is_header is False:
         line, cells = 0, [""] * len(cells)
-    columns = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, 1)]
+    columns = _column_names(cells)
     if twice := [column for column, times in Counter(columns).items() if times > 1]:
         raise CorpusError(
             f"{name!r} has two columns named {twice[0]!r:.60}. Rename one of them, or if line "
             f"{line} is not the header, give {option('header_line')}."
         )
-    return Header(line, columns)
+    return Header(line, columns, cells[-1].strip())
 
 
-def rows_under(header: Header, records: Iterable[Record], name: str) -> Iterator[list[str]]:
-    width = len(header.columns)
+def rows_under(header: Header, records: Iterable[Record], source: Input) -> Iterator[list[str]]:
+    name, width = source.name, len(header.columns)
     for line, cells in records:
         if line <= header.line:
             continue
@@ -100,13 +106,28 @@ def rows_under(header: Header, records: Iterable[Record], name: str) -> Iterator
                     f"{option('header_line')} or {option('format', 'text')}."
                 )
             del cells[width:]
-        if width > 1 and cells == header.columns and header.line:
-            notify(f"Skipped a repeat of the header in {name!r}.")
+        if (
+            width > 1
+            and header.line
+            and cells[-1].strip() == header.last
+            and _repeats(cells, header)
+        ):
+            source.notify("repeated header", f"Skipped a repeat of the header in {name!r}.")
         else:
             yield cells
 
 
-def _after_titles(rows: Sequence[list[str]], wanted: str | None) -> int:
+def _column_names(cells: Sequence[str]) -> list[str]:
+    return [cell.strip() or f"column {number}" for number, cell in enumerate(cells, 1)]
+
+
+def _repeats(cells: list[str], header: Header) -> bool:
+    """Files joined with cat keep their headers, each after its byte order mark."""
+    first = cells[0][1:].strip('"') if cells[0].startswith("\ufeff") else cells[0]
+    return _column_names([first, *cells[1:]]) == header.columns
+
+
+def _after_titles(rows: Sequence[list[str]], wanted: Names) -> int:
     """A title is a row with another number of cells than the table, or with most left empty."""
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda cells: (widths[cells], cells))
@@ -115,7 +136,11 @@ def _after_titles(rows: Sequence[list[str]], wanted: str | None) -> int:
     for place, cells in enumerate(top):
         if has_usual_name(cells, wanted):
             sparser = all(filled(above) < filled(cells) for above in top[:place])
-            alone = place < 5 and [c.strip().lower() for c in cells] == [(wanted or "text").lower()]
+            alone = (
+                place < 5
+                and len(cells) == 1
+                and cells[0].strip().casefold() in (wanted or {"text"})
+            )
             if (sparser or alone) and _is_header(cells, rows[place + 1 :], wanted):
                 return place
     for place, cells in enumerate(top):
@@ -125,16 +150,27 @@ def _after_titles(rows: Sequence[list[str]], wanted: str | None) -> int:
     return 0
 
 
-def _is_header(cells: Sequence[str], below: Sequence[list[str]], wanted: str | None) -> bool | None:
+def _is_numbered_by_pandas(cells: Sequence[str], below: Sequence[list[str]]) -> bool:
+    """Columns that were never named are saved as 0, 1 and so on, after a blank for the index."""
+    names = list(cells[1:] if cells[0] == "" else cells)
+    if not names or names != [str(number) for number in range(len(names))]:
+        return False
+    columns = list(zip(*below, strict=True))[-len(names) :]
+    return any(not any(map(_NUMBER.fullmatch, column[:3])) for column in columns)
+
+
+def _is_header(cells: Sequence[str], below: Sequence[list[str]], wanted: Names) -> bool | None:
     """None where nothing tells."""
     below = [row for row in below if len(row) == len(cells) and row != cells]
+    if _is_numbered_by_pandas(cells, below):
+        return None
     like_data = False
     for index, cell in enumerate(map(str.strip, cells)):
         column = [row[index].strip() for row in below]
         values = [value for value in column if value.lower() not in _MISSING]
         if cell.lower() in _MISSING:
             continue
-        if cell.casefold() in ("text", (wanted or "").strip().casefold()):
+        if cell.casefold() in ("text", *wanted):
             return True
         if _NUMBER.fullmatch(cell) or cell in column:
             like_data = True

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError
 from workbench.limits import shown_bytes
 from workbench.text.blocks import checked_text
+from workbench.text.headers import TEXT_NAMES
 from workbench.text.lines import all_lines, decoded_blocks
 from workbench.text.options import Reading, listed, option
 from workbench.text.rows import Rows, Written, cell_text
@@ -15,6 +16,8 @@ from workbench.text.sources import Input
 
 _SAMPLED_ROWS = 1000
 _MOST_COLUMNS = 10_000
+# An object of this many strings, none under a usual name, is documents by their ids.
+_FEWEST_NAMED_TEXTS = 10
 
 
 class _RepeatedKeyError(Exception):
@@ -43,6 +46,7 @@ _DECODER = json.JSONDecoder(
 class JsonRows(Rows):
     def __init__(self, source: Input, format: str) -> None:
         self._source = source
+        self._lists: set[str] = set()
         self._whole = self._whole_file() if format == "json" else None
         columns = self._columns(islice(self._records(), _SAMPLED_ROWS))
         self.reading = Reading(
@@ -62,11 +66,15 @@ class JsonRows(Rows):
         for number, record in enumerate(self._records(), 1):
             if column not in record and not lacking:
                 lacking = True
-                notify(
+                self._source.notify(
+                    f"lacks {column}",
                     f"Row {number:,} of {self._source.name!r} has no {column!r:.60}. "
-                    "Such rows are read as empty."
+                    "Such rows are read as empty.",
                 )
             yield record.get(column, "")
+
+    def holds_lists(self, index: int) -> bool:
+        return self.reading.columns[index] in self._lists
 
     def find_all_columns(self) -> None:
         self.reading = replace(self.reading, columns=self._columns(self._records()))
@@ -116,16 +124,23 @@ class JsonRows(Rows):
             else:
                 _check_depth(inner, self._source.limits.json_depth - depth)
                 record[name] = cell_text(inner)
+                if isinstance(inner, list):
+                    self._lists.add(name)
 
     def _line_values(self) -> Iterator[tuple[int, object]]:
         for number, line in enumerate(all_lines(self._source), 1):
             # Files joined with cat keep their byte order marks.
             if line := line.strip("\ufeff \t\r\x1a"):
                 try:
-                    yield number, _DECODER.decode(line)
+                    value = _DECODER.decode(line)
                 except (ValueError, RecursionError, _RepeatedKeyError) as error:
                     place = f"Line {number:,} of {self._source.name!r}"
                     raise self._refusal(error, place) from None
+                # A scraper may write each page of results as a line.
+                if isinstance(value, list) and all(isinstance(inner, dict) for inner in value):
+                    yield from ((number, record) for record in value)
+                else:
+                    yield number, value
 
     def _whole_file(self) -> list[object]:
         source, texts, size = self._source, [], 0
@@ -138,7 +153,7 @@ class JsonRows(Rows):
                     "Save it as JSONL, with a record on each line."
                 )
         try:
-            return _records_in(_DECODER.decode("".join(texts).strip() or "[]"), source.name)
+            return _records_in(_DECODER.decode("".join(texts).strip() or "[]"), source)
         except (json.JSONDecodeError, RecursionError, _RepeatedKeyError) as error:
             line = f"Line {error.lineno:,} of " if isinstance(error, json.JSONDecodeError) else ""
             raise self._refusal(error, f"{line}{source.name!r}") from None
@@ -165,14 +180,17 @@ def _check_depth(value: object, levels: int) -> None:
             _check_depth(inner, levels - 1)
 
 
-def _records_in(value: object, name: str) -> list[object]:
+def _records_in(value: object, source: Input) -> list[object]:
     """A list of records, alone or under a key; or columns, as pandas writes them; or one record."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
+    name = source.name
     lists = {key: inner for key, inner in value.items() if isinstance(inner, list) and inner}
     names, data = lists.get("columns"), lists.get("data")
     if names and data and all(isinstance(r, list) and len(r) == len(names) for r in data):
         return [_object(list(zip(map(cell_text, names), row, strict=True))) for row in data]
+    if data and set(value) == {"name", "index", "data"}:
+        return data
     nested = [key for key, inner in lists.items() if isinstance(inner[0], dict)]
     if "text" in value and isinstance(value["text"], str):
         return [value]
@@ -181,13 +199,19 @@ def _records_in(value: object, name: str) -> list[object]:
     if (holders := nested or list(lists))[1:]:
         raise CorpusError(f"{name!r} has several lists: {listed(holders)}. Give each its own file.")
     if holders:
-        notify(f"Reading the list {holders[0]!r:.60} of {name!r}.")
+        source.notify(f"list {holders[0]}", f"Reading the list {holders[0]!r:.60} of {name!r}.")
         return lists[holders[0]]
     inners = list(value.values())
+    names_text = any(key.strip().casefold() in TEXT_NAMES for key in value)
+    by_id = all(map(str.isdigit, value)) or (len(value) >= _FEWEST_NAMED_TEXTS and not names_text)
+    if inners and by_id and all(inner is None or type(inner) is str for inner in inners):
+        source.notify("values", f"Reading each value in {name!r} as a row, without its key.")
+        return inners
     if inners and all(isinstance(inner, dict) for inner in inners):
-        numbered = list(inners[0])
-        if all(map(str.isdigit, numbered)) and all(list(inner) == numbered for inner in inners):
-            return [{key: value[key][row] for key in value} for row in numbered]
+        rows = list(inners[0])
+        is_index = all(map(str.isdigit, rows)) or (names_text and bool(inners[1:]))
+        if is_index and all(list(inner) == rows for inner in inners):
+            return [{key: value[key][row] for key in value} for row in rows]
         if all(inner.keys() == inners[0].keys() for inner in inners) and inners[1:]:
             return inners
     return [value]

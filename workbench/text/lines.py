@@ -5,20 +5,26 @@ import io
 from collections.abc import Iterator
 from itertools import chain
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError
 from workbench.text.encodings import encoding_of
 from workbench.text.options import REPLACING, option
 from workbench.text.sources import Input
 
 _READ_BYTES = 1 << 16
 _SAMPLE_BYTES = 1 << 20
+# Windows adds it to files that were joined with copy.
+_END_OF_FILE = "\x1a"
 
 
 def line_blocks(source: Input) -> Iterator[list[str]]:
     """Every line without its line end, blank ones too, as soon as it can be read."""
+    doubled = None
     for text, line_end in runs_of_lines(source):
+        if doubled is None:
+            # What Python writes on Windows, when it is given lines that already end in CRLF.
+            doubled = text.count("\r\r\n") == text.count("\n") > 1
         if line_end == "\n" and "\r" in text:
-            text = text.replace("\r\n", "\n")
+            text = (text.replace("\r\r\n", "\n") if doubled else text).replace("\r\n", "\n")
         lines = text.split(line_end)
         if not lines[-1]:
             lines.pop()
@@ -56,7 +62,8 @@ def runs_of_lines(source: Input) -> Iterator[tuple[str, str]]:
     line, length = 1, 0
     for text in chain([start], texts, [""]):
         cut = text.rfind(line_end) + 1
-        if (cut or not text) and (whole := "".join([*unfinished, text[:cut]])):
+        whole = "".join([*unfinished, text[:cut]]) if cut or not text else ""
+        if whole and (line == 1 or whole != _END_OF_FILE):
             if len(whole) > most:
                 for number, part in enumerate(whole.split(line_end), line):
                     if len(part.removesuffix("\r")) > most:
@@ -79,7 +86,7 @@ def decoded_blocks(source: Input) -> Iterator[str]:
                 block += more
         else:
             block = file.read(_READ_BYTES if source.encoding else _SAMPLE_BYTES)
-        encoding = source.encoding or encoding_of(block, source.name, source.options.encoding)
+        encoding = source.encoding or encoding_of(block, source)
         source.encoding = encoding
         replacing = encoding == REPLACING
         codec = "utf-8" if replacing else encoding
@@ -92,8 +99,9 @@ def decoded_blocks(source: Input) -> Iterator[str]:
                 line += error.object[: error.start].decode(codec, "replace").count("\n")
                 if not replacing:
                     raise _undecodable(source, line, error.object[error.start]) from None
-                notify(
-                    f"Replacing bytes that are not UTF-8 in {source.name!r}, from line {line:,}."
+                source.notify(
+                    "replacing",
+                    f"Replacing bytes that are not UTF-8 in {source.name!r}, from line {line:,}.",
                 )
                 decoder.errors = "replace"
                 text = decoder.decode(block, not block)

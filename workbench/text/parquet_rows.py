@@ -1,75 +1,124 @@
 """Parquet files, a few rows at a time. A field inside another is the column `outer.inner`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-from workbench.text.options import Reading
-from workbench.text.packing import check_unpacked, refusing_damage
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from workbench.errors import CorpusError
+from workbench.text.lines import too_long
+from workbench.text.options import Reading, listed
+from workbench.text.packing import refusing_damage
+from workbench.text.parquet_batches import Batches, check_size
+from workbench.text.parquet_sizes import cell_sizes, leaf_types
 from workbench.text.rows import Rows, cell_text
 from workbench.text.sources import Input
 
-_BATCH_ROWS = 256
+# A batch may hold its repeats folded, so it is written out a slice at a time.
+_SLICE_BYTES = 1 << 20
+_MOST_CHARACTER_BYTES = 4
+
+
+class _NotTextError(CorpusError):
+    pass
 
 
 class ParquetRows(Rows):
     def __init__(self, source: Input) -> None:
         self._source = source
-        with self._opened() as file:
+        with self._opened() as stream:
+            file = pq.ParquetFile(stream)
+            self._metadata = file.metadata
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            self._check(sum(group.total_byte_size for group in groups))
-            empty = file.schema_arrow.empty_table()
-            # The column of the file from which each of ours comes.
-            self._outer = {
-                inner: name
-                for place, name in enumerate(empty.column_names)
-                for inner in _flat(empty.select([place])).column_names
-            }
-        self.reading = Reading(name=source.name, format="parquet", columns=tuple(self._outer))
+            check_size(self._source, sum(group.total_byte_size for group in groups))
+            schema = file.schema_arrow
+            # The column of the file from which each of ours comes, and each innermost one.
+            fields = [(inner, field.name) for field in schema for inner in _fields(field)]
+            self._outer = {inner.name: outer for inner, outer in fields}
+            self._kinds = {inner.name: inner.type for inner, _ in fields}
+            self._leaf_owners = [field.name for field in schema for _ in leaf_types(field.type)]
+        if binary := [name for name in self._outer if self._is_binary(name)]:
+            source.notify(
+                f"binary {binary}",
+                f"Left out what is not text in {source.name!r}: the column {listed(binary)}.",
+            )
+        columns = tuple(name for name in self._outer if name not in binary)
+        if not columns:
+            raise CorpusError(f"{source.name!r} has no column of text. Give a table that has.")
+        self.reading = Reading(name=source.name, format="parquet", columns=columns)
 
     def __iter__(self) -> Iterator[list[str]]:
-        for columns in self._batches(list(self._outer)):
+        for columns in self._slices(self.reading.columns):
             yield from map(list, zip(*columns, strict=True))
 
     def cells(self, index: int) -> Iterator[str]:
-        return chain.from_iterable(c for (c,) in self._batches([self.reading.columns[index]]))
+        return chain.from_iterable(c for (c,) in self._slices([self.reading.columns[index]]))
 
-    def _batches(self, names: list[str]) -> Iterator[list[list[str]]]:
-        import pyarrow as pa
+    def holds_lists(self, index: int) -> bool:
+        return bool(self._kinds[self.reading.columns[index]].num_fields)
 
-        size = 0
-        outer = list(dict.fromkeys(self._outer[name] for name in names))
-        with self._opened() as file:
-            for batch in file.iter_batches(_BATCH_ROWS, columns=outer, use_threads=False):
-                # Repeated values are stored once, so the file's own figure can be far too low.
-                self._check(size := size + batch.nbytes)
+    def _is_binary(self, name: str) -> bool:
+        """Bytes may be images or sound, but some writers also store text as bytes."""
+        if any("binary" in str(kind) for kind in leaf_types(self._kinds[name])):
+            try:
+                next(self._slices([name]), None)
+            except _NotTextError:
+                return True
+        return False
+
+    def _slices(self, names: Sequence[str]) -> Iterator[list[list[str]]]:
+        outer = {self._outer[name] for name in names}
+        places = [place for place, owner in enumerate(self._leaf_owners) if owner in outer]
+        size = rows = 0
+        longest = _MOST_CHARACTER_BYTES * (self._source.limits.document_characters + 1)
+        with self._opened() as stream:
+            for batch in filter(len, Batches(self._source, stream, self._metadata, places)):
                 batch.validate(full=True)
                 table = _flat(pa.Table.from_batches([batch]))
-                yield [_texts(table.column(name)) for name in names]
+                columns = [table.column(name).chunk(0) for name in names]
+                sizes = np.array([cell_sizes(column) for column in columns])
+                check_size(self._source, size := size + int(sizes.sum()))
+                if (over := (sizes > longest).any(axis=0)).any():
+                    raise too_long(self._source, rows + int(over.argmax()) + 1, "Row")
+                ends, start = np.cumsum(sizes.sum(axis=0)), 0
+                while start < len(batch):
+                    count = int(ends.searchsorted(ends[start] + _SLICE_BYTES)) - start
+                    yield [self._texts(n, table[n].slice(start, count).chunk(0)) for n in names]
+                    start += count
+                rows += len(batch)
 
-    def _check(self, size: int) -> None:
-        check_unpacked(self._source.name, size, size, self._source.limits.unpacked_bytes)
+    def _texts(self, name: str, column: Any) -> list[str]:
+        if pa.types.is_dictionary(column.type):
+            column = column.dictionary_decode()
+        if pa.types.is_float32(column.type):
+            # Widened as it is, 0.1 would read as 0.10000000149011612.
+            column = column.cast(pa.string()).cast(pa.float64())
+        try:
+            return list(map(cell_text, column.to_pylist()))
+        except UnicodeDecodeError:
+            raise _NotTextError(
+                f"The column {name!r:.60} of {self._source.name!r} has bytes that are not UTF-8. "
+                "Save it as strings, or drop it."
+            ) from None
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        import pyarrow.parquet as pq
-
         source = self._source
         with source.open_seekable() as stream, refusing_damage(source.name, "a Parquet file"):
-            yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            yield stream
+
+
+def _fields(field: Any) -> list[Any]:
+    if not pa.types.is_struct(field.type):
+        return [field]
+    return [found for inner in field.flatten() for found in _fields(inner)]
 
 
 def _flat(table: Any) -> Any:
     while (flatter := table.flatten()).schema != table.schema:
         table = flatter
     return table
-
-
-def _texts(column: Any) -> list[str]:
-    import pyarrow as pa
-
-    if pa.types.is_float32(column.type):
-        # Widened as it is, 0.1 would read as 0.10000000149011612.
-        column = column.cast(pa.string()).cast(pa.float64())
-    return list(map(cell_text, column.to_pylist()))

@@ -20,6 +20,9 @@ class Rows(ABC):
     def cells(self, index: int) -> Iterator[str]:
         return map(itemgetter(index), self)
 
+    def holds_lists(self, index: int) -> bool:
+        return False
+
     def find_all_columns(self) -> None:  # noqa: B027
         """Only JSONL can have columns that its first rows do not show."""
 

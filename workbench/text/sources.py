@@ -7,14 +7,15 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import cast
+from typing import BinaryIO, cast
 
 from workbench.errors import CorpusError, SettingError, StorageError
-from workbench.files import PathLike
+from workbench.files import PathLike, clear_stale_partials, open_scratch
 from workbench.limits import current_limits, shown_bytes
+from workbench.text.notices import FileNotices
 from workbench.text.options import ReadOptions
 from workbench.text.packing import PACKED_SUFFIXES, is_packed, unpacked
 
@@ -35,9 +36,21 @@ class Configured:
 
     source: "Source"
     options: ReadOptions
+    # Columns that the user named, for whatever purpose. They show which line is the header.
+    columns: tuple[str, ...] = ()
 
 
 Source = PathLike | Upload | Configured
+
+
+def with_columns(source: Source, *columns: str | None) -> Source:
+    """Have every pass over a table seek its header by the same names, and so find the same rows."""
+    named = tuple(column for column in columns if column is not None)
+    return Configured(source, options_of(source), named) if named else source
+
+
+def _columns_in(source: Source) -> tuple[str, ...]:
+    return (*source.columns, *_columns_in(source.source)) if isinstance(source, Configured) else ()
 
 
 def bare(source: Source) -> PathLike | Upload:
@@ -57,11 +70,40 @@ def shown_name(path: PathLike) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
+class PipeCopy(os.PathLike[str]):
+    """A pipe gives its bytes only once. This scratch file has them, and goes when unused."""
+
+    def __init__(self, pipe: "Input") -> None:
+        self.name: str = pipe.name
+        with pipe.open_stored() as content:
+            try:
+                clear_stale_partials(folder := Path(tempfile.gettempdir()))
+                file, self._path = open_scratch(folder, 0o600)
+                weakref.finalize(self, _discard, file, self._path)
+                shutil.copyfileobj(content, file)
+                file.flush()
+            except OSError as error:
+                raise StorageError(
+                    f"Cannot keep a copy of {self.name!r} in the temporary folder: "
+                    f"{error.strerror}. Make room, or give a file instead."
+                ) from error
+
+    def __fspath__(self) -> str:
+        return str(self._path)
+
+
+def _discard(file: BinaryIO, path: Path) -> None:
+    with suppress(OSError):
+        file.close()
+    path.unlink(missing_ok=True)
+
+
 class Input:
     """One file's name and bytes, with the options and limits that it is read under."""
 
     def __init__(self, source: Source, name: str | None = None) -> None:
         self.options, self.limits = options_of(source), current_limits()
+        self.named_columns, self.notices = _columns_in(source), FileNotices()
         # Set by whoever first reads it as text.
         self.encoding: str | None = None
         self._source = source = bare(source)
@@ -70,12 +112,15 @@ class Input:
                 f"A source is a path or an Upload, not {type(source).__name__}. "
                 "Give several as separate arguments: read_corpus(*paths)."
             )
-        if isinstance(source, Upload):
+        if isinstance(source, Upload | PipeCopy):
             self.name = name or source.name
         elif source == STANDARD_INPUT:
             self.name = "standard input"
         else:
             self.name = name or shown_name(Path(source).name or source)
+
+    def notify(self, kind: str, message: str) -> None:
+        self.notices.give(self.name, kind, message)
 
     @property
     def suffix(self) -> str:
@@ -143,12 +188,9 @@ class Input:
             return file.read(size)
 
     def repeatable(self) -> "Input":
-        """Let it be read again. A pipe gives its bytes only once, so they go to a scratch file."""
+        """Let it be read again, even if it is a pipe."""
         if self.is_pipe:
-            with self.open_stored() as pipe, tempfile.NamedTemporaryFile(delete=False) as scratch:
-                weakref.finalize(self, Path(scratch.name).unlink, missing_ok=True)
-                shutil.copyfileobj(pipe, scratch)
-            self._source = scratch.name
+            self._source = PipeCopy(self)
         return self
 
 

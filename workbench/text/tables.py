@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError
 from workbench.text.delimited import DelimitedRows
 from workbench.text.formats import format_of
-from workbench.text.headers import SAMPLED_ROWS, TEXT_NAMES
+from workbench.text.headers import SAMPLED_ROWS, TEXT_NAMES, Names
 from workbench.text.json_rows import JsonRows
 from workbench.text.lines import too_long
 from workbench.text.options import Reading, listed, option
-from workbench.text.parquet_rows import ParquetRows
 from workbench.text.rows import Rows
 from workbench.text.sources import Input
 from workbench.text.workbook_rows import WorkbookRows
@@ -24,7 +23,8 @@ class Table:
     def __init__(self, source: Input, format: str | None = None, wanted: str | None = None) -> None:
         self.name = source.name
         self._source = source.repeatable()
-        self._rows = _rows(source, format or format_of(source), wanted)
+        names = frozenset(n.strip().casefold() for n in (wanted, *source.named_columns) if n)
+        self._rows = _rows(source, format or format_of(source), names)
 
     @property
     def reading(self) -> Reading:
@@ -51,6 +51,15 @@ class Table:
     def find_all_columns(self) -> None:
         self._rows.find_all_columns()
 
+    def warn_of_lists(self, index: int) -> None:
+        if self._rows.holds_lists(index):
+            name = self.columns[index]
+            self._source.notify(
+                f"lists in {name}",
+                f"The column {name!r:.60} of {self.name!r} holds lists, which are read as JSON, "
+                "with their brackets and escapes. For the text alone, join each into one string.",
+            )
+
     def find(self, column: str) -> int | None:
         """The column of exactly this name, or else the only one that differs in case or spaces."""
         if column in self.columns:
@@ -71,27 +80,32 @@ class Table:
                 f"{self.name!r} has {fault}.{other} Choose the column from: {listed(self.columns)}."
             )
         if column is None and announce:
-            notify(f"Reading the column {self.columns[index]!r:.80} of {self.name!r}.")
+            name = self.columns[index]
+            self._source.notify(
+                f"column {name}", f"Reading the column {name!r:.80} of {self.name!r}."
+            )
         return index
 
     def _evident_column(self) -> int | None:
-        rows, columns = list(islice(self, SAMPLED_ROWS)), self.columns
+        columns = self.columns
         if len(columns) <= 1:
             return 0 if columns else None
         if (index := self.find("text")) is not None:
             return index
-        letters = [
-            sum(sum(map(str.isalpha, row[index][:1000])) for row in rows)
-            for index in range(len(columns))
-        ]
+        letters = [0] * len(columns)
+        for row in islice(self, SAMPLED_ROWS):
+            for index, cell in enumerate(row):
+                letters[index] += sum(map(str.isalpha, cell[:1000]))
         second, most = sorted(letters)[-2:]
         index = letters.index(most)
         lead = 1 if columns[index].casefold() in TEXT_NAMES else 3
         return index if most > lead * second else None
 
 
-def _rows(source: Input, format: str, wanted: str | None) -> Rows:
+def _rows(source: Input, format: str, wanted: Names) -> Rows:
     if format == "parquet":
+        from workbench.text.parquet_rows import ParquetRows
+
         return ParquetRows(source)
     if format == "xlsx":
         return WorkbookRows(source, wanted)

@@ -17,8 +17,12 @@ from workbench.text.sources import Input
 
 _OPENING = "# tokenizer-workbench word counts "
 _HEADER, _FOOTER = f"{_OPENING}1", "# end"
-_COLUMN_NAMES = re.compile(r'\s*"?(word|token)"?\s*,\s*"?(count|frequency)"?\s*', re.IGNORECASE)
-_LINE = re.compile(r"(.+), *([0-9]{1,15})\s*", re.DOTALL)
+# pandas puts its index first, with no name. In `value_counts` that index is the words.
+_COLUMN_NAMES = re.compile(
+    r'(?:(?P<index>[,;\t])? *"?(?:word|token)"? *)?(?P<mark>[,;\t]) *"?(?:count|frequency)"?\s*',
+    re.IGNORECASE,
+)
+_LINES = {mark: re.compile(rf"(.+){mark} *([0-9]{{1,15}})\s*", re.DOTALL) for mark in ",;\t"}
 _FEWEST_BARE_LINES = 3
 
 
@@ -27,7 +31,8 @@ def looks_like_counts(first_lines: Sequence[str]) -> bool:
     lines = [line for line in first_lines if line.strip()]
     if lines and (lines[0].startswith(_OPENING) or _COLUMN_NAMES.fullmatch(lines[0])):
         return True
-    words = {found[1] for line in lines if (found := _LINE.fullmatch(line))}
+    # A word is never counted 0 times, but a short text may well have the label 0.
+    words = {found[1] for found in map(_LINES[","].fullmatch, lines) if found and int(found[2])}
     several = re.compile(r"\w\W*[\s,;]\W*\w")
     return len(words) == len(lines) >= _FEWEST_BARE_LINES and not any(map(several.search, words))
 
@@ -38,6 +43,7 @@ class CountsFile:
 
     def __iter__(self) -> Iterator[tuple[str, int]]:
         name, style, ended = self.source.name, "", False
+        mark, indexed = ",", False
         for number, line in enumerate(all_lines(self.source), 1):
             if not line.strip():
                 continue
@@ -49,11 +55,15 @@ class CountsFile:
                 style, ended = "ours", False
             elif style == "ours" and line.rstrip(", ") == _FOOTER:
                 ended = True
-            elif not style and _COLUMN_NAMES.fullmatch(line):
-                style = "csv"
+            elif not style and (names := _COLUMN_NAMES.fullmatch(line)):
+                style, mark, indexed = "csv", names["mark"], bool(names["index"])
             else:
-                style = style or "bare"
-                found = _LINE.fullmatch(line)
+                if not style:
+                    style, mark = (
+                        "bare",
+                        next((m for m in _LINES if _LINES[m].fullmatch(line)), ","),
+                    )
+                found = _LINES[mark].fullmatch(line.partition(mark)[2] if indexed else line)
                 if not found or not (word := _word_of(found[1], style)):
                     raise CorpusError(
                         f"Line {number:,} of {name!r} is {line[:40]!r}. In a file of word counts, "

@@ -1,0 +1,112 @@
+"""Files as pandas, Windows and scrapers leave them, and folders full of them."""
+
+import pandas as pd
+import pytest
+
+from workbench.errors import CorpusError, collect_notices
+from workbench.text.corpus import read_corpus
+from workbench.text.sources import Upload
+
+TEXTS = ["red fox", "old hen"]
+SERIES = pd.Series(TEXTS)
+
+
+def read(name, content, **options):
+    content = content if isinstance(content, bytes) else content.encode()
+    with collect_notices() as notices:
+        corpus = read_corpus(Upload(name, content), **options)
+        return list(corpus.counts_files[0] if corpus.counts_files else corpus), " ".join(notices)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", SERIES.to_csv()),
+        ("a.csv", SERIES.to_csv(index=False)),
+        ("a.csv", pd.DataFrame(zip(TEXTS, [1, 0], strict=True)).to_csv(index=False)),
+        ("a.csv", "0,red fox\n1,old hen\n"),
+        ("a.json", SERIES.to_json()),
+        ("a.json", SERIES.to_json(orient="split")),
+        ("a.json", pd.DataFrame({"text": TEXTS, "n": 1}, index=["x", "y"]).to_json()),
+        ("a.jsonl", '[{"text": "red fox"}]\n[]\n[{"text": "old hen"}]'),
+        ("a.txt", "Ticket ID\tText\r\n1\tred fox\r\n2\told hen\r\n".encode("utf-16")),
+        ("a.txt", "red fox\r\r\nold hen\r\r\n"),
+        ("a.txt", "red fox\r\nold hen\r\n\x1a"),
+        ("a.csv", '\ufeff"id","text"\n1,red fox\n\ufeff"id","text"\n2,old hen\n\x1a'),
+        ("a.csv", ", text\n0,red fox\n, text\n0,old hen\n"),
+    ],
+)
+def test_the_same_documents_as_a_clean_file(name, content):
+    assert read(name, content)[0] == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("a.txt", "Nr\tAntwort\n1\tred fox\n", "--input-format tsv"),
+        ("a.txt", "id,review\n1,red fox\n", "--input-format csv"),
+        ("a.json", '[{"text": ["red fox"]}]', "holds lists"),
+    ],
+)
+def test_a_likely_misreading_is_announced(name, content, said):
+    assert said in read(name, content)[1]
+
+
+@pytest.mark.parametrize("content", ["\tif a:\n\treturn\n", "Well, no.\nOh, yes.\n"])
+def test_indented_code_and_prose_are_not_taken_for_tables(content):
+    assert read("a.txt", content) == (content.splitlines(), "")
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("word;count\nred;3\nfox;1\n", {}),
+        (",word,count\n0,red,3\n1,fox,1\n", {}),
+        (pd.Series(["red", "red", "red", "fox"]).value_counts().to_csv(), {}),
+        ("red\t3\nfox\t1\n", {"format": "counts"}),
+    ],
+)
+def test_word_counts_keep_their_counts(content, options):
+    assert read("a.csv", content, **options)[0] == [("red", 3), ("fox", 1)]
+
+
+def test_labelled_text_without_spaces_is_not_word_counts():
+    assert read("a.csv", "很好,1\n太差了,0\n还不错,1\n")[0] == ["很好", "太差了", "还不错"]
+
+
+LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("a.txt", LFS, "git lfs pull"),
+        ("a.parquet", LFS, "git lfs pull"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0", "old or locked"),
+        ("a.xls", "<html><table>", "web page"),
+        ("a.feather", b"ARROW1\0\0", "Arrow"),
+    ],
+)
+def test_what_only_seems_to_be_data_is_refused_for_what_it_is(name, content, said):
+    with pytest.raises(CorpusError, match=said):
+        read(name, content)
+
+
+def test_a_folder_gives_each_kind_of_notice_once(tmp_path):
+    (folder := tmp_path / "shards").mkdir()
+    for number in range(40):
+        table = f"Report {number}\n\nid,text\n1,déjà vu\nid,text\n"
+        (folder / f"{number:02}.csv").write_text(table, "cp1252" if number else "utf-16-le")
+    with collect_notices() as notices:
+        corpus = read_corpus(folder)
+        assert [*corpus, *corpus] == ["déjà vu"] * 80
+    wide, western, header, column, repeat, repeats = notices
+    assert "'shards/00.csv' as utf-16-le" in wide
+    assert "same goes" not in wide
+    assert "'shards/01.csv' as cp1252" in western
+    assert western.endswith("The same goes for 'shards/02.csv', 'shards/03.csv' and 36 more.")
+    assert header.startswith("Taking line 3")
+    assert header.endswith("and 37 more.")
+    assert column.endswith("and 37 more.")
+    assert repeat == "Skipped a repeat of the header in 'shards/00.csv'."
+    assert repeats.endswith("'shards/01.csv'. Any more files like this are not named.")
