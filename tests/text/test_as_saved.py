@@ -63,11 +63,24 @@ def test_indented_code_and_prose_are_not_taken_for_tables(content):
         ("word;count\nred;3\nfox;1\n", {}),
         (",word,count\n0,red,3\n1,fox,1\n", {}),
         (pd.Series(["red", "red", "red", "fox"]).value_counts().to_csv(), {}),
+        ('"word","count"\n"red","3"\n,\nfox,1.0\n', {}),
+        ("Top words\n\nCount,Word,tag\n3,red,a\n1,fox,n\n0,hen,n\n", {}),
+        ("sep=;\nword;count;\nred;3;\nfox;1;\n", {}),
+        ('{"word": "red", "count": 3}\n{"word": "fox", "count": 1}', {}),
         ("red\t3\nfox\t1\n", {"format": "counts"}),
     ],
 )
 def test_word_counts_keep_their_counts(content, options):
-    assert read("a.csv", content, **options)[0] == [("red", 3), ("fox", 1)]
+    name = "a.jsonl" if content.startswith("{") else "a.csv"
+    assert read(name, content, **options)[0] == [("red", 3), ("fox", 1)]
+
+
+def test_a_table_of_counts_gives_its_words_if_asked_and_refuses_a_bad_count():
+    assert read("a.csv", "count,word\nmany,red\n", column="word")[0] == ["red"]
+    with pytest.raises(CorpusError, match=r"Row 1 .* 'many'"):
+        read("a.csv", "count,word\nmany,red\n")
+    with pytest.raises(CorpusError, match="Line 2 "):
+        read("a.csv", 'word,count\nred,"3,250"\n')
 
 
 def test_labelled_text_without_spaces_is_not_word_counts():

@@ -15,6 +15,8 @@ from workbench.text.sources import Upload
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.errors.WorkbenchWarning")
 DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "data_page_size": 1 << 30}
+# A pool must outlive whatever was allocated from it.
+POOLS = []
 # 100 MB, once written out.
 REPEATS = pa.DictionaryArray.from_arrays([None] * 20 + [0] * 500, ["word " * 40_000])
 
@@ -55,10 +57,6 @@ def test_repeats_are_refused_in_little_memory(make):
         pa.set_memory_pool(usual)
 
 
-# A pool must outlive whatever was allocated from it.
-POOLS = []
-
-
 @pytest.mark.parametrize("batch_bytes", [1, 10**7])
 def test_cells_are_the_same_however_they_are_batched(batch_bytes, monkeypatch):
     monkeypatch.setattr(parquet_batches, "_BATCH_BYTES", batch_bytes)
@@ -83,6 +81,13 @@ def test_a_category_counts_as_its_cells_do_and_not_once_a_batch():
     source = upload({"text": pa.array(texts).dictionary_encode()})
     with limited(Limits(unpacked_bytes=500_000)):
         assert list(read_corpus(source)) == texts
+
+
+def test_an_index_at_odds_with_the_schema_is_refused_and_does_not_end_the_process():
+    optional, required = b"%\x02\x18\x04text", b"%\x00\x18\x04text"
+    content = upload({"text": ["a", "b"]}, store_schema=False).content.replace(optional, required)
+    with pytest.raises(CorpusError, match="damaged"):
+        list(read_corpus(Upload("a.parquet", content)))
 
 
 def test_images_are_left_out_and_text_stored_as_bytes_is_not():

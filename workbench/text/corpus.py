@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.errors import CorpusError, SettingError, notify
 from workbench.text.blocks import blocks_of
+from workbench.text.counts_table import counts_in
 from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP, format_of, warn_of_structure
 from workbench.text.gathering import files_of
 from workbench.text.lines import line_blocks
@@ -183,11 +184,11 @@ def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bo
         # Where nothing else says "table", asking for a part of one does: a pipe has no extension.
         asked = columns or (options.separator, options.header_line) != (None, None)
         if format == "counts":
-            otherwise = "" if options.format else f" If it is not, give {option('format')}."
-            file.notify("counts", f"Reading {file.name!r} as word counts.{otherwise}")
             parts.append(CountsFile(file))
         elif format != "text":
-            parts.append(Table(file, format, column))
+            table = Table(file, format, column)
+            may_count = counts and not columns and not options.format
+            parts.append((counts_in(table, file) if may_count else None) or table)
         elif asked and no_tables and options.format != "text":
             parts.append(table := Table(file, "csv", column))
             if missing := [name for name in columns if table.find(name) is None]:
@@ -200,6 +201,9 @@ def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bo
             # Reading a little now also refuses a binary file before any work starts.
             if warn:
                 warn_of_structure(file)
+        if isinstance(parts[-1], CountsFile):
+            otherwise = "" if options.format else f" If it is not, give {option('format')}."
+            file.notify("counts", f"Reading {file.name!r} as word counts.{otherwise}")
     return parts
 
 

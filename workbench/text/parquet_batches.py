@@ -50,15 +50,15 @@ class Batches:
         self._kinds = [k for field in self._folding.schema_arrow for k in leaf_types(field.type)]
 
     def __iter__(self) -> Iterator[Any]:
-        groups = range(self._metadata.num_row_groups)
-        leaves = [[self._leaf(group, place) for place in self._places] for group in groups]
-        check_size(self._source, sum(leaf.least_bytes for some in leaves for leaf in some))
+        metadata = self._metadata
+        counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        groups = {group: self._leaves(group) for group, rows in enumerate(counts) if rows}
+        check_size(self._source, sum(leaf.least_bytes for g in groups.values() for leaf in g))
         usual = self._file([])
-        for group in groups:
-            if rows := self._metadata.row_group(group).num_rows:
-                at_once, folded = self._plan(group, rows, leaves[group])
-                reader = (self._file(folded) if folded else usual).reader
-                yield from reader.iter_batches(at_once, [group], self._places, use_threads=False)
+        for group, leaves in groups.items():
+            at_once, folded = self._plan(group, counts[group], leaves)
+            reader = (self._file(folded) if folded else usual).reader
+            yield from reader.iter_batches(at_once, [group], self._places, use_threads=False)
 
     def _plan(self, group: int, rows: int, leaves: list[_Leaf]) -> tuple[int, list[int]]:
         """How many rows to read at once, and which columns to keep folded."""
@@ -97,6 +97,11 @@ class Batches:
             if len(array.dictionary):
                 return int(cell_sizes(array.dictionary).max())
         return 0
+
+    def _leaves(self, group: int) -> list[_Leaf]:
+        # Asked about a damaged column, pyarrow ends the process. Reading no rows of it only raises.
+        next(self._folding.reader.iter_batches(0, [group], self._places, use_threads=False), None)
+        return [self._leaf(group, place) for place in self._places]
 
     def _leaf(self, group: int, place: int) -> _Leaf:
         chunk = self._metadata.row_group(group).column(place)

@@ -17,12 +17,17 @@ from workbench.text.sources import Input
 
 _OPENING = "# tokenizer-workbench word counts "
 _HEADER, _FOOTER = f"{_OPENING}1", "# end"
+WORD_NAMES, COUNT_NAMES = ("word", "token"), ("count", "frequency")
+# pandas writes 3.0 for 3 in a column that once had a gap.
+COUNT = r' *(?P<quote>"?)(?P<count>[0-9]{1,15})(?:\.0)?(?P=quote)\s*'
 # pandas puts its index first, with no name. In `value_counts` that index is the words.
 _COLUMN_NAMES = re.compile(
-    r'(?:(?P<index>[,;\t])? *"?(?:word|token)"? *)?(?P<mark>[,;\t]) *"?(?:count|frequency)"?\s*',
+    rf'(?:(?P<index>[,;\t])? *"?(?:{"|".join(WORD_NAMES)})"? *)?'
+    rf'(?P<mark>[,;\t]) *"?(?:{"|".join(COUNT_NAMES)})"?\s*',
     re.IGNORECASE,
 )
-_LINES = {mark: re.compile(rf"(.+){mark} *([0-9]{{1,15}})\s*", re.DOTALL) for mark in ",;\t"}
+_LINES = {mark: re.compile(f"(.+){mark}{COUNT}", re.DOTALL) for mark in ",;\t"}
+_BARE_LINE = re.compile(r"(.+), *([0-9]{1,15})\s*", re.DOTALL)
 _FEWEST_BARE_LINES = 3
 
 
@@ -32,7 +37,7 @@ def looks_like_counts(first_lines: Sequence[str]) -> bool:
     if lines and (lines[0].startswith(_OPENING) or _COLUMN_NAMES.fullmatch(lines[0])):
         return True
     # A word is never counted 0 times, but a short text may well have the label 0.
-    words = {found[1] for found in map(_LINES[","].fullmatch, lines) if found and int(found[2])}
+    words = {found[1] for found in map(_BARE_LINE.fullmatch, lines) if found and int(found[2])}
     several = re.compile(r"\w\W*[\s,;]\W*\w")
     return len(words) == len(lines) >= _FEWEST_BARE_LINES and not any(map(several.search, words))
 
@@ -45,7 +50,7 @@ class CountsFile:
         name, style, ended = self.source.name, "", False
         mark, indexed = ",", False
         for number, line in enumerate(all_lines(self.source), 1):
-            if not line.strip():
+            if not line.strip() or (style == "csv" and not line.strip(mark)):
                 continue
             if line.startswith(_OPENING) and style in ("", "ours"):
                 if line.rstrip(", ") != _HEADER:
@@ -69,7 +74,7 @@ class CountsFile:
                         f"Line {number:,} of {name!r} is {line[:40]!r}. In a file of word counts, "
                         "each line needs a word, a comma and a whole number."
                     )
-                if count := int(found[2]):
+                if count := int(found["count"]):
                     yield word, count
         if style == "ours" and not ended:
             raise CorpusError(f"{name!r} is cut off: a {_FOOTER!r} line is missing. Copy it again.")

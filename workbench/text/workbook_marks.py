@@ -26,8 +26,8 @@ _BUILT_IN = {
 _LOCAL = "[local]"
 _CELL = re.compile(
     rb"""<(?P<prefix>(?:\w{1,20}:)?)c(?![^<>]*\st=["'](?:s|inlineStr)["'])(?P<tag>(?:\s[^<>]*)?)>
-    \s*(?P<computed><(?P=prefix)f\b[^<>]*(?:/>|>(?P<formula>[^<]*)</(?P=prefix)f>))?
-    \s*(?:<(?P=prefix)v\b[^<>]*(?:/>|>(?P<value>[^<]*)</(?P=prefix)v>))?\s*</(?P=prefix)c>""",
+    \s*+(?P<computed><(?P=prefix)f\b[^<>]*(?:/>|>(?P<formula>[^<]*)</(?P=prefix)f>))?
+    \s*+(?:<(?P=prefix)v\b[^<>]*(?:/>|>(?P<value>[^<]*)</(?P=prefix)v>))?\s*</(?P=prefix)c>""",
     re.VERBOSE,
 )
 _TYPE = re.compile(rb"""\st=["'](\w*)["']""")
