@@ -71,5 +71,7 @@ def test_the_app_is_served_to_this_machine_alone(tmp_path, page):
             page.goto(f"http://127.0.0.1:{port}/train")
             expect(page.get_by_role("heading", level=1)).to_have_text("Train")
             expect(page.locator(".stApp")).to_have_css("background-color", "rgb(18, 21, 28)")
+            server.terminate()
+            assert (server.wait(30), server.stderr.read()) == (0, "")
         finally:
             server.kill()

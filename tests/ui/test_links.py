@@ -7,6 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from workbench.ui.examples import EXAMPLES
 
 
 def opened(page, **query):
@@ -51,7 +52,8 @@ def test_compare_and_learn_come_back_as_they_were_linked():
 def test_a_damaged_link_opens_on_the_example_with_a_notice(page, query, words):
     app = opened(page, **query)
     assert words in said(app)
-    assert "current_text" not in app.session_state or "\ufffd" not in app.session_state.current_text
+    if page == "inspect":
+        assert app.session_state.current_draft.text == EXAMPLES["Prose"]
 
 
 def test_a_link_says_what_it_cannot_carry():

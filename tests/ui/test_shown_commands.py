@@ -11,6 +11,7 @@ from streamlit.testing.v1.util import patch_config_options
 import workbench as wb
 from tests.material import ROOT
 from tests.shell import commands_in, run
+from workbench.ui.live.draft import Draft
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +48,7 @@ def output_of(app, command, *more):
 @pytest.mark.parametrize("commands", [False, True])
 def test_inspect(commands):
     switches = {"commands_": commands, "commands__add_task_mask": True}
-    app = opened("inspect", current_text="-it's a $café [gMASK]", **switches)
+    app = opened("inspect", current_draft=Draft("-it's a $café [gMASK]"), copy_ids=True, **switches)
     (ids,) = (code.value for code in app.code if re.fullmatch(r"[\d ]+", code.value))
     *tables, _counts = output_of(app, "split").split("\n\n")
     printed = " ".join(table.splitlines()[1] for table in tables)

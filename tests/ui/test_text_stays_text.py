@@ -62,6 +62,7 @@ def test_every_page_and_a_restart(page, server, table, encoder):
         expect(page.get_by_test_id("wb-tokens")).to_have_attribute(
             "data-characters", str(len(BAIT))
         )
+        assert page.locator(EFFECTS).count() == 0
         page.get_by_role("link", name="Train").first.click()
         page.get_by_text("Upload files").click()
         upload = {"name": f"{BAIT}.csv", "mimeType": "text/csv", "buffer": table}
@@ -81,8 +82,13 @@ def test_every_page_and_a_restart(page, server, table, encoder):
                     settled(page)
                 assert page.locator(EFFECTS).count() == 0, title
                 assert page.get_by_test_id("stException").all_inner_texts() == [], title
-        page.goto("about:blank")
+        page.get_by_role("link", name="Inspect").first.click()
+        page.get_by_test_id("wb-editor").fill("typed")
+        expect(page.get_by_test_id("wb-counts")).to_contain_text("Characters5")
         server.restart()
+        # The new server gets the text from the browser.
+        page.wait_for_function("document.querySelector('textarea').editor.run.text === 'typed'")
+        expect(page.get_by_test_id("wb-counts")).to_contain_text("Characters5")
         page.goto(f"{server.url}/library")
         expect(card).to_contain_text(f"{encoder.vocab_size} entries")
     finally:

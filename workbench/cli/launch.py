@@ -2,7 +2,9 @@
 
 import errno
 import os
+import signal
 import socket
+import sys
 import threading
 import time
 from pathlib import Path
@@ -78,6 +80,9 @@ def _serve(host: str, port: int, no_browser: bool) -> None:
     from streamlit.web import cli
 
     threading.Thread(target=_announce, args=(host, port, library.folder), daemon=True).start()
+    # The server shuts down on either signal, and then passes it on to these.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
     cli.main(arguments, prog_name="streamlit")
 
 

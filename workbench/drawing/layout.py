@@ -54,7 +54,9 @@ def page_spans(text: str, length: int = PAGE_LENGTH) -> list[tuple[int, int]]:
         limit = start + length
         near = [text.rfind(mark, limit - length // 4, limit) for mark in "\n "]
         wanted = next((found + 1 for found in near if found >= 0), limit)
-        end = next(m.end() for m in _CLUSTER.finditer(text, start) if m.end() >= wanted)
+        # A cluster ends in the same place if it is read from the white space in it.
+        known = wanted - 1 if max(near) >= 0 else start
+        end = next(m.end() for m in _CLUSTER.finditer(text, known) if m.end() >= wanted)
         if end == len(text):
             break
         spans.append((start, end))

@@ -4,16 +4,22 @@ import atexit
 import os
 import subprocess
 import sys
-from functools import cache
+
+_compilers: list[subprocess.Popen[bytes]] = []
 
 
-@cache
 def compile_in_background() -> None:
     """Use another process: the compiler holds the GIL, which would stall typing in the app."""
-    silent = subprocess.DEVNULL
-    command = [sys.executable, "-m", __name__]
-    process = subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent)
-    atexit.register(process.terminate)
+    if not _compilers:
+        silent = subprocess.DEVNULL
+        command = [sys.executable, "-m", __name__]
+        _compilers.append(subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent))
+
+
+@atexit.register
+def stop_compiling() -> None:
+    for process in _compilers:
+        process.terminate()
 
 
 def compile_kernels() -> None:

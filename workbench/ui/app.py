@@ -38,9 +38,9 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.html(_FOLDER / "app.css")
-    if in_classroom():
-        welcome()
     with visitor_limits(), reporting():
+        if in_classroom():
+            welcome()
         # One container whatever it holds, so that a notice does not shift the page's elements.
         with st.container(key="wb-frame"):
             follow_link(page.url_path)

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from os.path import commonprefix
 
-import streamlit as st
-
 from workbench.adapters.layers import innermost
 from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder, Piece
 from workbench.ui import messages
 
 
-def show_counts(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> None:
+def counts_markup(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> str:
     decoded = encoder.decode(piece.id for piece in pieces)
     spelled_out = sum(piece.kind in ("escape", "byte") for piece in pieces)
     per_token = f"{len(text) / len(pieces):.2f}" if pieces else "–"
@@ -33,10 +31,11 @@ def show_counts(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> None:
         f'<div title="{meaning}"><dt>{name}</dt><dd>{value}</dd></div>'
         for name, value, meaning in figures
     )
-    st.html(f'<dl class="wb-counts" data-testid="wb-counts">{items}</dl>')
+    markup = f'<dl class="wb-counts" data-testid="wb-counts">{items}</dl>'
     if decoded != text:
         at = len(commonprefix([text, decoded]))  # noqa: RUF071 (these are not paths)
-        messages.notice(
+        markup += messages.notice_markup(
             f"Decoding gives a different text from character {at + 1:,}: "
             f"{text[at : at + 20]!r} comes back as {decoded[at : at + 20]!r}."
         )
+    return markup

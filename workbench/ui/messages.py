@@ -27,12 +27,12 @@ def success(text: str) -> None:
 
 
 @contextmanager
-def reporting(already_shown: Collection[str] = ()) -> Iterator[None]:
+def reporting(already_shown: Collection[str] = ()) -> Iterator[list[str]]:
     """Show the block's notices after it, and a refusal as a message instead of a traceback."""
     refusal = None
     with collect_notices() as notices:
         try:
-            yield
+            yield notices
         except WorkbenchError as caught:
             refusal = str(caught)
     for text in notices:
@@ -42,10 +42,18 @@ def reporting(already_shown: Collection[str] = ()) -> Iterator[None]:
         error(refusal)
 
 
+def notice_markup(text: str) -> str:
+    """For a notice within other markup. It must name none of the server's paths."""
+    return _markup("notice", "status", text)
+
+
 def _show(kind: str, role: str, text: str) -> None:
-    text = without_server_paths(text)
+    st.html(_markup(kind, role, without_server_paths(text)))
+
+
+def _markup(kind: str, role: str, text: str) -> str:
     safe = html.escape(_UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], text))
-    st.html(
+    return (
         f'<div class="wb-message wb-{kind}" role="{role}" data-testid="wb-{kind}">'
         f"<span>{safe}</span></div>"
     )

@@ -18,6 +18,7 @@ from workbench.ui.classroom import in_classroom
 from workbench.ui.classroom.rules import as_host
 from workbench.ui.classroom.visit import visitor_library
 from workbench.ui.examples import EXAMPLES
+from workbench.ui.live.draft import Draft
 from workbench.ui.popular import open_popular
 
 # Tokenizers by name, each with a way to open it.
@@ -35,12 +36,17 @@ def models() -> dict[str, str]:
     return allowed_models() if in_classroom() else POPULAR
 
 
+def current_draft() -> Draft:
+    draft: Draft = st.session_state.setdefault("current_draft", Draft(EXAMPLES["Prose"]))
+    return draft
+
+
 def current_text() -> str:
-    return str(st.session_state.get("current_text", next(iter(EXAMPLES.values()))))
+    return current_draft().text
 
 
 def set_text(text: str) -> None:
-    st.session_state["current_text"] = text
+    current_draft().replace(text)
 
 
 def tokenizers() -> Offers:

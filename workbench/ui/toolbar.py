@@ -20,7 +20,9 @@ def toolbar(page: str) -> None:
         st.html(_LARGE)
 
 
-@st.fragment
+# Streamlit reruns a page when it reconnects only if something on it has a timer. Without that run,
+# every fragment is dead after a restart of the server or a laptop's sleep.
+@st.fragment(run_every=24 * 3600)
 @visitor_limits()
 def _share(page: str) -> None:
     # Opening it runs this again, since the text may have changed in a fragment of its own.

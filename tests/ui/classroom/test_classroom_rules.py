@@ -22,7 +22,7 @@ from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.cli import main
 from workbench.errors import collect_notices
 from workbench.limits import current_limits
-from workbench.ui.classroom import in_classroom, shelves, visitor_limits, waiting
+from workbench.ui.classroom import in_classroom, seats, shelves, visitor_limits, waiting
 from workbench.ui.classroom.detection import is_direct
 from workbench.ui.classroom.paths import without_server_paths
 from workbench.ui.classroom.rules import LIMITS, as_host
@@ -105,6 +105,31 @@ def test_only_idle_shelves_expire():
     active.touch()
     room.drop_stale()
     assert (idle.names(), active.names()) == ([], ["mine"])
+
+
+def test_a_full_room_takes_a_visitor_only_in_place_of_one_who_left(monkeypatch):
+    monkeypatch.setattr(seats, "MOST_TABS", 2)
+    room = seats.Seats()
+    for tab in "aba":
+        room.take(tab, lambda tab: True)
+    with pytest.raises(wb.WorkbenchError, match="is full"):
+        room.take("c", lambda tab: True)
+    assert not room.admit("c", "file", 1)
+    room.take("c", lambda tab: tab != "a")
+    assert [tab in room for tab in "abc"] == [False, True, True]
+
+
+def test_uploads_that_wait_are_bounded_for_each_tab():
+    room, full = seats.Seats(), LIMITS.upload_bytes
+    for tab in "ab":
+        room.take(tab, lambda tab: True)
+    assert not room.admit("a", "huge", 2 * full)
+    assert [room.admit("a", file, full) for file in "12334"] == [True] * 4 + [False]
+    assert room.admit("b", "1", full)
+    assert room.refusal("a").startswith("2 of your files did not arrive")
+    assert room.refusal("a") is room.refusal("b") is None
+    room.release("a", "1")
+    assert room.admit("a", "4", full)
 
 
 def test_caches_expire(monkeypatch):

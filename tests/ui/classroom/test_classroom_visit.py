@@ -50,7 +50,9 @@ def card(page, name):
     return page.locator("[class*=st-key-vocabulary_]", has=page.get_by_text(name, exact=True))
 
 
-def test_a_proxied_visitor_has_private_work_and_sees_no_path(page, server, proxy, library):
+def test_a_proxied_visitor_has_private_work_and_sees_no_path(
+    page, server, proxy, library, tmp_path
+):
     before = library.names()
     page.goto(f"{proxy}/library")
     expect(page.get_by_test_id("wb-classroom")).to_contain_text("Classroom")
@@ -69,6 +71,20 @@ def test_a_proxied_visitor_has_private_work_and_sees_no_path(page, server, proxy
     page.get_by_role("link", name="Train").click()
     expect(page.locator("code", has_text="workbench train")).to_contain_text("english.txt")
     assert str(ROOT) not in page.text_content("body")
+
+    page.get_by_text("Upload files").click()
+    expect(page.get_by_test_id("stFileUploaderDropzone").first).to_contain_text("10MB per file")
+    for number in range(4):
+        (tmp_path / f"{number}.txt").write_bytes(f"text {number}\n".encode() * 1_200_000)
+    page.locator("input[type=file]").first.set_input_files(sorted(tmp_path.glob("*.txt")))
+    errors = page.get_by_test_id("wb-error")
+    expect(errors.first).to_contain_text("1 of your files did not arrive")
+    expect(errors.filter(has_text="would take your uploads over 10 MB")).to_have_count(2)
+    # The files that were taken no longer count as waiting.
+    page.get_by_role("button", name="Remove").click()
+    expect(errors).to_have_count(0)
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "3.txt")
+    expect(page.get_by_text("3.txt (8,400,000 bytes)")).to_be_visible()
 
     page.context.clear_cookies()
     page.goto(f"{proxy}/library")

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from workbench.adapters.hub import POPULAR
 from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.ui.examples import EXAMPLES
+from workbench.ui.live.draft import Draft
 
 ENCODER = sample_vocabulary(SAMPLE_VOCABULARIES[0])
 
@@ -57,6 +59,54 @@ def test_the_text_survives_fast_typing_examples_and_a_page_switch(inspect):
     expect(inspect.get_by_test_id("wb-commands")).to_contain_text(f"[MASK]{mask.id}New")
     enter(inspect, "a  [MASK]")
     expect(inspect.locator(".wb-text .wb-role-command .wb-space")).to_have_count(2)
+
+
+def test_typing_needs_no_rerun_and_the_rest_of_the_page_knows_the_text(page, server):
+    reruns, lines = [], []
+
+    def watch(socket):
+        if socket.url.endswith("/_typing"):
+            lines.append(socket)
+        else:
+            socket.on("framesent", lambda frame: reruns.append(frame))
+
+    page.on("websocket", watch)
+    page.goto(server.url)
+    drawn(page, EXAMPLES["Prose"])
+    page.wait_for_function("window.wbLine.readyState === WebSocket.OPEN")
+    editor = page.get_by_test_id("wb-editor")
+    editor.fill("")
+    drawn(page, "")
+    before = len(reruns)
+    editor.press_sequentially("<u>quokka")
+    drawn(page, "<u>quokka")
+    expect(page.get_by_test_id("wb-explanation").locator(".wb-word")).to_have_text("quokka")
+    expect(page.get_by_test_id("wb-counts")).to_contain_text("Characters9")
+    assert (len(reruns), len(lines)) == (before, 1)
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="SVG").click()
+    assert download.value.path().read_text(encoding="utf-8") == ENCODER.split("<u>quokka").to_svg(
+        show_ids=False
+    )
+    page.get_by_text("Copy the ids").click()
+    ids = page.locator(".st-key-copy_ids code").first
+    expect(ids).to_have_text(" ".join(map(str, ENCODER.encode("<u>quokka"))))
+    editor.fill("the")
+    expect(ids).to_have_text(str(ENCODER.encode("the")[0]))
+    page.get_by_text("Copy the ids").click()
+    expect(ids).to_have_count(0)
+
+    # The example is the text of the last run, but no longer that of the box.
+    for _ in range(2):
+        page.get_by_text("Numbers", exact=True).click()
+        drawn(page, EXAMPLES["Numbers"])
+        expect(editor).to_have_value(EXAMPLES["Numbers"])
+        enter(page, "other")
+
+    page.evaluate("window.wbLine.close()")
+    editor.press_sequentially(" way")
+    drawn(page, "other way")
 
 
 def test_pieces_are_chosen_ids_decode_and_awkward_text_is_drawn_faithfully(inspect):
@@ -109,13 +159,18 @@ def test_pieces_are_chosen_ids_decode_and_awkward_text_is_drawn_faithfully(inspe
 def inspecting(encoder, text):
     wb.Library().add("mine", encoder)
     app = AppTest.from_file(ROOT / "workbench/ui/pages/inspect.py", default_timeout=60)
-    app.session_state["current_tokenizer"], app.session_state["current_text"] = "mine", text
+    app.session_state["current_tokenizer"], app.session_state["current_draft"] = "mine", Draft(text)
     return app.run()
+
+
+def part(app, key):
+    sent = (json.loads(component.proto.bytes) for component in app.get("bidi_component"))
+    return next(data for data in sent if data.get("part") == key)
 
 
 def shown_ids(app):
     assert not app.exception
-    return [int(field) for field in app.code[0].value.split()]
+    return [token_id for token_id, _role in part(app, "tokens")["drawing"]["pieces"].values()]
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("native_v1_*.json")), ids=lambda p: p.stem)
@@ -123,7 +178,7 @@ def test_every_kind_is_drawn_and_explained(path):
     encoder, text = wb.load(path), "The baker's 🦉\n made  [MASK]"
     app = inspecting(encoder, text)
     assert shown_ids(app) == encoder.encode(text)
-    assert any("wb-explanation" in html.proto.body for html in app.get("html"))
+    assert "wb-explanation" in part(app, "explanation")["html"]
 
 
 def test_a_chat_model_shows_its_revision_and_its_template():
@@ -138,8 +193,8 @@ def test_a_chat_model_shows_its_revision_and_its_template():
 
 def test_steps_are_owned_up_to_and_a_variant_with_commands_is_kept():
     app = inspecting(with_steps(ENCODER, ["lowercase"]), "The [gMASK]")
-    assert any("steps changed your text" in caption.value for caption in app.caption)
-    assert any("differs" in html.proto.body.lower() for html in app.get("html"))
+    assert "steps changed your text" in part(app, "steps")["html"]
+    assert "Differs" in part(app, "counts")["html"]
     app.toggle("commands_").set_value(True).run()
     app.checkbox("commands__add_task_mask").check().run()
     next(button for button in app.button if button.label.startswith("Keep")).click().run()

@@ -13,6 +13,7 @@ from workbench.text.sources import Configured, Input, Source, Upload
 from workbench.ui.classroom.paths import sample_source
 from workbench.ui.corpora.first_part import first_part
 from workbench.ui.corpus_picker import ChosenCorpus, corpus_picker
+from workbench.ui.upload_box import take_uploads, upload_box
 
 _EXAMPLE, _CORPUS = "Worked example", "Your corpus"
 _LABEL_NAMES = ("label", "category", "class", "intent")
@@ -151,8 +152,8 @@ def _split_file(split: str) -> Upload | None:
     held, drop = f"batch_{split}_file", f"batch_{split}_drop"
 
     def take() -> None:
-        if file := st.session_state.get(drop):
-            st.session_state[held] = Upload(file.name, file.getvalue())
+        for upload in take_uploads(drop):
+            st.session_state[held] = upload
 
     def remove() -> None:
         st.session_state.pop(held, None)
@@ -160,7 +161,7 @@ def _split_file(split: str) -> Upload | None:
     upload: Upload | None = st.session_state.get(held)
     if upload is None:
         meaning = "A table with the same columns as the main one."
-        st.file_uploader(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
+        upload_box(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"{split.capitalize()}: {upload.name}", width="stretch")

@@ -2,16 +2,19 @@
 
 import re
 import secrets
+import shutil
 import threading
 import time
 from functools import cache
 
 import streamlit as st
 from streamlit import config
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from workbench.analysis.cache import drop_stale
 from workbench.hosting import UPLOAD_MEGABYTES
 from workbench.ui.classroom.detection import is_classroom_server
+from workbench.ui.classroom.seats import SEATS
 from workbench.ui.classroom.shelves import KEPT_HOURS, Shelves, VisitorLibrary
 
 _TOKEN = re.compile("[0-9a-f]{48}")
@@ -34,12 +37,14 @@ def visitor_token() -> str:
 
 
 def welcome() -> None:
-    """Begin a visitor's page."""
+    """Begin a visitor's page, or refuse it if the room is full."""
     # A traceback names the server's folders. Streamlit has this switch only for the whole process.
     if st.get_option("client.showErrorDetails") != "none":
         st.set_option("client.showErrorDetails", "none")
     if is_classroom_server() and st.get_option("server.maxUploadSize") > UPLOAD_MEGABYTES:
         config.set_option("server.maxUploadSize", UPLOAD_MEGABYTES)
+    if run := get_script_run_ctx():
+        SEATS.take(run.session_id, lambda tab: st.runtime.get_instance().is_active_session(tab))
     cookie = f"{_cookie_name()}={visitor_token()}; Path=/; SameSite=Lax"
     st.html(
         '<div class="wb-classroom" role="note" data-testid="wb-classroom"><strong>Classroom.'
@@ -50,6 +55,11 @@ def welcome() -> None:
         ' + (location.protocol == "https:" ? "; Secure" : "")</script>',
         unsafe_allow_javascript=True,
     )
+
+
+def drop_shelves() -> None:
+    if _shelves.cache_info().currsize:
+        shutil.rmtree(_shelves().folder, ignore_errors=True)
 
 
 def _cookie_name() -> str:

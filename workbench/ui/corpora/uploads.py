@@ -5,6 +5,7 @@ import streamlit as st
 from workbench.limits import current_limits, shown_bytes
 from workbench.text.sources import Upload
 from workbench.ui import messages
+from workbench.ui.upload_box import take_uploads, upload_box
 
 
 def uploaded_files() -> list[Upload]:
@@ -12,10 +13,9 @@ def uploaded_files() -> list[Upload]:
     uploads: list[Upload] = st.session_state.setdefault("corpus_uploads", [])
     key = f"corpus_drop_{st.session_state.setdefault('corpus_drops', 0)}"
     limit = current_limits().upload_bytes
-    st.file_uploader(
+    upload_box(
         "Text, CSV, JSON, Parquet, Excel, gzip or zip",
         accept_multiple_files=True,
-        max_upload_size=min(-(-limit // 10**6), st.get_option("server.maxUploadSize")),
         key=key,
         # A callback runs before the page, and so outside any limits that the page is under.
         on_change=_take,
@@ -36,14 +36,14 @@ def uploaded_files() -> list[Upload]:
 
 def _take(key: str, limit: int) -> None:
     uploads = st.session_state["corpus_uploads"]
-    for file in st.session_state.get(key) or ():
-        if (upload := Upload(file.name, file.getvalue())) in uploads:
+    for upload in (arrived := take_uploads(key)):
+        if upload in uploads:
             continue
         if sum(len(each.content) for each in (*uploads, upload)) > limit:
-            st.session_state.setdefault("corpus_too_large", []).append(file.name)
+            st.session_state.setdefault("corpus_too_large", []).append(upload.name)
         else:
             uploads.append(upload)
-    st.session_state["corpus_drops"] += 1
+    st.session_state["corpus_drops"] += bool(arrived)
 
 
 def _remove(upload: Upload) -> None:

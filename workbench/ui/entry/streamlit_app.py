@@ -4,6 +4,13 @@ It has a folder to itself because Streamlit puts a script's folder on `sys.path`
 a `pages` folder beside it without the app's frame.
 """
 
-from workbench.ui.app import main
+import streamlit as st
 
-main()
+from workbench.ui.app import main
+from workbench.ui.serving import server_options
+
+if __name__ == "__main__":
+    main()
+else:
+    # Streamlit imports this file once for its server, which then runs it for each page.
+    app = st.App(__file__, **server_options())

@@ -8,10 +8,10 @@ import streamlit as st
 
 from workbench.adapters.openai import NAMES
 from workbench.errors import MissingOptionError, WorkbenchError, collect_notices
-from workbench.text.sources import Upload
 from workbench.ui import messages, state
 from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.importing.requests import Request, named_request, upload_requests
+from workbench.ui.upload_box import take_uploads, upload_box
 
 
 @dataclass
@@ -27,7 +27,7 @@ def import_form(*, key: str, lasting_news: bool = False) -> str | None:
     """Draw the form. On the run that imports a tokenizer, return the name that it is offered by."""
     desk = _desk(key)
     drop = f"{key}_drop_{desk.turn}"
-    st.file_uploader(
+    upload_box(
         "Upload a tokenizer's files",
         accept_multiple_files=True,
         key=drop,
@@ -66,7 +66,8 @@ def _desk(key: str) -> _Desk:
 
 @visitor_limits()
 def _take_files(desk: _Desk, key: str) -> None:
-    uploads = [Upload(file.name, file.getvalue()) for file in st.session_state.get(key) or ()]
+    if not (uploads := take_uploads(key)):
+        return
     if in_classroom():
         # Files that wait for an answer stay in memory, so new ones take their place.
         desk.waiting = []
@@ -129,12 +130,12 @@ def _ask(desk: _Desk, request: Request, key: str) -> None:
                 on_click=_settle,
                 args=(desk, request, question.option, key),
             )
-            st.button("Skip it", key=f"{key}_skip", on_click=_skip, args=(desk, request))
+            st.button("Skip it", key=f"{key}_skip", on_click=_skip, args=(desk, request, key))
 
 
 def _answer(question: MissingOptionError, key: str) -> object:
     if question.option == "merges":
-        return st.file_uploader("Its merges.txt", key=key)
+        return upload_box("Its merges.txt", key=key)
     if question.option == "encoding":
         usual = ("cp1252", "cp1250", "cp1251", "gb18030", "big5", "shift_jis", "euc_kr")
         return st.selectbox("Its encoding", usual, None, accept_new_options=True, key=key)
@@ -153,12 +154,17 @@ def _answer(question: MissingOptionError, key: str) -> object:
 
 def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
     # Read now, since a change of answer may arrive together with the click.
-    answer = st.session_state.get(key)
-    given: Any = answer.getvalue() if answer and option == "merges" else answer
+    given: Any = st.session_state.get(key)
+    if option == "merges":
+        if not (uploads := take_uploads(key)):
+            return
+        given = uploads[0].content
     request.answers, request.question = replace(request.answers, **{option: given}), None
     desk.news, desk.turn = [], desk.turn + 1
 
 
-def _skip(desk: _Desk, request: Request) -> None:
+def _skip(desk: _Desk, request: Request, key: str) -> None:
+    if request.question and request.question.option == "merges":
+        take_uploads(key)
     desk.waiting = [other for other in desk.waiting if other is not request]
     desk.turn += 1

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from workbench.ui import links, messages
-from workbench.ui.token_view.editor import live_editor
+from workbench.ui.live.draft import Draft
+from workbench.ui.live.editor import live_editor
 
 LONGEST_SENTENCE, LONGEST_CORPUS = 200, 2000
 
@@ -22,8 +23,10 @@ def lesson_text(
         if lines:
             typed = st.text_area(label, key=key, height="content", persist_state="session")
         else:
-            typed = live_editor(label, st.session_state[key], key=f"{key}-editor")
-            st.session_state[key] = typed
+            draft: Draft = st.session_state.setdefault(f"{key}-draft", Draft(example))
+            if st.session_state[key] != draft.text:
+                draft.replace(st.session_state[key])
+            typed = st.session_state[key] = live_editor(label, draft, key=f"{key}-editor")
         st.session_state.setdefault(links.LESSON_TEXTS, {})[key] = typed if in_links else None
         if fault := _fault(typed, lines):
             messages.notice(fault)

@@ -12,8 +12,8 @@ from workbench.ui.corpus_picker import corpus_picker
 from workbench.ui.examples import EXAMPLES
 from workbench.ui.lineup.choice import choose_tokenizers
 from workbench.ui.lineup.matched import matched_set_form, offer_matched_set
+from workbench.ui.live.editor import live_editor
 from workbench.ui.messages import reporting
-from workbench.ui.token_view.editor import live_editor
 
 
 def use_example() -> None:
@@ -32,8 +32,7 @@ def open_text(text: str) -> None:
 def one_text(encoders: dict[str, Encoder]) -> None:
     """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
     with reporting():
-        text = live_editor("Text", state.current_text(), key="compare_editor")
-        state.set_text(text)
+        text = live_editor("Text", state.current_draft(), key="compare_editor")
         check_typed(text)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.pills(

@@ -1,7 +1,7 @@
 """Inspect: how does this text split, and why?"""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,24 +9,24 @@ from typing import Any
 import streamlit as st
 
 from workbench.adapters.commands import Commanded
-from workbench.adapters.layers import innermost, steps_of
+from workbench.adapters.layers import innermost
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui import state
 from workbench.ui.classroom import visitor_limits
 from workbench.ui.classroom.rules import check_typed
 from workbench.ui.command_tokens import command_tokens
-from workbench.ui.counts import show_counts
 from workbench.ui.examples import EXAMPLES
-from workbench.ui.explanation import explain_span, telling_span
+from workbench.ui.inspection import Inspection
+from workbench.ui.live.editor import live_editor
+from workbench.ui.live.markup import live_markup
+from workbench.ui.live.shortcut import Shortcut
 from workbench.ui.messages import reporting
 from workbench.ui.picker import choose_among_all, open_chosen
 from workbench.ui.provenance import summary
-from workbench.ui.token_view import token_view
-from workbench.ui.token_view.editor import live_editor
+from workbench.ui.token_view.saving import svg_button
+from workbench.ui.token_view.view import chosen_page, mount_view
 
 LONGEST_IN_A_COMMAND = 500
-CHANGED = "The text steps changed your text. Below is what the tokenizer was given."
-UNCHANGED = "The text steps leave this text as it is."
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Setup:
     encoder: Encoder
     recognising: Callable[[bool], Encoder]
     as_chat: Callable[[str], str] | None
-    has_steps: bool
     command_line_name: str | None
     flags: list[str]
 
@@ -56,61 +55,72 @@ def choose_span(start: int, end: int) -> None:
 @visitor_limits()
 def workspace(setup: Setup) -> None:
     """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
-    usual = setup.encoder.recognises_specials
+    usual, draft = setup.encoder.recognises_specials, state.current_draft()
+    shortcut = Shortcut(draft)
     left, right = st.columns([5, 3], gap="large")
-    with left, reporting():
-        text = live_editor("Text", state.current_text(), key="editor")
-        state.set_text(text)
-        check_typed(text)
-        with st.container(horizontal=True, gap="medium"):
-            show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
-            recognise = st.toggle(
-                "Recognise special tokens",
-                value=usual,
-                key=f"recognise_specials_{usual}",
-                persist_state="session",
-                help="A special token, such as `<EOS>` for the end of a text, is a signal to the "
-                "model. With this on, typing one gives its id. With it off, it is ordinary text.",
-            )
+    with left, reporting() as notices:
+        typed = live_editor("Text", draft, key="editor", shortcut=shortcut)
+        check_typed(typed)
+        show_ids, recognise = switches(usual)
         encoder = setup.encoder if recognise == usual else setup.recognising(recognise)
-        given = setup.as_chat(text) if setup.as_chat else text
-        pieces, text = encoder.split(given), encoder.prepare(given)
         span = st.session_state.get("chosen_span")
-        panel = explain_span(encoder, text, pieces, span) if span else None
-        panel = panel or explain_span(encoder, text, pieces, telling_span(text, pieces))
-        if setup.has_steps:
-            st.caption(UNCHANGED if text == given else CHANGED)
-        token_view(
-            encoder,
-            text,
-            key="tokens",
-            pieces=pieces,
-            show_ids=show_ids,
-            chosen=panel.span if panel else None,
-            on_choose=choose_span,
-        )
-        show_counts(encoder, given, pieces)
-        name = setup.command_line_name if recognise == usual else None
-        copyable(name, setup.flags, given, pieces)
-        decoder(encoder)
+        inspection = Inspection(encoder, setup.as_chat, show_ids, span)
+        cut = inspection.cut(typed)
+        view = st.container()
+        page = chosen_page(cut.split.text, "tokens-page")
+        paged = page != (0, len(cut.split.text))
+        parts, ticket = inspection.parts(cut, page), shortcut.ticket
+        with view:
+            if "steps" in parts:
+                live_markup(parts["steps"], key="steps", ticket=ticket)
+            mount_view(parts["tokens"], key="tokens", ticket=ticket, on_choose=choose_span)
+            svg_button(
+                # The text may have been typed over since this run.
+                lambda: {"": inspection.cut(draft.text).split},
+                key="tokens",
+                show_ids=show_ids,
+                span=page if paged else None,
+            )
+        live_markup(parts["counts"], key="counts", ticket=ticket)
+        copying = st.expander("Copy the ids", key="copy_ids", on_change="rerun")
+        if copying.open:
+            with copying:
+                name = setup.command_line_name if recognise == usual else None
+                copyable(name, setup.flags, cut.given, cut.split)
+        # Each of these follows the text too, and is Streamlit's to draw.
+        if not (paged or copying.open or notices):
+            shortcut.open(inspection.answer)
         with right:
             st.subheader("Why it splits this way", anchor=False)
             st.caption("Click a word, or use Tab, the arrow keys and Enter.")
-            if panel:
-                st.html(panel.html)
+            live_markup(parts["explanation"], key="explanation", ticket=ticket)
+        decoder(encoder)
 
 
-def copyable(name: str | None, flags: list[str], text: str, pieces: list[Piece]) -> None:
-    with st.expander("Copy the ids"):
-        ids = " ".join(str(piece.id) for piece in pieces)
-        st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
-        if name and len(text) <= LONGEST_IN_A_COMMAND:
-            operands = [name, text]
-            if any(operand.startswith("-") for operand in operands):
-                operands.insert(0, "--")
-            st.caption("The same split in a terminal:")
-            command = shlex.join(["workbench", "split", *flags, *operands])
-            st.code(command, language=None, wrap_lines=True)
+def switches(usual: bool) -> tuple[bool, bool]:
+    with st.container(horizontal=True, gap="medium"):
+        show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
+        recognise = st.toggle(
+            "Recognise special tokens",
+            value=usual,
+            key=f"recognise_specials_{usual}",
+            persist_state="session",
+            help="A special token, such as `<EOS>` for the end of a text, is a signal to the "
+            "model. With this on, typing one gives its id. With it off, it is ordinary text.",
+        )
+    return show_ids, recognise
+
+
+def copyable(name: str | None, flags: list[str], text: str, pieces: Sequence[Piece]) -> None:
+    ids = " ".join(str(piece.id) for piece in pieces)
+    st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
+    if name and len(text) <= LONGEST_IN_A_COMMAND:
+        operands = [name, text]
+        if any(operand.startswith("-") for operand in operands):
+            operands.insert(0, "--")
+        st.caption("The same split in a terminal:")
+        command = shlex.join(["workbench", "split", *flags, *operands])
+        st.code(command, language=None, wrap_lines=True)
 
 
 def decoder(encoder: Encoder) -> None:
@@ -135,7 +145,7 @@ def controls(name: str, chosen: Encoder) -> Setup:
     about.text(summary(encoder))
     reachable, flags = state.command_line_name(name), command_flags(encoder, chosen)
     recognising = cache(encoder.recognising_specials)
-    return Setup(encoder, recognising, as_chat, bool(steps_of(encoder)), reachable, flags)
+    return Setup(encoder, recognising, as_chat, reachable, flags)
 
 
 def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:

@@ -18,13 +18,20 @@ def mount(
     key: str,
     folder: Path = _FOLDER,
     look: str | None = None,
+    ticket: str | None = None,
     **callbacks: Callable[[], None],
 ) -> None:
-    """`look` names a component in this folder whose styles come before its own."""
+    """`look` names a component in this folder whose styles come before its own.
+
+    With the `ticket` of a shortcut, a component that calls `follow` is redrawn from its answers.
+    """
+    if ticket:
+        data = {**data, "ticket": ticket, "part": key}
+    js = _source(_FOLDER / "follow.js") + _source(folder / f"{name}.js")
     css = (_source(_FOLDER / f"{look}.css") if look else "") + _source(folder / f"{name}.css")
     # Registered on each run, because a registration lasts only as long as one Streamlit runtime.
     component: Callable[..., object] = st.components.v2.component(
-        f"wb_{name}", js=_source(folder / f"{name}.js"), css=css, isolate_styles=False
+        f"wb_{name}", js=js, css=css, isolate_styles=False
     )
     # Given anything but bytes, Streamlit imports pandas to look for data frames in it.
     component(key=key, data=json.dumps(data, separators=(",", ":")).encode(), **callbacks)

@@ -179,7 +179,7 @@ class View {
     const hadFocus = this.focused();
     const stop = Math.max(this.cells.indexOf(this.stop), 0);
     this.point(null);
-    this.drawing = Object.assign(drawing, { labelled: -1 });
+    drawing = this.drawing = { ...drawing, labelled: -1 };
     const ruler = (this.ruler ??= document.createElement("canvas").getContext("2d"));
     const { fontSize, fontFamily } = getComputedStyle(this.text);
     ruler.font = `${fontSize} ${fontFamily}`;
@@ -191,8 +191,8 @@ class View {
     });
     while (this.text.children.length > lines.length) this.text.lastChild.remove();
     this.text.append(...lines.slice(this.text.children.length));
-    this.text.classList.toggle("wb-with-ids", drawing.showIds);
-    this.text.classList.toggle("wb-choosable", drawing.choosable);
+    this.text.classList.toggle("wb-with-ids", Boolean(drawing.showIds));
+    this.text.classList.toggle("wb-choosable", Boolean(drawing.choosable));
     this.text.dataset.characters = drawing.characters;
     this.foot.replaceChildren(drawing.legend && lines.length ? drawLegend(drawing) : "");
     this.cells = [...this.text.querySelectorAll(".wb-cell[role]")];
@@ -297,5 +297,6 @@ class View {
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const view = parentElement.querySelector(".wb-view")?.view ?? new View(parentElement);
-  view.update(JSON.parse(new TextDecoder().decode(data)), (span) => setTriggerValue("choice", span));
+  const choose = (span) => setTriggerValue("choice", span);
+  follow(view.root, JSON.parse(new TextDecoder().decode(data)), (part) => view.update(part, choose));
 }

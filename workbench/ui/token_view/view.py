@@ -22,49 +22,52 @@ def token_view(
     *,
     key: str,
     pieces: Sequence[Piece] | None = None,
-    show_ids: bool = False,
     legend: bool = True,
-    chosen: tuple[int, int] | None = None,
-    on_choose: Callable[[int, int], None] | None = None,
 ) -> None:
-    """Draw a text with its pieces. A caller that passes them gives the text after its steps.
-
-    The span `chosen` is outlined, and `on_choose` is given the span that the user picks.
-    """
+    """Draw a text with its pieces. A caller that passes them gives the text after its steps."""
     if pieces is None:
         pieces, typed, text = encoder.split(text), text, encoder.prepare(text)
         if text != typed:
             before_and_after([(typed, text)])
-    drawing = st.container()
-    start, end = chosen_page(text, f"{key}-page")
-    unknown = encoder.specials.unknown
-    lines = lay_out(text, pieces, unknown=unknown, span=(start, end))
-    drawn = {index: pieces[index] for line in lines for cell in line for index in cell.pieces}
+    split = Split(pieces, text, encoder.specials.unknown)
+    above = st.container()
+    page = chosen_page(text, f"{key}-page")
+    with above:
+        mount_view({"drawing": drawing_of(encoder, split, page) | {"legend": legend}}, key=key)
+        svg_button(lambda: {"": split}, key=key, show_ids=False, span=page)
+
+
+def drawing_of(encoder: Encoder, split: Split, page: tuple[int, int]) -> dict[str, Any]:
+    """What the browser needs to draw one page. It also takes `showIds`, `legend`, `choosable`."""
+    text, unknown = split.text, split.unknown
+    lines = lay_out(text, split, unknown=unknown, span=page)
+    drawn = {index: split[index] for line in lines for cell in line for index in cell.pieces}
     commands = _commands_among(drawn, encoder, text)
-    data = {
-        "drawing": {
-            "lines": [[_packed(cell, commands) for cell in line] for line in lines],
-            "pieces": {
-                index: (piece.id, "command" if index in commands else role_of(piece, unknown))
-                for index, piece in drawn.items()
-            },
-            "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
-            "characters": end - start,
-            "showIds": show_ids,
-            "legend": legend,
-            "choosable": on_choose is not None,
+    return {
+        "lines": [[_packed(cell, commands) for cell in line] for line in lines],
+        "pieces": {
+            index: (piece.id, "command" if index in commands else role_of(piece, unknown))
+            for index, piece in drawn.items()
         },
-        "chosen": chosen,
+        "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
+        "characters": page[1] - page[0],
     }
+
+
+def mount_view(
+    part: Mapping[str, Any],
+    *,
+    key: str,
+    ticket: str | None = None,
+    on_choose: Callable[[int, int], None] | None = None,
+) -> None:
+    """Show the part's `drawing` with its span `chosen` outlined. `on_choose` gets the user's."""
 
     def choose() -> None:
         if on_choose is not None and (span := st.session_state[key].get("choice")):
             on_choose(int(span[0]), int(span[1]))
 
-    with drawing:
-        mount("view", data, key=key, on_choice_change=choose)
-        split = Split(pieces, text, unknown)
-        svg_button(lambda: {"": split}, key=key, show_ids=show_ids, span=(start, end))
+    mount("view", part, key=key, ticket=ticket, on_choice_change=choose)
 
 
 def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> set[int]:

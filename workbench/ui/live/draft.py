@@ -1,0 +1,55 @@
+"""A text that a browser edits and Python may replace.
+
+The browser owns the text while the user types: writing each answer back would undo the keys pressed
+since. Python replaces it only by raising the revision. Edits come by two routes and so out of
+order, which is why they are numbered.
+"""
+
+import re
+import threading
+from typing import NamedTuple
+
+from workbench.errors import notify
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Version(NamedTuple):
+    revision: int
+    serial: int
+    text: str
+
+    def readable(self) -> str:
+        """The text, with a notice if it had to be mended."""
+        if half := _SURROGATE.search(self.text):
+            notify(
+                f"The text has half of a character (the lone surrogate U+{ord(half[0]):04X}), "
+                "which no tokenizer can read. It is split as \ufffd instead."
+            )
+        return _whole(self.text)
+
+
+class Draft:
+    def __init__(self, text: str) -> None:
+        self.version = Version(0, 0, text)
+        self._lock = threading.Lock()
+
+    @property
+    def text(self) -> str:
+        return _whole(self.version.text)
+
+    def replace(self, text: str) -> None:
+        with self._lock:
+            self.version = Version(self.version.revision + 1, 0, text)
+
+    def take(self, edit: object) -> None:
+        """Take what a browser sent, if it is an edit and newer than the text here."""
+        match edit:
+            case {"revision": int(revision), "serial": int(serial), "text": str(text)}:
+                with self._lock:
+                    if (revision, serial) > self.version[:2]:
+                        self.version = Version(revision, serial, text)
+
+
+def _whole(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)

@@ -1,0 +1,27 @@
+"""A text box that reports every keystroke, which `st.text_area` cannot do."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from workbench.ui.live import line
+from workbench.ui.live.draft import Draft
+from workbench.ui.live.shortcut import Shortcut
+from workbench.ui.token_view.mounting import mount
+
+_FOLDER = Path(__file__).parent
+
+
+def live_editor(label: str, draft: Draft, *, key: str, shortcut: Shortcut | None = None) -> str:
+    """Show the draft, and return its text as edited. A shortcut ends that of the last run."""
+    if last := st.session_state.get(f"{key}-shortcut"):
+        last.close()
+    st.session_state[f"{key}-shortcut"] = shortcut
+    draft.take(st.session_state.get(key, {}).get("edit"))
+    data = {"label": label, **draft.version._asdict()}
+    if shortcut and line.is_served():
+        data |= {"ticket": shortcut.ticket, "line": line.NAME, "longest": line.LONGEST_MESSAGE}
+    mount("editor", data, key=key, folder=_FOLDER, on_edit_change=lambda: None)
+    # After a restart of the server, what the browser holds is known only once it is mounted.
+    draft.take(st.session_state.get(key, {}).get("edit"))
+    return draft.version.readable()
