@@ -49,6 +49,15 @@ def test_a_refused_file_is_corrected_on_the_spot():
     assert words == ["./a.parquet", "--input-format=csv", "--encoding=cp1251"]
 
 
+def test_the_chosen_column_gives_every_pass_the_same_header():
+    plain = Upload("a.csv", b"saying,tongue\nhello there,en\nhello you,en\n")
+    doubtful = Upload("b.csv", b"saying,tongue\nsaying,en\ngood day,en\n")
+    app = opened(corpus_way="Upload files", corpus_uploads=[plain, doubtful])
+    choose(app, "Text column", "saying")
+    texts, table = app.session_state["held"]
+    assert texts == table["saying"].tolist() == ["hello there", "hello you", "saying", "good day"]
+
+
 def test_a_folder_is_surveyed_again_only_when_it_changes(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("one\n")
     surveys, survey = [], look.survey

@@ -10,7 +10,7 @@ import streamlit as st
 from workbench.errors import WorkbenchError, collect_notices
 from workbench.text.corpus import columns_of, read_corpus
 from workbench.text.options import Reading, ReadOptions
-from workbench.text.sources import Configured, Source
+from workbench.text.sources import Configured, Source, with_columns
 from workbench.text.survey import Survey, survey
 from workbench.ui.corpora.chosen import ChosenCorpus
 
@@ -46,6 +46,7 @@ def _look(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) 
         try:
             if options:
                 sources = tuple(Configured(file, ReadOptions(**options)) for file in sources)
+            sources = tuple(with_columns(source, column) for source in sources)
             texts = read_corpus(*sources, column=column)
             look.readings = texts.readings
             look.survey = survey(texts, _SURVEYED_BYTES)
