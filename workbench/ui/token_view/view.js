@@ -194,7 +194,8 @@ class View {
     this.text.classList.toggle("wb-with-ids", Boolean(drawing.showIds));
     this.text.classList.toggle("wb-choosable", Boolean(drawing.choosable));
     this.text.dataset.characters = drawing.characters;
-    this.foot.replaceChildren(drawing.legend && lines.length ? drawLegend(drawing) : "");
+    const legend = drawing.legend && lines.length ? drawLegend(drawing) : new Text();
+    if (!legend.isEqualNode(this.foot.firstChild)) this.foot.replaceChildren(legend);
     this.cells = [...this.text.querySelectorAll(".wb-cell[role]")];
     this.stop = this.cells[stop] ?? this.cells.at(-1);
     if (this.stop) this.stop.tabIndex = 0;
