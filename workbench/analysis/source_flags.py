@@ -1,11 +1,19 @@
 """Sources as the command line takes them, so that every shown command reads what was read."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from workbench.text.options import FLAGS
 from workbench.text.sources import Configured, Source, Upload, bare
+
+
+def shell_command(verb: str, operands: Sequence[str], options: Sequence[str] = ()) -> str:
+    """An operand that begins with a dash would pass for an option, unless it follows `--`."""
+    dashed = any(operand.startswith("-") for operand in operands)
+    words = [*options, "--", *operands] if dashed else [*operands, *options]
+    return shlex.join(["workbench", verb, *words])
 
 
 def source_words(

@@ -1,9 +1,8 @@
 """Choosing a format, verifying the export on request, and handing it over."""
 
-import shlex
-
 import streamlit as st
 
+from workbench.analysis.source_flags import shell_command
 from workbench.errors import collect_notices
 from workbench.exports.exporting import Verified, verified
 from workbench.exports.formats import FORMATS
@@ -87,5 +86,4 @@ def _command(tokenizer: str, format: str, quoted: bool, corpus: ChosenCorpus | N
     flags = [f"--format={format}", *([] if quoted else ["--no-quotes"])]
     flags += corpus.command_words("--corpus") if corpus else []
     output = "vocabulary" + ("" if FORMATS[format].folder else FORMATS[format].ending)
-    named = ["--", tokenizer] if tokenizer.startswith("-") else [tokenizer]
-    return shlex.join(["workbench", "export", *flags, "-o", output, *named])
+    return shell_command("export", [tokenizer], [*flags, "-o", output])

@@ -53,7 +53,7 @@ def tokenizers() -> Offers:
     """Everything that can be chosen. Opening one may give notices, or be refused."""
     offers: Offers = {name: partial(sample_vocabulary, name) for name in SAMPLE_VOCABULARIES}
     offers |= {shown: partial(open_saved, name) for name, shown in saved_names().items()}
-    for name, encoder in _offered().items():
+    for name, encoder in offered().items():
         offers[_beside(name, offers, "this session")] = partial(_itself, encoder)
     return offers | {title: partial(open_popular, title) for title in models()}
 
@@ -61,15 +61,15 @@ def tokenizers() -> Offers:
 def offer(name: str, encoder: Encoder) -> str:
     """Offer one until the visitor leaves, and return the name that it goes by."""
     name = _beside(name, {*_built_in(), *saved_names().values()}, "this session")
-    _offered().pop(name, None)
-    _offered()[name] = encoder
-    if in_classroom() and len(_offered()) > _MOST_OFFERED_IN_A_CLASSROOM:
-        withdraw(next(iter(_offered())))
+    offered().pop(name, None)
+    offered()[name] = encoder
+    if in_classroom() and len(offered()) > _MOST_OFFERED_IN_A_CLASSROOM:
+        withdraw(next(iter(offered())))
     return name
 
 
 def withdraw(name: str) -> None:
-    _offered().pop(name, None)
+    offered().pop(name, None)
 
 
 def saved_names() -> dict[str, str]:
@@ -81,7 +81,7 @@ def saved_names() -> dict[str, str]:
 
 def is_shared(shown: str) -> bool:
     """Whether it is in a library that everyone who uses this app can see."""
-    saved = [name for name, offered in saved_names().items() if offered == shown]
+    saved = [name for name, on_offer in saved_names().items() if on_offer == shown]
     return bool(saved) and not (in_classroom() and visitor_library().is_own(saved[0]))
 
 
@@ -127,9 +127,10 @@ def _built_in() -> set[str]:
     return {*SAMPLE_VOCABULARIES, *models()}
 
 
-def _offered() -> dict[str, Encoder]:
-    offered: dict[str, Encoder] = st.session_state.setdefault("offered_tokenizers", {})
-    return offered
+def offered() -> dict[str, Encoder]:
+    """Those that only this session has."""
+    own: dict[str, Encoder] = st.session_state.setdefault("offered_tokenizers", {})
+    return own
 
 
 def _itself(encoder: Encoder) -> Encoder:

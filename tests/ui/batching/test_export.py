@@ -11,6 +11,7 @@ from workbench.batches.dataset import TableSettings
 from workbench.batches.planner import plan
 from workbench.batches.settings import BatchSettings
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.library import Library
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Upload
 from workbench.ui.batching.cache import CachedPipeline, dataset_of
@@ -31,7 +32,8 @@ def test_the_command_shown_writes_the_same_files(tmp_path):
     settings = BatchSettings(5, None, "batch", 4, "left", "windows", 2, False, True, True)
     assert all(getattr(settings, field.name) != field.default for field in fields(settings))
     pipeline = CachedPipeline(sample_vocabulary(NAME), dataset_of(MAIN, table), settings)
-    _, *arguments = shlex.split(batch_command(NAME, pipeline, MAIN, ".jsonl"))
+    Library().add("-mine", sample_vocabulary(NAME))
+    _, *arguments = shlex.split(batch_command("-mine", pipeline, MAIN, ".jsonl"))
     launcher = [sys.executable, "-c", "from workbench.cli import main; main()"]
     subprocess.run([*launcher, *arguments], cwd=tmp_path, check=True)
     with zipfile.ZipFile(io.BytesIO(zipped(pipeline, ".jsonl")[0])) as archive:

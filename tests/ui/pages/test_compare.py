@@ -116,6 +116,10 @@ def test_a_matched_set_is_trained_on_the_visitors_corpus_and_kept():
     press(app, "Train and compare")
     names = [f"{algorithm} 270, Pasted text" for algorithm in USUAL]
     assert (chosen(app), Library().names()) == (names, [])
+    app.text_area("corpus_pasted").set_value("\n".join(BAKERS).upper())
+    press(app, "Train and compare")
+    assert set(names) < set(app.multiselect("compare_box").options)
+    names = [f"{name} (2)" for name in names]
     press(app, "Keep them in the library")
     assert (chosen(app), Library().names()) == (names, sorted(names))
     bpe = Library().open(names[1])

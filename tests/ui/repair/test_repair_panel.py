@@ -11,7 +11,8 @@ def panel(algorithm):
     import workbench as wb
     from workbench.analysis.review.findings import Finding
     from workbench.catalog.samples import sample_vocabulary
-    from workbench.ui.repair.panel import finding_actions, repair_panel
+    from workbench.ui.repair.actions import finding_actions
+    from workbench.ui.repair.panel import repair_panel
 
     encoder = wb.train(["ab"], 5, algorithm) if algorithm else sample_vocabulary("Sample: English")
     finding = Finding("unused", "note", (900, 901), "", "", "", actions=("remove", "extend"))

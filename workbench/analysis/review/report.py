@@ -1,13 +1,12 @@
 """A review to keep: one HTML file that needs nothing else, or JSON for machines."""
 
 import json
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import ENVIRONMENT, tally
-from workbench.analysis.source_flags import source_words
+from workbench.analysis.source_flags import shell_command, source_words
 from workbench.text.sources import Source
 from workbench.tokens import Encoder
 
@@ -38,8 +37,7 @@ def review_command(
         for flag, value in flags
         if value is not None and value is not False
     ]
-    words = [*options, "--", name] if name.startswith("-") else [name, *options]
-    return shlex.join(["workbench", "review", *words])
+    return shell_command("review", [name], options)
 
 
 def report_html(review: Review, header: Header) -> str:

@@ -1,7 +1,6 @@
 """Handing the arrays over as one zip, with the command that writes the same."""
 
 import io
-import shlex
 import tempfile
 import zipfile
 from dataclasses import fields
@@ -10,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.analysis.source_flags import shown_path, source_words
+from workbench.analysis.source_flags import shell_command, shown_path, source_words
 from workbench.batches.pipeline import Pipeline
 from workbench.batches.saving import write_splits
 from workbench.errors import collect_notices
@@ -90,16 +89,8 @@ def batch_command(tokenizer: str, pipeline: Pipeline, source: Source, suffix: st
                 flags.append(f"--{flag}" if value else f"--no-{flag}")
             else:
                 flags.append(f"--{flag}={_argument(value)}")
-    command = [
-        "workbench",
-        "batch",
-        tokenizer,
-        *source_words([source]),
-        *flags,
-        "-o",
-        _STEM + suffix,
-    ]
-    return shlex.join(command)
+    file, *reading = source_words([source])
+    return shell_command("batch", [tokenizer, file], [*reading, *flags, "-o", _STEM + suffix])
 
 
 def _argument(value: object) -> str:

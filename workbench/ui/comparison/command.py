@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
+from workbench.analysis.source_flags import shell_command
 from workbench.tokens import Encoder
 from workbench.ui import state
 from workbench.ui.lineup.matched import training_arguments
@@ -15,10 +16,8 @@ def compare_commands(encoders: Mapping[str, Encoder], flags: Sequence[str]) -> l
         name, origin = state.command_line_name(shown), encoder.origin
         if name is None and (recipe := training_arguments(shown, encoder)):
             name = f"{number}-{origin.algorithm}.json"
-            commands.append(["train", *recipe, "-o", name])
+            commands.append(shlex.join(["workbench", "train", *recipe, "-o", name]))
         elif origin.revision and name == origin.source:
             name = f"{name}@{origin.revision}"
         names.append(name or shown)
-    dashed = any(name.startswith("-") for name in names)
-    commands.append(["compare", *flags, "--", *names] if dashed else ["compare", *names, *flags])
-    return [shlex.join(["workbench", *words]) for words in commands]
+    return [*commands, shell_command("compare", names, flags)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 
 import streamlit as st
 
@@ -166,10 +167,19 @@ def _conclude(jobs: Mapping[str, TrainingJob]) -> None:
 
 def _adopt(encoders: Mapping[str, Encoder]) -> None:
     """A new set takes the place of the last, which stays on offer."""
-    offered = {state.offer(name, encoder): encoder for name, encoder in encoders.items()}
+    offered = {
+        state.offer(_free(name, encoder), encoder): encoder for name, encoder in encoders.items()
+    }
     include(list(offered), instead_of=_matched().unsaved)
     _matched().unsaved = offered
     _matched().trained_on |= dict.fromkeys(offered, _matched().corpus_words)
+
+
+def _free(name: str, encoder: Encoder) -> str:
+    """Another text may go by the same name, as all pasted text does. Its set is not replaced."""
+    unsaved = state.offered()
+    names = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(n for n in names if unsaved.get(n, encoder).fingerprint == encoder.fingerprint)
 
 
 def _keep() -> None:

@@ -1,6 +1,5 @@
 """Inspect: how does this text split, and why?"""
 
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ import streamlit as st
 
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import innermost
+from workbench.analysis.source_flags import shell_command
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui import state
 from workbench.ui.classroom import visitor_limits
@@ -115,12 +115,8 @@ def copyable(name: str | None, flags: list[str], text: str, pieces: Sequence[Pie
     ids = " ".join(str(piece.id) for piece in pieces)
     st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
     if name and len(text) <= LONGEST_IN_A_COMMAND:
-        operands = [name, text]
-        if any(operand.startswith("-") for operand in operands):
-            operands.insert(0, "--")
         st.caption("The same split in a terminal:")
-        command = shlex.join(["workbench", "split", *flags, *operands])
-        st.code(command, language=None, wrap_lines=True)
+        st.code(shell_command("split", [name, text], flags), language=None, wrap_lines=True)
 
 
 def decoder(encoder: Encoder) -> None:

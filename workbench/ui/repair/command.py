@@ -1,10 +1,10 @@
 """The command that makes the edit that the panel would."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from workbench.analysis.source_flags import shell_command
 from workbench.ui.corpus_picker import ChosenCorpus
 
 
@@ -16,8 +16,7 @@ def edit_command(tokenizer: str, changes: Mapping[str, Any], corpus: ChosenCorpu
     flags += [f"--{name.replace('_', '-')}={changes[name]}" for name in sizes]
     flags += corpus.command_words("--corpus") if corpus else []
     flags += ["-o", "edited.json"]
-    words = [*flags, "--", tokenizer] if tokenizer.startswith("-") else [tokenizer, *flags]
-    return shlex.join(["workbench", "edit", *words])
+    return shell_command("edit", [tokenizer], flags)
 
 
 def _ranges(ids: Sequence[int]) -> Iterator[str]:

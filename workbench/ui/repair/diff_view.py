@@ -1,11 +1,11 @@
 """The diff of two vocabularies."""
 
-import shlex
 
 import pandas as pd
 import streamlit as st
 
 from workbench.analysis.diff import Diff, diff
+from workbench.analysis.source_flags import shell_command
 from workbench.text.spreadsheet import csv_bytes
 from workbench.ui import messages, state
 from workbench.ui.classroom import visitor_limits
@@ -61,8 +61,7 @@ def diff_dialog(name: str, parent: str | None) -> None:
     st.caption("Entries are matched by their spelling. Quotes are not part of an entry.")
     if len(known := [each for each in map(state.command_line_name, (old, new)) if each]) == 2:
         flags = corpus.command_words("--corpus") if corpus else []
-        dashes = ["--"] * any(each.startswith("-") for each in known)
-        st.code(shlex.join(["workbench", "diff", *flags, *dashes, *known]), "bash", wrap_lines=True)
+        st.code(shell_command("diff", known, flags), "bash", wrap_lines=True)
 
 
 def _table(table: pd.DataFrame, name: str, key: str) -> None:

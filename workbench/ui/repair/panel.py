@@ -14,12 +14,9 @@ from workbench.ui import messages, state
 from workbench.ui.aligned_view import aligned_view
 from workbench.ui.comparison.corpus_tables import TERMS
 from workbench.ui.corpus_picker import ChosenCorpus
-from workbench.ui.repair.actions import finding_actions
 from workbench.ui.repair.command import edit_command
 from workbench.ui.repair.diff_view import diff_view
-from workbench.ui.repair.staging import changes_form, discard, key_of, stage_removal, staged
-
-__all__ = ["finding_actions", "repair_panel", "stage_removal"]
+from workbench.ui.repair.staging import changes_form, discard, key_of, staged
 
 MOVE_EMBEDDINGS = """\
 import numpy as np

@@ -10,7 +10,7 @@ from workbench.catalog.editing import can_edit
 from workbench.tokens import Encoder
 from workbench.ui.classroom import visitor_limits
 from workbench.ui.messages import reporting
-from workbench.ui.repair.panel import stage_removal
+from workbench.ui.repair.staging import stage_removal
 from workbench.ui.reviewing.entry_query import ORDERS, Query, matching_ids, rows_of
 
 PAGE_ROWS = 200

@@ -15,7 +15,8 @@ from workbench.tokens import Encoder
 from workbench.ui import state
 from workbench.ui.corpora.material import material_of
 from workbench.ui.corpus_picker import ChosenCorpus
-from workbench.ui.repair.panel import finding_actions, repair_panel
+from workbench.ui.repair.actions import finding_actions
+from workbench.ui.repair.panel import repair_panel
 from workbench.ui.reviewing.explorer import explorer
 from workbench.ui.reviewing.running import choose_group, choose_thresholds, reviewed
 
