@@ -105,6 +105,7 @@ def test_refusals_name_the_cause(name, content, cause):
         read(name, content)
 
 
+@pytest.mark.filterwarnings("ignore:Taking line 1")
 def test_read_table_keeps_cells_as_text():
     first, second = Upload("a.csv", b"a,b\n007,null\n"), Upload("b.tsv", b"b\ta\n\tNA\n")
     assert read_table(first, second).to_dict("list") == {"a": ["007", "NA"], "b": ["null", ""]}

@@ -58,6 +58,13 @@ def test_the_chosen_column_gives_every_pass_the_same_header():
     assert texts == table["saying"].tolist() == ["hello there", "hello you", "saying", "good day"]
 
 
+def test_many_uploads_are_removed_at_once():
+    uploads = [Upload(f"{number}.txt", b"a b") for number in range(6)]
+    app = opened(corpus_way="Upload files", corpus_uploads=uploads)
+    next(button for button in app.button if button.label == "Remove all").click().run()
+    assert (app.session_state["corpus_uploads"], app.session_state["held"]) == ([], None)
+
+
 def test_a_folder_is_surveyed_again_only_when_it_changes(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("one\n")
     surveys, survey = [], look.survey

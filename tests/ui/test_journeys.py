@@ -128,7 +128,7 @@ def test_banking77_becomes_the_arrays_that_transformers_gives_distilbert(
     page.locator("[class*=st-key-corpus_drop] input").set_input_files(files["train"])
     expect(counts).to_contain_text("Rows10,003", timeout=90_000)
     page.get_by_text("Splits", exact=True).last.click()
-    page.locator(".st-key-batch_test_drop input").set_input_files(files["test"])
+    page.locator("[class*=st-key-batch_test_drop] input").set_input_files(files["test"])
     expect(counts).to_contain_text("Rows13,083")
     settle(page)
     page.locator(".st-key-batch_heat_map .mark-rect.role-mark path").first.hover()

@@ -83,6 +83,9 @@ def _serve(host: str, port: int, no_browser: bool) -> None:
     # The server shuts down on either signal, and then passes it on to these.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
+    # Closing the terminal is a way to stop it too, unless it was started with nohup.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     cli.main(arguments, prog_name="streamlit")
 
 

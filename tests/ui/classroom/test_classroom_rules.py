@@ -114,22 +114,31 @@ def test_a_full_room_takes_a_visitor_only_in_place_of_one_who_left(monkeypatch):
         room.take(tab, lambda tab: True)
     with pytest.raises(wb.WorkbenchError, match="is full"):
         room.take("c", lambda tab: True)
-    assert not room.admit("c", "file", 1)
+    assert not room.admit("c", "file", 1, pytest.fail)
     room.take("c", lambda tab: tab != "a")
     assert [tab in room for tab in "abc"] == [False, True, True]
 
 
-def test_uploads_that_wait_are_bounded_for_each_tab():
-    room, full = seats.Seats(), LIMITS.upload_bytes
+def test_uploads_that_wait_are_bounded_for_each_tab(monkeypatch):
+    room, full, discarded = seats.Seats(), LIMITS.upload_bytes, []
+
+    def admit(tab, file, size=full):
+        return room.admit(tab, file, size, discarded.append)
+
     for tab in "ab":
         room.take(tab, lambda tab: True)
-    assert not room.admit("a", "huge", 2 * full)
-    assert [room.admit("a", file, full) for file in "12334"] == [True] * 4 + [False]
-    assert room.admit("b", "1", full)
+    monkeypatch.setattr(seats, "QUIET_SECONDS", 60)
+    assert not admit("a", "huge", 2 * full)
+    assert [admit("a", file) for file in "12334"] == [True] * 4 + [False]
+    assert admit("b", "1")
     assert room.refusal("a").startswith("2 of your files did not arrive")
     assert room.refusal("a") is room.refusal("b") is None
     room.release("a", "1")
-    assert room.admit("a", "4", full)
+    assert (admit("a", "4"), discarded) == (True, [])
+
+    # Files that were left behind on another page give way to a later drop.
+    monkeypatch.setattr(seats, "QUIET_SECONDS", -1)
+    assert (admit("a", "5"), sorted(discarded)) == (True, ["2", "3", "4"])
 
 
 def test_caches_expire(monkeypatch):

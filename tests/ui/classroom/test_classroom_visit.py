@@ -1,5 +1,6 @@
 """A visitor who reaches an ordinary server through a proxy, in a real browser."""
 
+import re
 import select
 import socket
 import socketserver
@@ -76,15 +77,18 @@ def test_a_proxied_visitor_has_private_work_and_sees_no_path(
     expect(page.get_by_test_id("stFileUploaderDropzone").first).to_contain_text("10MB per file")
     for number in range(4):
         (tmp_path / f"{number}.txt").write_bytes(f"text {number}\n".encode() * 1_200_000)
+    (tmp_path / "<u>huge.txt").write_bytes(b"a" * 12_000_000)
     page.locator("input[type=file]").first.set_input_files(sorted(tmp_path.glob("*.txt")))
     errors = page.get_by_test_id("wb-error")
     expect(errors.first).to_contain_text("1 of your files did not arrive")
-    expect(errors.filter(has_text="would take your uploads over 10 MB")).to_have_count(2)
+    expect(errors.last).to_contain_text(re.compile(r"over 10 MB: '\d.txt', '\d.txt'\."))
+    expect(page.locator(".wb-oversized:visible")).to_contain_text("over 10 MB: “<u>huge.txt”")
     # The files that were taken no longer count as waiting.
     page.get_by_role("button", name="Remove").click()
     expect(errors).to_have_count(0)
     page.locator("input[type=file]").first.set_input_files(tmp_path / "3.txt")
     expect(page.get_by_text("3.txt (8,400,000 bytes)")).to_be_visible()
+    expect(page.locator(".wb-oversized:visible")).to_have_count(0)
 
     page.context.clear_cookies()
     page.goto(f"{proxy}/library")

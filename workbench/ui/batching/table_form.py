@@ -13,7 +13,7 @@ from workbench.text.sources import Configured, Input, Source, Upload
 from workbench.ui.classroom.paths import sample_source
 from workbench.ui.corpora.first_part import first_part
 from workbench.ui.corpus_picker import ChosenCorpus, corpus_picker
-from workbench.ui.upload_box import take_uploads, upload_box
+from workbench.ui.uploading.box import box_key, take_uploads, upload_box
 
 _EXAMPLE, _CORPUS = "Worked example", "Your corpus"
 _LABEL_NAMES = ("label", "category", "class", "intent")
@@ -49,7 +49,7 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
     key = f"batch_{way}_{hash(tuple(columns))}"
     values: dict[str, Any] = {"column": column, **_labels(columns, key)}
     with st.expander("Splits"):
-        values |= _splits(columns, key, share=0.1 if way == _EXAMPLE else 0.0)
+        values |= _splits(columns, key, of_example=way == _EXAMPLE)
     for name in ("validation_file", "test_file"):
         # As on the command line, one set of options reads every file.
         if name in values and isinstance(source, Configured):
@@ -117,21 +117,21 @@ def _labels(columns: list[str], key: str) -> dict[str, Any]:
     return {"label_column" if kind == _CLASS else "tag_column": label}
 
 
-def _splits(columns: list[str], key: str, *, share: float) -> dict[str, Any]:
+def _splits(columns: list[str], key: str, *, of_example: bool) -> dict[str, Any]:
     st.caption("A model learns from train, is tuned on validation and is judged on test.")
     meaning = "A column that says train, validation or test in each row."
     if column := _column("Split column", columns, f"{key}_split", meaning):
         return {"split_column": column}
     values: dict[str, Any] = {}
     for split in ("validation", "test"):
-        if upload := _split_file(split):
+        if upload := _split_file(split, "example" if of_example else "corpus"):
             values[f"{split}_file"] = upload
             continue
         values[f"{split}_share"] = st.number_input(
             f"Or a {split} share",
             0.0,
             0.95,
-            share,
+            0.1 if of_example else 0.0,
             0.05,
             key=f"{key}_{split}_share",
             persist_state="session",
@@ -147,12 +147,12 @@ def _splits(columns: list[str], key: str, *, share: float) -> dict[str, Any]:
     return values
 
 
-def _split_file(split: str) -> Upload | None:
+def _split_file(split: str, table: str) -> Upload | None:
     # A page switch empties an uploader, so the file moves out of it as soon as it arrives.
-    held, drop = f"batch_{split}_file", f"batch_{split}_drop"
+    held, drop = f"batch_{table}_{split}_file", f"batch_{split}_drop"
 
     def take() -> None:
-        for upload in take_uploads(drop):
+        for upload in take_uploads(box_key(drop)):
             st.session_state[held] = upload
 
     def remove() -> None:

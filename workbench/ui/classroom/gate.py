@@ -1,15 +1,25 @@
 """Refusing a visitor's upload before it arrives. A page can judge one only once it is in memory."""
 
 import re
+from functools import partial
 
+import streamlit as st
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 
 from workbench.ui.classroom.detection import is_classroom_server, is_direct
 from workbench.ui.classroom.seats import SEATS
 
 _UPLOAD = re.compile(r".*/_stcore/upload_file/([^/]+)/([^/]+)")
+
+
+def discard_upload(session: str, file: str) -> None:
+    """Streamlit would keep it for as long as the tab is open."""
+    store = st.runtime.get_instance().uploaded_file_mgr
+    if isinstance(store, MemoryUploadedFileManager):
+        store.remove_file(session, file)
 
 
 class UploadGate:
@@ -36,7 +46,9 @@ class UploadGate:
             nonlocal arrived
             message = await receive()
             arrived += len(message.get("body", b""))
-            if not SEATS.admit(session, file, max(declared, arrived)):
+            if not SEATS.admit(
+                session, file, max(declared, arrived), partial(discard_upload, session)
+            ):
                 raise HTTPException(413, "This classroom has no room for the file.")
             return message
 

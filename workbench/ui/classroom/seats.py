@@ -1,6 +1,7 @@
 """The tabs that a classroom has room for, and what each may have waiting in uploads."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,12 +13,17 @@ MOST_TABS = 300
 # The form around a file adds a little, and the browser's own check counts megabytes of 2**20.
 MOST_FOR_A_FILE = (UPLOAD_MEGABYTES + 1) * 2**20
 MOST_WAITING = 3 * UPLOAD_MEGABYTES * 10**6
+# The files of one drop follow each other with less of a pause than this.
+QUIET_SECONDS = 5
 
 
 @dataclass
 class _Seat:
     # The size of each file that has been let in and that no page has taken yet, by its id.
     waiting: dict[str, int] = field(default_factory=dict)
+    # Those of them that came before the latest drop. The visitor left their page, most likely.
+    earlier: set[str] = field(default_factory=set)
+    heard: float = 0.0
     refused: int = 0
 
 
@@ -42,16 +48,23 @@ class Seats:
     def __contains__(self, session: str) -> bool:
         return session in self._seats
 
-    def admit(self, session: str, file: str, size: int) -> bool:
+    def admit(self, session: str, file: str, size: int, discard: Callable[[str], None]) -> bool:
+        """When room is short, files that no page took are given to `discard`."""
         with self._lock:
             if (seat := self._seats.get(session)) is None:
                 return False
-            others = sum(seat.waiting.values()) - seat.waiting.get(file, 0)
-            if size > MOST_FOR_A_FILE or others + size > MOST_WAITING:
-                seat.refused += 1
-                return False
+            if time.monotonic() - seat.heard > QUIET_SECONDS:
+                seat.earlier = set(seat.waiting)
+            seat.heard = time.monotonic()
             seat.waiting[file] = size
-            return True
+            if sum(seat.waiting.values()) > MOST_WAITING:
+                for abandoned in seat.earlier & seat.waiting.keys() - {file}:
+                    del seat.waiting[abandoned]
+                    discard(abandoned)
+            if size > MOST_FOR_A_FILE or sum(seat.waiting.values()) > MOST_WAITING:
+                del seat.waiting[file]
+                seat.refused += 1
+            return file in seat.waiting
 
     def release(self, session: str, file: str) -> None:
         with self._lock:

@@ -3,34 +3,44 @@
 import streamlit as st
 
 from workbench.limits import current_limits, shown_bytes
+from workbench.text.options import listed
 from workbench.text.sources import Upload
 from workbench.ui import messages
-from workbench.ui.upload_box import take_uploads, upload_box
+from workbench.ui.uploading.box import box_key, take_uploads, upload_box
+
+_MOST_LISTED = 5
 
 
 def uploaded_files() -> list[Upload]:
     # A page switch empties an uploader, so files move out of it as soon as they arrive.
     uploads: list[Upload] = st.session_state.setdefault("corpus_uploads", [])
-    key = f"corpus_drop_{st.session_state.setdefault('corpus_drops', 0)}"
+    turn = st.session_state.setdefault("corpus_drops", 0)
     limit = current_limits().upload_bytes
     upload_box(
         "Text, CSV, JSON, Parquet, Excel, gzip or zip",
         accept_multiple_files=True,
-        key=key,
+        key="corpus_drop",
+        turn=turn,
         # A callback runs before the page, and so outside any limits that the page is under.
         on_change=_take,
-        args=(key, limit),
+        args=(box_key("corpus_drop", turn), limit),
     )
     with st.container():
-        for name in st.session_state.pop("corpus_too_large", ()):
+        if names := st.session_state.pop("corpus_too_large", ()):
             messages.error(
-                f"{name!r} would take your uploads over {shown_bytes(limit)}, so it was left out. "
-                "Remove a file, compress it, or use the command line."
+                f"Left out, as your uploads would come to over {shown_bytes(limit)}: "
+                f"{listed(names, 3)}. Remove a file, compress them, or use the command line."
             )
-        for index, upload in enumerate(uploads):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.text(f"{upload.name} ({len(upload.content):,} bytes)", width="stretch")
-                st.button("Remove", key=f"corpus_remove_{index}", on_click=_remove, args=(upload,))
+        many = len(uploads) > _MOST_LISTED
+        with st.expander(f"{len(uploads):,} files") if many else st.container():
+            if many:
+                st.button("Remove all", on_click=_remove, args=tuple(uploads))
+            for index, upload in enumerate(uploads):
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    st.text(f"{upload.name} ({len(upload.content):,} bytes)", width="stretch")
+                    st.button(
+                        "Remove", key=f"corpus_remove_{index}", on_click=_remove, args=(upload,)
+                    )
     return uploads
 
 
@@ -46,8 +56,8 @@ def _take(key: str, limit: int) -> None:
     st.session_state["corpus_drops"] += bool(arrived)
 
 
-def _remove(upload: Upload) -> None:
+def _remove(*removed: Upload) -> None:
     uploads = st.session_state["corpus_uploads"]
-    uploads[:] = [other for other in uploads if other is not upload]
+    uploads[:] = [upload for upload in uploads if upload not in removed]
     # It holds the file too.
     st.session_state.pop("corpus_look", None)

@@ -11,7 +11,7 @@ from workbench.errors import MissingOptionError, WorkbenchError, collect_notices
 from workbench.ui import messages, state
 from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.importing.requests import Request, named_request, upload_requests
-from workbench.ui.upload_box import take_uploads, upload_box
+from workbench.ui.uploading.box import box_key, take_uploads, upload_box
 
 
 @dataclass
@@ -26,13 +26,14 @@ class _Desk:
 def import_form(*, key: str, lasting_news: bool = False) -> str | None:
     """Draw the form. On the run that imports a tokenizer, return the name that it is offered by."""
     desk = _desk(key)
-    drop = f"{key}_drop_{desk.turn}"
+    drop = f"{key}_drop"
     upload_box(
         "Upload a tokenizer's files",
         accept_multiple_files=True,
         key=drop,
+        turn=desk.turn,
         on_change=_take_files,
-        args=(desk, drop),
+        args=(desk, box_key(drop, desk.turn)),
         help="A tokenizer.json, a vocab.txt, a vocab.json with its merges.txt, a SentencePiece "
         "model, a tiktoken rank file, a DELTA word list, a .subwords file or this workbench's "
         ".json. The content tells the format.",
@@ -156,7 +157,7 @@ def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
     # Read now, since a change of answer may arrive together with the click.
     given: Any = st.session_state.get(key)
     if option == "merges":
-        if not (uploads := take_uploads(key)):
+        if not (uploads := take_uploads(box_key(key))):
             return
         given = uploads[0].content
     request.answers, request.question = replace(request.answers, **{option: given}), None
@@ -165,6 +166,6 @@ def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
 
 def _skip(desk: _Desk, request: Request, key: str) -> None:
     if request.question and request.question.option == "merges":
-        take_uploads(key)
+        take_uploads(box_key(key))
     desk.waiting = [other for other in desk.waiting if other is not request]
     desk.turn += 1

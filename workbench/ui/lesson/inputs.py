@@ -24,9 +24,11 @@ def lesson_text(
             typed = st.text_area(label, key=key, height="content", persist_state="session")
         else:
             draft: Draft = st.session_state.setdefault(f"{key}-draft", Draft(example))
-            if st.session_state[key] != draft.text:
-                draft.replace(st.session_state[key])
-            typed = st.session_state[key] = live_editor(label, draft, key=f"{key}-editor")
+            # The draft may be ahead of the last run, so only another's change replaces it.
+            if (given := st.session_state[key]) != st.session_state.get(f"{key}-seen", example):
+                draft.replace(given)
+            typed = live_editor(label, draft, key=f"{key}-editor")
+            st.session_state.update({key: typed, f"{key}-seen": typed})
         st.session_state.setdefault(links.LESSON_TEXTS, {})[key] = typed if in_links else None
         if fault := _fault(typed, lines):
             messages.notice(fault)

@@ -6,12 +6,16 @@ order, which is why they are numbered.
 """
 
 import re
+import secrets
 import threading
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from workbench.errors import notify
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Only its session holds a draft, so it goes when the session does.
+_DRAFTS: WeakValueDictionary[str, "Draft"] = WeakValueDictionary()
 
 
 class Version(NamedTuple):
@@ -32,7 +36,10 @@ class Version(NamedTuple):
 class Draft:
     def __init__(self, text: str) -> None:
         self.version = Version(0, 0, text)
+        # Only its own browser is told this, and must give it with each edit.
+        self.secret = secrets.token_hex(16)
         self._lock = threading.Lock()
+        _DRAFTS[self.secret] = self
 
     @property
     def text(self) -> str:
@@ -49,6 +56,13 @@ class Draft:
                 with self._lock:
                     if (revision, serial) > self.version[:2]:
                         self.version = Version(revision, serial, text)
+
+
+def record(edit: object) -> None:
+    """Take an edit that has come outside any session."""
+    match edit:
+        case {"secret": str(secret)} if draft := _DRAFTS.get(secret):
+            draft.take(edit)
 
 
 def _whole(text: str) -> str:

@@ -16,7 +16,13 @@ function openLine(name) {
   return line.readyState === WebSocket.OPEN ? line : null;
 }
 
-// One edit is under way at a time, so a slow machine sends several keystrokes together.
+function hangUp() {
+  window.wbLine.dialled = Date.now();
+  window.wbLine.close();
+}
+
+// The server is told of every edit, but asked to draw one at a time, so a slow machine draws
+// several keystrokes together.
 class Editor {
   constructor(parent, label) {
     const frame = document.createElement("label");
@@ -28,9 +34,9 @@ class Editor {
       spellcheck: false,
       autocapitalize: "off",
       placeholder: "Type or paste any text",
-      oninput: () => this.route || this.send(),
-      // What follows may be a click, and Streamlit must have the text before that.
-      onblur: () => (this.route === "line" || this.box.value !== this.sent) && this.rerun(),
+      oninput: () => (this.route ? this.tell() : this.ask()),
+      // What follows may be a click that leaves the page.
+      onblur: () => this.serial > this.asked && !this.told && this.rerun(),
     });
     this.box.dataset.testid = "wb-editor";
     this.revision = -1;
@@ -40,46 +46,61 @@ class Editor {
 
   update(run, report) {
     Object.assign(this, { run, report });
-    if (run.ticket) openLine(run.line);
+    if (run.line) openLine(run.line);
     if (run.revision > this.revision) {
       this.box.value = run.text;
-      Object.assign(this, { revision: run.revision, serial: run.serial, sent: this.box.value });
+      Object.assign(this, { revision: run.revision, serial: run.serial });
+    }
+    const drawn = run.revision === this.revision ? run.serial : -1;
+    if (drawn >= this.serial) {
+      this.asked = this.serial;
       this.expect(null);
-    } else if (run.revision < this.revision || run.serial < this.serial) {
-      // The run drew an older text. A rerun that is on its way will mend that.
-      if (this.route !== "rerun") this.send();
-    } else if (this.route) {
-      // Once the other parts have drawn this run.
-      this.expect(this.route, () => this.answered(), 0);
+    } else if (this.route !== "rerun" || drawn >= this.asked) {
+      // The run drew an older text, and no other is on its way.
+      this.expect("rerun", () => this.ask(), 0);
     }
   }
 
-  nextEdit() {
-    this.sent = this.box.value;
-    return { revision: this.revision, serial: ++this.serial, text: this.sent };
+  // Number the text as it is now, and send it down the line if that can be done.
+  tell(ticket, onReply = () => {}) {
+    const { secret, longest } = this.run;
+    const edit = { revision: this.revision, serial: ++this.serial, text: this.box.value };
+    const message = edit.text.length < longest && JSON.stringify({ secret, ticket, ...edit });
+    const line = message && message.length <= longest && openLine(this.run.line);
+    this.told = Boolean(line);
+    if (line) {
+      line.send(message);
+      line.askers.push(onReply);
+    }
+    return edit;
   }
 
-  send() {
-    const { ticket, longest } = this.run;
-    const line = ticket && this.box.value.length < longest && openLine(this.run.line);
-    if (!line) return this.rerun();
-    const edit = this.nextEdit();
-    this.expect("line", () => this.rerun(), LINE_PATIENCE_MS);
-    line.send(JSON.stringify({ ticket, ...edit }));
-    line.askers.push((parts) => {
-      const latest = edit.revision === this.revision && edit.serial === this.serial;
-      if (!latest || this.route !== "line" || !this.box.isConnected) return;
+  ask() {
+    const { ticket } = this.run;
+    if (!ticket) return this.rerun();
+    const edit = this.tell(ticket, (parts) => {
+      const awaited = edit.revision === this.revision && edit.serial === this.asked;
+      if (!awaited || this.route !== "line" || !this.box.isConnected) return;
       if (!parts) return this.rerun();
       this.answered();
       window.wbAnswer = { ticket, parts };
       for (const part of document.querySelectorAll("[data-follows]")) part.follow();
     });
+    if (!this.told) return this.rerun();
+    this.asked = edit.serial;
+    const giveUp = () => {
+      if (this.box.isConnected) hangUp();
+      this.rerun();
+    };
+    this.expect("line", giveUp, LINE_PATIENCE_MS);
   }
 
   rerun() {
     if (!this.box.isConnected) return;
+    const edit = this.tell();
+    this.asked = edit.serial;
     this.expect("rerun", () => this.answered(), RERUN_PATIENCE_MS);
-    this.report(this.nextEdit());
+    this.report(edit);
   }
 
   expect(route, otherwise, patience) {
@@ -90,7 +111,7 @@ class Editor {
 
   answered() {
     this.expect(null);
-    if (this.box.value !== this.sent) this.send();
+    if (this.serial > this.asked) this.ask();
   }
 }
 

@@ -19,8 +19,9 @@ def live_editor(label: str, draft: Draft, *, key: str, shortcut: Shortcut | None
     st.session_state[f"{key}-shortcut"] = shortcut
     draft.take(st.session_state.get(key, {}).get("edit"))
     data = {"label": label, **draft.version._asdict()}
-    if shortcut and line.is_served():
-        data |= {"ticket": shortcut.ticket, "line": line.NAME, "longest": line.LONGEST_MESSAGE}
+    if line.is_served():
+        data |= {"line": line.NAME, "longest": line.LONGEST_MESSAGE, "secret": draft.secret}
+        data["ticket"] = shortcut and shortcut.ticket
     mount("editor", data, key=key, folder=_FOLDER, on_edit_change=lambda: None)
     # After a restart of the server, what the browser holds is known only once it is mounted.
     draft.take(st.session_state.get(key, {}).get("edit"))

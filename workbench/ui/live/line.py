@@ -1,4 +1,8 @@
-"""The socket on which editors reach their shortcuts."""
+"""The socket on which editors reach their drafts and shortcuts.
+
+Every edit is recorded through it, even one that a rerun will draw: a rerun can wait behind a long
+run, and is dropped if the user leaves the page meanwhile.
+"""
 
 import json
 from contextlib import suppress
@@ -10,7 +14,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from workbench.ui.live.shortcut import answer_to
 
 NAME = "_typing"
-# A page of the token view fits several times over.
+# In characters. All that a classroom's visitor may type fits.
 LONGEST_MESSAGE = 100_000
 _served = False
 

@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from workbench.errors import WorkbenchError, collect_notices
-from workbench.ui.live.draft import Draft
+from workbench.ui.live.draft import Draft, record
 
 # The data of each part, by its key.
 Parts = Mapping[str, Mapping[str, Any]]
@@ -21,12 +21,11 @@ Answer = Callable[[str], Parts | None]
 
 # A rerun now and then tells a classroom that the visitor is still there.
 FRESH_SECONDS = 300
-# Only its session holds a shortcut, so it goes when the session does.
 _OPEN: WeakValueDictionary[str, "Shortcut"] = WeakValueDictionary()
 
 
 class Shortcut:
-    """It serves one run of one session. Its ticket is a secret that only that browser is given."""
+    """It serves one run of one session. Only that browser is given its ticket."""
 
     def __init__(self, draft: Draft) -> None:
         self.ticket = secrets.token_hex(16)
@@ -41,8 +40,7 @@ class Shortcut:
     def close(self) -> None:
         _OPEN.pop(self.ticket, None)
 
-    def parts_after(self, edit: object) -> Parts | None:
-        self._draft.take(edit)
+    def parts(self) -> Parts | None:
         return self._context.copy().run(self._parts) if time.monotonic() < self._expiry else None
 
     def _parts(self) -> Parts | None:
@@ -56,8 +54,9 @@ class Shortcut:
 
 
 def answer_to(edit: object) -> Parts | None:
-    """The parts as they are after this edit, or None if it must go through a rerun."""
+    """The parts as they are after this edit, or None if it is for a rerun to draw them."""
+    record(edit)
     match edit:
         case {"ticket": str(ticket)} if shortcut := _OPEN.get(ticket):
-            return shortcut.parts_after(edit)
+            return shortcut.parts()
     return None

@@ -1,6 +1,5 @@
 """The diff of two vocabularies."""
 
-
 import pandas as pd
 import streamlit as st
 
