@@ -14,7 +14,7 @@ MOST_TABS = 300
 MOST_FOR_A_FILE = (UPLOAD_MEGABYTES + 1) * 2**20
 MOST_WAITING = 3 * UPLOAD_MEGABYTES * 10**6
 # The files of one drop follow each other with less of a pause than this.
-QUIET_SECONDS = 5
+QUIET_SECONDS = 1
 
 
 @dataclass
