@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import psutil
 from playwright.async_api import Browser, Page, async_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -48,6 +49,7 @@ class _Tally:
     errors: set[str] = field(default_factory=set)
     strangers: int = 0
     trainings: int = 0
+    stolen_percent: float = 0
     server_delays: list[float] = field(default_factory=list)
 
 
@@ -64,6 +66,8 @@ def classroom(setup: Setup, typists: int = TYPISTS, seconds: float = _SECONDS) -
         f"{len(tally.errors)} errors, {tally.strangers} saw another's text, "
         f"{tally.trainings} trainings finished",
     )
+    # The browsers need most of two cores, so this decides a run on a virtual machine.
+    yield Row("Classroom: processor time that the host withheld", f"{tally.stolen_percent:.0f}%")
     for error in sorted(tally.errors):
         yield Row("Classroom: error", error[:200])
 
@@ -100,11 +104,13 @@ async def _lesson(address: str, typists: int, seconds: float) -> _Tally:
         await _train(trainers[0], _Tally())
         pages = [await _typist(browser, address, number, tally) for number in range(typists)]
         end = time.monotonic() + seconds
+        psutil.cpu_times_percent()
         await asyncio.gather(
             *(_type(page, number, end) for number, page in enumerate(pages)),
             *(_keep_training(page, end, tally) for page in trainers),
             _ask_server(address, end, tally),
         )
+        tally.stolen_percent = getattr(psutil.cpu_times_percent(), "steal", 0)
         for number, page in enumerate(pages):
             await _collect(page, number, tally)
         for page in trainers:

@@ -21,8 +21,7 @@ function hangUp() {
   window.wbLine.close();
 }
 
-// The server is told of every edit, but asked to draw one at a time, so a slow machine draws
-// several keystrokes together.
+// The server is asked to draw one edit at a time, so a slow machine draws several keys together.
 class Editor {
   constructor(parent, label) {
     const frame = document.createElement("label");
@@ -34,14 +33,27 @@ class Editor {
       spellcheck: false,
       autocapitalize: "off",
       placeholder: "Type or paste any text",
-      oninput: () => (this.route ? this.tell() : this.ask()),
+      oninput: () => this.typed(),
       // What follows may be a click that leaves the page.
-      onblur: () => this.serial > this.asked && !this.told && this.rerun(),
+      onblur: () => this.flush(),
     });
     this.box.dataset.testid = "wb-editor";
     this.revision = -1;
     frame.append(label, this.box);
     parent.append(frame);
+  }
+
+  typed() {
+    if (!this.route) this.ask();
+    // A rerun can take long, whereas the line is about to ask again.
+    else if (this.route === "rerun") this.tell();
+    else Object.assign(this, { serial: this.serial + 1, told: false });
+  }
+
+  flush() {
+    if (this.serial === this.asked || this.told) return;
+    this.tell();
+    if (!this.told) this.rerun();
   }
 
   update(run, report) {
@@ -114,6 +126,9 @@ class Editor {
     if (this.serial > this.asked) this.ask();
   }
 }
+
+// The Back button leaves a page without a blur.
+addEventListener("popstate", () => document.activeElement.editor?.flush());
 
 export default function ({ parentElement, data, setStateValue }) {
   const run = JSON.parse(new TextDecoder().decode(data));

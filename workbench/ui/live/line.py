@@ -1,6 +1,6 @@
 """The socket on which editors reach their drafts and shortcuts.
 
-Every edit is recorded through it, even one that a rerun will draw: a rerun can wait behind a long
+An edit is recorded through it, even one that a rerun will draw: a rerun can wait behind a long
 run, and is dropped if the user leaves the page meanwhile.
 """
 
