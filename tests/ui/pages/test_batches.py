@@ -18,7 +18,7 @@ def opened(**session):
 
 
 def test_the_suggested_length_is_taken_and_an_unseen_label_is_named():
-    app = opened(batch_example_test_file=Upload("t.csv", b"text,label\nHi,<b>new</b>\n"))
+    app = opened(batch_example_test_file=[Upload("t.csv", b"text,label\nHi,<b>new</b>\n")])
     assert "never seen the label" in said(app, "notice")
     next(button for button in app.button if button.label == "Use 80").click().run()
     assert app.number_input(key="batch_max_length").value == 80

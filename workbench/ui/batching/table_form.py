@@ -149,24 +149,21 @@ def _splits(columns: list[str], key: str, *, of_example: bool) -> dict[str, Any]
 
 def _split_file(split: str, table: str) -> Upload | None:
     # A page switch empties an uploader, so the file moves out of it as soon as it arrives.
-    held, drop = f"batch_{table}_{split}_file", f"batch_{split}_drop"
+    key, drop = f"batch_{table}_{split}_file", f"batch_{split}_drop"
+    # Fetched beforehand, since a rerun can stop a callback wherever it touches the session.
+    held: list[Upload] = st.session_state.setdefault(key, [])
 
     def take() -> None:
-        for upload in take_uploads(box_key(drop)):
-            st.session_state[held] = upload
+        held.extend(take_uploads(box_key(drop)))
 
-    def remove() -> None:
-        st.session_state.pop(held, None)
-
-    upload: Upload | None = st.session_state.get(held)
-    if upload is None:
+    if not held:
         meaning = "A table with the same columns as the main one."
         upload_box(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(f"{split.capitalize()}: {upload.name}", width="stretch")
-        st.button("Remove", key=f"{held}_remove", on_click=remove)
-    return upload
+        st.text(f"{split.capitalize()}: {held[-1].name}", width="stretch")
+        st.button("Remove", key=f"{key}_remove", on_click=held.clear)
+    return held[-1]
 
 
 def _column(
