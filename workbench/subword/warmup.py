@@ -12,7 +12,8 @@ def compile_in_background() -> None:
     """Use another process: the compiler holds the GIL, which would stall typing in the app."""
     if not _compilers:
         silent = subprocess.DEVNULL
-        command = [sys.executable, "-m", __name__]
+        # Without -P, a random.py in the working folder would be imported in place of Python's.
+        command = [sys.executable, "-P", "-m", __name__]
         _compilers.append(subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent))
 
 
