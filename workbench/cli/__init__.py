@@ -54,7 +54,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _run(arguments: Sequence[str] | None) -> int:
     try:
         with notices_shown():
-            status: int | None = app(arguments, prog_name="workbench", standalone_mode=False)
+            # On Windows, Typer would expand $, %, ~ and * in any argument, even in text to split.
+            status: int | None = app(
+                arguments, prog_name="workbench", standalone_mode=False, windows_expand_args=False
+            )
         sys.stdout.flush()
     except WorkbenchError as error:
         say(f"Error: {error}")
