@@ -20,6 +20,7 @@ from workbench.origin import Origin
 Kind = Literal["text", "escape", "byte", "special"]
 KINDS: tuple[Kind, ...] = ("text", "escape", "byte", "special")
 TEXT, ESCAPE, BYTE, SPECIAL = range(len(KINDS))
+Side = Literal["left", "right"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +143,7 @@ class Template:
 
 @dataclass(frozen=True)
 class Specials:
-    """A tokenizer's special ids (None where it has none), templates and length limit."""
+    """A tokenizer's special ids (None where it has none), templates, length limit and sides."""
 
     pad: int | None = None
     end: int | None = None
@@ -151,6 +152,9 @@ class Specials:
     single: Template = Template()
     pair: Template = Template()
     max_length: int | None = None
+    padding_side: Side = "right"
+    # The end of a long text that is cut off.
+    truncation_side: Side = "right"
 
 
 @runtime_checkable

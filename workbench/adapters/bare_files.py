@@ -1,11 +1,19 @@
-"""Hugging Face's older files, given without the settings that say how to use them."""
+"""Hugging Face's files, given without the settings that say how to use them."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from workbench.adapters import bytelevel
-from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel, refusal
+from workbench.adapters.huggingface import (
+    HuggingFaceEncoder,
+    HuggingFaceModel,
+    refusal,
+    usual_roles,
+)
 from workbench.errors import MissingOptionError, VocabularyError, notify
 from workbench.origin import Origin
 from workbench.tokens import check_vocabulary_size
@@ -29,6 +37,30 @@ def add_bert_template(tokenizer: Tokenizer) -> None:
 def dress_as_gpt2(tokenizer: Tokenizer) -> None:
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
+
+
+def from_tokenizer_json(document: dict[str, Any], name: str) -> HuggingFaceEncoder:
+    """A tokenizer.json alone, with the length limit, sides and pad token that it declares."""
+    model = HuggingFaceModel(json.dumps(document, separators=(",", ":")))
+    # Building it first shows that the sections read below are well formed.
+    plain = HuggingFaceEncoder(model, Origin(source=name))
+    if isinstance(truncation := document.get("truncation"), dict):
+        model = replace(model, max_length=truncation["max_length"] or None)
+        if truncation.get("direction") == "Left":
+            model = replace(model, truncation_side="left")
+    if isinstance(padding := document.get("padding"), dict):
+        if padding["direction"] == "Left":
+            model = replace(model, padding_side="left")
+        pad_id, strings = padding["pad_id"], plain.token_strings
+        if pad_id not in plain.specials.ids and strings[pad_id:][:1] != [padding["pad_token"]]:
+            notify(
+                f"{name!r} pads with {padding['pad_token'][:40]!r} as id {pad_id}, which is not "
+                "that token's id, so this is not followed. Correct its padding section."
+            )
+        elif pad_id != plain.specials.pad:
+            roles = usual_roles({strings[i] for i in plain.specials.ids})
+            model = replace(model, named_tokens=roles | {"pad_token": strings[pad_id]})
+    return plain if model == plain.model else HuggingFaceEncoder(model, plain.origin)
 
 
 def from_wordpiece_list(

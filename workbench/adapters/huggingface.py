@@ -6,6 +6,7 @@ shared backend, and would give threads each other's lengths.
 
 import json
 import re
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby
@@ -16,10 +17,20 @@ import tokenizers
 
 from workbench.adapters import bytelevel
 from workbench.adapters.base import Adapter, bytes_entry, text_entry
+from workbench.adapters.versions import added_in, fingerprinted_fields
 from workbench.errors import VocabularyError, first_line
 from workbench.origin import Origin
 from workbench.text.blocks import Block, checked_text
-from workbench.tokens import Entry, Ragged, Specials, Splits, Template, check_vocabulary_size
+from workbench.tokens import (
+    Entry,
+    Ragged,
+    Side,
+    Specials,
+    Splits,
+    Template,
+    check_vocabulary_size,
+    fingerprint_of,
+)
 
 _FALLBACK_BYTE = re.compile("<0x([0-9A-F]{2})>")
 _USUAL_NAMES = {
@@ -27,6 +38,9 @@ _USUAL_NAMES = {
     "eos_token": ("<EOS>", "</s>", "<eos>", "<|endoftext|>", "<|end_of_text|>"),
     "sep_token": ("[SEP]",),
 }
+# transformers' clean_up_tokenization takes the spaces out of these, in this order.
+_SPACED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
+FORCED_CLEAN_UP = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,27 @@ class HuggingFaceModel:
     chat_template: str | None = None
     recognise_specials: bool = True
     type: Literal["huggingface"] = "huggingface"
+    padding_side: Side = field(default="right", metadata=added_in(2))
+    truncation_side: Side = field(default="right", metadata=added_in(2))
+    # The chat templates other than the default one, by name.
+    named_templates: dict[str, str] = field(default_factory=dict, metadata=added_in(2))
+    # Whether decoding takes out the space before punctuation.
+    clean_up_spaces: bool = field(default=False, metadata=added_in(2))
+    # Keys of tokenizer_config.json that change no id, and are only kept to be exported.
+    other_settings: dict[str, Any] = field(
+        default_factory=dict, metadata=added_in(2, fingerprinted=False)
+    )
+
+
+# What `other_settings` may hold. Other keys could make transformers open a file on loading.
+OTHER_SETTINGS = (
+    "extra_special_tokens",
+    "model_input_names",
+    "clean_up_tokenization_spaces",
+    "response_template",
+    "chat_control_tokens",
+    "sanitize_control_tokens",
+)
 
 
 class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
@@ -62,11 +97,40 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         backend.post_processor = None
         adds_space = '"add_prefix_space":true' in _state(backend.pre_tokenizer)
         normalises = _state(backend.normalizer) not in _NO_NORMALIZER
-        self.lossless = self._byte_level and not adds_space and not normalises
+        self.lossless = self._byte_level and not (adds_space or normalises or model.clean_up_spaces)
 
     @property
     def specials(self) -> Specials:
         return self._specials
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(fingerprinted_fields(self.model))
+
+    def declared_config(self) -> dict[str, Any]:
+        """The settings that its files declare, as keys of a tokenizer_config.json."""
+        model = self.model
+        config: dict[str, Any] = {
+            "padding_side": model.padding_side,
+            "truncation_side": model.truncation_side,
+            "clean_up_tokenization_spaces": model.clean_up_spaces,
+            "model_input_names": usual_input_names(self.specials),
+            **model.named_tokens,
+            **{k: deepcopy(v) for k, v in model.other_settings.items() if k in OTHER_SETTINGS},
+        }
+        if model.clean_up_spaces and isinstance(self._backend.model, tokenizers.models.BPE):
+            config[FORCED_CLEAN_UP] = True
+        if model.max_length is not None:
+            config["model_max_length"] = model.max_length
+        if model.named_templates:
+            default = {"default": model.chat_template} if model.chat_template else {}
+            config["chat_template"] = [
+                {"name": name, "template": template}
+                for name, template in (default | model.named_templates).items()
+            ]
+        elif model.chat_template:
+            config["chat_template"] = model.chat_template
+        return config
 
     def as_chat(self, text: str) -> str:
         """The text as a user's message in the model's chat template, ready for the reply."""
@@ -115,7 +179,10 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
             raise refusal(error, self.origin.source or "The tokenizer") from None
 
     def _decode(self, ids: list[int]) -> str:
-        return str(self._backend.decode(ids, skip_special_tokens=False))
+        text = str(self._backend.decode(ids, skip_special_tokens=False))
+        for spaced in _SPACED if self.model.clean_up_spaces else ():
+            text = text.replace(spaced, spaced.strip())
+        return text
 
     def _entry(self, id: int) -> Entry:
         token = self._strings[id]
@@ -137,12 +204,7 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
 
     def _read_specials(self) -> Specials:
         marked = {token.content for token in self._added.values() if token.special}
-        named = self.model.named_tokens or {
-            role: token
-            for role, usual in _USUAL_NAMES.items()
-            for token in reversed(usual)
-            if token in marked
-        }
+        named = self.model.named_tokens or usual_roles(marked)
         ids = {role: self._backend.token_to_id(token) for role, token in named.items()}
         unknown = self._unknown_id()
         # GPT-2 names its end token as the unknown one, but no text is unknown to it.
@@ -159,6 +221,8 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
             single=single,
             pair=pair,
             max_length=self.model.max_length,
+            padding_side=self.model.padding_side,
+            truncation_side=self.model.truncation_side,
         )
 
     def _unknown_id(self) -> int | None:
@@ -187,6 +251,22 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
 
 
 _NO_NORMALIZER = ("", json.dumps({"type": "Sequence", "normalizers": []}, separators=(",", ":")))
+
+
+def usual_roles(specials: set[str]) -> dict[str, str]:
+    """The pad and end tokens, told by their spelling, for files that do not name them."""
+    return {
+        role: token
+        for role, usual in _USUAL_NAMES.items()
+        for token in reversed(usual)
+        if token in specials
+    }
+
+
+def usual_input_names(specials: Specials) -> list[str]:
+    """Models take type ids when, as BERT does, they also put a separator between a pair."""
+    typed = specials.pair.type_ids and specials.pair.between
+    return ["input_ids", *(["token_type_ids"] if typed else []), "attention_mask"]
 
 
 def refusal(error: BaseException, name: str) -> BaseException:

@@ -2,11 +2,20 @@
 
 import json
 import os
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench.adapters.hub import CONFIGS
-from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel, refusal
+from workbench.adapters.huggingface import (
+    FORCED_CLEAN_UP,
+    OTHER_SETTINGS,
+    HuggingFaceEncoder,
+    HuggingFaceModel,
+    refusal,
+    usual_input_names,
+)
 from workbench.errors import VocabularyError, notify
 from workbench.origin import Origin
 
@@ -53,15 +62,47 @@ def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEnc
             f"{origin.source!r} is a {type(auto).__name__}, which does not tell where its tokens "
             "lie in the text. Load its SentencePiece model or vocab.txt, if it has one."
         )
-    template = auto.chat_template
-    model = HuggingFaceModel(
-        definition=backend.to_str(),
+    model = replace(settings_of(auto), definition=backend.to_str())
+    encoder = HuggingFaceEncoder(model, origin)
+    # Known only now that the templates are read. Left out, it needs no later version of the file.
+    if model.other_settings.get("model_input_names") == usual_input_names(encoder.specials):
+        del model.other_settings["model_input_names"]
+    return encoder
+
+
+def settings_of(auto: Any) -> HuggingFaceModel:
+    """All that a transformers tokenizer holds outside its backend, with an empty definition."""
+    given = auto.chat_template
+    if isinstance(given, list | tuple):
+        given = {each["name"]: each["template"] for each in given}
+    templates = dict(sorted(given.items())) if isinstance(given, dict) else {"default": given}
+    default = templates.pop("default", None)
+    other = {key: deepcopy(getattr(auto, key, None)) for key in OTHER_SETTINGS}
+    other["extra_special_tokens"] = list(map(str, other["extra_special_tokens"] or ()))
+    # transformers keeps this setting for BPE, but acts on it only when forced.
+    cleans = bool(auto.clean_up_tokenization_spaces) and (
+        type(auto.backend_tokenizer.model).__name__ != "BPE"
+        or getattr(auto, FORCED_CLEAN_UP, False)
+    )
+    if cleans:
+        del other["clean_up_tokenization_spaces"]
+    for side in ("padding_side", "truncation_side"):
+        if getattr(auto, side) not in ("left", "right"):
+            raise VocabularyError(
+                f"This tokenizer's {side} is {getattr(auto, side)!r:.40}. Set it to left or right."
+            )
+    return HuggingFaceModel(
+        definition="",
         named_tokens={k: v for k, v in auto.special_tokens_map.items() if isinstance(v, str)},
         max_length=int(auto.model_max_length) if auto.model_max_length < _NO_LIMIT else None,
-        chat_template=template.get("default") if isinstance(template, dict) else template,
+        chat_template=default,
         recognise_specials=not auto.split_special_tokens,
+        padding_side=auto.padding_side,
+        truncation_side=auto.truncation_side,
+        named_templates=templates,
+        clean_up_spaces=cleans,
+        other_settings={key: value for key, value in other.items() if value},
     )
-    return HuggingFaceEncoder(model, origin)
 
 
 def _refuse_remote_code(folder: Path, name: str, transformers: Any) -> None:

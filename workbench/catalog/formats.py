@@ -1,7 +1,6 @@
 """From a file's bytes to an Encoder. The content tells the format; the name never does."""
 
 import base64
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -104,10 +103,9 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
     if document.get("format") == native.FORMAT:
         return native.from_document(document, name)
     if isinstance(document.get("model"), dict):
-        from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel
+        from workbench.adapters.bare_files import from_tokenizer_json
 
-        definition = json.dumps(document, separators=(",", ":"))
-        return HuggingFaceEncoder(HuggingFaceModel(definition), Origin(source=name))
+        return from_tokenizer_json(document, name)
     if len(document) < 20 or not all(type(value) is int for value in document.values()):
         raise VocabularyError(
             f"{name!r} is JSON, but not a vocabulary. Give a tokenizer.json, a vocab.json with its "

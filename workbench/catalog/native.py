@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal, TypeVar, cast
@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, cast
 from workbench.adapters.base import Adapter
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import Layer, Stepped, innermost, layers_of
+from workbench.adapters.versions import saved_fields, version_needed
 from workbench.errors import VocabularyError
 from workbench.origin import Origin
 from workbench.subword.tokenizer import Tokenizer
@@ -17,7 +18,8 @@ from workbench.text.steps import checked_steps
 from workbench.tokens import Encoder
 
 FORMAT = "tokenizer-workbench"
-VERSION = 1
+# The latest that can be read. A file is written as the earliest version that holds it all.
+VERSION = 2
 MOST_DEPTH = 64
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 
@@ -76,16 +78,18 @@ def dumps(encoder: Encoder) -> bytes:
         raise VocabularyError(
             f"A {type(base).__name__} cannot be saved. Give what train or load returned."
         )
+    layers = [_record_of(layer) for layer in reversed(layers_of(encoder))]
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": max(map(version_needed, (model, base.origin, *layers))),
         "fingerprint": encoder.fingerprint,
-        "layers": [asdict(_record_of(layer)) for layer in reversed(layers_of(encoder))],
-        "model": vars(model),
-        "origin": vars(base.origin),
+        "layers": layers,
+        "model": model,
+        "origin": base.origin,
     }
+    text = json.dumps(document, ensure_ascii=False, default=saved_fields)
     # A file name that is not UTF-8 brings lone surrogates, which only a "?" can stand for.
-    return (json.dumps(document, ensure_ascii=False, default=vars) + "\n").encode(errors="replace")
+    return (text + "\n").encode(errors="replace")
 
 
 def loads(content: bytes, name: str) -> Encoder:

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+import tokenizers
+from transformers import AutoTokenizer
+
+import workbench as wb
+from tests.material import FIXTURES
+from workbench.catalog import native
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+
+WORDS = ["<unk>", "</s>", "<fill>", "<tool>", "a", "cake", ".", "n't"]
+DECLARED = {
+    "padding_side": "left",
+    "truncation_side": "left",
+    "clean_up_tokenization_spaces": True,
+    "model_input_names": ["input_ids", "token_type_ids"],
+    "extra_special_tokens": ["<tool>"],
+    "model_max_length": 9,
+    "pad_token": "<fill>",
+    "chat_template": [
+        {"name": "default", "template": "{{ messages[0].content }}"},
+        {"name": "tool_use", "template": "<tool>{{ messages[0].content }}"},
+    ],
+}
+
+
+def backend():
+    ids = {word: i for i, word in enumerate(WORDS)}
+    made = tokenizers.Tokenizer(tokenizers.models.WordLevel(ids, unk_token="<unk>"))
+    made.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    made.add_special_tokens(WORDS[:4])
+    return made
+
+
+def folder_with(folder, config):
+    folder.mkdir(parents=True, exist_ok=True)
+    backend().save(str(folder / "tokenizer.json"))
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", **config}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    return folder
+
+
+def test_what_a_folder_declares_is_followed_and_survives_saving(tmp_path):
+    loaded = wb.load(folder_with(tmp_path / "model", DECLARED))
+    wb.save(loaded, tmp_path / "v.json")
+    assert json.loads((tmp_path / "v.json").read_text())["version"] == 2
+    ids = [4, 5, 7, 6]
+    expected = AutoTokenizer.from_pretrained(tmp_path / "model").decode(ids)
+    for each in (loaded, wb.load(tmp_path / "v.json")):
+        assert each.declared_config() == DECLARED
+        assert (each.specials.padding_side, each.specials.truncation_side) == ("left", "left")
+        assert each.decode(ids) == expected == "a caken't."
+        assert each.fingerprint == loaded.fingerprint
+
+
+def test_a_version_2_file_opens():
+    assert wb.load(FIXTURES / "native_v2_huggingface.json").declared_config() == DECLARED
+
+
+def test_a_tokenizer_that_needs_nothing_new_is_saved_as_version_1(tmp_path):
+    document = json.loads(native.dumps(wb.load(folder_with(tmp_path, {"padding_side": "right"}))))
+    released = json.loads((FIXTURES / "native_v1_huggingface.json").read_text())
+    assert (document["version"], list(document["model"])) == (1, list(released["model"]))
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("native_v1_*")), ids=lambda path: path.stem)
+def test_version_1_files_are_saved_again_as_they_were(path):
+    before, after = json.loads(path.read_bytes()), json.loads(native.dumps(wb.load(path)))
+    for key in ("version", "fingerprint", "model"):
+        assert after[key] == before[key]
+
+
+def test_a_bare_tokenizer_json_keeps_its_own_padding_and_truncation(tmp_path):
+    made = backend()
+    made.enable_padding(direction="left", pad_id=2, pad_token="<fill>")
+    made.enable_truncation(2, direction="left")
+    made.save(str(tmp_path / "tokenizer.json"))
+    loaded = native.loads(native.dumps(wb.load(tmp_path / "tokenizer.json")), "v.json")
+    specials = loaded.specials
+    assert (specials.pad, specials.end, specials.max_length) == (2, 1, 2)
+    assert (specials.padding_side, specials.truncation_side) == ("left", "left")
+    assert loaded.encode("a a cake") == [4, 4, 5]
+
+
+def test_a_pad_id_that_is_an_ordinary_entry_is_not_followed_in_silence(tmp_path):
+    made = backend()
+    made.enable_padding(pad_id=5)
+    made.save(str(tmp_path / "tokenizer.json"))
+    with pytest.warns(wb.WorkbenchWarning, match="as id 5"):
+        assert wb.load(tmp_path / "tokenizer.json").specials.pad is None
