@@ -34,6 +34,22 @@ tricky_text = st.text(
 )
 any_text = tricky_text | st.text()
 
+_sentence = st.lists(st.text("abक्ि1_.🦉", min_size=1, max_size=5), min_size=1, max_size=40).map(
+    " ".join
+)
+_near_copies = st.builds(
+    lambda texts, marks: [mark[:1] + text + mark for mark in marks for text in texts],
+    st.lists(_sentence, min_size=1, max_size=4),
+    st.lists(tricky_text, min_size=2, max_size=4),
+)
+_periodic = st.builds(lambda unit, times: unit * times, tricky_text, st.integers(1, 60))
+_one_character = st.builds(
+    lambda c, times: c * times, st.sampled_from("a1 _\\\nก🦉"), st.integers(1, 500)
+)
+repetitive_corpora = _near_copies | st.lists(
+    _periodic | _one_character, min_size=1, max_size=4
+).filter(any)
+
 
 def cases(name):
     return json.loads((ROOT / "tests" / "cases" / f"{name}.json").read_text(encoding="utf-8"))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from workbench.files import PathLike, read_file
 from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progress
 from workbench.subword import search, vocab_file
+from workbench.subword.stopping import stoppable
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import checked_text
 from workbench.text.holdout import READING_SHARE, TrainingText
@@ -25,6 +27,17 @@ if TYPE_CHECKING:
 
 DEFAULT_MAXIMUM_SUBTOKEN_LENGTH = 200
 PREPARING = "Preparing (the first run compiles for some seconds)"
+
+
+def load_kernels(progress: Progress) -> None:
+    """Compile what reading needs, since reading stays in the caller's thread."""
+
+    def count_a_word(_: Progress) -> None:
+        from workbench.subword.corpus_counts import counts_for_training
+
+        counts_for_training(TrainingText(["word"]))
+
+    stoppable(count_a_word, progress, PREPARING, None)
 
 
 @dataclass(frozen=True)
@@ -114,21 +127,24 @@ class Builder:
 
     def index(self, texts: Iterable[str], progress: Progress = ignore_progress) -> IndexedCorpus:
         """Read the texts, for builders that differ from this one only in size and thresholds."""
-        progress(PREPARING, None)
+        load_kernels(progress)
         from workbench.subword.corpus_counts import counts_for_training
         from workbench.subword.trie import SuffixTrie
 
         text = texts if isinstance(texts, TrainingText) else TrainingText(texts, progress=progress)
         counted = counts_for_training(text)
-        progress(f"Indexing {len(counted.words):,} distinct words", READING_SHARE)
-        trie = SuffixTrie(counted, self._reserved, self._length_limit - 1, self._most_digits)
+        limits = self._reserved, self._length_limit - 1, self._most_digits
+        stage = f"Indexing {len(counted.words):,} distinct words"
+        trie = stoppable(lambda _: SuffixTrie(counted, *limits), progress, stage, READING_SHARE)
         return IndexedCorpus(trie, text.record, text.settings)
 
     def from_index(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> Tokenizer:
         trie = corpus.trie
-        trials = self._search(trie, progress)
+        trials = self._trials(trie, progress)
         threshold = search.nearest(trials, self._target).threshold
-        entries, counts = trie.entries(trie.select(threshold))
+        entries, counts = stoppable(
+            lambda _: trie.entries(trie.select(threshold)), progress, "Listing entries", 1.0
+        )
         miss = search.explain_miss(trials, self._target, trie.floor, len(self._reserved))
         progress("Done", 1.0)
         if miss:
@@ -146,7 +162,10 @@ class Builder:
 
     def size_reached(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> int:
         """The size that `from_index` would give, without the cost of listing the entries."""
-        return search.nearest(self._search(corpus.trie, progress), self._target).size
+        return search.nearest(self._trials(corpus.trie, progress), self._target).size
+
+    def _trials(self, trie: SuffixTrie, progress: Progress) -> list[Trial]:
+        return stoppable(partial(self._search, trie), progress, "Searching", READING_SHARE)
 
     def _search(self, trie: SuffixTrie, progress: Progress) -> list[Trial]:
         tried = 0

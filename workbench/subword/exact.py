@@ -1,6 +1,7 @@
 """Training compact and phrase, the two builders that give exactly the size asked for."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,19 @@ import numpy as np
 from workbench.errors import notify
 from workbench.origin import Origin, Progress
 from workbench.subword.batch import BatchEncoder
+from workbench.subword.builder import load_kernels
 from workbench.subword.compact import THOROUGH, Compactor, Limits
 from workbench.subword.corpus_counts import counts_for_training
 from workbench.subword.counting import WordCounts
 from workbench.subword.matching import Matcher
 from workbench.subword.phrase import SAMPLE_BYTES, RunningText, phrase_entries, read_running_text
+from workbench.subword.stopping import stoppable
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import blocks_of
 from workbench.text.holdout import READING_SHARE, TrainingText
 
 _MANY_UNUSED = 0.1
+_CHOOSING = "Choosing entries"
 
 
 class ExactBuilder:
@@ -26,19 +30,26 @@ class ExactBuilder:
     def __init__(self, algorithm: str, text: TrainingText) -> None:
         self._algorithm, self._text = algorithm, text
         self._corpus: WordCounts | RunningText
+        load_kernels(text.progress)
         if algorithm == "compact":
             self._corpus = counts_for_training(text)
         else:
             self._corpus = read_running_text(text.blocks(), keep_repeats=text.is_weighted)
 
     def build(self, settings: dict[str, Any], progress: Progress) -> Tokenizer:
+        built = stoppable(partial(self._build, settings), progress, _CHOOSING, READING_SHARE)
+        progress("Done", 1.0)
+        for notice in built.origin.notices:
+            notify(notice)
+        return built
+
+    def _build(self, settings: dict[str, Any], progress: Progress) -> Tokenizer:
         def report(done: float) -> None:
-            progress("Choosing entries", READING_SHARE + (1 - READING_SHARE) * done)
+            progress(_CHOOSING, READING_SHARE + (1 - READING_SHARE) * done)
 
         corpus, size, reserved = self._corpus, settings["size"], settings["reserved_tokens"]
         longest = settings["maximum_subtoken_length"] - 1
         limits = Limits(reserved, longest, settings.get("maximum_digits"))
-        report(0.0)
         if isinstance(corpus, WordCounts):
             compactor = Compactor(corpus, size, limits)
             entries, left_out = compactor.entries(size, THOROUGH, report), compactor.left_out
@@ -53,16 +64,12 @@ class ExactBuilder:
         counted = list(zip(uses.astype(np.int64).tolist(), entries, strict=True))
         counted[len(reserved) :] = sorted(counted[len(reserved) :], reverse=True)
         counts = tuple(count for count, _ in counted)
-        notices = tuple(self._notices(size, counts, left_out))
-        progress("Done", 1.0)
-        for notice in notices:
-            notify(notice)
         origin = Origin(
             algorithm=self._algorithm,
             settings=settings | self._text.settings,
             corpus=self._text.record,
             counts=counts,
-            notices=notices,
+            notices=tuple(self._notices(size, counts, left_out)),
             left_out=left_out,
         )
         return Tokenizer([entry for _, entry in counted], reserved=len(reserved), origin=origin)

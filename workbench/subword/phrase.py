@@ -6,6 +6,7 @@ makes the same choices as matching on pieces, so phrases are found in a trie of 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -37,9 +38,12 @@ _SPARE_PIECES = 4
 @dataclass(frozen=True)
 class RunningText:
     block: Block
-    scanned: ScannedBlock
     # The share of the documents that it holds.
     share: float
+
+    @cached_property
+    def scanned(self) -> ScannedBlock:
+        return scan_block(self.block)
 
 
 def read_running_text(blocks: Iterable[Block], *, keep_repeats: bool) -> RunningText:
@@ -54,7 +58,7 @@ def read_running_text(blocks: Iterable[Block], *, keep_repeats: bool) -> Running
             texts, share = fewer, share * 0.8
             held = sum(map(len, map(str.encode, texts)))
     block = pack(texts if keep_repeats else list(dict.fromkeys(texts)))
-    return RunningText(block, scan_block(block), share)
+    return RunningText(block, share)
 
 
 def phrase_entries(

@@ -4,8 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
+
+from workbench.subword.stopping import checkpoint
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -21,6 +24,7 @@ def thread_count() -> int:
 
 def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Like `map`, reading only a few items ahead. `Executor.map` would read them all."""
+    checkpoint()
     remaining = iter(items)
     first = list(islice(remaining, 2))
     threads = thread_count()
@@ -30,7 +34,7 @@ def map_in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[_Result]] = deque()
         for item in chain(first, remaining):
-            running.append(pool.submit(work, item))
+            running.append(pool.submit(copy_context().run, work, item))
             if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:

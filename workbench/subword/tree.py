@@ -8,9 +8,12 @@ import numpy as np
 
 from workbench.subword.kernels import suffixes
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
+from workbench.subword.stopping import checkpoint
 from workbench.subword.threads import map_in_threads, thread_count
 
 _WORTH_A_THREAD = 100_000
+# A small part of a second's work.
+_SYMBOLS_BETWEEN_CHECKPOINTS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Tree:
     def of_suffixes(
         symbols: Int32s, limits: Int32s, alphabet_size: int, end: int, fewest: int = 0
     ) -> Tree:
-        """Each thread builds the branches of a range of first symbols. See `build_trie`."""
+        """Each thread builds the branches of a range of first symbols. See `grow_trie`."""
         threads = min(thread_count(), len(symbols) // _WORTH_A_THREAD + 1)
         counts = np.bincount(symbols, minlength=alphabet_size)
         thread_of = ((counts.cumsum() - counts // 2 - 1) * threads // len(symbols)).astype(np.int16)
@@ -35,7 +38,21 @@ class Tree:
 
         def branches(thread: int) -> tuple[Int32s, Int32s, Int32s]:
             order = np.flatnonzero(threads_at == thread).astype(np.int32)
-            return suffixes.build_trie(symbols, order, leaves, limits, alphabet_size, end, fewest)
+            given = symbols, order, leaves, limits, alphabet_size, end, fewest
+            # This is enough for a compacted trie. Near copies make one that is not far larger.
+            nodes = np.empty((2 * len(order) + 1, 3), np.int32)
+            stack = np.empty((len(order), 3), np.int32)
+            stack[0] = 0, len(order), 0
+            count, waiting = 0, 1
+            while waiting:
+                checkpoint()
+                if count == len(nodes):
+                    nodes = np.concatenate([nodes, np.empty_like(nodes)])
+                count, waiting = suffixes.grow_trie(
+                    *given, nodes, count, stack, waiting, _SYMBOLS_BETWEEN_CHECKPOINTS
+                )
+            parents, depths, places = nodes[:count].T.copy()
+            return parents, depths, places
 
         busy = np.unique(thread_of[counts > 0])
         parts = list(map_in_threads(branches, busy.tolist()))

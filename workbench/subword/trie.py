@@ -17,6 +17,7 @@ from workbench.subword.counting import WordCounts, alphabet_table, code_points
 from workbench.subword.escapes import ESCAPE_CHARACTERS, WORD_END, escape_word
 from workbench.subword.kernels import suffixes
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
+from workbench.subword.stopping import checkpoint
 from workbench.subword.threads import map_in_threads, thread_count
 from workbench.subword.tree import Tree
 
@@ -181,6 +182,7 @@ class SuffixTrie:
         return self.points.tobytes().decode("utf-32-le")
 
     def _count(self, tree: Tree, steps: Int32s | None) -> Int64s:
+        checkpoint()
         steps = np.ones(len(tree), np.int32) if steps is None else steps
         return suffixes.count_piece_starts(self.bounds, self.counts, tree.leaves, steps)
 

@@ -1,11 +1,17 @@
 """How every kernel is compiled, and the array types that kernels deal in."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
+
+from workbench.errors import notify
 
 Bytes = NDArray[np.uint8]
 Int32s = NDArray[np.int32]
@@ -15,12 +21,43 @@ Flags = NDArray[np.bool_]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own fails the call when the disk is full, or a file was cut short."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (OSError, EOFError, UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except (OSError, EOFError, UnpicklingError):
+            _announce_no_cache()
+
+
+@cache
+def _announce_no_cache() -> None:
+    notify(
+        "Compiled code cannot be saved, so every run compiles it again for some seconds. "
+        "Set NUMBA_CACHE_DIR to a folder that can be written."
+    )
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk, and run without the GIL.
 
     Numba's own `parallel` can abort the process when two threads enter it, so callers use threads.
     """
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    try:
+        compiled._cache = _OptionalCache(function)
+    except RuntimeError:
+        _announce_no_cache()
+    return cast(_Function, compiled)
 
 
 def step(function: _Function) -> _Function:

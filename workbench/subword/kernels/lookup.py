@@ -43,6 +43,7 @@ def _home(low: Any, high: Any, mask: Any) -> Any:
 
 @kernel
 def fill_slots(slots: Slots, data: Bytes, bounds: Int32s, ids: Int32s, id_bounds: Int32s) -> None:
+    """Bounds: the slots must be a power of two and outnumber the words. The mask keeps to them."""
     values, mask = slots.view(np.int32), np.uint64(len(slots) - 4)
     for word in range(len(bounds) - 1):
         low, high = _key(data, bounds[word], bounds[word + 1])
@@ -86,7 +87,8 @@ def look_up(
 ) -> tuple[Int32s, Int32s]:
     """Write the ids of the known words. Returns where each word's begin, and the other words.
 
-    A word whose ids would not fit in `ids` counts as unknown.
+    Bounds: `ids` is checked, and a word whose ids would not fit counts as unknown. `places` and
+    `missing` take one value for each word at most, and `keys` one for each word read ahead.
     """
     values, mask = slots.view(np.int32), np.uint64(len(slots) - 4)
     places = np.empty(len(starts) + 1, np.int32)
@@ -128,7 +130,10 @@ def look_up(
 
 @kernel
 def splice(ids: Int32s, places: Int32s, extra: Int32s, extra_bounds: Int64s) -> Int32s:
-    """Insert each stretch of `extra` at its place in `ids`."""
+    """Insert each stretch of `extra` at its place in `ids`.
+
+    Bounds: `places` and `extra_bounds` rise, so each value of the two arrays is written once.
+    """
     joined = np.empty(len(ids) + len(extra), np.int32)
     read = 0
     for stretch in range(len(places) + 1):

@@ -28,6 +28,9 @@ def escape_words(
 
     Returns the escaped code points, their bounds, and for each the index of the character in its
     word that it is written for. The end mark has the index after the last.
+
+    Bounds: the size is summed first, by the same rule. A byte gives six symbols at most, with its
+    end mark, so the callers' limit on bytes keeps positions within 32 bits.
     """
     size = len(bounds) - 1
     for point in points:
@@ -76,6 +79,9 @@ def index_entries(symbols: Int32s, bounds: Int32s, slots: int) -> tuple[Int64s, 
     """A trie as a hash table of edges. A node is its edge's slot plus 2, and the root is 1.
 
     Returns the edges, and for each slot the id of the entry that ends there, or -1.
+
+    Bounds: `slots` must be a power of two above the number of symbols, each of which adds an edge
+    at most.
     """
     edges = np.zeros(slots, np.int64)
     ids = np.full(slots, -1, np.int32)
@@ -96,7 +102,7 @@ def match_words(
 ) -> tuple[Int32s, Int32s, Int32s]:
     """Each piece's id and its end in `symbols`, and each word's bounds among the pieces.
 
-    A word on which matching gets stuck has no pieces.
+    A word on which matching gets stuck has no pieces. Bounds: a piece takes a symbol or more.
     """
     ids = np.empty(len(symbols), np.int32)
     ends = np.empty(len(symbols), np.int32)
@@ -125,7 +131,10 @@ def match_words(
 def piece_spans(
     sources: Int32s, bounds: Int32s, piece_ends: Int32s, piece_bounds: Int32s
 ) -> tuple[Int32s, Int32s, Int32s]:
-    """Each piece's span in its word, and 1 if it has part of a character or of a numeric escape."""
+    """Each piece's span in its word, and 1 if it has part of a character or of a numeric escape.
+
+    Bounds: one value of each kind is written for each piece.
+    """
     starts = np.empty(len(piece_ends), np.int32)
     ends = np.empty(len(piece_ends), np.int32)
     escapes = np.zeros(len(piece_ends), np.int32)
@@ -149,7 +158,10 @@ def piece_spans(
 
 @kernel
 def spread(values: Int32s, bounds: Int32s, numbers: Int32s, rows: Int64s) -> tuple[Int32s, Int64s]:
-    """Write out the values of distinct words for each of their uses, and give the rows' offsets."""
+    """Write out the values of distinct words for each of their uses, and give the rows' offsets.
+
+    Bounds: the size is summed first over all `numbers`, of which the rising `rows` cover no more.
+    """
     size = 0
     for number in numbers:
         size += bounds[np.uint32(number) + np.uint32(1)] - bounds[np.uint32(number)]

@@ -2,6 +2,9 @@
 
 Going backward through a sequence gives the tokens needed from every position to its end. A longer
 or shorter match at a piece's start then has an exact worth: a difference of two such costs.
+
+Bounds: a tally has a row for each node. `costs` must be one longer than the longest sequence; no
+node's string runs past the end of a sequence, so no position plus a depth does.
 """
 
 import numpy as np

@@ -21,7 +21,11 @@ def _up_to_eight(data: Bytes, start: int, end: int) -> Any:
 
 @kernel
 def _run_starts(data: Bytes, letters: Bytes) -> Int32s:
-    """Where each run of one class begins. Every document end is a run, and so is the padding."""
+    """Where each run of one class begins. Every document end is a run, and so is the padding.
+
+    Bounds: each turn reads a byte or more and adds a start at most, and one more ends the list.
+    The text is valid UTF-8, so a character is whole and its code point is within `letters`.
+    """
     size = len(data) - PADDING
     starts = np.empty(size + 1, np.int32)
     found = np.uint64(0)
@@ -55,7 +59,10 @@ def _run_starts(data: Bytes, letters: Bytes) -> Int32s:
 
 @kernel
 def find_words(data: Bytes, letters: Bytes) -> tuple[Int32s, Int32s, Int64s]:
-    """The byte span of each word in packed documents, and each document's first word."""
+    """The byte span of each word in packed documents, and each document's first word.
+
+    Bounds: a run adds one word or one row at most, and `runs` is one longer than their number.
+    """
     runs = _run_starts(data, letters)
     starts = np.empty(len(runs), np.int32)
     ends = np.empty(len(runs), np.int32)
@@ -102,7 +109,11 @@ def _same_long_word(data: Bytes, start: int, end: int, other: int, other_end: in
 
 @kernel
 def number_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Int32s, Int32s]:
-    """Number the distinct words as they first appear: each word's number, and each first place."""
+    """Number the distinct words as they first appear: each word's number, and each first place.
+
+    Bounds: the slots outnumber the words, so a search meets an empty one. `keys` and `firsts`
+    count from 1, and have room for every word to be distinct.
+    """
     bits = 4
     while 1 << bits < len(starts) + len(starts) // 4:
         bits += 1
@@ -135,7 +146,10 @@ def number_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Int32s, Int
 
 @kernel
 def gather(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Bytes, Int32s]:
-    """Copy spans into one padded buffer, and give their bounds in it."""
+    """Copy spans into one padded buffer, and give their bounds in it.
+
+    Bounds: the buffer's size is summed first. Spans do not overlap, so it fits 32 bits as `data`'s.
+    """
     bounds = np.zeros(len(starts) + 1, np.int32)
     for word in range(len(starts)):
         bounds[word + 1] = bounds[word] + ends[word] - starts[word]
@@ -148,7 +162,10 @@ def gather(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Bytes, Int32s]:
 
 @kernel
 def in_code_points(data: Bytes, starts: Int32s) -> Int32s:
-    """Turn rising byte positions into code points from the start of their documents."""
+    """Turn rising byte positions into code points from the start of their documents.
+
+    Bounds: one value is written for each start.
+    """
     points = np.empty(len(starts), np.int32)
     position = point = 0
     for word in range(len(starts)):

@@ -2,11 +2,16 @@
 
 Nodes are numbered depth first with children in order, so a parent comes before its children and
 the numbers sort as the strings do. Node 0 is the root.
+
+Bounds: the sweeps write one value for each node, at a node's number, its parent's or a leaf's.
 """
 
 import numpy as np
 
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s, kernel
+
+# The columns of a growing trie's nodes.
+PARENT, DEPTH, PLACE = range(3)
 
 
 @kernel
@@ -36,7 +41,7 @@ def _shared_depth(symbols: Int32s, group: Int32s, depth: int, deepest: int, word
 
 
 @kernel
-def build_trie(
+def grow_trie(
     symbols: Int32s,
     order: Int32s,
     leaves: Int32s,
@@ -44,31 +49,34 @@ def build_trie(
     alphabet_size: int,
     word_end: int,
     fewest: int,
-) -> tuple[Int32s, Int32s, Int32s]:
+    nodes: Int32s,
+    count: int,
+    stack: Int32s,
+    waiting: int,
+    budget: int,
+) -> tuple[int, int]:
     """Radix-sort the suffixes at the positions `order`, making a node wherever they part.
 
     A suffix is cut at its limit, which must follow from its symbols alone. With a `fewest` above
     0 the trie is not compacted: every string that starts at so many positions has its node.
 
-    Notes their `leaves`, and returns each node's parent, depth and one position where it occurs.
+    It notes the suffixes' `leaves`, and adds rows to the first `count` of `nodes`: the parent, the
+    depth and one position where the string occurs. `stack` has the `waiting` groups that lack
+    their node: a stretch of `order`, and the parent. It returns both figures once nothing waits,
+    `nodes` is full or about `budget` symbols have been read, and can be called again to go on.
+
+    Bounds: `nodes` is checked. Waiting groups are disjoint and not empty, so `stack` needs a row
+    for each of `order`. `scratch` holds one group, and `present` each symbol once. No read passes
+    a `word_end`, which the last symbol must be.
     """
-    size = len(order)
-    most = 2 * size + alphabet_size + 1
-    parents = np.empty(most, np.int32)
-    depths = np.empty(most, np.int32)
-    places = np.empty(most, np.int32)
-    scratch = np.empty(size, np.int32)
+    scratch = np.empty(len(order), np.int32)
     tally = np.zeros(alphabet_size, np.int32)
     present = np.empty(alphabet_size, np.int32)
-    # Groups that await their node: a stretch of `order`, and the parent.
-    stack = np.empty((size + 1, 3), np.int32)
-    stack[0, 0], stack[0, 1], stack[0, 2] = 0, size, 0
-    waiting, nodes = 1, 0
-    while waiting:
+    while waiting and count < len(nodes) and budget > 0:
         waiting -= 1
         low, high, parent = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
         group = order[low:high]
-        depth = depths[parent] + 1 if nodes else 0
+        depth = nodes[parent, DEPTH] + 1 if count else 0
         # Every single character keeps a node, since each is an entry.
         if depth > 1:
             if depth > limits[group[0]] or len(group) < fewest:
@@ -77,9 +85,10 @@ def build_trie(
                 continue
             if not fewest:
                 depth = _shared_depth(symbols, group, depth, limits[group[0]], word_end)
-        node = nodes
-        nodes += 1
-        parents[node], depths[node], places[node] = parent, depth, group[0]
+        node = count
+        count += 1
+        nodes[node, PARENT], nodes[node, DEPTH], nodes[node, PLACE] = parent, depth, group[0]
+        budget -= len(group) * (1 + depth - nodes[parent, DEPTH])
         if depth > 0 and symbols[group[0] + depth - 1] == word_end:
             for position in group:
                 leaves[position] = node
@@ -105,12 +114,15 @@ def build_trie(
             tally[symbol] += 1
         for symbol in present[:kinds]:
             tally[symbol] = 0
-    return parents[:nodes].copy(), depths[:nodes].copy(), places[:nodes].copy()
+    return count, waiting
 
 
 @kernel
 def mark_reserved(symbols: Int32s, bounds: Int32s, token: Int32s, marks: Int32s, mark: int) -> None:
-    """Put `mark` at each position from which the rest of a word is the escaped token."""
+    """Put `mark` at each position from which the rest of a word is the escaped token.
+
+    Bounds: `marks` is as long as `symbols`, and a start lies within its word.
+    """
     for word in range(len(bounds) - 1):
         start = bounds[word + 1] - len(token)
         if start >= bounds[word]:
