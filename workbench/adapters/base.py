@@ -1,14 +1,16 @@
 """What adapters have in common: an Encoder made from a plain record, which is what gets saved."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.adapters import long_text
 from workbench.drawing.split import Split
 from workbench.origin import Origin
 from workbench.text.blocks import Block, blocks_of, checked_text, pack
@@ -20,6 +22,7 @@ from workbench.tokens import (
     Splits,
     checked_ids,
     fingerprint_of,
+    offsets_of,
 )
 
 # A frozen dataclass with a `type` and a `recognise_specials`, holding all that decides the ids.
@@ -66,17 +69,31 @@ class Adapter(ABC, Generic[Model]):
         return text
 
     def encode(self, text: str) -> list[int]:
-        return self._encode_block(pack([checked_text(text)])).tolist()[0]
+        return self.encode_batch([checked_text(text)]).tolist()[0]
 
     def split(self, text: str) -> Split:
-        pieces = self._split_block(pack([checked_text(text)])).pieces(0, self._strings)
+        pieces = self.split_batch([checked_text(text)]).pieces(0, self._strings)
         return Split(pieces, text, self.specials.unknown)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
-        return Ragged.join([self._encode_block(block) for block in blocks_of(texts)])
+        parts = []
+        for part in _blocks_and_long_texts(texts):
+            if isinstance(part, Block):
+                parts.append(self._encode_block(part))
+            else:
+                ids = np.concatenate([window.ids for window in self._windows(part)])
+                parts.append(Ragged(ids, offsets_of([len(ids)])))
+        return Ragged.join(parts)
 
     def split_batch(self, texts: Iterable[str]) -> Splits:
-        return Splits.join_splits([self._split_block(block) for block in blocks_of(texts)])
+        parts = []
+        for part in _blocks_and_long_texts(texts):
+            if isinstance(part, Block):
+                parts.append(self._split_block(part))
+            else:
+                windows = Splits.join_splits(list(self._windows(part)))
+                parts.append(replace(windows, offsets=offsets_of([len(windows.ids)])))
+        return Splits.join_splits(parts)
 
     def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
         skipped = self.specials.ids if skip_specials else ()
@@ -102,6 +119,9 @@ class Adapter(ABC, Generic[Model]):
     def _encode_block(self, block: Block) -> Ragged:
         splits = self._split_block(block)
         return Ragged(splits.ids, splits.offsets)
+
+    def _windows(self, text: str) -> Iterator[Splits]:
+        return long_text.split_in_windows(text, lambda window: self._split_block(pack([window])))
 
     def _with_spans(
         self, rows: Ragged, starts: NDArray[np.integer], ends: NDArray[np.integer]
@@ -137,6 +157,16 @@ class Adapter(ABC, Generic[Model]):
     def _opposite(self) -> Self:
         model = replace(self.model, recognise_specials=not self.recognises_specials)
         return type(self)(model, self.origin)
+
+
+def _blocks_and_long_texts(texts: Iterable[str]) -> Iterator[Block | str]:
+    for block in blocks_of(texts):
+        if len(block.packed) <= 4 * long_text.WINDOW:
+            yield block
+            continue
+        for is_long, run in groupby(block.texts, lambda text: len(text) > long_text.WINDOW):
+            some = list(run)
+            yield from some if is_long else [pack(some)]
 
 
 def text_entry(text: str) -> Entry:
