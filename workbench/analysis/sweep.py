@@ -1,6 +1,8 @@
 """Training at many sizes, and measuring each with one pass over the held-out text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -9,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.adapters.out_of_memory import memory_explained
 from workbench.analysis.measurement import sums
 from workbench.analysis.metrics import share, shares
 from workbench.analysis.size_advice import RARE_USES, Advice, advise, default_sizes
@@ -17,8 +20,8 @@ from workbench.catalog.traits import TRAITS, options_for
 from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
 from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Progress, ignore_progress
-from workbench.subword.threads import map_in_threads
-from workbench.text.blocks import blocks_of
+from workbench.subword.threads import thread_count
+from workbench.text.blocks import blocks_of, reporting
 from workbench.text.holdout import held_out
 from workbench.tokens import Encoder
 
@@ -27,6 +30,8 @@ DEFAULT_WIDTH = 768
 _PROBE = 1_000_000
 _FEW_DOCUMENTS = 30
 _BY_GROUP = ["algorithm", "vocab_size", "group", "documents", "bytes_per_token", "unknown_rate"]
+# The entries reached, their figures, and a row for each group.
+_Result = tuple[int, dict[str, float], list[tuple[Any, ...]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,7 @@ class Sweep:
     documents: int
 
 
+@memory_explained()
 def sweep(
     texts: Iterable[str],
     sizes: Iterable[int] | None = None,
@@ -63,10 +69,14 @@ def sweep(
     if not names:
         raise SettingError("No algorithm was given. Choose at least one.")
     documents: list[str] = []
-    for block in blocks_of(texts):
-        documents += block.texts
+
+    def reading() -> None:
         progress(f"Reading: {len(documents):,} documents", None)
-    labels = None if groups is None else list(map(str, groups))
+
+    for block in blocks_of(texts, reading):
+        documents += block.texts
+        reading()
+    labels = None if groups is None else list(map(str, reporting(groups, reading)))
     if labels is not None and len(labels) != len(documents):
         raise CorpusError(
             f"There are {len(labels):,} groups for {len(documents):,} documents. Give one for each."
@@ -87,7 +97,7 @@ def sweep(
         probe = min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
         with collect_notices():
             smallest, largest, record = trainer.reach(probe)
-        gauge = gauge or _Gauge(documents, labels, trainer, record)
+        gauge = gauge or _Gauge(documents, labels, trainer, record, watch.report)
         tried = wanted or default_sizes(smallest, largest)
         reached: dict[int, dict[str, Any]] = {}
         if not all(smallest <= size <= largest for size in tried):
@@ -97,17 +107,19 @@ def sweep(
             )
         tried = [min(max(size, smallest), largest) for size in tried]
         # subword's sizes share one trie, and leave a core idle for much of the time.
-        each_size = map_in_threads if name == "subword" else map
-        results = each_size(
-            partial(_try_size, trainer, gauge), [probe if s == largest else s for s in tried]
-        )
-        for step, size in enumerate(tried, 1):
-            watch.begin(f"{name}: {size:,} entries", (place + step / (len(tried) + 1)) / len(names))
-            entries, figures, group_rows = next(results)
-            if entries not in reached:
-                row = {"algorithm": name, "size": size, "vocab_size": entries, **figures}
-                reached[entries] = row | {"embedding_parameters": entries * width}
-                by_group += [(name, entries, *each) for each in group_rows]
+        threads = thread_count() if name == "subword" else 1
+        asked = [probe if size == largest else size for size in tried]
+        with closing(
+            _results(partial(_try_size, trainer, gauge), asked, threads, watch)
+        ) as results:
+            for step, size in enumerate(tried, 1):
+                done = (place + step / (len(tried) + 1)) / len(names)
+                watch.begin(f"{name}: {size:,} entries", done)
+                entries, figures, group_rows = next(results)
+                if entries not in reached:
+                    row = {"algorithm": name, "size": size, "vocab_size": entries, **figures}
+                    reached[entries] = row | {"embedding_parameters": entries * width}
+                    by_group += [(name, entries, *each) for each in group_rows]
         rows.append(pd.DataFrame([reached[entries] for entries in sorted(reached)]))
         advice[name] = advise(rows[-1], smallest, largest)
     assert gauge is not None
@@ -121,12 +133,18 @@ class _Watch:
 
     def __init__(self, progress: Progress) -> None:
         self._progress, self._now = progress, ("Starting", 0.0)
+        self.stopped = False
 
     def begin(self, stage: str, done: float) -> None:
         self._now = stage, done
         self._progress(stage, done)
 
     def __call__(self, stage: str, done: float | None) -> None:
+        self.report()
+
+    def report(self) -> None:
+        if self.stopped:
+            raise CancelledError
         self._progress(*self._now)
 
 
@@ -139,7 +157,9 @@ class _Gauge:
         labels: list[str] | None,
         trainer: Trainer,
         record: CorpusRecord | None,
+        report: Callable[[], None],
     ) -> None:
+        self._report = report
         held = held_out(texts, record.hold_out if record else 0, trainer.seed)
         self.held_out = any(compress(texts, held.tolist()))
         chosen = held.tolist() if self.held_out else [True] * len(texts)
@@ -166,7 +186,7 @@ class _Gauge:
             notify(f"No text was held out for {missing:,} of the groups, so they have no figures.")
 
     def measure(self, encoder: Encoder) -> tuple[dict[str, float], list[tuple[Any, ...]]]:
-        encoded = encoder.encode_batch(self.measured)
+        encoded = encoder.encode_batch(reporting(self.measured, self._report))
         tokens = np.diff(encoded.offsets)
         unknown = sums(np.asarray(encoded.ids == encoder.specials.unknown), encoded.offsets)
         figures = {
@@ -188,15 +208,33 @@ class _Gauge:
         if encoder.origin.counts and not self._weighted:
             uses = np.array(encoder.origin.counts)
         else:
-            ids = encoder.encode_batch(self._training).ids
+            ids = encoder.encode_batch(reporting(self._training, self._report)).ids
             uses = np.bincount(ids, minlength=encoder.vocab_size)
         rare = np.delete(uses, list(encoder.specials.ids)) < RARE_USES
         return share(rare.sum(), len(rare))
 
 
-def _try_size(
-    trainer: Trainer, gauge: _Gauge, size: int
-) -> tuple[int, dict[str, float], list[tuple[Any, ...]]]:
+def _results(
+    work: Callable[[int], _Result], sizes: list[int], threads: int, watch: _Watch
+) -> Generator[_Result, None, None]:
+    if threads == 1:
+        yield from map(work, sizes)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for future in [pool.submit(work, size) for size in sizes]:
+            # On Windows, Ctrl-C does not end a wait that has no timeout.
+            while not wait([future], 0.2).done:
+                watch.report()
+            yield future.result()
+    finally:
+        # Ctrl-C reaches only this thread, so the others learn of it at their next report.
+        watch.stopped = True
+        pool.shutdown(cancel_futures=True)
+        watch.stopped = False
+
+
+def _try_size(trainer: Trainer, gauge: _Gauge, size: int) -> _Result:
     encoder = _quietly(trainer, size)
     return encoder.vocab_size, *gauge.measure(encoder)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.adapters.base import Adapter
 from workbench.adapters.layers import with_steps
+from workbench.adapters.out_of_memory import memory_explained
 from workbench.catalog.traits import TRAITS
 from workbench.errors import SettingError, notify, whole_number
 from workbench.origin import CorpusRecord, Progress, ignore_progress
@@ -18,7 +19,7 @@ from workbench.subword.builder import (
 )
 from workbench.subword.search import near_enough
 from workbench.text.balance import DEFAULT_GROUP_EXPONENT, group_weights
-from workbench.text.blocks import blocks_of
+from workbench.text.blocks import blocks_of, reporting
 from workbench.text.holdout import TrainingText
 from workbench.text.steps import StepLike, checked_steps, run_steps
 from workbench.tokens import Encoder
@@ -74,6 +75,7 @@ class Trainer:
     corpus_name: str = ""
     progress: Progress = ignore_progress
 
+    @memory_explained()
     def __post_init__(self) -> None:
         if self.algorithm not in ALGORITHMS:
             raise SettingError(
@@ -86,8 +88,9 @@ class Trainer:
             self.reserved_tokens = list(self.reserved_tokens)
         if self.groups is not None:
             # Weighting takes a pass of its own.
-            self.texts, self.groups = _repeatable(self.texts), _repeatable(self.groups)
+            self.texts, self.groups = map(self._repeatable, (self.texts, self.groups))
 
+    @memory_explained()
     def train(self, size: int) -> Encoder:
         builder = self._builder(size)
         settings = self._own_settings(builder)
@@ -105,6 +108,7 @@ class Trainer:
             trained = self._train_other(settings)
         return with_steps(trained, self._steps)
 
+    @memory_explained()
     def reach(self, most: int) -> tuple[int, int, CorpusRecord | None]:
         """The fewest entries that it can give, what asking for `most` gives, and the corpus."""
         if self.algorithm == "subword":
@@ -119,6 +123,12 @@ class Trainer:
             characters = {i for i, token in enumerate(fullest.token_strings) if len(token) == 1}
             fewest = len(characters | fullest.specials.ids)
         return fewest, fullest.vocab_size, fullest.origin.corpus
+
+    def _weighing(self) -> None:
+        self.progress("Measuring the groups", None)
+
+    def _repeatable(self, items: Iterable[str]) -> Iterable[str]:
+        return list(reporting(items, self._weighing)) if isinstance(items, Iterator) else items
 
     def _builder(self, size: int) -> Builder:
         builder = Builder(size, self.minimum_threshold, self.maximum_threshold)
@@ -148,7 +158,8 @@ class Trainer:
         weights = None
         if self.groups is not None:
             settings["group_exponent"] = self.group_exponent
-            checked = (text for block in blocks_of(self.texts) for text in block.texts)
+            blocks = reporting(blocks_of(self.texts, self._weighing), self._weighing)
+            checked = (text for block in blocks for text in block.texts)
             weights = group_weights(
                 checked, self.groups, self.group_exponent, drop_repeats=self.drop_repeats
             )
@@ -169,7 +180,7 @@ class Trainer:
         size, reserved = settings["size"], settings["reserved_tokens"]
         text = self._text()
         trained = _run_trainer(self.algorithm, text, size, reserved, self.progress)
-        notices = tuple(_notices(self.algorithm, trained.vocab_size, size))
+        notices = (*trained.origin.notices, *_notices(self.algorithm, trained.vocab_size, size))
         self.progress("Done", 1.0)
         for notice in notices:
             notify(notice)
@@ -181,10 +192,6 @@ class Trainer:
             notices=notices,
         )
         return type(trained)(trained.model, origin)
-
-
-def _repeatable(items: Iterable[str]) -> Iterable[str]:
-    return list(items) if isinstance(items, Iterator) else items
 
 
 def _run_trainer(

@@ -1,10 +1,14 @@
 """The `workbench` command. Commands import what they need when they run, so `--help` is quick."""
 
+import os
 import sys
+import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
+from workbench.adapters.out_of_memory import OutOfMemoryError, is_capped, is_out_of_memory
 from workbench.cli import (
     batch,
     compare,
@@ -22,11 +26,18 @@ from workbench.cli import (
     train,
 )
 from workbench.cli.options import with_shared_options
+from workbench.cli.supervisor import NO_MEMORY, REFUSED, supervise
 from workbench.cli.terminal import abandon_output, notices_shown, say, use_utf8
+from workbench.cli.windows import PathExpandingGroup
 from workbench.errors import WorkbenchError
 
 # Plain help, since the boxed kind cuts long option names short.
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    cls=PathExpandingGroup,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.callback(invoke_without_command=True)(launch.launch)
 for command in (
     train.train,
@@ -47,8 +58,30 @@ app.add_typer(library.commands, name="library")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    own_process = arguments is None and _is_the_program()
+    commands = {each.callback.__name__ for each in app.registered_commands if each.callback}
+    # The server is left alone: it names no command.
+    if own_process and commands.intersection(sys.argv[1:]):
+        supervise()
     use_utf8()
-    sys.exit(_run(arguments))
+    try:
+        status = _run(arguments)
+    except BaseException as error:
+        # Compiled code that is refused memory often fails without saying why.
+        if not (is_out_of_memory(error) or (isinstance(error, SystemError) and is_capped())):
+            raise
+        say(f"Error: {error}" if isinstance(error, OutOfMemoryError) else NO_MEMORY)
+        if own_process:
+            # Shutting down needs memory too, and would complain of each thread and object.
+            os._exit(REFUSED)
+        status = REFUSED
+    sys.exit(status)
+
+
+def _is_the_program() -> bool:
+    """Whether this process is `workbench` or `python -m workbench`, and not a caller of `main`."""
+    started = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
+    return Path(started).name == "workbench" and threading.active_count() == 1
 
 
 def _run(arguments: Sequence[str] | None) -> int:
@@ -60,6 +93,8 @@ def _run(arguments: Sequence[str] | None) -> int:
             )
         sys.stdout.flush()
     except WorkbenchError as error:
+        if is_out_of_memory(error):
+            raise
         say(f"Error: {error}")
     except typer.TyperException as error:
         say(f"Error: {error.format_message().rstrip('.')}. Add --help to see the usage.")
@@ -68,10 +103,10 @@ def _run(arguments: Sequence[str] | None) -> int:
         return 1
     except OSError as error:
         # Files are opened behind StorageError, so a nameless failure is standard output's.
-        if error.filename is not None:
+        if error.filename is not None or is_out_of_memory(error):
             raise
         abandon_output()
         say(f"Error: Cannot write the output: {error.strerror}. Send it somewhere else.")
     else:
         return status or 0
-    return 2
+    return REFUSED

@@ -1,8 +1,10 @@
 """Documents in blocks of a megabyte or so, checked and packed for compiled code."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 from workbench.errors import CorpusError
 
@@ -10,6 +12,8 @@ from workbench.errors import CorpusError
 DOCUMENT_END = b"\xff"
 _BLOCK_BYTES = 1 << 20
 _MOST_AT_ONCE = 1024
+_REPORT_SECONDS = 0.2
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,28 @@ def pack(texts: Sequence[str], first_row: int = 0) -> Block:
         raise
 
 
-def blocks_of(texts: Iterable[str]) -> Iterator[Block]:
-    """Read the texts once, holding little more than a block of them at a time."""
+def reporting(items: Iterable[_Item], report: Callable[[], None]) -> Iterator[_Item]:
+    """The items, with a few calls of `report` a second, in which a caller can cancel."""
+    due = time.monotonic() + _REPORT_SECONDS
+    for item in items:
+        if time.monotonic() > due:
+            report()
+            due = time.monotonic() + _REPORT_SECONDS
+        yield item
+
+
+def blocks_of(texts: Iterable[str], report: Callable[[], None] | None = None) -> Iterator[Block]:
+    """Read the texts once, holding little more than a block of them at a time.
+
+    A slow source may take long to fill a block, so `report` is called meanwhile.
+    """
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise CorpusError(
             f"Expected several texts, but got one {type(texts).__name__}. "
             "Give a list such as [text], or read_corpus(path) for a file."
         )
-    remaining = iter(texts)
+    in_memory = isinstance(texts, list | tuple)
+    remaining = iter(texts) if report is None or in_memory else reporting(texts, report)
     parts: list[Block] = []
     row = held = 0
     # Short texts are taken many at a time for speed, and long ones few at a time for memory.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from workbench.errors import CorpusError, SettingError, notify, whole_number
 from workbench.origin import CorpusRecord, Progress, ignore_progress
 from workbench.text.balance import Repeats, Weighting
-from workbench.text.blocks import Block, blocks_of, pack
+from workbench.text.blocks import Block, blocks_of, pack, reporting
 from workbench.text.corpus import Corpus
 
 # Reading is about this much of a training run.
@@ -72,10 +72,11 @@ class TrainingText:
                 f"The held-out share is {hold_out!r}. "
                 "Give a number from 0 to below 1, such as 0.05 for 5%."
             )
-        self._texts, self._name, self._progress = texts, name, progress
+        self._texts, self._name, self.progress = texts, name, progress
         self._share, self._seed = float(hold_out), whole_number(seed, "The seed", minimum=0)
         self._digest = hashlib.sha256()
         self._documents = self._bytes = self._held = 0
+        self._done: float | None = None
 
     @property
     def record(self) -> CorpusRecord:
@@ -93,9 +94,13 @@ class TrainingText:
     def is_weighted(self) -> bool:
         return self._groups is not None
 
+    def report(self) -> None:
+        """Report how far the reading has come, which gives the caller a chance to cancel."""
+        self.progress(f"Reading: {self._documents:,} documents", self._done)
+
     def __iter__(self) -> Iterator[str]:
         for block in self.blocks():
-            yield from block.texts
+            yield from reporting(block.texts, self.report)
 
     def listed_counts(self) -> Iterator[tuple[str, int]]:
         """The words of the corpus's counts files, to be read after its `blocks`."""
@@ -116,7 +121,7 @@ class TrainingText:
             return
         emptied = True
         for block in self._kept():
-            prepared = pack(list(map(self._prepare, block.texts)))
+            prepared = pack(list(map(self._prepare, reporting(block.texts, self.report))))
             emptied = emptied and not any(prepared.texts)
             yield prepared
         if emptied:
@@ -165,10 +170,10 @@ class TrainingText:
 
     def _tallied(self) -> Iterator[Block]:
         total = len(self._texts) if isinstance(self._texts, Sized) else 0
-        for block in blocks_of(self._texts):
+        for block in blocks_of(self._texts, self.report):
             self._digest.update(block.packed)
             self._documents += len(block.texts)
             self._bytes += len(block.packed) - len(block.texts)
-            done = READING_SHARE * self._documents / total if total else None
-            self._progress(f"Reading: {self._documents:,} documents", done)
+            self._done = READING_SHARE * self._documents / total if total else None
+            self.report()
             yield block

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from workbench.adapters.out_of_memory import OutOfMemoryError, memory_explained
 from workbench.catalog.training import train
 from workbench.errors import SettingError, WorkbenchError, collect_notices
 from workbench.library import Library
@@ -45,7 +46,11 @@ class Job(ABC):
             except WorkbenchError as refusal:
                 self.error = str(refusal)
                 return
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:
+            TRAININGS.leave(self)
+            self.error = str(OutOfMemoryError())
 
     @property
     def position(self) -> int:
@@ -76,14 +81,13 @@ class Job(ABC):
     def _run(self) -> None:
         with limited(self._limits), collect_notices() as self.notices:
             try:
-                self._work()
+                with memory_explained():
+                    self._work()
             except _CancelledError:
                 pass
             except WorkbenchError as error:
                 self.error = str(error)
-            except MemoryError:
-                self.error = "Training ran out of memory. Train on a part of the corpus."
-            except Exception as error:
+            except BaseException as error:
                 # Nobody else sees a thread's exception, and the page must not call it a cancel.
                 logging.getLogger(__name__).exception("Training failed")
                 self.error = f"Training failed: {error!r}. The terminal has the details."

@@ -53,7 +53,7 @@ def watch(job: Job, key: str) -> None:
     if not job.running:
         st.rerun()
     stage = queue_place(job.position) or job.stage
-    st.progress(job.done, "Stopping after this step" if job.cancelled else stage)
+    st.progress(job.done, "Stopping" if job.cancelled else stage)
     st.button("Cancel", key=key, on_click=job.cancel, disabled=job.cancelled, width="stretch")
 
 

@@ -1,0 +1,78 @@
+"""A command that runs out of memory says so in one line, however the failure surfaces."""
+
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from tests.adapters.test_trainer_process import drawn, ends
+from workbench.catalog import training
+from workbench.cli import main
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="Commands are supervised on Linux.")
+
+
+@pytest.fixture
+def train(tmp_path):
+    (tmp_path / "corpus.txt").write_text(drawn("ACGT", 300_000))
+    corpus, output = str(tmp_path / "corpus.txt"), str(tmp_path / "v.json")
+    return ["train", corpus, "--size=8000", "--algorithm=unigram", "-o", output]
+
+
+@contextmanager
+def waiting_for_text(tmp_path):
+    """`workbench count`, and its child, once that is at work."""
+    command = [sys.executable, "-m", "workbench", "count", "/dev/stdin", "-o", tmp_path / "counts"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        try:
+            # More than a pipe holds, so this returns once it is being read.
+            run.stdin.write(b"some words\n" * 30_000)
+            run.stdin.flush()
+            (child,) = psutil.Process(run.pid).children()
+            yield run, child
+        finally:
+            run.kill()
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("can't start new thread")])
+def test_what_python_raises(error, train, monkeypatch, capsys):
+    def fail(*arguments, **options):
+        raise error
+
+    monkeypatch.setattr(training, "train", fail)
+    with pytest.raises(SystemExit, match="2"):
+        main(train)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "out of memory. Use a part" in line
+
+
+@linux
+@pytest.mark.parametrize("megabytes", [60, 120])
+def test_a_real_cap(train, megabytes):
+    capped = ["sh", "-c", f'ulimit -v {megabytes * 1024}; exec "$@"', "sh"]
+    command = [*capped, sys.executable, "-m", "workbench", *train]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, "out of memory" in line) == (2, True)
+
+
+@linux
+def test_a_kill_by_the_kernel(tmp_path):
+    with waiting_for_text(tmp_path) as (run, child):
+        child.kill()
+        assert run.wait(60) == 2
+        (line,) = run.stderr.read().splitlines()
+    assert b"killed, probably for lack of memory" in line
+
+
+@linux
+@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", -15), ("SIGKILL", -9)])
+def test_a_signal_to_the_command_ends_its_child(tmp_path, sent, status):
+    with waiting_for_text(tmp_path) as (run, child):
+        run.send_signal(getattr(signal, sent))
+        assert run.wait(60) == status
+        assert ends(child)
+        assert not run.stderr.read().strip()

@@ -1,0 +1,66 @@
+"""Recognising a lack of memory, which each library reports in a way of its own."""
+
+import errno
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from workbench.errors import WorkbenchError
+
+ADVICE = "Use a part of the text or a smaller size, or allow more memory."
+_SIGNS = re.compile(
+    r"MemoryError|out of memory|bad_alloc|memory allocation|(cannot|unable to) allocate"
+    r"|m?alloc of size \d+ failed|paging file is too small"
+    # A thread needs room for its stack, and a library for its code.
+    r"|can't start new thread|can't allocate lock|ThreadPoolBuildError|pthread_create failed"
+    r"|failed to (spawn|launch worker) thread|failed to map segment|cannot map zero-fill",
+    re.IGNORECASE,
+)
+
+
+class OutOfMemoryError(WorkbenchError, MemoryError):
+    def __init__(self, message: str = f"Training ran out of memory. {ADVICE}") -> None:
+        super().__init__(message)
+
+
+def is_capped() -> bool:
+    """Whether this process runs under `ulimit -v` or `ulimit -d`."""
+    if sys.platform != "linux":
+        return False
+    import resource
+
+    caps = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return any(cap != resource.RLIM_INFINITY for cap in caps)
+
+
+def reports_no_memory(output: str) -> bool:
+    return bool(_SIGNS.search(output))
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether that caused the error, even if a library has since put another name on it."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            return True
+        # These may quote the user's text, or the name of a file.
+        quotes = isinstance(error, WorkbenchError | ValueError | LookupError)
+        if not quotes and not getattr(error, "filename", None) and reports_no_memory(str(error)):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    """Turn a training's lack of memory, in any form, into an OutOfMemoryError."""
+    try:
+        yield
+    except (OutOfMemoryError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        if is_out_of_memory(error):
+            raise OutOfMemoryError from error
+        raise
