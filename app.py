@@ -1,12 +1,25 @@
 """The entry point for `streamlit run app.py`."""
 
+import sys
+from pathlib import Path
+
 import streamlit as st
 
-from workbench.ui.app import main
-from workbench.ui.serving import server_options
+# From this folder, while Streamlit still has it first on the import path.
+import workbench
 
 if __name__ == "__main__":
+    from workbench.ui.app import main
+
     main()
 else:
     # Streamlit imports this file once for its server, which then runs it for each page.
+    # The folder goes last, so that a user's file in it cannot stand in for a library. If it were
+    # removed, Streamlit would put it first again for each run.
+    here = Path(__file__).parent.resolve()
+    sys.path[:] = sorted(sys.path, key=lambda entry: Path(entry).resolve() == here)
+
+    import workbench.ui.app  # noqa: F401
+    from workbench.ui.serving import server_options
+
     app = st.App(__file__, **server_options())

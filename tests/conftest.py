@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.lookups import WITHOUT_LOOKUPS
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -43,7 +45,8 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        command = [sys.executable, "-m", "streamlit", "run", str(self.script)]
+        streamlit = WITHOUT_LOOKUPS + "from streamlit.web.cli import main; main()"
+        command = [sys.executable, "-P", "-c", streamlit, "run", str(self.script)]
         command += [f"--server.port={self.port}", "--server.address=127.0.0.1"]
         command += ["--server.headless=true", "--server.fileWatcherType=none"]
         command += ["--browser.gatherUsageStats=false"]

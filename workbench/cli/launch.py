@@ -48,6 +48,13 @@ def launch(
             "If left out, the well-known models.",
         ),
     ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Another name to answer to, such as a proxy's. Repeat it. Implies --classroom.",
+        ),
+    ] = None,
 ) -> None:
     """Train, inspect and judge tokenizers. With no command, start the app."""
     use_library(library)
@@ -56,7 +63,13 @@ def launch(
             os.environ[hosting.CLASSROOM_VARIABLE] = "1"
         if allow_model:
             os.environ[hosting.MODELS_VARIABLE] = ",".join(allow_model)
-        hosting.allowed_models()  # It refuses a bad name now, rather than on a visitor's page.
+        if allow_host:
+            if not all(name.replace(",", " ").strip() for name in allow_host):
+                raise SettingError("--allow-host is empty. Give it the name that visitors type.")
+            os.environ[hosting.HOSTS_VARIABLE] = ",".join(allow_host)
+        # These refuse a bad name now, rather than on a visitor's page.
+        hosting.allowed_models()
+        hosting.allowed_hosts()
         _serve(host, _free_port(host, port), no_browser)
 
 
@@ -90,14 +103,17 @@ def _serve(host: str, port: int, no_browser: bool) -> None:
 
 
 def _announce(host: str, port: int, library: Path) -> None:
+    from streamlit import get_option
+
     while True:
         with socket.socket(_family(host)) as probe:
             if probe.connect_ex((_EVERY_INTERFACE.get(host, host), port)) == 0:
                 break
         time.sleep(0.05)
     name = socket.gethostname() if host in _EVERY_INTERFACE else host
-    name = f"[{name}]" if ":" in name else name
-    say(f"Tokenizer Workbench is at http://{name}:{port} (Ctrl-C stops it).")
+    say(f"Tokenizer Workbench is at {hosting.app_url(name, get_option)} (Ctrl-C stops it).")
+    if others := hosting.allowed_hosts():
+        say(f"It also answers to {', '.join(others)}.")
     if hosting.classroom_is_asked_for():
         say(f"This is a classroom. Visitors can read, but not change, the library in {library}")
         say(f"Models that they may open: {', '.join(hosting.allowed_models()) or 'none'}.")

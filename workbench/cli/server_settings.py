@@ -2,13 +2,14 @@
 
 ADDRESS = "127.0.0.1"
 
-# There is no server.allowedHosts: a visitor who comes by another name gets the classroom.
+# There is no server.allowedHosts, which covers one socket: ui/host_guard.py covers every route.
 SETTINGS: dict[str, str | int] = {
     "server.address": ADDRESS,
     # In megabytes. The pages apply the limit of workbench/limits.py within it.
     "server.maxUploadSize": 2000,
     "server.showEmailPrompt": False,
     "server.fileWatcherType": "none",
+    # Without it, Streamlit's welcome would look up this computer's public address.
     "browser.serverAddress": ADDRESS,
     "browser.gatherUsageStats": False,
     "logger.hideWelcomeMessage": True,

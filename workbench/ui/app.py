@@ -7,6 +7,7 @@ import streamlit as st
 from workbench.subword.warmup import compile_in_background
 from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.classroom.visit import welcome
+from workbench.ui.host_guard import stop_if_refused
 from workbench.ui.links import follow_link
 from workbench.ui.messages import reporting
 from workbench.ui.toolbar import toolbar
@@ -32,6 +33,7 @@ _ICON = (
 
 def main() -> None:
     st.set_page_config(page_title="Tokenizer Workbench", page_icon=_ICON, layout="wide")
+    stop_if_refused()
     pages = [
         st.Page(_FOLDER / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:")
         for name, title, icon in _PAGES

@@ -23,13 +23,17 @@ def in_classroom() -> bool:
         return st.runtime.exists()
     # A session can reconnect by another route, but it is never promoted.
     if not st.session_state.get(_VERDICT):
-        st.session_state[_VERDICT] = _has_connection() and not is_direct(st.context.headers)
+        st.session_state[_VERDICT] = has_connection() and not is_direct(st.context.headers)
     return bool(st.session_state[_VERDICT])
 
 
 def is_classroom_server() -> bool:
+    return classroom_is_asked_for() or listens_beyond_loopback()
+
+
+def listens_beyond_loopback() -> bool:
     # With no address, Streamlit listens on every interface.
-    return classroom_is_asked_for() or not is_loopback(config.get_option("server.address") or "")
+    return not is_loopback(config.get_option("server.address") or "")
 
 
 def is_direct(headers: Mapping[str, str]) -> bool:
@@ -46,6 +50,6 @@ def is_direct(headers: Mapping[str, str]) -> bool:
     return all(is_loopback(host or "") for host in hosts)
 
 
-def _has_connection() -> bool:
+def has_connection() -> bool:
     # Only Streamlit's test harness runs a page with a stand-in for the server.
     return type(st.runtime.get_instance()) is st.runtime.Runtime if st.runtime.exists() else False
