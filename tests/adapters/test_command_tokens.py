@@ -38,3 +38,28 @@ def test_ours_keeps_its_own_special_tokens_and_a_mask_spans_what_it_swallows():
     assert [ids[name] for name in ("pad", "eos", "MASK", "sop")] == [0, 1, 2, base.vocab_size]
     assert encoder.split("a  [MASK]")[-1] == wb.Piece(2, "[MASK]", 1, 9, "special")
     assert encoder.decode([1, ids["sop"]]) == "<EOS><|startofpiece|>"
+
+
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("google-bert/bert-base-uncased", "I love pizza [UNK] ok"),
+        ("google-bert/bert-base-uncased", "[CLS] [MASK] हिन्दी 🦉 [SEP]. Fine [SEP]"),
+        ("google-t5/t5-small", "one</s> two <pad> three"),
+        ("openai-community/gpt2", "one<|endoftext|>two <|endoftext|> 🦉"),
+    ],
+)
+def test_commands_leave_decoding_as_it_was(name, text, skip):
+    base = hub_tokenizer(name)
+    ids = base.encode(text)
+    assert commanded(name, True).decode(ids, skip_specials=skip) == base.decode(
+        ids, skip_specials=skip
+    )
+
+
+def test_a_new_command_is_spaced_as_the_tokenizers_own_special_tokens_are():
+    encoder = wb.with_commands(wb.train(["red fox"], 8, "word"), add_block_symbols=True)
+    ids = encoder.encode("red <|startofpiece|> [MASK] fox")
+    assert encoder.decode(ids) == "red <|startofpiece|> [MASK] fox"
+    assert encoder.decode(ids, skip_specials=True) == "red fox"

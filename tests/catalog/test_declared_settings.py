@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import tokenizers
@@ -7,6 +8,10 @@ from transformers import AutoTokenizer
 import workbench as wb
 from tests.material import FIXTURES
 from workbench.catalog import native
+from workbench.cli.arguments import open_tokenizer
+from workbench.cli.options import TokenizerOptions
+from workbench.text.sources import Upload
+from workbench.ui.importing.requests import named_request, upload_requests
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 
@@ -90,3 +95,49 @@ def test_a_pad_id_that_is_an_ordinary_entry_is_not_followed_in_silence(tmp_path)
     made.save(str(tmp_path / "tokenizer.json"))
     with pytest.warns(wb.WorkbenchWarning, match="as id 5"):
         assert wb.load(tmp_path / "tokenizer.json").specials.pad is None
+
+
+@pytest.mark.parametrize("form", ["folder", "no config", "byte order mark", "zip", "uploads"])
+def test_templates_in_files_of_their_own_are_kept(tmp_path, form):
+    folder = folder_with(tmp_path / "model", {})
+    (folder / "chat_template.jinja").write_text("usual")
+    (folder / "additional_chat_templates").mkdir()
+    (folder / "additional_chat_templates/tools.jinja").write_text("with tools")
+    (folder / "glove.model").write_bytes(b"\x80unrelated")
+    config = folder / "tokenizer_config.json"
+    if form == "no config":
+        config.unlink()
+    elif form == "byte order mark":
+        config.write_text(config.read_text(), encoding="utf-8-sig")
+    if form == "uploads":
+        files = [Upload(path.name, path.read_bytes()) for path in folder.rglob("*.*")]
+        (request,) = upload_requests(files)
+        loaded = request.open(request.answers)
+    else:
+        loaded = wb.load(shutil.make_archive(folder, "zip", folder) if form == "zip" else folder)
+    assert loaded.model.chat_template == "usual"
+    assert loaded.model.named_templates == {"tools": "with tools"}
+
+
+def test_settings_that_cannot_be_followed_are_named(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\na\n")
+    (tmp_path / "tokenizer_config.json").write_text('{"padding_side": "left"}')
+    with pytest.warns(wb.WorkbenchWarning, match="without padding_side"):
+        wb.load(tmp_path, lowercase=True)
+
+
+def test_a_subfolder_of_a_folder(tmp_path):
+    folder_with(tmp_path / "text", DECLARED)
+    with pytest.raises(wb.WorkbenchError, match="Give the subfolder 'text'"):
+        wb.load(tmp_path)
+    with pytest.raises(wb.WorkbenchError, match="no folder"):
+        wb.load(tmp_path, subfolder="txt")
+    with pytest.raises(wb.WorkbenchError, match="is a file"):
+        wb.load(tmp_path / "text/tokenizer.json", subfolder="text")
+    request = named_request(str(tmp_path), "", "text")
+    for loaded in (
+        wb.load(tmp_path, subfolder="text"),
+        open_tokenizer(str(tmp_path), TokenizerOptions(subfolder="text")),
+        request.open(request.answers),
+    ):
+        assert loaded.declared_config() == DECLARED

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
-from workbench.adapters.layers import Layer
+from workbench.adapters.layers import Layer, innermost
 from workbench.drawing.split import Split
 from workbench.origin import Origin
 from workbench.text.blocks import blocks_of, checked_text
@@ -125,14 +125,34 @@ class Commanded(Layer):
         )
 
     def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
-        return "".join(
-            ("" if skip_specials else "".join(self._by_id[i] for i in run))
-            if commands
-            else self.base.decode(list(run), skip_specials=skip_specials)
-            for commands, run in groupby(
-                checked_ids(ids, self.vocab_size), self._by_id.__contains__
-            )
-        )
+        checked = checked_ids(ids, self.vocab_size)
+        if skip_specials and not innermost(self).lossless:
+            return self.base.decode([i for i in checked if i not in self.specials.ids])
+        parts: list[str] = []
+        stretch: list[int] = []
+        for i in checked:
+            if i in self._by_id:
+                parts.append(self._decode_stretch(stretch, bool(parts), True, skip_specials))
+                parts.append("" if skip_specials else self._by_id[i])
+                stretch = []
+            else:
+                stretch.append(i)
+        return "".join(parts) + self._decode_stretch(stretch, bool(parts), False, skip_specials)
+
+    def _decode_stretch(self, ids: list[int], follows: bool, precedes: bool, skip: bool) -> str:
+        """The text between commands, with the spaces that the base puts round a special token."""
+        if self._stand_in is None:
+            return self.base.decode(ids, skip_specials=skip)
+        special, token = self._stand_in
+        text = self.base.decode([special] * follows + ids + [special] * precedes)
+        return text.removeprefix(token * follows).removesuffix(token * precedes)
+
+    @cached_property
+    def _stand_in(self) -> tuple[int, str] | None:
+        """A special token of the base. A lossless base needs none: its ids hold the spaces."""
+        specials = () if innermost(self).lossless else sorted(self.base.specials.ids)
+        decoded = ((i, self.base.decode([i])) for i in specials)
+        return next(((i, text) for i, text in decoded if text == self.base.entry(i).text), None)
 
     def _is_plain(self, text: str) -> bool:
         return bool(text.strip()) and not self._pattern.search(text)

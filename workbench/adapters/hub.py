@@ -1,11 +1,18 @@
-"""Finding a model's tokenizer files: in the cache first, and on the Hugging Face hub otherwise."""
+"""Finding a model's tokenizer files: in the cache if it is whole, and otherwise on the hub."""
 
+import os
 import re
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from workbench.adapters import deadline
-from workbench.errors import HubError, first_line
+from workbench.adapters.hub_cache import Snapshot, find_snapshot, wanted_files
+from workbench.adapters.model_files import SETTINGS_FILE as SETTINGS_FILE
+from workbench.adapters.model_files import VOCABULARY_FILE as VOCABULARY_FILE
+from workbench.adapters.model_files import subfolder_advice
+from workbench.errors import HubError, first_line, notify
 
 POPULAR = {
     "GPT-2": "openai-community/gpt2",
@@ -17,92 +24,162 @@ POPULAR = {
     "SmolLM2": "HuggingFaceTB/SmolLM2-135M-Instruct",
 }
 NAME = re.compile(r"(?P<name>\w[\w.-]*(/\w[\w.-]*)?)(@(?P<revision>\w[\w./-]*))?", re.ASCII)
-CONFIGS = ("tokenizer_config.json", "config.json")
-VOCABULARY_FILE = re.compile(r"tokenizer\.json|vocab\.(txt|json)|[\w.-]+\.(model|spm|tiktoken)")
-SETTINGS_FILE = re.compile(
-    r"(config|tokenizer_config|special_tokens_map|added_tokens|chat_template)\.(json|jinja)"
-    r"|merges\.txt"
-)
 _DOWNLOAD_SECONDS = 300
+# The wait for a hub that is only asked to confirm a cache that looks whole.
+_CONFIRM_SECONDS = 2.0
 
 
 def cached_snapshot(name: str, revision: str | None = None) -> Path | None:
-    """The model's folder in the cache, named after its commit, if it holds a tokenizer."""
-    from huggingface_hub import try_to_load_from_cache
-
-    for known in (*CONFIGS, "tokenizer.json"):
-        try:
-            path = try_to_load_from_cache(name, known, revision=revision)
-        except ValueError:
-            return None
-        if isinstance(path, str) and vocabulary_files(Path(path).parent):
-            return Path(path).parent
-    return None
+    """The model's folder in the cache if it holds a vocabulary, though perhaps not all the rest."""
+    cached = find_snapshot(name, revision)
+    return cached.root if cached and cached.has_vocabulary() else None
 
 
-def vocabulary_files(folder: Path) -> list[Path]:
-    """The files that could hold a vocabulary, with tokenizer.json first."""
-    found = [path for path in sorted(folder.glob("*")) if VOCABULARY_FILE.fullmatch(path.name)]
-    return sorted(found, key=lambda path: path.name != "tokenizer.json")
+def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Path:
+    """The model's folder in the cache, named after its commit, with all its tokenizer's files."""
+    cached = find_snapshot(name, revision, subfolder)
+    if cached and not cached.has_vocabulary():
+        cached = None
+    missing = cached.missing() if cached else None
+    if cached and not (cached.unaccounted() if missing is None else missing):
+        return cached.root
+    unproved = cached if missing is None else None
+    seconds = deadline.CONTACT_SECONDS
+    if unproved and (unproved.folder / "tokenizer_config.json").is_file():
+        seconds = min(seconds, _CONFIRM_SECONDS)
+    try:
+        commit, listing = _listing(name, revision, seconds)
+    except Exception as error:
+        if unproved is None:
+            raise HubError(_explain(error, name, revision, missing)) from None
+        notify(
+            f"{name!r} comes from a cache that may not be whole, since the Hugging Face hub "
+            f"{_trouble(error)}. If the model has other files ({', '.join(unproved.unaccounted())})"
+            ", its ids, special tokens or templates may differ. Load it again once the hub answers."
+        )
+        return unproved.root
+    if not (wanted := wanted_files(listing, subfolder)):
+        place = f" in {subfolder!r}" if subfolder else ""
+        advice = subfolder_advice(listing) or "Name the model it is based on."
+        raise HubError(f"The model {name!r} has no tokenizer files{place}. {advice}")
+    if unproved and _is_whole(unproved, name, commit, listing):
+        return unproved.root
+    try:
+        download = partial(_download, name, revision, wanted, listing)
+        fetched = Snapshot(deadline.within(_DOWNLOAD_SECONDS, download), subfolder)
+    except Exception as error:
+        lacking = cached.missing(listing) if cached else None
+        raise HubError(_explain(error, name, revision, lacking)) from None
+    if fetched.missing(listing):
+        raise HubError(f"The model {name!r} changed while it was being fetched. Load it again.")
+    return fetched.root
 
 
-def snapshot(name: str, revision: str | None = None) -> Path:
-    if folder := cached_snapshot(name, revision):
-        return folder
+def _listing(name: str, revision: str | None, seconds: float) -> tuple[str | None, list[str]]:
     from huggingface_hub import model_info
 
-    try:
-        info = deadline.within(
-            deadline.CONTACT_SECONDS, lambda: model_info(name, revision=revision)
-        )
-        listed = [file.rfilename for file in info.siblings or ()]
-        vocabularies = sorted(
-            filter(VOCABULARY_FILE.fullmatch, listed), key="tokenizer.json".__ne__
-        )
-        # Settings come first, so that a download that is cut off never looks whole in the cache.
-        wanted = [*filter(SETTINGS_FILE.fullmatch, listed), *vocabularies]
-        if vocabularies:
-            return deadline.within(_DOWNLOAD_SECONDS, lambda: _download(name, revision, wanted))
-    except Exception as error:
-        raise HubError(_explain(error, name, revision)) from None
-    raise HubError(f"The model {name!r} has no tokenizer files. Name the model it is based on.")
+    info = deadline.within(seconds, lambda: model_info(name, revision=revision))
+    return info.sha, [file.rfilename for file in info.siblings or ()]
 
 
-def _download(name: str, revision: str | None, files: list[str]) -> Path:
-    from huggingface_hub import hf_hub_download
+def _is_whole(cached: Snapshot, name: str, commit: str | None, listing: list[str]) -> bool:
+    """A whole copy stays in use when its branch has moved on, so that ids do not change unasked."""
+    if commit != cached.root.name:
+        with suppress(Exception):
+            commit, listing = _listing(name, cached.root.name, deadline.CONTACT_SECONDS)
+    if commit != cached.root.name:
+        return False
+    cached.keep_listing(listing)
+    return not cached.missing(listing)
+
+
+def _download(name: str, revision: str | None, files: list[str], listing: list[str]) -> Path:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import tqdm
 
     class Silent(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
-    paths = [hf_hub_download(name, file, revision=revision, tqdm_class=Silent) for file in files]
-    return Path(paths[-1]).parent
+    roots: list[Path] = []
+    for file in files:
+        # hf_hub_download would retry a refusal for minutes, and then hide its cause.
+        url = hf_hub_url(name, file, revision=revision)
+        deadline.within(deadline.CONTACT_SECONDS, partial(get_hf_file_metadata, url))
+        path = hf_hub_download(name, file, revision=revision, tqdm_class=Silent)
+        roots.append(Path(path).parents[file.count("/")])
+        # Kept at once, so that a download that is cut off is known not to be whole.
+        if len(roots) == 1:
+            Snapshot(roots[0]).keep_listing(listing)
+    return roots[0]
 
 
-def _explain(error: Exception, name: str, revision: str | None) -> str:
+def _explain(error: Exception, name: str, revision: str | None, missing: list[str] | None) -> str:
     from huggingface_hub import errors
 
+    status = _status(error)
     if isinstance(error, errors.GatedRepoError):
         return (
             f"The model {name!r} is gated. Accept its terms on huggingface.co, then sign in with "
-            "`hf auth login` or set HF_TOKEN."
+            "`hf auth login` or set HF_TOKEN to a valid token."
+        )
+    if _token_is_bad(error):
+        place = "in HF_TOKEN" if os.environ.get("HF_TOKEN") else "that `hf auth login` saved"
+        return (
+            f"The Hugging Face hub did not accept the token {place}, so {name!r} cannot be "
+            "fetched. Replace the token, or remove it: a public model needs none."
         )
     if isinstance(error, errors.RevisionNotFoundError):
         return f"The model {name!r} has no revision {revision!r}. Give a branch, tag or commit."
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
-        return (
-            f"There is no file named {name!r}, and the Hugging Face hub offers no such model. "
-            "Check the spelling; for a private model, set HF_TOKEN."
-        )
     if isinstance(error, OSError) and error.filename:
         return (
             f"Cannot keep {name!r} in the Hugging Face cache: {error.strerror}. "
             "Set HF_HOME to a writable folder that has room."
         )
-    cause = "no answer in time" if isinstance(error, TimeoutError) else first_line(error)
+    unknown = status in (401, 404) and not isinstance(error, errors.EntryNotFoundError)
+    if (unknown and not missing) or isinstance(error, errors.HFValidationError):
+        return (
+            f"There is no file named {name!r}, and the Hugging Face hub offers no such model. "
+            "Check the spelling; for a private model, set HF_TOKEN."
+        )
+    held = f"{name!r} is not in the cache"
+    if missing:
+        held = f"the cached copy of {name!r} lacks {', '.join(missing):.200}"
+    remedy = "Try again later" if status else "Check the network"
+    if status in (401, 403):
+        remedy = "Check that HF_TOKEN may read it and that no proxy blocks it"
+    elif isinstance(error, errors.OfflineModeIsEnabled):
+        remedy = "Unset HF_HUB_OFFLINE"
     return (
-        f"The Hugging Face hub cannot be reached ({cause}), and {name!r} is not in "
-        "the cache. Check the network, or give a local file or folder."
+        f"The Hugging Face hub {_trouble(error)}, and {held}. "
+        f"{remedy}, or give a local file or folder."
     )
+
+
+def _trouble(error: Exception) -> str:
+    """What the hub did, as the end of a sentence about it."""
+    status = _status(error)
+    if _token_is_bad(error):
+        return "did not accept the token"
+    if status == 429:
+        return "is limiting requests (status 429)"
+    if status:
+        return f"{'is failing' if status >= 500 else 'refused the request'} (status {status})"
+    cause = "no answer in time" if isinstance(error, TimeoutError) else first_line(error)
+    return f"cannot be reached ({cause})"
+
+
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def _token_is_bad(error: Exception) -> bool:
+    from huggingface_hub import get_token
+
+    if not (token := get_token()):
+        return False
+    # One that cannot go in a header fails before it is sent, with an error that may quote it.
+    if not (token.isascii() and token.isprintable()):
+        return True
+    # With no token, 401 stands for any model that cannot be seen. With a good one that is 404.
+    return _status(error) == 401

@@ -21,7 +21,8 @@ from workbench.text.blocks import Block
 from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
 
 NAMES = ("r50k_base", "p50k_base", "p50k_edit", "cl100k_base", "o200k_base", "o200k_harmony")
-RANK_LINE = re.compile(r"([A-Za-z0-9+/]+=*) ([0-9]{1,9})\s*")
+# A lone "=" is the empty token, which takes an id and is never produced. Whisper's file has one.
+RANK_LINE = re.compile(r" *([A-Za-z0-9+/]+=*|=+) +([0-9]{1,9})\s*")
 
 
 @dataclass(frozen=True)
@@ -154,10 +155,10 @@ def _ranks(lines: Sequence[str], name: str) -> dict[bytes, int]:
             continue
         found = RANK_LINE.fullmatch(line)
         try:
-            token = base64.b64decode(found[1]) if found else b""
+            token = base64.b64decode(found[1]) if found else None
         except binascii.Error:
-            token = b""
-        if not found or not token or token in ranks or int(found[2]) in taken:
+            token = None
+        if not found or token is None or token in ranks or int(found[2]) in taken:
             raise VocabularyError(
                 f"Line {number} of {name!r} is {line[:40]!r}. Each line of a rank file needs a "
                 "token in base 64 and a rank, neither of them used before."

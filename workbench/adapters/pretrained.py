@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from workbench.adapters.hub import CONFIGS
 from workbench.adapters.huggingface import (
     FORCED_CLEAN_UP,
     OTHER_SETTINGS,
@@ -16,15 +15,19 @@ from workbench.adapters.huggingface import (
     refusal,
     usual_input_names,
 )
-from workbench.errors import VocabularyError, notify
+from workbench.adapters.model_files import CONFIGS
+from workbench.errors import VocabularyError, first_line, notify
 from workbench.origin import Origin
 
 # transformers' way of saying that there is no limit is a number of 31 digits.
 _NO_LIMIT = 10**9
+CLASS_KEYS = frozenset({"tokenizer_class", "model_type", "auto_map"})
 _PROBES = ("a  1", "Hello, world! It's 12345.", " x\n\ty  ", "Naïve café 北京 🦉", "f(a_b) ﬁ")
 
 
-def load_folder(folder: Path, origin: Origin, lowercase: bool | None) -> HuggingFaceEncoder:
+def load_folder(
+    folder: Path, origin: Origin, lowercase: bool | None, hub_name: str | None = None
+) -> HuggingFaceEncoder:
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     import transformers
 
@@ -32,9 +35,13 @@ def load_folder(folder: Path, origin: Origin, lowercase: bool | None) -> Hugging
     files = {path.name for path in folder.iterdir()}
     if files & {"vocab.json", "merges.txt", "tokenizer.json"} == {"vocab.json"}:
         raise VocabularyError(f"{origin.source!r} has a vocab.json but no merges.txt. Add it.")
-    options = {} if lowercase is None else {"do_lower_case": lowercase}
+    options: dict[str, Any] = {} if lowercase is None else {"do_lower_case": lowercase}
+    classed = read_settings(folder, origin.source).keys() & CLASS_KEYS
+    reader: Any = transformers.AutoTokenizer if classed else transformers.PreTrainedTokenizerFast
     try:
-        auto = transformers.AutoTokenizer.from_pretrained(
+        if hub_name and classed:
+            options["config"] = _named_config(folder, hub_name, transformers)
+        auto = reader.from_pretrained(
             str(folder), local_files_only=True, trust_remote_code=False, **options
         )
     except BaseException as error:
@@ -62,12 +69,22 @@ def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEnc
             f"{origin.source!r} is a {type(auto).__name__}, which does not tell where its tokens "
             "lie in the text. Load its SentencePiece model or vocab.txt, if it has one."
         )
-    model = replace(settings_of(auto), definition=backend.to_str())
+    model = replace(settings_of(auto), definition=definition_of(backend))
     encoder = HuggingFaceEncoder(model, origin)
     # Known only now that the templates are read. Left out, it needs no later version of the file.
     if model.other_settings.get("model_input_names") == usual_input_names(encoder.specials):
         del model.other_settings["model_input_names"]
     return encoder
+
+
+def definition_of(backend: Any) -> str:
+    try:
+        return str(backend.to_str())
+    except Exception as error:
+        raise VocabularyError(
+            f"This tokenizer cannot be copied ({first_line(error)}). Replace its parts that are "
+            "written in Python with the tokenizers library's own."
+        ) from None
 
 
 def settings_of(auto: Any) -> HuggingFaceModel:
@@ -103,6 +120,18 @@ def settings_of(auto: Any) -> HuggingFaceModel:
         clean_up_spaces=cleans,
         other_settings={key: value for key, value in other.items() if value},
     )
+
+
+def _named_config(folder: Path, hub_name: str, transformers: Any) -> Any:
+    """AutoTokenizer picks some classes by the name in the config, which would be our path."""
+    try:
+        config = transformers.AutoConfig.from_pretrained(
+            str(folder), local_files_only=True, trust_remote_code=False
+        )
+    except (ValueError, OSError):
+        return None  # AutoTokenizer then does without the name too.
+    config.name_or_path = hub_name
+    return config
 
 
 def _refuse_remote_code(folder: Path, name: str, transformers: Any) -> None:

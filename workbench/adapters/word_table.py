@@ -6,6 +6,7 @@ Every row states its id, so nothing that is skipped here can shift one.
 import csv
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from workbench.errors import VocabularyError, notify
 from workbench.text.cleaning import ASCII_WHITE_SPACE
@@ -15,6 +16,7 @@ _SEPARATORS = "\t,;"
 _ID = re.compile(r' *("?)([-+]?[0-9]{1,10})\1 *')
 _ID_HEADING = re.compile(r"((token|word|vocab)[ _]?)?(id|index|idx)")
 _TOKEN_HEADING = re.compile(r"token|word|char|character|entry|label|piece")
+_COUNT_HEADING = re.compile(r"count|freq|occurrence", re.IGNORECASE)
 _QUOTED = re.compile(r'"([^"]|"")*"')
 _LINES_JUDGED = 200
 _TITLE_LINES = 6
@@ -34,6 +36,11 @@ def read_ids(lines: Sequence[str], name: str) -> dict[str, int]:
         raise VocabularyError(
             f"{name!r} is a table of entries for people to read. Give the vocabulary's own file."
         )
+    if not start and rows[0:] and rows[0][1:] and _COUNT_HEADING.search(rows[0][1]):
+        raise VocabularyError(
+            f"Line 1 of {name!r} has the heading {rows[0][1][:40]!r}, so these are counts and not "
+            "ids. Give a file of tokens and ids, or train on the text that was counted."
+        )
     pairs = []
     for number, cells in enumerate(rows[start:], start + 1):
         found = len(cells) > max(token_at, id_at) and _ID.fullmatch(cells[id_at])
@@ -48,6 +55,24 @@ def read_ids(lines: Sequence[str], name: str) -> dict[str, int]:
         notify(f"{name!r} has a spreadsheet's quotes round its tokens. They are taken off.")
         return {(t[1:-1].replace('""', '"') if '"' in t else t): i for t, i in pairs}
     return dict(pairs)
+
+
+def has_id_heading(lines: Sequence[str]) -> bool:
+    titles = [[_cells(line, each) for line in lines[:_TITLE_LINES]] for each in _SEPARATORS]
+    return any(_headed_layout(rows) for rows in titles)
+
+
+def look_like_counts(numbers: Sequence[int]) -> bool:
+    """Ids start near 0 and leave few gaps. Counts fall down the list, repeat, or lie far apart."""
+    if not numbers or min(numbers) < 0:
+        return False
+    low, high = min(numbers), max(numbers)
+    falling = low < high and all(a >= b for a, b in pairwise(numbers))
+    if low == 0:
+        return falling and high >= 2 * len(numbers)
+    if all(a + 1 == b for a, b in pairwise(numbers)):
+        return len(numbers) == 1 and low > 1
+    return falling or len(set(numbers)) < len(numbers) or high > 2 * len(numbers)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -68,6 +93,10 @@ def _rows_with_ids(lines: Sequence[str], separator: str) -> int:
 
 def _layout(rows: Sequence[Sequence[str]]) -> tuple[int, int, int]:
     """The first row of entries, the tokens' column and the ids'."""
+    return _headed_layout(rows) or (int(bool(rows) and rows[0][:1] == ["sep="]), 0, 1)
+
+
+def _headed_layout(rows: Sequence[Sequence[str]]) -> tuple[int, int, int] | None:
     for number, row in enumerate(rows[:_TITLE_LINES]):
         if any(map(_ID.fullmatch, row)):
             break
@@ -76,7 +105,7 @@ def _layout(rows: Sequence[Sequence[str]]) -> tuple[int, int, int]:
         ids = [at for at, text in enumerate(headings) if _ID_HEADING.fullmatch(text)]
         if len(tokens) == len(ids) == 1:
             return number + 1, tokens[0], ids[0]
-    return int(bool(rows) and rows[0][:1] == ["sep="]), 0, 1
+    return None
 
 
 def _quoted_by_a_spreadsheet(tokens: Sequence[str]) -> bool:

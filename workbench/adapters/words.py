@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.adapters.base import Adapter
-from workbench.adapters.word_table import INT32, read_ids
-from workbench.errors import SettingError, VocabularyError, notify, whole_number
+from workbench.adapters.word_table import INT32, has_id_heading, look_like_counts, read_ids
+from workbench.errors import MissingOptionError, SettingError, VocabularyError, notify, whole_number
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
 from workbench.text.blocks import Block, checked_text
@@ -100,6 +100,16 @@ def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEnc
     ids = read_ids(lines, name)
     if not any(ids):
         raise VocabularyError(f"{name!r} has no tokens. Put a token and its id on each line.")
+    if look_like_counts(list(ids.values())) and not has_id_heading(lines):
+        token, number = max(ids.items(), key=lambda pair: pair[1])
+        doubt = (
+            f"The numbers in {name!r} look like counts and not ids: it has {len(ids):,} tokens, "
+            f"and {token[:40]!r} has {number}. If they are counts, number the tokens from 0."
+        )
+        if unit is None:
+            remedy = "Give unit= or --unit as word or char if they are ids."
+            raise MissingOptionError(f"{doubt} {remedy}", option="unit")
+        notify(f"{doubt} They are taken as ids.")
     check_vocabulary_size(max(ids.values(), default=-1) + 1, name)
     entries = [""] * (max(ids.values()) + 1)
     for token, token_id in ids.items():

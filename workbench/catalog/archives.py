@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from pathlib import PurePosixPath
 
+from workbench.adapters.model_files import TEMPLATE_FOLDER
 from workbench.errors import VocabularyError, first_line
 from workbench.limits import current_limits
 
@@ -31,7 +32,7 @@ def check_file_size(size: int, name: str) -> None:
 
 
 def unpacked(content: bytes, name: str) -> dict[str, bytes]:
-    """The archive's files by their names, with no folder in any."""
+    """The archive's files by their names, with no folder in any but a named chat template's."""
     try:
         files = _gunzipped(content, name) if content.startswith(_GZIP) else _unzipped(content, name)
     except VocabularyError:
@@ -68,6 +69,8 @@ def _unzipped(content: bytes, name: str) -> dict[str, bytes]:
             own = PurePosixPath(path).name
             if path.endswith(("/", *_WEIGHTS)) or _CLUTTER.fullmatch(own):
                 continue
+            if PurePosixPath(path).parent.name == TEMPLATE_FOLDER:
+                own = f"{TEMPLATE_FOLDER}/{own}"
             if own in members or len(members) == MOST_FILES:
                 fault = f"two files named {own!r}" if own in members else f"over {MOST_FILES} files"
                 raise VocabularyError(f"{name!r} holds {fault}. Zip one tokenizer alone.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.adapters import openai, tfds, words
-from workbench.adapters.word_table import is_word_table
+from workbench.adapters.word_table import is_word_table, look_like_counts
 from workbench.catalog import native
 from workbench.errors import MissingOptionError, VocabularyError, notify
 from workbench.limits import MOST_ENTRIES
@@ -20,6 +20,9 @@ from workbench.tokens import Encoder
 _JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
 # A protocol buffer that opens with a list of pieces, each a string and then a score.
 _SENTENCEPIECE = re.compile(rb"\n[\x08-\x7f]\n[\x01-\x7a].{1,122}?\x15.{4}(\x18.)?\n", re.DOTALL)
+_BASE_64_FIRST = re.compile(r" *([A-Za-z0-9+/=]{4})+ .*")
+# As fairseq, `uniq -c` and SentencePiece's .vocab files have them. No subword entry is like this.
+_WORD_AND_NUMBER = re.compile(r"\S+[ \t]+-?[0-9][0-9.,e+-]*\s*|\s*[0-9]+[ \t]+\S+\s*")
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,12 @@ def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
         return tfds.from_tfds_file(lines, name)
     if is_word_table(lines):
         return words.from_word_file(lines, name, answers.unit)
-    if _mostly(openai.RANK_LINE, lines):
+    if _mostly(openai.RANK_LINE, lines) and _mostly(_BASE_64_FIRST, lines):
         return openai.from_rank_file(lines, name, answers.pattern)
     if is_merges(content):
         raise VocabularyError(f"{name!r} holds merges only. Give its vocab.json together with it.")
+    if _mostly(_WORD_AND_NUMBER, lines):
+        raise _perhaps_counts(name)
     trimmed = [line.rstrip(" \t") for line in lines]
     if _is_wordpiece_list(trimmed):
         from workbench.adapters.bare_files import from_wordpiece_list
@@ -78,6 +83,13 @@ def _mostly(pattern: re.Pattern[str], lines: Sequence[str]) -> bool:
     """Most lines are enough, so that the format's own reader can name the faulty ones."""
     some = [line for line in lines[:200] if line.strip()]
     return 2 * sum(1 for line in some if pattern.fullmatch(line)) > len(some)
+
+
+def _perhaps_counts(name: str) -> VocabularyError:
+    return VocabularyError(
+        f"{name!r} lists words with numbers, which may be counts or scores and not ids. Give the "
+        "tokenizer's own file, or lines of a token, a tab and its id."
+    )
 
 
 def _is_wordpiece_list(lines: Sequence[str]) -> bool:
@@ -112,6 +124,8 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
             "merges.txt, or a file that the workbench saved."
         )
     if answers.merges is None:
+        if look_like_counts(list(document.values())):
+            raise _perhaps_counts(name)
         raise MissingOptionError(
             f"{name!r} lists entries, but not the merges that make them. Give its merges.txt too.",
             option="merges",

@@ -7,27 +7,26 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from workbench.adapters import hub, openai
+from workbench.adapters import hub, model_files, openai
 from workbench.adapters.base import Adapter
 from workbench.catalog.archives import check_file_size, is_archive, unpacked
 from workbench.catalog.confinement import confined
 from workbench.catalog.formats import Answers, is_merges, read_vocabulary
-from workbench.errors import SettingError, VocabularyError
+from workbench.errors import SettingError, VocabularyError, notify
 from workbench.files import PathLike, read_file, write_file
 from workbench.origin import Origin
 from workbench.text.entry_lines import as_utf8
 from workbench.tokens import Encoder
 
 _FILE_ENDING = re.compile(r"\.(json|txt|subwords?|model|tiktoken|vocab|[ct]sv|gz|zip)\Z")
-_converted: WeakKeyDictionary[Any, tuple[object, Encoder]] = WeakKeyDictionary()
 
 
 def load(
     path_or_hub_name: PathLike,
     *,
     revision: str | None = None,
+    subfolder: PathLike | None = None,
     lowercase: bool | None = None,
     merges: PathLike | None = None,
     pattern: str | None = None,
@@ -36,32 +35,48 @@ def load(
 ) -> Encoder:
     """Open a file, a model's folder, a tiktoken encoding, or a hub model as NAME or NAME@REVISION.
 
-    The other options give what a bare file does not say.
+    `subfolder` is where a model keeps its tokenizer. The other options give
+    what a bare file does not say.
     """
     if not isinstance(path_or_hub_name, str | os.PathLike):
         raise SettingError(f"Cannot load {path_or_hub_name!r:.60}. Give a path or a name.")
-    if isinstance(path_or_hub_name, str) and is_name(path_or_hub_name):
-        return load_named(path_or_hub_name, revision)
-    path = Path(path_or_hub_name)
-    if revision is not None:
-        raise SettingError(f"{path.name!r} is not a hub name, so it has no revision. Leave it out.")
     answers = Answers(
         lowercase, None if merges is None else _read(Path(merges)), pattern, unit, encoding
     )
+    if isinstance(path_or_hub_name, str) and is_name(path_or_hub_name):
+        return load_named(path_or_hub_name, revision, subfolder=subfolder, answers=answers)
+    path, within = Path(path_or_hub_name), model_files.checked_subfolder(subfolder)
+    if revision is not None:
+        raise SettingError(f"{path.name!r} is not a hub name, so it has no revision. Leave it out.")
     if os.path.isdir(path):  # noqa: PTH112
-        return _from_folder(path, Origin(source=path.resolve().name), answers)
+        source = _source(path.resolve().name, within)
+        if not os.path.isdir(path / within):  # noqa: PTH112
+            raise SettingError(f"There is no folder {source!r}. Check the subfolder's spelling.")
+        return _from_folder(path / within, Origin(source=source), answers)
+    if within and os.path.lexists(path):
+        raise SettingError(f"{path.name!r} is a file, so it has no subfolder. Leave it out.")
     return _from_file(path, answers)
 
 
-def load_named(name: str, revision: str | None = None) -> Encoder:
+def load_named(
+    name: str,
+    revision: str | None = None,
+    *,
+    subfolder: PathLike | None = None,
+    answers: Answers | None = None,
+) -> Encoder:
     """Open a tiktoken encoding or a hub model, and never a local path."""
+    within = model_files.checked_subfolder(subfolder)
     if name in openai.NAMES:
+        if within:
+            raise SettingError(f"{name!r} is an encoding, so it has no subfolder. Leave it out.")
         return openai.load_named(name)
     found = hub.NAME.fullmatch(name)
     if not found:
         raise SettingError(f"{name!r} is not a hub name. Give one like openai-community/gpt2.")
-    folder = hub.snapshot(found["name"], revision or found["revision"])
-    return _from_folder(folder, Origin(source=found["name"], revision=folder.name), Answers())
+    root = hub.snapshot(found["name"], revision or found["revision"], within)
+    origin = Origin(source=_source(found["name"], within), revision=root.name)
+    return _from_folder(root / within, origin, answers or Answers(), found["name"])
 
 
 def load_bytes(content: bytes, name: str, answers: Answers | None = None) -> Encoder:
@@ -88,7 +103,7 @@ def load_together(
         name = (others or merges)[0]
         given = files[merges[0]] if merges and others else answers.merges
         return load_bytes(files[name], name, replace(answers, merges=given))
-    if not any(map(hub.VOCABULARY_FILE.fullmatch, files)):
+    if not model_files.vocabularies_among(files):
         raise VocabularyError(
             f"{source!r} has several files, and no tokenizer in it that a model would have. "
             "Give the vocabulary's file alone."
@@ -97,22 +112,18 @@ def load_together(
 
 
 def as_encoder(tokenizer: Any) -> Encoder:
-    """An Encoder as it is, or a copy of a transformers tokenizer as one."""
+    """An Encoder as it is, or a copy of a transformers or tokenizers tokenizer as one."""
     if isinstance(tokenizer, Encoder):
         return tokenizer
-    if not hasattr(tokenizer, "special_tokens_map"):
+    of_transformers = hasattr(tokenizer, "special_tokens_map")
+    if not of_transformers and not hasattr(tokenizer, "encode_special_tokens"):
         raise SettingError(
             f"A {type(tokenizer).__name__} is not a tokenizer. "
             "Give what train or load returned, or a transformers tokenizer."
         )
-    from workbench.adapters.pretrained import from_transformers
+    from workbench.adapters.foreign import copy_of_backend, copy_of_transformers
 
-    # Copying takes a while, so it is done again only when its owner has changed the tokenizer.
-    settings = (len(tokenizer), tokenizer.model_max_length, tokenizer.split_special_tokens)
-    state = (settings, dict(tokenizer.special_tokens_map))
-    if tokenizer not in _converted or _converted[tokenizer][0] != state:
-        _converted[tokenizer] = state, from_transformers(tokenizer)
-    return _converted[tokenizer][1]
+    return copy_of_transformers(tokenizer) if of_transformers else copy_of_backend(tokenizer)
 
 
 def is_name(given: str) -> bool:
@@ -135,8 +146,8 @@ def _read(path: Path) -> bytes:
     return read_file(path)
 
 
-def _is_of_a_model(name: str) -> bool:
-    return bool(hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name))
+def _source(model: str, subfolder: str) -> str:
+    return f"{model}/{subfolder}" if subfolder else model
 
 
 def _tidied(name: str, content: bytes, answers: Answers) -> bytes:
@@ -148,39 +159,59 @@ def _tidied(name: str, content: bytes, answers: Answers) -> bytes:
     )
 
 
-def _from_copies(files: Mapping[str, bytes], origin: Origin, answers: Answers) -> Encoder:
+def _from_copies(
+    files: Mapping[str, bytes], origin: Origin, answers: Answers, hub_name: str | None = None
+) -> Encoder:
     import tempfile
 
     with tempfile.TemporaryDirectory() as folder:
-        for name in filter(_is_of_a_model, files):
+        Path(folder, model_files.TEMPLATE_FOLDER).mkdir()
+        for name in model_files.tokenizer_files(files):
             write_file(Path(folder, name), confined(name, _tidied(name, files[name], answers)))
-        return _from_tidy_folder(Path(folder), origin, answers)
+        return _from_tidy_folder(Path(folder), origin, answers, hub_name)
 
 
-def _from_folder(folder: Path, origin: Origin, answers: Answers) -> Encoder:
-    paths = [path for path in folder.glob("*") if _is_of_a_model(path.name) and path.is_file()]
-    files = {path.name: _read(path) for path in paths}
+def _from_folder(
+    folder: Path, origin: Origin, answers: Answers, hub_name: str | None = None
+) -> Encoder:
+    names = model_files.tokenizer_files(model_files.names_in(folder))
+    files = {name: _read(folder / name) for name in names}
     if any(_tidied(name, content, answers) != content for name, content in files.items()):
-        return _from_copies(files, origin, answers)
-    return _from_tidy_folder(folder, origin, answers)
+        return _from_copies(files, origin, answers, hub_name)
+    return _from_tidy_folder(folder, origin, answers, hub_name)
 
 
-def _from_tidy_folder(folder: Path, origin: Origin, answers: Answers) -> Encoder:
-    vocabularies = hub.vocabulary_files(folder)
-    if not vocabularies:
-        raise VocabularyError(
-            f"{origin.source!r} has no tokenizer in it. Give a folder with a tokenizer.json, "
-            "vocab.txt, vocab.json or SentencePiece model, or name one file."
+def _from_tidy_folder(
+    folder: Path, origin: Origin, answers: Answers, hub_name: str | None
+) -> Encoder:
+    names = model_files.tokenizer_files(model_files.names_in(folder))
+    if not names:
+        below = [path.relative_to(folder).as_posix() for path in folder.glob("*/*")]
+        advice = model_files.subfolder_advice(below) or (
+            "Give a folder with a tokenizer.json, vocab.txt, vocab.json or SentencePiece model, "
+            "or name one file."
         )
+        raise VocabularyError(f"{origin.source!r} has no tokenizer in it. {advice}")
     from workbench.adapters import pretrained
 
+    vocabulary = model_files.vocabularies_among(names)[0]
     settings = pretrained.read_settings(folder, origin.source)
     said = settings.get("do_lower_case")
     lowercase = said if isinstance(said, bool) else answers.lowercase
-    whole = vocabularies[0].name == "tokenizer.json"
-    if settings.keys() & {"tokenizer_class", "model_type", "auto_map"} or (settings and whole):
+    declaring = [
+        name
+        for name in filter(model_files.SETTINGS_FILE.fullmatch, names)
+        if name not in (*model_files.CONFIGS, "merges.txt")
+    ]
+    whole = vocabulary == "tokenizer.json"
+    if settings.keys() & pretrained.CLASS_KEYS or (whole and (settings or declaring)):
         # An answer is for what the files leave open, and never overrules them.
-        open_question = said is None and vocabularies[0].name == "vocab.txt"
-        return pretrained.load_folder(folder, origin, lowercase if open_question else None)
-    bare = _from_file(vocabularies[0], replace(answers, lowercase=lowercase))
+        answer = lowercase if said is None and vocabulary == "vocab.txt" else None
+        return pretrained.load_folder(folder, origin, answer, hub_name)
+    bare = _from_file(folder / vocabulary, replace(answers, lowercase=lowercase))
+    if unused := [*declaring, *sorted(settings.keys() - {"do_lower_case"})]:
+        notify(
+            f"{origin.source!r} names no tokenizer class, so {vocabulary} is read alone, without "
+            f"{', '.join(unused):.200}. Set tokenizer_class in its tokenizer_config.json."
+        )
     return type(bare)(bare.model, origin) if isinstance(bare, Adapter) else bare

@@ -54,6 +54,7 @@ def open_tokenizer(path_or_name: str, options: TokenizerOptions = NO_OPTIONS) ->
 
 
 def _find_tokenizer(given: str, options: TokenizerOptions) -> Encoder:
+    from workbench.adapters.openai import NAMES
     from workbench.catalog.loading import is_name, load
     from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
     from workbench.library import Library
@@ -70,9 +71,12 @@ def _find_tokenizer(given: str, options: TokenizerOptions) -> Encoder:
             f"{given!r} is neither a file nor a name in the library. Give a vocabulary's path, "
             f"a hub name, or a name such as {', '.join(map(repr, names[:8]))}."
         )
+    # Among several tokenizers, the subfolder is for those that can have one.
+    has_folders = not os.path.isfile(given) and given not in NAMES  # noqa: PTH113
     try:
         return load(
             given,
+            subfolder=options.subfolder if has_folders else None,
             lowercase=options.lowercase,
             merges=options.merges,
             pattern=options.pattern and as_typed(options.pattern),

@@ -47,6 +47,9 @@ class TokenizerOptions:
     decoder_mask: Annotated[
         bool, Option("--decoder-mask", help="With --block-symbols, add [dBLOCK].")
     ] = False
+    subfolder: Annotated[
+        str | None, Option(metavar="DIR", help="Where a hub model or a folder keeps its tokenizer.")
+    ] = None
 
 
 NO_OPTIONS = TokenizerOptions()

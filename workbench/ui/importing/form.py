@@ -95,10 +95,17 @@ def _ask_for_a_name(desk: _Desk, key: str) -> None:
             width=110,
             help="A branch, tag or commit of a hub model. A commit pins it.",
         ).strip()
+        subfolder = st.text_input(
+            "Subfolder",
+            placeholder="Optional",
+            key=f"{key}_subfolder",
+            width=110,
+            help="Where the model keeps its tokenizer, if not at the top.",
+        ).strip()
         submitted = st.form_submit_button("Add")
     if submitted:
         desk.news = [] if given else [(messages.error, "There is no name. Type one, or a path.")]
-        desk.waiting += [named_request(given, revision)] if given else []
+        desk.waiting += [named_request(given, revision, subfolder)] if given else []
 
 
 def _attempt(desk: _Desk, request: Request) -> None:
@@ -140,6 +147,9 @@ def _answer(question: MissingOptionError, key: str) -> object:
     if question.option == "encoding":
         usual = ("cp1252", "cp1250", "cp1251", "gb18030", "big5", "shift_jis", "euc_kr")
         return st.selectbox("Its encoding", usual, None, accept_new_options=True, key=key)
+    if question.option == "unit":
+        units = {"word": "They are ids of words", "char": "They are ids of characters"}
+        return st.radio("The numbers", list(units), None, format_func=units.__getitem__, key=key)
     if question.option == "lowercase":
         cases = {True: "Lower-case the text first (uncased)", False: "Keep capitals (cased)"}
         first = 0 if question.suggestion else 1

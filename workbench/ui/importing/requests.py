@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
 
-from workbench.adapters import hub
+from workbench.adapters.model_files import SETTINGS_FILE, TEMPLATE_FOLDER, VOCABULARY_FILE
 from workbench.catalog.formats import Answers, is_merges
 from workbench.catalog.loading import load, load_bytes, load_together
 from workbench.errors import MissingOptionError, SettingError, notify
@@ -27,13 +27,15 @@ class Request:
     question: MissingOptionError | None = None
 
 
-def named_request(given: str, revision: str) -> Request:
+def named_request(given: str, revision: str, subfolder: str = "") -> Request:
     """For a hub name, a tiktoken name or a path."""
     if in_classroom():
         raise SettingError("A classroom opens no names or paths. Choose a model, or upload one.")
     given = os.path.expanduser(given)  # noqa: PTH111 (Path would tidy "./name" into a hub name)
     name = _without_extension(Path(given).resolve().name) if os.path.lexists(given) else given
-    return Request(f"{name}@{revision}" if revision else name, partial(_load, given, revision))
+    name = f"{name}/{subfolder}" if subfolder else name
+    opening = partial(_load, given, revision, subfolder)
+    return Request(f"{name}@{revision}" if revision else name, opening)
 
 
 def upload_requests(uploads: Sequence[Upload]) -> list[Request]:
@@ -43,9 +45,9 @@ def upload_requests(uploads: Sequence[Upload]) -> list[Request]:
     merges = [file for file in uploads if file.name == "merges.txt" or is_merges(file.content)]
     rest = [file for file in uploads if file not in merges]
     requests = []
-    if any(hub.SETTINGS_FILE.fullmatch(file.name) for file in rest):
+    if any(SETTINGS_FILE.fullmatch(_path_in_model(file.name)) for file in rest):
         model = [file for file in uploads if _is_of_a_model(file.name)]
-        files = {file.name: file.content for file in model}
+        files = {_path_in_model(file.name): file.content for file in model}
         if len(files) < len(model):
             return [Request("", _refuse_two_models)]
         requests.append(Request("Uploaded tokenizer", partial(load_together, files)))
@@ -59,13 +61,15 @@ def upload_requests(uploads: Sequence[Upload]) -> list[Request]:
     ]
 
 
-def _load(given: str, revision: str, answers: Answers) -> Encoder:
+def _load(given: str, revision: str, subfolder: str, answers: Answers) -> Encoder:
     with tempfile.TemporaryDirectory() as folder:
         merges = Path(folder, "merges.txt")
         merges.write_bytes(answers.merges or b"")
         encoder = load(
             given,
             revision=revision or None,
+            subfolder=subfolder,
+            unit=answers.unit,
             lowercase=answers.lowercase,
             merges=None if answers.merges is None else merges,
             pattern=answers.pattern,
@@ -85,7 +89,13 @@ def _refuse_two_models(answers: Answers) -> Encoder:
 
 
 def _is_of_a_model(name: str) -> bool:
-    return bool(hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name))
+    return bool(VOCABULARY_FILE.fullmatch(name) or SETTINGS_FILE.fullmatch(_path_in_model(name)))
+
+
+def _path_in_model(name: str) -> str:
+    """An upload has no folder, and a named chat template belongs in one."""
+    named = name.endswith(".jinja") and name != "chat_template.jinja"
+    return f"{TEMPLATE_FOLDER}/{name}" if named else name
 
 
 def _without_extension(file_name: str) -> str:
