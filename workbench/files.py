@@ -144,19 +144,21 @@ def files_at(path: PathLike) -> Iterator[str]:
             yield match
         for folder, folders, names in os.walk(match):
             folders[:] = [each for each in folders if not each.startswith(".")]
-            inside = (Path(folder, each) for each in names if not each.startswith("."))
-            yield from map(str, filter(os.path.isfile, inside))
+            inside = (os.path.join(folder, each) for each in names if not each.startswith("."))  # noqa: PTH118
+            yield from filter(os.path.isfile, inside)
 
 
 def same_file(one: PathLike, other: PathLike) -> bool:
     """Whether both lead to one file that exists, through links too."""
     with suppress(OSError, ValueError):
-        return Path(one).samefile(other)
+        return os.path.samefile(one, other)  # noqa: PTH121
     return False
 
 
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    if any(same_file(output, file) for given in inputs for file in files_at(given)):
+    # A new file is no input, which saves looking at each of a large folder's.
+    files = (file for given in inputs for file in files_at(given)) if os.path.exists(output) else ()  # noqa: PTH110
+    if any(same_file(output, file) for file in files):
         raise StorageError(f"The output {os.fspath(output)!r} is also an input. Name another.")
 
 

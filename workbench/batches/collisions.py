@@ -56,9 +56,8 @@ def find_collisions(dataset: Dataset, kept_ids: Lengths, whole_ids: Lengths) -> 
     if sizes.max() == 1:
         return Collisions(0, 0, 0, [])
     texts, labels = np.zeros((2, len(dataset)), np.int64)
-    tagged = dataset.settings.tag_column
     for row, record in enumerate(dataset.records()):
-        label = " ".join(record.label.split()) if tagged else record.label
+        label = record.label
         texts[row], labels[row] = hash((record.text, record.pair)), hash(label) if label else 0
 
     def distinct(values: Lengths) -> Lengths:

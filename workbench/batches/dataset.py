@@ -3,10 +3,9 @@
 It keeps a few bytes for each row. The texts stay in their files.
 """
 
-import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from numbers import Real
@@ -15,10 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.batches.assembly import IGNORED
+from workbench.batches.labels import are_scores, are_whole_numbers, classes_of, ordered
 from workbench.batches.records import Record, RecordFile
-from workbench.batches.tags import check_tag_count
 from workbench.errors import CorpusError, SettingError, notify, whole_number
-from workbench.text.sources import Source
+from workbench.text.lists import is_list_of_records, is_list_of_strings
+from workbench.text.options import ReadOptions
+from workbench.text.sources import Configured, Input, Source
+from workbench.wording import counted
 
 SPLITS = ("train", "validation", "test")
 # The name of the only split of a table that is not split.
@@ -45,9 +47,13 @@ class TableSettings:
     seed: int = 0
     # The dataset id that text steps select on.
     ds_id: str | None = None
+    # What marks a row or word with no label, besides a blank. None judges -1 by the other labels.
+    missing_label: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number(self.seed, "The seed", minimum=0))
+        if self.missing_label is not None:
+            object.__setattr__(self, "missing_label", str(self.missing_label).strip())
         shares = self.validation_share, self.test_share
         if not (all(isinstance(s, Real) and 0 <= s < 1 for s in shares) and sum(shares) < 1):
             raise SettingError(
@@ -73,28 +79,36 @@ class Dataset:
             settings.label_column or settings.tag_column,
             settings.split_column,
         )
-        main = RecordFile(source, settings.column, others)
+        tagged = bool(settings.tag_column)
+        main = RecordFile(source, settings.column, others, tagged=tagged)
         # The column that was evident in the main file is the one to read in the others.
         self.column = main.column
         files = {"validation": settings.validation_file, "test": settings.test_file}
         self._files = {"train": main} | {
-            split: RecordFile(file, main.column, others)
+            split: RecordFile(_like(main, file), main.column, others, tagged=tagged, main=main)
             for split, file in files.items()
             if file is not None
         }
         self.names = [file.name for file in self._files.values()]
         self.sources = [file.source for file in self._files.values()]
         numbers: dict[str, int] = {}
-        classes, splits = array("i"), array("b")
-        for label, code in self._checked():
+        spellings, splits = array("i"), array("b")
+        # The labels or tags of each split, as they are spelt.
+        found: list[set[str]] = [set() for _ in SPLITS]
+        for record, code in self._checked():
             splits.append(code)
-            classes.append(numbers.setdefault(label if settings.label_column else "", len(numbers)))
-        self.split_of = self._stratified(np.array(splits, np.int8), np.array(classes))
-        self.label_counts = self._count_labels(list(numbers), np.array(classes))
-        self.labels = _ordered({label for seen in self.label_counts.values() for label in seen})
+            spellings.append(numbers.setdefault("" if tagged else record.label, len(numbers)))
+            found[code].update(record.tags if tagged else [record.label])
+        declared = [*dict.fromkeys(name for f in self._files.values() for name in f.class_names)]
+        self._classes = self._classes_of({""}.union(*found), found[0], declared)
+        self.labels = declared + ordered(set(self._classes.values()) - {"", *declared})
         ids = self.label_ids
-        self.class_of = np.array([ids.get(label, IGNORED) for label in numbers], np.int32)[classes]
-        self._report_labels()
+        self.class_of = np.array(
+            [ids.get(self._classes[label], IGNORED) for label in numbers], np.int32
+        )[np.array(spellings)]
+        self.split_of = self._stratified(np.array(splits, np.int8), _as_first_seen(self.class_of))
+        self.label_counts = self._count_labels()
+        self._report_labels(named=bool(declared))
 
     def __len__(self) -> int:
         return len(self.split_of)
@@ -111,30 +125,49 @@ class Dataset:
         return {label: label_id for label_id, label in enumerate(self.labels)}
 
     def records(self) -> Iterator[Record]:
-        return chain.from_iterable(self._files.values())
+        """With each label and tag as its class is spelt."""
+        records, classes = chain.from_iterable(self._files.values()), self._classes
+        if all(label == name for label, name in classes.items()):
+            return records
+        if not self.settings.tag_column:
+            return (record._replace(label=classes[record.label]) for record in records)
+        tagged = ((record, [classes[tag] for tag in record.tags]) for record in records)
+        return (record._replace(label=" ".join(tags).strip(), tags=tags) for record, tags in tagged)
 
-    def _checked(self) -> Iterator[tuple[str, int]]:
-        """Each row's label, and the code of its split."""
+    def _classes_of(
+        self, found: set[str], trained: set[str], declared: list[str]
+    ) -> dict[str, str]:
+        missing = self.settings.missing_label
+        if declared:
+            return {label: "" if label == missing else label for label in found}
+        return classes_of(found, trained, missing)
+
+    def _checked(self) -> Iterator[tuple[Record, int]]:
+        """Each row, and the code of its split."""
         for split, file in self._files.items():
-            number = 0
+            number = structured = most_words = 0
             for number, record in enumerate(file, 1):
-                if self.settings.tag_column:
-                    where = f"Row {number} of {file.name!r}"
-                    if re.fullmatch(r'\[(".*"|-?[0-9]+(, ?-?[0-9]+)*)\]', record.label):
-                        raise CorpusError(
-                            f"{where} has its tags as a list. Join the words with spaces, "
-                            "and the tags too."
-                        )
-                    check_tag_count(record.text, len(record.label.split()), where)
+                structured += _is_structured(record.text) or _is_structured(record.pair)
+                most_words = max(most_words, len(record.words))
                 given = record.split.strip().lower() if self.settings.split_column else split
                 if (given := _SPELLINGS.get(given, given)) not in SPLITS:
                     raise CorpusError(
                         f"Row {number} of {file.name!r} has the split {record.split[:40]!r}. "
                         "Write train, validation or test."
                     )
-                yield record.label, SPLITS.index(given)
+                yield record, SPLITS.index(given)
             if not number:
                 raise CorpusError(f"{file.name!r} has no rows. Give a table with at least one.")
+            if structured:
+                notify(
+                    f"Lists or chat messages in {counted(structured, 'row')} of {file.name!r} are "
+                    "encoded as written, with their brackets and quotes. Make each one string."
+                )
+            if most_words == 1 < number:
+                notify(
+                    f"Each row of {file.name!r} is one word, with no context. To make sentences, "
+                    "put a blank line after each, or add a column 'sentence_id'."
+                )
 
     def _stratified(self, splits: NDArray[np.int8], classes: NDArray[np.int32]) -> NDArray[np.int8]:
         """Deal each class out in proportion. What rounding leaves is carried to the next class."""
@@ -161,45 +194,61 @@ class Dataset:
                 notify(f"There are too few rows for a {SPLITS[code]} split, so there is none.")
         return splits
 
-    def _count_labels(
-        self, names: list[str], classes: NDArray[np.int32]
-    ) -> dict[str, Counter[str]]:
-        counts: dict[int, Counter[str]] = {}
-        for code in self.splits.values():
-            seen = np.bincount(classes[self.split_of == code]).tolist()
-            counts[code] = Counter({names[i]: n for i, n in enumerate(seen) if n and names[i]})
+    def _count_labels(self) -> dict[str, Counter[str]]:
+        counts: dict[int, Counter[str]] = {code: Counter() for code in self.splits.values()}
         if self.settings.tag_column:
             for record, code in zip(self.records(), self.split_of.data, strict=True):
-                counts[code].update(record.label.split())
+                counts[code].update(record.tags)
+            if blank := sum(seen.pop("", 0) for seen in counts.values()):
+                notify(f"{blank:,} words have no tag. They are kept, with the label {IGNORED}.")
+        else:
+            in_order = dict.fromkeys(self.class_of[self.class_of != IGNORED].tolist())
+            for code, seen in counts.items():
+                ids = self.class_of[(self.split_of == code) & (self.class_of != IGNORED)]
+                times = np.bincount(ids, minlength=len(self.labels)).tolist()
+                seen.update({self.labels[i]: times[i] for i in in_order if times[i]})
         return {split: counts[code] for split, code in self.splits.items()}
 
-    def _report_labels(self) -> None:
+    def _report_labels(self, *, named: bool) -> None:
         if self.settings.label_column and (blank := np.count_nonzero(self.class_of == IGNORED)):
             notify(f"{blank:,} rows have no label. They are kept, with the label {IGNORED}.")
         for split, seen in self.label_counts.items():
-            if missing := [label for label in self.labels if label not in seen]:
+            # That a test split has no labels at all has just been said.
+            missing = [label for label in self.labels if label not in seen]
+            if missing and (seen or split == "train"):
+                where = "The table" if split == WHOLE else f"The {split} split"
                 notify(
-                    f"The {split} split has never seen {_listed(missing)}. "
+                    f"{where} has never seen {_listed(missing)}. "
                     "Every split shares one label vocabulary."
                 )
         folded = Counter(label.casefold() for label in self.labels)
         if twins := [label for label in self.labels if folded[label.casefold()] > 1]:
             notify(f"Only case tells apart {_listed(twins)}. Each has an id of its own.")
-        if _are_numbers(self.labels):
+        if are_whole_numbers(self.labels) and not named:
             moved = [(label, i) for i, label in enumerate(self.labels) if int(label) != i]
             for label, label_id in moved[:1]:
                 notify(f"Label ids count from 0, so the label {label!r} has the id {label_id}.")
+        elif are_scores(self.labels):
+            notify(
+                f"The labels look like scores, but each of their {len(self.labels):,} values is a "
+                "class. For regression, look each id up in the list of labels."
+            )
 
 
-def _are_numbers(labels: Iterable[str]) -> bool:
-    return all(re.fullmatch("-?[0-9]{1,18}", label) for label in labels)
+def _like(main: RecordFile, file: Source) -> Source:
+    """Words with no tags do not look like CoNLL, but beside such a file they are."""
+    alike = main.is_conll and Input(file).suffix == Input(main.source).suffix
+    return Configured(file, ReadOptions(format="conll")) if alike else file
 
 
-def _ordered(labels: set[str]) -> list[str]:
-    """Labels that are all numbers sort as numbers, so that 0 to 10 keep their values as ids."""
-    if _are_numbers(labels):
-        return sorted(labels, key=lambda label: (int(label), label))
-    return sorted(labels)
+def _is_structured(text: str) -> bool:
+    return text.startswith(("[", "{")) and (is_list_of_records(text) or is_list_of_strings(text))
+
+
+def _as_first_seen(classes: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Each row's class as its first row. Shares are dealt in that order, whatever the ids."""
+    _, first_rows, places = np.unique(classes, return_index=True, return_inverse=True)
+    return first_rows[places].astype(np.int32)
 
 
 def _listed(labels: Sequence[str]) -> str:

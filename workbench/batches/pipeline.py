@@ -16,7 +16,7 @@ from workbench.batches.padding import Arrays, pad_id_of
 from workbench.batches.records import Record
 from workbench.batches.rows import Rows
 from workbench.batches.settings import BatchSettings
-from workbench.batches.tags import align_tags
+from workbench.batches.tags import align_tags, tag_ids
 from workbench.batches.truncation import frame_of, keep
 from workbench.errors import SettingError
 from workbench.origin import Progress, ignore_progress
@@ -74,8 +74,10 @@ class Pipeline:
             texts = [[record.text for record in part]]
             texts += [[record.pair for record in part]] if self.has_pairs else []
             if dataset.settings.tag_column:
-                tags = [[label_ids[tag] for tag in record.label.split()] for record in part]
-                ids, labels, dropped = align_tags(encoder, texts[0], tags)
+                tags = [tag_ids(record.words, record.tags, label_ids) for record in part]
+                ids, labels, _ = align_tags(encoder, texts[0], tags)
+                given = sum(bool(tag) for record in part for tag in record.tags)
+                dropped = given - int(np.count_nonzero(labels != IGNORED))
                 yield EncodedPart(numbers, texts, [ids], labels, dropped)
             else:
                 yield EncodedPart(numbers, texts, list(map(encoder.encode_batch, texts)))

@@ -141,6 +141,8 @@ def _noting_shapes(batches: Iterable[Arrays], noted: dict[str, Any]) -> Iterator
 def _manifest(pipeline: Pipeline, splits: dict[str, Any]) -> dict[str, Any]:
     encoder, dataset = pipeline.encoder, pipeline.dataset
     table = {k: v for k, v in vars(dataset.settings).items() if not k.endswith("_file")}
+    if table["missing_label"] is None:
+        del table["missing_label"]
     return {
         "format": MANIFEST_FORMAT,
         "version": MANIFEST_VERSION,

@@ -52,10 +52,17 @@ class BatchSettings:
 
 
 def sides_of(tokenizer: object, given: dict[str, Any]) -> dict[str, Any]:
-    """The given settings, over the sides on which a transformers tokenizer pads and cuts."""
-    cuts_left = getattr(tokenizer, "truncation_side", "right") == "left"
-    side = getattr(tokenizer, "padding_side", "right")
-    return {"padding_side": side, "truncation": "tail" if cuts_left else "head"} | given
+    """The given settings, and for any side that is left out or None, the tokenizer's own."""
+    # A transformers tokenizer has the two attributes itself.
+    declared = (
+        tokenizer if hasattr(tokenizer, "padding_side") else getattr(tokenizer, "specials", None)
+    )
+    cuts_left = getattr(declared, "truncation_side", "right") == "left"
+    sides = {
+        "padding_side": getattr(declared, "padding_side", "right"),
+        "truncation": "tail" if cuts_left else "head",
+    }
+    return given | {name: side for name, side in sides.items() if given.get(name) is None}
 
 
 def check_names(given: Iterable[str], known: Collection[str]) -> None:

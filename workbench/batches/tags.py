@@ -1,7 +1,7 @@
 """One tag a word, aligned to pieces: a word's first piece has its tag, and the rest are ignored."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -15,12 +15,13 @@ _WORD = re.compile(r"\S+")
 _NO_PIECE = -1
 
 
-def check_tag_count(text: str, tags: int, where: str) -> None:
-    if (words := len(text.split())) != tags:
-        raise CorpusError(
-            f"{where} has {words} words and {tags} tags. Give one tag for each word, "
-            "with white space between the words and between the tags."
-        )
+def tag_ids(words: Sequence[str], tags: Sequence[str], ids: Mapping[str, int]) -> list[int]:
+    """A label for each stretch between white space. A listed word may be several, or none."""
+    return [
+        IGNORED if place else ids.get(tag, IGNORED)
+        for word, tag in zip(words, tags, strict=True)
+        for place in range(len(word.split()))
+    ]
 
 
 def align_tags(
@@ -64,6 +65,11 @@ def _encode_apart(encoder: Encoder, text: str, firsts: list[int]) -> tuple[list[
         cuts |= wanted
 
 
+def _is_visible(encoder: Encoder, piece_id: int) -> bool:
+    entry = encoder.entry(piece_id)
+    return entry.kind == "text" and bool(entry.text.strip())
+
+
 def _first_pieces(encoder: Encoder, text: str, splits: Splits, row: int) -> list[int]:
     """For each word, the first piece whose first visible character is in it."""
     prepared = encoder.prepare(text)
@@ -71,7 +77,11 @@ def _first_pieces(encoder: Encoder, text: str, splits: Splits, row: int) -> list
     starts, ends = (array[splits.row_slice(row)] for array in (splits.starts, splits.ends))
     words = np.searchsorted(spans[:, 1], starts, side="right")
     inside = np.flatnonzero(words < len(spans))
-    inside = inside[(ends[inside] > spans[words[inside], 0]) & (ends[inside] > starts[inside])]
+    covers = (ends[inside] > spans[words[inside], 0]) & (ends[inside] > starts[inside])
+    # Where normalising makes several pieces of a character, as 1⁄2 of ½, only the last may span it.
+    ids = splits[row]
+    covers[~covers] = [_is_visible(encoder, int(ids[piece])) for piece in inside[~covers]]
+    inside = inside[covers]
     firsts = np.full(len(spans), _NO_PIECE)
     found, places = np.unique(words[inside], return_index=True)
     firsts[found] = inside[places]

@@ -33,6 +33,12 @@ def batch(
     pair_column: Annotated[str | None, _name("The column of each pair's second text.")] = None,
     label_column: Annotated[str | None, _name("The column with a class for each row.")] = None,
     tag_column: Annotated[str | None, _name("The column with a tag for each word.")] = None,
+    missing_label: Annotated[
+        str | None,
+        Option(
+            metavar="VALUE", parser=as_typed, help="What marks a row with no label, such as -1."
+        ),
+    ] = None,
     split_column: Annotated[str | None, _name("A column of train, validation or test.")] = None,
     validation_file: Annotated[
         str | None, Option(metavar="FILE", help="A table of validation rows.")
@@ -59,11 +65,18 @@ def batch(
     ] = "longest",
     pad_to_multiple: Annotated[int, Option(metavar="N", help="Round widths up to this.")] = 1,
     padding_side: Annotated[
-        str, Option(metavar="right|left", help="Where the padding goes.")
-    ] = "right",
+        str | None,
+        Option(
+            metavar="right|left", help="Where the padding goes. Left out, as the tokenizer says."
+        ),
+    ] = None,
     truncation: Annotated[
-        str, Option(metavar="head|tail|ends|windows", help="What a row that is too long keeps.")
-    ] = "head",
+        str | None,
+        Option(
+            metavar="head|tail|ends|windows",
+            help="What a row that is too long keeps. Left out, as the tokenizer says.",
+        ),
+    ] = None,
     stride: Annotated[int, Option(metavar="N", help="The tokens that windows share.")] = 0,
     special_tokens: Annotated[bool, Option(help="Add the tokenizer's special tokens.")] = True,
     group_by_length: Annotated[
@@ -85,18 +98,23 @@ def batch(
     from workbench.batches.outputs import check_output
     from workbench.batches.pipeline import Pipeline
     from workbench.batches.saving import SETTING_NAMES, settings_of, write_splits
+    from workbench.batches.settings import sides_of
     from workbench.cli.batch_reports import plan_lines, summary_lines
 
     columns = (column, pair_column, label_column, tag_column, split_column)
     source = with_columns(reading.source(file), *columns)
     for name in ("validation_file", "test_file"):
-        given[name] = given[name] and with_columns(reading.source(given[name]), *columns)
-    table, batching = settings_of({name: given[name] for name in SETTING_NAMES})
+        # These may lack the labels.
+        given[name] = given[name] and with_columns(reading.source(given[name]), column, pair_column)
+    settings = {name: given[name] for name in SETTING_NAMES}
+    # Refuse a bad setting before a tokenizer is fetched.
+    settings_of(sides_of(None, settings))
     if not plan:
         if output is None:
             raise SettingError("There is nowhere to write. Add -o FILE.npz, or --plan.")
         check_output(Path(output), [tokenizer, options.merges, file, validation_file, test_file])
     encoder = open_tokenizer(tokenizer, options)
+    table, batching = settings_of(sides_of(encoder, settings))
     with _tidy_when_terminated(), progress_bar() as progress:
         pipeline = Pipeline(encoder, Dataset(source, table), batching, progress)
         if plan or output is None:

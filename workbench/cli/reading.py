@@ -10,7 +10,7 @@ from typer import Option
 
 from workbench.errors import SettingError
 from workbench.files import PathLike
-from workbench.text.options import FORMATS, UNITS, ReadOptions
+from workbench.text.options import FORMATS, QUOTINGS, UNITS, ReadOptions
 from workbench.text.sources import STANDARD_INPUT, Configured, Input, PipeCopy, Source, with_columns
 
 
@@ -25,7 +25,11 @@ class ReadingFlags:
         str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252. Detected if left out.")
     ] = None
     separator: Annotated[
-        str | None, Option(metavar="MARK", help="What parts a table's cells, such as ';' or tab.")
+        str | None, Option(metavar="MARK", help="The character between cells, such as ';' or tab.")
+    ] = None
+    quoting: Annotated[
+        str | None,
+        Option(metavar="|".join(QUOTINGS), help="With none, quotes in a CSV or TSV file are text."),
     ] = None
     header_line: Annotated[
         int | None, Option(metavar="N", help="The line that names the columns. 0 if none does.")
@@ -42,6 +46,7 @@ class ReadingFlags:
             format=self.input_format,
             encoding=self.encoding,
             separator=self.separator,
+            quoting=self.quoting,
             header_line=self.header_line,
             sheet=self.sheet,
             unit=self.documents,

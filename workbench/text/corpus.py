@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from workbench.text.lines import line_blocks
 from workbench.text.notices import FileNotices
 from workbench.text.options import FLAGS, Reading, ReadOptions, listed, option
 from workbench.text.plain import PlainText
+from workbench.text.source_code import warn_of_source_code
 from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, bare
 from workbench.text.tables import Table
 from workbench.text.word_counts import CountsFile
@@ -32,12 +34,17 @@ class Corpus:
         parts: Sequence[Iterable[str]],
         name: str,
         counts_files: Sequence[CountsFile] = (),
-        readings: Sequence[Reading] = (),
+        readings: Sequence[Reading | PlainText] = (),
     ) -> None:
         self._parts = parts
         self.name = name
         self.counts_files = counts_files
-        self.readings = readings
+        self._readings = readings
+
+    @cached_property
+    def readings(self) -> Sequence[Reading]:
+        """What was understood of each file."""
+        return [each if isinstance(each, Reading) else each.reading for each in self._readings]
 
     def __iter__(self) -> Iterator[str]:
         if self.counts_files:
@@ -146,7 +153,11 @@ def text_blocks(source: Source, column: str | None = None) -> Iterator[Sequence[
     notices = FileNotices()
     for file in files_of(source):
         file.notices = notices
-        if by_line and not options.format and TABLE_SUFFIXES.get(file.suffix) in ("csv", "tsv"):
+        if (
+            by_line
+            and not options.format
+            and TABLE_SUFFIXES.get(file.suffix) in ("csv", "tsv", "conll")
+        ):
             file.notify(
                 "whole lines",
                 f"Encoding whole lines of {file.name!r}. Give --column to encode one column.",
@@ -172,9 +183,12 @@ def open_parts(
 
 
 def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bool) -> list[Part]:
-    named = [[*file.named_columns, *([] if column is None else [column])] for file in files]
+    extra = () if column is None else (column,)
+    named = [file.named_columns + extra for file in files]
     formats = [
-        format_of(file, counts=counts and not columns, table_wanted=bool(columns))
+        "text"
+        if file.is_plain and not file.options.format
+        else format_of(file, counts=counts and not columns, table_wanted=bool(columns))
         for file, columns in zip(files, named, strict=True)
     ]
     no_tables = set(formats) <= {"text", "counts"}
@@ -199,8 +213,10 @@ def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bo
         else:
             parts.append(PlainText(file))
             # Reading a little now also refuses a binary file before any work starts.
-            if warn:
+            if warn and not file.is_plain:
                 warn_of_structure(file)
+            if warn:
+                warn_of_source_code(file)
         if isinstance(parts[-1], CountsFile):
             otherwise = "" if options.format else f" If it is not, give {option('format')}."
             file.notify("counts", f"Reading {file.name!r} as word counts.{otherwise}")
@@ -209,20 +225,20 @@ def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bo
 
 def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
     documents: list[Iterable[str]] = []
-    readings = []
+    readings: list[Reading | PlainText] = []
     for part in parts:
         if isinstance(part, Table):
             index = part.text_column(column, announce=False)
             part.warn_of_lists(index)
             documents.append(_Column(part, index))
             readings.append(replace(part.reading, column=part.columns[index]))
-            continue
-        reading = Reading(name=part.source.name, format="counts", encoding=part.source.encoding)
-        if isinstance(part, PlainText):
+        elif isinstance(part, PlainText):
             documents.append(part)
-            reading = replace(reading, format="text", unit=part.unit)
-        readings.append(reading)
-    _announce_columns(readings if column is None else [])
+            readings.append(part)
+        else:
+            source = part.source
+            readings.append(Reading(name=source.name, format="counts", encoding=source.encoding))
+    _announce_columns([r for r in readings if isinstance(r, Reading) and column is None])
     return Corpus(documents, name, [p for p in parts if isinstance(p, CountsFile)], readings)
 
 

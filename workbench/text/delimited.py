@@ -38,13 +38,17 @@ class DelimitedRows(Rows):
         first = next((place for place, line in enumerate(lines) if line.strip()), 0)
         hint = EXCEL_HINT.fullmatch(lines[first]) if lines else None
         self._skipped = first + 1 if hint else 0
+        quoting = source.options.quoting
+        below = lines[max((source.options.header_line or 0) - 1, 0) :]
         self._separator = (
             source.options.separator
             or (hint[1] if hint else None)
             or ("\t" if source.options.format == "tsv" else None)
-            or _separator(lines[max((source.options.header_line or 0) - 1, 0) :], format, wanted)
+            or _separator(below, format, wanted, raw=quoting == "none")
         )
-        self._raw = self._separator == "\t" and self._has_raw_quotes()
+        self._raw = quoting == "none" or (
+            quoting is None and self._separator == "\t" and self._has_raw_quotes()
+        )
         self._padded = False
         self._header = find_header(self._records(strict=False), source, wanted)
         if 0 < self._header.line <= len(lines) and self._separator != "\t":
@@ -56,6 +60,7 @@ class DelimitedRows(Rows):
             format="tsv" if self._separator == "\t" else "csv",
             encoding=source.encoding,
             separator=self._separator,
+            quoting="none" if self._raw else quoting,
             header_line=self._header.line,
             columns=tuple(self._header.columns),
         )
@@ -88,14 +93,33 @@ class DelimitedRows(Rows):
         )
         try:
             for cells in reader:
+                last = self._skipped + reader.line_num
+                if last > line and strict:
+                    self._warn_of_joined_rows(cells, line, last)
                 yield line, cells
-                line = self._skipped + reader.line_num + 1
+                line = last + 1
         except csv.Error as error:
             raise CorpusError(
                 f"Line {line:,} of {self._source.name!r} has a cell that opens with a quote and "
                 'does not end with one. Put such a cell in "quotes" and double each quote inside '
-                f"it, or give {option('format', 'text')} to read whole lines."
+                f"it, or give {option('quoting', 'none')} if quotes are only text, or "
+                f"{option('format', 'text')} to read whole lines."
             ) from error
+
+    def _warn_of_joined_rows(self, cells: list[str], first: int, last: int) -> None:
+        """Two stray quotes make one cell of all the rows between them."""
+        mark = self._separator
+        if self._source.options.quoting or len(cells) < 2:
+            return
+        # Commas are common in real text, so only a quote that stands alone raises the doubt.
+        if mark != "\t" and not any(cell.startswith((mark, "\r", "\n")) for cell in cells):
+            return
+        if all(line.count(mark) == len(cells) - 1 for line in mark.join(cells).split("\n")):
+            self._source.notify(
+                "joined lines",
+                f"Quotes in {self._source.name!r} join lines {first:,} to {last:,} into one row. "
+                f"If each is a row, give {option('quoting', 'none')}.",
+            )
 
     def _has_raw_quotes(self) -> bool:
         """Many TSV files have no quoting, so that a quote in them is only a character."""
@@ -108,6 +132,7 @@ class DelimitedRows(Rows):
             return False
         cells = [cell for line in lines for cell in line.split("\t") if '"' in cell]
         if all(_is_quoted(cell) for cell in cells):
+            self._warn_of_needless_quotes(lines)
             return False
         rows: list[list[str]] = []
         with suppress(csv.Error):
@@ -117,23 +142,41 @@ class DelimitedRows(Rows):
         around_breaks = rows and (len(rows) < len(lines) or len(rows[0]) <= lines[0].count("\t"))
         if not around_breaks or {len(row) for row in rows} != {first.count("\t") + 1}:
             return True
-        if len(rows) < len(lines) and "\t" in first and lines[0].count("\t") == first.count("\t"):
+        # A writer's cell seldom holds just the tabs that make each of its lines a whole row.
+        whole_rows = lines[0].count("\t") == first.count("\t")
+        if raw := whole_rows and ("\t" in first or cells[0] == '"'):
             self._source.notify(
-                "joined lines", f"Quotes in {self._source.name!r} join some lines into one cell."
+                "raw quotes",
+                f"Reading the quotes in {self._source.name!r} as text, since each line is a whole "
+                f"row. If they enclose cells, give {option('quoting', 'minimal')}.",
             )
-        return False
+        return raw
+
+    def _warn_of_needless_quotes(self, lines: Sequence[str]) -> None:
+        """A writer quotes all of a column's text, or else only the cells that need it."""
+        for column in zip(*(line.split("\t") for line in lines), strict=True):
+            needless = [cell for cell in column if re.fullmatch('"[^",;]+"', cell)]
+            if needless and any('"' not in cell and re.search("[a-z]", cell) for cell in column):
+                self._source.notify(
+                    "needless quotes",
+                    f"Reading {needless[0]!r:.40} in {self._source.name!r} without its quotes. "
+                    f"If they are part of the text, give {option('quoting', 'none')}.",
+                )
+                return
 
 
 def _is_quoted(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
 
 
-def _separator(lines: Sequence[str], format: str, wanted: Names) -> str:
+def _separator(lines: Sequence[str], format: str, wanted: Names, *, raw: bool) -> str:
     """The one that shows a usual column name, or else cuts the most rows into equal cells."""
     usual = "\t" if format == "tsv" else ","
     fits = {}
     for mark in _SEPARATORS:
-        records = csv.reader(lines, delimiter=mark)
+        records = csv.reader(
+            lines, delimiter=mark, quoting=csv.QUOTE_NONE if raw else csv.QUOTE_MINIMAL
+        )
         rows = list(islice(filter(filled, records), SAMPLED_ROWS))
         if not rows:
             continue

@@ -8,11 +8,13 @@ from contextlib import suppress
 from itertools import islice
 
 from workbench.errors import CorpusError
+from workbench.text.conll import looks_like_conll
 from workbench.text.delimited import EXCEL_HINT
 from workbench.text.encodings import signed_kind
 from workbench.text.headers import has_usual_name
 from workbench.text.lines import decoded_blocks
 from workbench.text.options import option
+from workbench.text.source_code import is_source_code
 from workbench.text.sources import Input
 from workbench.text.word_counts import looks_like_counts
 
@@ -26,9 +28,12 @@ TABLE_SUFFIXES = {
     ".json": "json",
     ".parquet": "parquet",
     ".xlsx": "xlsx",
+    **dict.fromkeys((".conll", ".conllu", ".conllx", ".iob", ".iob2"), "conll"),
 }
 _JSON_START = re.compile(r'\s*(\[?)\s*\{\s*"[^"]*"\s*:')
 _TABLE_HEADER = re.compile(r'([\w" .-]*[,;\t])*"?text"?([,;\t]([\w"][\w" .-]*)?)*', re.IGNORECASE)
+# A single line has one of these if it is JSON, a header or CoNLL-U.
+_MAY_BE_STRUCTURE = re.compile(r"[{\t]|text|sep=|count|frequency")
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 1 << 20
 
 
@@ -46,14 +51,23 @@ def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False
         if other := signed_kind(source.start(512)):
             raise CorpusError(f"{source.name!r} is {other[0]}, whatever its name says. {other[1]}")
         return str(named)
-    lines = _first_lines(source)
+    with_blanks = _first_lines(source)
+    lines = list(filter(str.strip, with_blanks))
     if given == "json" or named in ("json", "jsonl"):
         return _json_kind(lines, "json" if given else str(named))
     options = source.options
     plain = (options.separator, options.header_line, options.unit) == (None, None, None)
     if counts and plain and looks_like_counts(lines):
         return "counts"
-    if named:
+    may_be_conll = named != "conll" and not (options.unit or is_source_code(source))
+    if may_be_conll and looks_like_conll(with_blanks, table_wanted=table_wanted):
+        source.notify(
+            f"conll, not {named}",
+            f"Reading {source.name!r} as CoNLL: a word on each line, and a row for each sentence. "
+            f"For a row for each line, give {option('format', named or 'text')}.",
+        )
+        return "conll"
+    if named and not (named == "conll" and options.unit):
         return named
     found = None if options.unit else _evident_format(lines, source.suffix)
     if found and not table_wanted:
@@ -67,7 +81,8 @@ def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False
 
 def warn_of_structure(source: Input) -> None:
     """For a file read as text, whose content was not enough to say otherwise."""
-    first = next(iter(lines := _first_lines(source)), "")[:1000]
+    lines = list(filter(str.strip, _first_lines(source)))
+    first = next(iter(lines), "")[:1000]
     if source.options.format or source.options.unit:
         return
     if source.suffix == ".xls" and first.lstrip().startswith("<"):
@@ -75,19 +90,42 @@ def warn_of_structure(source: Input) -> None:
             f"{source.name!r} is a web page or XML, named as a workbook. "
             "Open it in Excel, and save it as xlsx or CSV."
         )
-    if _JSON_START.match(first):
-        kind, format = "JSON", "json"
-    elif len(first) > len('"text"') and _TABLE_HEADER.fullmatch(first):
-        kind, format = "a table", "csv"
-    elif mark := _even_separator(lines):
-        kind, format = "a table", "tsv" if mark == "\t" else "csv"
-    else:
+    if not (format := _suspected_format(lines)):
         return
+    kind = "JSON" if format == "json" else "a table"
     source.notify(
         f"looks like {kind}",
         f"{source.name!r} looks like {kind}, but is read as plain lines. "
         f"If it is, give {option('format', format)}.",
     )
+
+
+def is_plainly_text(text: str, suffix: str) -> bool:
+    """Whether a whole file would be read as lines with nothing to say of it, whoever asks."""
+    if suffix in TABLE_SUFFIXES or suffix == ".xls":
+        return False
+    text = text.removesuffix("\n")
+    if "\n" not in text and not _MAY_BE_STRUCTURE.search(text.lower()):
+        return True
+    with_blanks = text.split("\n")
+    lines = list(filter(str.strip, with_blanks))
+    return not (
+        looks_like_counts(lines)
+        or looks_like_conll(with_blanks, table_wanted=True)
+        or _evident_format(lines, suffix)
+        or _suspected_format(lines)
+    )
+
+
+def _suspected_format(lines: Sequence[str]) -> str | None:
+    first = next(iter(lines), "")[:1000]
+    if _JSON_START.match(first):
+        return "json"
+    if len(first) > len('"text"') and _TABLE_HEADER.fullmatch(first):
+        return "csv"
+    if mark := _even_separator(lines):
+        return "tsv" if mark == "\t" else "csv"
+    return None
 
 
 def _even_separator(lines: Sequence[str]) -> str | None:
@@ -103,16 +141,16 @@ def _even_separator(lines: Sequence[str]) -> str | None:
 
 
 def _first_lines(source: Input) -> list[str]:
-    """Those that are not blank. Only the first can be cut short."""
+    """Only the first can be cut short."""
     start, cut = "", False
     for text in decoded_blocks(source):
         start += text
         if cut := len(start) > _SAMPLED_CHARACTERS or start.count("\n") > _SAMPLED_LINES:
             break
     lines = start.split("\n" if "\n" in start else "\r", _SAMPLED_LINES)
-    if lines[1:] and (cut or lines[_SAMPLED_LINES:]):
+    if not lines[-1] or (lines[1:] and (cut or lines[_SAMPLED_LINES:])):
         lines.pop()
-    return [line.removesuffix("\r") for line in lines if line.strip()]
+    return [line.removesuffix("\r") for line in lines]
 
 
 def _parsed(line: str) -> object:

@@ -13,10 +13,10 @@ from typing import IO, cast
 
 from workbench.errors import CorpusError, StorageError, notify
 from workbench.text.encodings import foreign_kind
-from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP
+from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP, is_plainly_text
 from workbench.text.options import listed
 from workbench.text.packing import Unpacking, check_unpacked, refusing_damage
-from workbench.text.sources import Configured, Input, Source, Upload, bare, shown_name
+from workbench.text.sources import Configured, FolderFile, Input, Source, Upload, bare, shown_name
 
 _JUNK = re.compile(
     r"\..*|~\$.*|.*~|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|_SUCCESS", re.IGNORECASE
@@ -26,6 +26,8 @@ _ABOUT_THE_DATA = re.compile(
 )
 # Reading the index again for each member would take long, but an open archive costs a handle.
 _MEMBERS_TO_STAY_OPEN = 50
+# A name to show, a path, and whether it is known to be an ordinary file.
+_Found = tuple[str, str, bool]
 
 
 def files_of(source: Source) -> list[Input]:
@@ -35,39 +37,56 @@ def files_of(source: Source) -> list[Input]:
         members = _members(given.repeatable())
         return [given] if members is None else _readable(members, given.name)
     files: list[Input] = []
-    for name, found in paths:
-        file = Input(Configured(found, given.options, given.named_columns), shown_name(name))
-        members = None if file.is_pipe else _members(file)
+    for name, found, is_file in paths:
+        file: Input
+        if is_file:
+            file = FolderFile(given, found, name)
+            if (text := file.short_text()) and is_plainly_text(text, file.suffix):
+                file.is_plain, file.encoding = True, "utf-8"
+        else:
+            file = Input(
+                Configured(Path(found), given.options, given.named_columns), shown_name(name)
+            )
+        members = None if file.is_plain or file.is_pipe else _members(file)
         files += [file] if members is None else members
     return _readable(files, given.name)
 
 
-def _paths(given: str) -> list[tuple[str, Path]] | None:
-    """The names and paths under a folder or a glob. None for anything else."""
+def _paths(given: str) -> list[_Found] | None:
+    """What is under a folder or a glob, in order of name. None for anything else."""
     if given != "-" and os.path.isdir(given):  # noqa: PTH112
-        root, found = Path(given).parent, list(_walk(Path(given)))
-    elif not os.path.lexists(given) and (magic := re.search(r"[*?\[]", given)):
-        root, found = Path(given[: magic.end()]).parent, []
-        for match in map(Path, glob.glob(given, recursive=True)):  # noqa: PTH207
-            if not _is_junk(match.relative_to(root)):
-                found += _walk(match) if match.is_dir() else [match]
-        if not found:
-            raise StorageError(f"Cannot read {given!r}: no file matches it. Check the path.")
-    else:
+        return list(_walk(given, Path(given).name))
+    if os.path.lexists(given) or not (magic := re.search(r"[*?\[]", given)):
         return None
-    ordered = sorted(set(found), key=lambda path: path.parts)
-    return [(path.relative_to(root).as_posix(), path) for path in ordered]
+    root, found = Path(given[: magic.end()]).parent, set[_Found]()
+    # Plain strings, since making a Path takes longer than reading a short file.
+    depth = len(root.parts)
+    for match in glob.glob(given, recursive=True):  # noqa: PTH207
+        parts = [part for part in match.replace(os.sep, "/").split("/") if part not in ("", ".")]
+        parts = parts[depth - (root.anchor == os.sep) :]
+        if not any(part != ".." and _JUNK.fullmatch(part) for part in parts):
+            name, is_file = "/".join(parts), os.path.isfile(match)  # noqa: PTH113
+            is_folder = not is_file and Path(match).is_dir()
+            found.update(_walk(match, name) if is_folder else [(name, match, is_file)])
+    if not found:
+        raise StorageError(f"Cannot read {given!r}: no file matches it. Check the path.")
+    return sorted({each[0]: each for each in found}.values(), key=lambda each: each[0].split("/"))
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: str, name: str) -> Iterator[_Found]:
     try:
-        for path in sorted(folder.iterdir()):
-            if not _JUNK.fullmatch(path.name):
-                # A link to a folder could lead in a circle, so it is skipped by name later.
-                yield from _walk(path) if path.is_dir() and not path.is_symlink() else [path]
+        with os.scandir(folder) as entries:
+            kept = {entry.name: entry for entry in entries if not _JUNK.fullmatch(entry.name)}
+        for last in sorted(kept):
+            entry, inner = kept[last], f"{name}/{last}" if name else last
+            # A link to a folder could lead in a circle, so it is skipped by name later.
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, inner)
+            else:
+                yield inner, entry.path, entry.is_file(follow_symlinks=False)
     except OSError as error:
         raise StorageError(
-            f"Cannot read {str(folder)!r}: {error.strerror}. Check its permissions."
+            f"Cannot read {folder!r}: {error.strerror}. Check its permissions."
         ) from error
 
 
@@ -79,9 +98,9 @@ def _readable(files: Sequence[Input], holder: str) -> list[Input]:
     has_tables = any(file.suffix in TABLE_SUFFIXES for file in files)
     kept, skipped = [], []
     for file in files:
-        if has_tables and _ABOUT_THE_DATA.fullmatch(PurePosixPath(file.name).name):
+        if has_tables and _ABOUT_THE_DATA.fullmatch(file.name.rpartition("/")[2]):
             skipped.append(file.name)
-        elif _holds_text(file):
+        elif file.is_plain or _holds_text(file):
             kept.append(file)
         else:
             skipped.append(file.name)

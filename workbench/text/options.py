@@ -7,12 +7,15 @@ from dataclasses import dataclass
 
 from workbench.errors import SettingError, whole_number
 
-FORMATS = ("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "counts")
+FORMATS = ("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "conll", "counts")
+# As the csv module names them. With "none", a quote is a character like any other.
+QUOTINGS = ("minimal", "none")
 UNITS = ("line", "paragraph", "file")
 FLAGS = {
     "format": "--input-format",
     "encoding": "--encoding",
     "separator": "--separator",
+    "quoting": "--quoting",
     "header_line": "--header-line",
     "sheet": "--sheet",
     "unit": "--documents",
@@ -36,9 +39,10 @@ class ReadOptions:
     header_line: int | None = None
     sheet: str | None = None
     unit: str | None = None
+    quoting: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in (("format", FORMATS), ("unit", UNITS)):
+        for name, choices in (("format", FORMATS), ("unit", UNITS), ("quoting", QUOTINGS)):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise SettingError(
                     f"{option(name)} is {value!r:.60}. Give one of {', '.join(choices)}."
@@ -70,6 +74,7 @@ class Reading:
     columns: tuple[str, ...] = ()
     column: str | None = None
     unit: str | None = None
+    quoting: str | None = None
 
 
 def option(name: str, value: str | int | None = None) -> str:

@@ -1,7 +1,8 @@
 """Parquet files, a few rows at a time. A field inside another is the column `outer.inner`."""
 
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -36,6 +37,7 @@ class ParquetRows(Rows):
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             check_size(self._source, sum(group.total_byte_size for group in groups))
             schema = file.schema_arrow
+            self._hub_metadata = (schema.metadata or {}).get(b"huggingface", b"{}")
             # The column of the file from which each of ours comes, and each innermost one.
             fields = [(inner, field.name) for field in schema for inner in _fields(field)]
             self._outer = {inner.name: outer for inner, outer in fields}
@@ -60,6 +62,22 @@ class ParquetRows(Rows):
 
     def holds_lists(self, index: int) -> bool:
         return bool(self._kinds[self.reading.columns[index]].num_fields)
+
+    def class_names(self, index: int) -> list[str]:
+        """Those of a ClassLabel, or a list of them, as the datasets library records it."""
+        column = self.reading.columns[index]
+        if not all(map(pa.types.is_integer, leaf_types(self._kinds[column]))):
+            return []
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            feature = json.loads(self._hub_metadata)["info"]["features"]
+            for key in [column] if column in feature else column.split("."):
+                feature = feature[key]
+            while isinstance(feature, list) or "feature" in feature:
+                feature = feature[0] if isinstance(feature, list) else feature["feature"]
+            names = [str(name).encode().decode() for name in feature["names"]]
+            if feature["_type"] == "ClassLabel" and len(set(names) - {""}) == len(names):
+                return names
+        return []
 
     def _is_binary(self, name: str) -> bool:
         """Bytes may be images or sound, but some writers also store text as bytes."""

@@ -3,7 +3,7 @@
 import datetime
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from operator import itemgetter
 
@@ -12,6 +12,8 @@ from workbench.text.options import Reading
 
 class Rows(ABC):
     reading: Reading
+    # Other names that columns answer to, in lower case, where the file itself names none.
+    aliases: Mapping[str, int] = {}
 
     @abstractmethod
     def __iter__(self) -> Iterator[list[str]]:
@@ -22,6 +24,10 @@ class Rows(ABC):
 
     def holds_lists(self, index: int) -> bool:
         return False
+
+    def class_names(self, index: int) -> list[str]:
+        """What the column's numbers stand for, if the file says."""
+        return []
 
     def find_all_columns(self) -> None:  # noqa: B027
         """Only JSONL can have columns that its first rows do not show."""

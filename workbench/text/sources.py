@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -9,7 +10,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import BinaryIO, cast
 
 from workbench.errors import CorpusError, SettingError, StorageError
@@ -20,6 +21,11 @@ from workbench.text.options import ReadOptions
 from workbench.text.packing import PACKED_SUFFIXES, is_packed, unpacked
 
 STANDARD_INPUT = "-"
+_SHORT_BYTES = 1 << 14
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f]")
+# Files that are not text, but can begin as if they were.
+_TEXT_SIGNATURES = ("%PDF", "{\\rtf", "version https://git-lfs")
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,9 @@ def _discard(file: BinaryIO, path: Path) -> None:
 class Input:
     """One file's name and bytes, with the options and limits that it is read under."""
 
+    # Set when it has been seen to be a short text, whose format need not be looked into.
+    is_plain = False
+
     def __init__(self, source: Source, name: str | None = None) -> None:
         self.options, self.limits = options_of(source), current_limits()
         self.named_columns, self.notices = _columns_in(source), FileNotices()
@@ -118,15 +127,14 @@ class Input:
             self.name = "standard input"
         else:
             self.name = name or shown_name(Path(source).name or source)
+        self.suffix = _suffix(self.name)
+
+    def short_text(self) -> str | None:
+        """All of it, if it is a short file of plain UTF-8 that can be read in one step."""
+        return None
 
     def notify(self, kind: str, message: str) -> None:
         self.notices.give(self.name, kind, message)
-
-    @property
-    def suffix(self) -> str:
-        """In lower case, and without the .gz of a packed file."""
-        name = PurePath(self.name.lower())
-        return PurePath(name.stem).suffix if name.suffix in PACKED_SUFFIXES else name.suffix
 
     @property
     def is_pipe(self) -> bool:
@@ -192,6 +200,45 @@ class Input:
         if self.is_pipe:
             self._source = PipeCopy(self)
         return self
+
+
+class FolderFile(Input):
+    """An ordinary file in a folder. There may be millions, so it is cheap to make and to read."""
+
+    def __init__(self, folder: Input, path: str, name: str) -> None:
+        self.options, self.limits = folder.options, folder.limits
+        self.named_columns, self.notices = folder.named_columns, folder.notices
+        self._source = self._path = path
+        self.name = name if name.isascii() else shown_name(name)
+        self.suffix, self.encoding, self.is_plain = _suffix(self.name), None, False
+
+    @property
+    def is_pipe(self) -> bool:
+        return False
+
+    def short_text(self) -> str | None:
+        if self.options.encoding not in (None, "utf-8"):
+            return None
+        most = min(_SHORT_BYTES, self.limits.document_characters)
+        # Whatever goes wrong here, the full reader meets it too, and explains it.
+        try:
+            file = os.open(self._path, _READ_FLAGS)
+            try:
+                content = os.read(file, most)
+            finally:
+                os.close(file)
+            text = content.decode().removeprefix("\ufeff").replace("\r\n", "\n")
+        except (OSError, UnicodeDecodeError):
+            return None
+        whole = len(content) < most and not text.startswith(_TEXT_SIGNATURES)
+        return text if whole and not _CONTROL.search(text) else None
+
+
+def _suffix(name: str) -> str:
+    """In lower case, and without the .gz of a packed file."""
+    stem, _, last = name.rpartition("/")[2].lower().rpartition(".")
+    suffix = f".{last}" if stem and last else ""
+    return _suffix(stem) if suffix in PACKED_SUFFIXES else suffix
 
 
 def _peek(file: io.BufferedIOBase) -> bytes:

@@ -46,6 +46,25 @@ def test_the_visitors_own_table_replaces_the_example():
     assert "4 words and 1 tags" in said(app, "error")
 
 
+def test_a_conll_file_opens_on_its_tags():
+    upload = Upload("ner.txt", b"Ann\tB-PER\nran\tO\n\nBo\tB-PER\n")
+    app = opened(corpus_way="Upload files", corpus_uploads=[upload])
+    assert any(list(t.value.get("Label", ())) == ["B-PER", "O"] for t in app.dataframe)
+    assert "--tag-column=tags" in app.code[0].value
+    assert said(app, "notice").count("as CoNLL") == 1
+
+
+def test_notices_name_the_pages_controls():
+    upload = Upload("t.csv", b"text,label\na,-1\nb,0\nc,1\n")
+    app = opened(corpus_way="Upload files", corpus_uploads=[upload])
+    assert "give -1 as “No label”" in said(app, "notice")
+    next(box for box in app.text_input if box.label == "No label").set_value("-1").run()
+    assert "1 rows have no label" in said(app, "notice")
+    app = opened(corpus_way="Upload files", corpus_uploads=[Upload("a.py", b"if a:\n  b\n")])
+    assert "file as “Document” below" in said(app, "notice")
+    assert "--documents" not in said(app, "notice")
+
+
 def test_the_readers_notice_is_shown_once():
     upload = Upload(
         "old.csv", "text,label\nun café très serré,x\nthé à la menthe,y\n".encode("cp1252")

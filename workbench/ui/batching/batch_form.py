@@ -4,7 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.batches.settings import SIDES
+from workbench.batches.settings import SIDES, sides_of
+from workbench.tokens import Encoder
 
 TRUNCATION_NAMES = {
     "head": "Keep the head",
@@ -26,8 +27,16 @@ def use_length(length: int) -> None:
     st.session_state["batch_max_length"] = length
 
 
-def batch_form() -> dict[str, Any]:
+def batch_form(encoder: Encoder | None) -> dict[str, Any]:
     values: dict[str, Any] = {}
+    for field, side in sides_of(encoder, {}).items():
+        # Until the visitor chooses a side, it follows the tokenizer.
+        key = f"batch_{field}"
+        followed = st.session_state.get(f"{key}_declared", side)
+        if st.session_state.get(key, followed) != followed:
+            st.session_state[f"{key}_chosen"] = True
+        if f"{key}_chosen" not in st.session_state:
+            st.session_state[key] = st.session_state[f"{key}_declared"] = side
 
     def ask(widget: Any, field: str, label: str, meaning: str, **options: Any) -> None:
         key = f"batch_{field}"

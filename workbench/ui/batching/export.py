@@ -12,6 +12,7 @@ import streamlit as st
 from workbench.analysis.source_flags import shell_command, shown_path, source_words
 from workbench.batches.pipeline import Pipeline
 from workbench.batches.saving import write_splits
+from workbench.batches.settings import sides_of
 from workbench.errors import collect_notices
 from workbench.text.sources import Configured, Source, Upload
 from workbench.ui import messages, state
@@ -79,11 +80,11 @@ def zipped(pipeline: Pipeline, suffix: str) -> tuple[bytes, dict[str, Any]]:
 
 
 def batch_command(tokenizer: str, pipeline: Pipeline, source: Source, suffix: str) -> str:
-    flags = []
+    flags, declared = [], sides_of(pipeline.encoder, {})
     for settings in (pipeline.dataset.settings, pipeline.settings):
         for field in fields(settings):
             value, flag = getattr(settings, field.name), field.name.replace("_", "-")
-            if value == field.default:
+            if value == declared.get(field.name, field.default):
                 continue
             if isinstance(value, bool):
                 flags.append(f"--{flag}" if value else f"--no-{flag}")

@@ -1,22 +1,28 @@
 """Choosing the table, its columns and its splits: the fields of TableSettings."""
 
+import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
 
 from workbench.batches.records import RecordFile
-from workbench.errors import CorpusError, collect_notices
+from workbench.errors import CorpusError, collect_notices, notify
+from workbench.text.conll import WORD_NAMES
 from workbench.text.corpus import columns_of
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Configured, Input, Source, Upload
 from workbench.ui.classroom.paths import sample_source
 from workbench.ui.corpora.first_part import first_part
-from workbench.ui.corpus_picker import ChosenCorpus, corpus_picker
+from workbench.ui.corpora.understood import naming_boxes
+from workbench.ui.corpus_picker import ChosenCorpus, corpus_picker, current_corpus
 from workbench.ui.uploading.box import box_key, take_uploads, upload_box
 
 _EXAMPLE, _CORPUS = "Worked example", "Your corpus"
 _LABEL_NAMES = ("label", "category", "class", "intent")
+_TAG_NAMES = ("ner_tags", "tags", "tag", "upos")
 _CLASS, _TAGS = "One class a row", "One tag a word"
 
 
@@ -33,21 +39,22 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
     if way == _EXAMPLE:
         sample = SAMPLES["support_tickets"]
         st.caption(sample.description)
-        source, column = sample_source(sample), sample.column
+        source, column, by_word = sample_source(sample), sample.column, False
     elif corpus := corpus_picker():
         _refuse_too_large(corpus)
         source = _main_file(corpus.sources)
         # The picker has already said which column is the evident one.
         with collect_notices():
-            column = RecordFile(source, corpus.column, (None, None, None)).column
+            file = RecordFile(source, corpus.column, (None, None, None))
+        column, by_word = file.column, file.is_conll
     else:
         return None
     # The picker has shown the reader's notices.
     with collect_notices():
         columns = columns_of(source) or []
     # Tables with other columns have widgets of their own, so no stale choice carries over.
-    key = f"batch_{way}_{hash(tuple(columns))}"
-    values: dict[str, Any] = {"column": column, **_labels(columns, key)}
+    key = f"batch_{way}_{hash((*columns, by_word))}"
+    values: dict[str, Any] = {"column": column, **_labels(columns, key, by_word=by_word)}
     with st.expander("Splits"):
         values |= _splits(columns, key, of_example=way == _EXAMPLE)
     for name in ("validation_file", "test_file"):
@@ -68,6 +75,34 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
             help="Text steps that are limited to certain datasets run only if this names one.",
         )
     return source, values | {"ds_id": ds_id or None}
+
+
+@contextmanager
+def naming_controls() -> Iterator[None]:
+    """Messages name options as Python and the command line do. Here they are boxes."""
+
+    def named(message: str) -> str:
+        message = re.sub(
+            r"missing_label=\S+ \(--missing-label (\S+)\)", r"\1 as “No label”", message
+        )
+        return re.sub(
+            r"(give \w+ column as the) tag column",
+            rf"\1 label, with “{_TAGS}”",
+            naming_boxes(message),
+            flags=re.IGNORECASE,
+        )
+
+    notices: list[str] = []
+    try:
+        with collect_notices() as notices:
+            yield
+    except CorpusError as error:
+        raise CorpusError(named(str(error))) from error
+    finally:
+        shown = corpus.notices if (corpus := current_corpus()) else ()
+        for notice in notices:
+            # The page knows by their own words the notices that the picker has shown.
+            notify(notice if notice in shown else named(notice))
 
 
 def _refuse_too_large(corpus: ChosenCorpus) -> None:
@@ -98,8 +133,13 @@ def _main_file(sources: tuple[Source, ...]) -> Source:
     return sources[place]
 
 
-def _labels(columns: list[str], key: str) -> dict[str, Any]:
-    evident = next((i for i, name in enumerate(columns) if name.lower() in _LABEL_NAMES), None)
+def _labels(columns: list[str], key: str, *, by_word: bool) -> dict[str, Any]:
+    names = [name.lower() for name in columns]
+    evident = next((i for i, name in enumerate(names) if name in _LABEL_NAMES), None)
+    # A column of tags may hold a text's topics, so it is taken for tags only beside words.
+    if evident is None and (by_word or {*names} & {*WORD_NAMES}):
+        evident = next((names.index(name) for name in _TAG_NAMES if name in names), None)
+        by_word = evident is not None
     meaning = "What a model should learn to give. Each label gets an id, the same in every split."
     label = _column("Label column", columns, f"{key}_label", meaning, evident)
     if label is None:
@@ -107,14 +147,25 @@ def _labels(columns: list[str], key: str) -> dict[str, Any]:
     kind = st.radio(
         "It holds",
         [_CLASS, _TAGS],
+        index=int(by_word),
         horizontal=True,
         key=f"{key}_kind",
         persist_state="session",
         label_visibility="collapsed",
     )
     if kind == _TAGS:
-        st.caption("Spaces part the tags. A word's first piece gets its tag, and the rest -100.")
-    return {"label_column" if kind == _CLASS else "tag_column": label}
+        st.caption("A word's first piece gets its tag, and the rest -100.")
+    missing = st.text_input(
+        "No label",
+        placeholder="Automatic",
+        key=f"{key}_missing",
+        persist_state="session",
+        help="The value, such as -1, that marks a row or word with no label. A blank always does.",
+    )
+    return {
+        "label_column" if kind == _CLASS else "tag_column": label,
+        "missing_label": missing or None,
+    }
 
 
 def _splits(columns: list[str], key: str, *, of_example: bool) -> dict[str, Any]:
@@ -157,7 +208,7 @@ def _split_file(split: str, table: str) -> Upload | None:
         held.extend(take_uploads(box_key(drop)))
 
     if not held:
-        meaning = "A table with the same columns as the main one."
+        meaning = "A table with the same columns as the main one. It may lack the labels."
         upload_box(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
         return None
     with st.container(horizontal=True, vertical_alignment="center"):

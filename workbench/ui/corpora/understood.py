@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from workbench.text.options import FLAGS, FORMATS, UNITS, Reading
+from workbench.text.options import FLAGS, FORMATS, QUOTINGS, UNITS, Reading
 from workbench.text.sources import Source
 from workbench.text.survey import Survey
 from workbench.ui import messages
@@ -19,6 +19,7 @@ _LABELS = {
     "format": "Format",
     "encoding": "Encoding",
     "separator": "Separator",
+    "quoting": "Quoting",
     "header_line": "Header line",
     "sheet": "Sheet",
     "unit": "Document",
@@ -47,11 +48,11 @@ def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> Ch
     with st.container():
         look = look_at(files, name, given)
         for notice in look.notices[:_MOST_NAMED]:
-            messages.notice(_naming_boxes(notice))
+            messages.notice(naming_boxes(notice))
         if more := look.notices[_MOST_NAMED:]:
             st.expander(f"{len(more):,} more notices").text("\n".join(more[:200]))
         if look.refusal:
-            messages.error(_naming_boxes(look.refusal))
+            messages.error(naming_boxes(look.refusal))
         elif look.survey:
             st.text(f"Read as {_described(look.readings)}.\n{_counted(look.survey)}")
     with st.container():
@@ -78,7 +79,7 @@ def read_as_given(source: Source, name: str, column: str | None) -> ChosenCorpus
     return look.corpus
 
 
-def _naming_boxes(message: str) -> str:
+def naming_boxes(message: str) -> str:
     """The reader names its options as Python and the command line do. Here they are boxes."""
     for part, label in _LABELS.items():
         flag = FLAGS[part]
@@ -89,12 +90,14 @@ def _naming_boxes(message: str) -> str:
 
 def _corrections(look: Look, given: dict[str, Any], key: str) -> None:
     def applies(part: str) -> bool:
-        return bool(look.refusal or _found(look.readings, part)) or given[part] is not None
+        found = _found(look.readings, "separator" if part == "quoting" else part)
+        return bool(look.refusal or found) or given[part] is not None
 
     choices = {
         "format": FORMATS,
         "encoding": _ENCODINGS,
         "separator": _SEPARATORS.values(),
+        "quoting": QUOTINGS,
         "sheet": [sheet for reading in look.readings for sheet in reading.sheets],
         "unit": UNITS,
     }
@@ -147,6 +150,8 @@ def _described(readings: Sequence[Reading]) -> str:
         for part, phrase in _PHRASES.items()
         if (found := _found(readings, part))
     ]
+    if any(reading.quoting == "none" for reading in readings):
+        parts.append("quotes as text")
     return ", ".join(parts)
 
 

@@ -11,7 +11,7 @@ from workbench.ui.batching.batch_form import batch_form
 from workbench.ui.batching.batch_view import batch_view
 from workbench.ui.batching.cache import CachedPipeline, dataset_of
 from workbench.ui.batching.export import export_panel
-from workbench.ui.batching.table_form import table_form
+from workbench.ui.batching.table_form import naming_controls, table_form
 from workbench.ui.corpus_picker import current_corpus
 from workbench.ui.picker import tokenizer_picker
 
@@ -24,12 +24,12 @@ with controls:
     encoder = tokenizer_picker()
     with st.container(), messages.reporting():
         table = table_form()
-    batching = batch_form()
+    batching = batch_form(encoder)
 with pictures:
     lengths, news, view = st.container(), st.container(), st.container()
 corpus = current_corpus()
 picked = corpus and table and table[0] in corpus.sources
-with news, messages.reporting(corpus.notices if corpus and picked else ()):
+with news, messages.reporting(corpus.notices if corpus and picked else ()), naming_controls():
     if table is None:
         st.caption("Choose a table, and its plan appears here.")
     elif encoder is not None:

@@ -1,0 +1,93 @@
+"""Quotes, sentences, source code and folders of short files."""
+
+import pytest
+
+import workbench as wb
+from workbench.errors import collect_notices
+from workbench.text.sources import FolderFile, Upload
+
+STRAY = 'id\ttext\n1\ta\n2\t"\n3\tb\n4\t"\n5\tc\n6\td\n'
+
+
+def read(name, content, **options):
+    with collect_notices() as notices:
+        return list(wb.read_corpus(Upload(name, content.encode()), **options)), " ".join(notices)
+
+
+def test_stray_quotes_in_a_tsv_join_no_rows():
+    texts, notices = read("t.tsv", STRAY)
+    assert texts == ["a", '"', "b", '"', "c", "d"]
+    assert "--quoting minimal" in notices
+    assert read("t.tsv", STRAY, quoting="minimal")[0] == ["a", "\n3\tb\n4\t", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "second"),
+    [
+        ("t.csv", STRAY.replace("\t", ","), '"'),
+        ("t.tsv", 'id\ttext\n1\t"No"\n2\t"Yes" he said\n3\ta\t\n', '"Yes" he said'),
+        ("t.tsv", 'id\ttext\n"1"\ta\n2\t"Yes"\n3\tplain\n', '"Yes"'),
+    ],
+)
+def test_doubtful_quotes_name_the_option(name, content, second):
+    try:
+        said = read(name, content)[1]
+    except wb.WorkbenchError as refusal:
+        said = str(refusal)
+    assert "--quoting none" in said
+    assert read(name, content, quoting="none")[0][1] == second
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("t.tsv", "text\tlabel\ngood\tP\nfine day\tP\n\nbad\tN\n", ["good", "fine day", "bad"]),
+        ("t.tsv", "text\tlabel\ngood\tpos\nok\tpos\n\nbad\tpos\n", ["good", "ok", "bad"]),
+        ("t.txt", "red rose\nblue sky\n\ngreen sea\n", ["red rose", "blue sky", "green sea"]),
+    ],
+)
+def test_a_blank_line_alone_makes_no_sentences(name, content, texts):
+    assert read(name, content)[0] == texts
+
+
+@pytest.mark.parametrize("name", ["a.py", "a.RS", "Makefile"])
+def test_source_code_read_by_line_gets_one_notice(tmp_path, name):
+    for prefix in "123":
+        (tmp_path / f"{prefix}{name}").write_text("if a:\n    b()\n")
+    for options, times in (({}, 1), ({"unit": "file"}, 0), ({"unit": "line"}, 0)):
+        with collect_notices() as notices:
+            wb.read_corpus(tmp_path, **options)
+        assert sum("--documents file" in notice for notice in notices) == times
+
+
+@pytest.mark.parametrize("unit", [None, "paragraph", "file"])
+def test_short_files_read_as_any_other(tmp_path, monkeypatch, unit):
+    contents = [
+        "one",
+        "\ufeffสอง\r\n\r\n 3 \n",
+        "a\rb\r",
+        "\n",
+        "x\u2028y\n",
+        "%PDF-1",
+        "z" * 20_000,
+    ]
+    contents += ["text,id\na,1\n", '{"text": "j"}\n', "A\tO\nb\tB-X\n\nc\tO\n", "end\n\x1a"]
+    for number, content in enumerate(contents):
+        (tmp_path / f"{number:02}").write_bytes(content.encode())
+
+    def seen():
+        with collect_notices() as notices:
+            corpus = wb.read_corpus(tmp_path, unit=unit)
+            return list(corpus), corpus.readings, notices
+
+    quick = seen()
+    monkeypatch.setattr(FolderFile, "short_text", lambda _: None)
+    assert quick == seen()
+
+
+def test_a_short_file_is_read_afresh_and_without_the_full_reader(tmp_path, monkeypatch):
+    monkeypatch.setattr(FolderFile, "open_stored", None)
+    (tmp_path / "a.txt").write_text("before\n")
+    corpus = wb.read_corpus(tmp_path / "*.txt")
+    (tmp_path / "a.txt").write_text("after\n")
+    assert (list(corpus), corpus.readings[0].name) == (["after"], "a.txt")

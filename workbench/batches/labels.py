@@ -1,0 +1,101 @@
+"""From labels as a table spells them to classes: 1, 1.0 and True may be one, and -1 none."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from workbench.batches.assembly import IGNORED
+from workbench.errors import notify
+
+MISSING_LABEL = "missing_label={0!r} (--missing-label {0})"
+# pandas writes 3.0 for 3 in a column that has a gap, and NumPy 3. or 3.000000000000000000e+00.
+_WHOLE = re.compile(r"\+?(-?[0-9]{1,18})(?:[.,]0*)?")
+_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+][0-9]{1,2})?")
+_TRUTHS = {"false": "0", "true": "1"}
+# Among names, any of these could be a name: NA is also North America.
+_GAPS = ("nan", "na", "n/a", "#n/a", "<na>", "none", "null")
+
+
+def classes_of(
+    spellings: Collection[str], in_training: Collection[str], missing_label: str | None
+) -> dict[str, str]:
+    """The class for each spelling, which is empty where it means that there is no label."""
+    gaps = {label for label in spellings if label.lower() in _GAPS}
+    given = {label for label in spellings if label not in ("", missing_label, str(IGNORED))}
+    classes = _values(given - gaps) if given - gaps else None
+    if classes is None:
+        classes = {label: label for label in given}
+        if missing_label is None:
+            for gap in sorted(given & {"nan", "NaN", "<NA>"}):
+                notify(f"The label {gap!r} is a class. If it marks a gap, {_remedy(gap)}")
+    none = missing_label and _whole(missing_label)
+    if missing_label is None and _minus_one_is_no_label(classes, in_training):
+        none = "-1"
+    kept = {k: v for k, v in classes.items() if v not in (none, str(IGNORED))}
+    return {label: kept.get(label, "") for label in spellings}
+
+
+def ordered(labels: Collection[str]) -> list[str]:
+    """Labels that are all numbers sort as numbers, so that 0 to 10 keep their values as ids."""
+    if are_whole_numbers(labels):
+        return sorted(labels, key=lambda label: (int(label), label))
+    if all(map(_NUMBER.fullmatch, labels)):
+        return sorted(labels, key=lambda label: (float(label), label))
+    return sorted(labels, key=str.lower if {x.lower() for x in labels} <= {*_TRUTHS} else None)
+
+
+def are_whole_numbers(labels: Iterable[str]) -> bool:
+    return all(re.fullmatch("-?[0-9]{1,18}", label) for label in labels)
+
+
+def are_scores(labels: Collection[str]) -> bool:
+    return all(map(_NUMBER.fullmatch, labels)) and any("." in label for label in labels)
+
+
+def class_name(label: str, names: Sequence[str]) -> str | None:
+    """For a column of numbers with declared names. None if the number has no name."""
+    if (number := _whole(label)) is None:
+        return "" if label not in names and label.lower() in _GAPS else label
+    if int(number) < 0:
+        return ""
+    return names[int(number)] if int(number) < len(names) else None
+
+
+def _whole(label: str) -> str | None:
+    if found := _WHOLE.fullmatch(label):
+        return found[1]
+    if "e" in label.lower() and _NUMBER.fullmatch(label) and float(label).is_integer():
+        return str(int(float(label)))
+    return None
+
+
+def _values(labels: set[str]) -> dict[str, str] | None:
+    """One spelling for each value, or None unless all are numbers or truth values."""
+    truths = sorted(label for label in labels if label.lower() in _TRUTHS)
+    numbers = {label: _whole(label) or label for label in labels.difference(truths)}
+    if not all(map(_NUMBER.fullmatch, numbers.values())):
+        return None
+    if set(numbers.values()) - {"0", "1", "-1", str(IGNORED)} and truths:
+        return None
+    if {"0", "1"} & set(numbers.values()):
+        return numbers | {label: _TRUTHS[label.lower()] for label in truths}
+    spelt = {label.lower(): label for label in reversed(truths)}
+    return numbers | {label: spelt[label.lower()] for label in truths}
+
+
+def _minus_one_is_no_label(classes: dict[str, str], in_training: Collection[str]) -> bool:
+    """The hub marks a row with no label by -1, but -1 is also the negative class of -1, 0, 1."""
+    others = set(classes.values()) - {"-1", str(IGNORED)}
+    if "-1" not in classes.values() or any(label.startswith("-") for label in others):
+        return False
+    trained = any(classes.get(label) == "-1" for label in in_training)
+    counts_from_0 = are_whole_numbers(others) and {"0", "1", "2"} <= others
+    if trained and others and not counts_from_0:
+        if others != {"1"}:
+            notify(f"The label '-1' is a class. If it marks rows with no label, {_remedy('-1')}")
+        return False
+    notify(f"Taking -1 to mean no label. If it is a class, {_remedy('none')}")
+    return True
+
+
+def _remedy(value: str) -> str:
+    return f"give {MISSING_LABEL.format(value)}."

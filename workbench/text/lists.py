@@ -1,0 +1,100 @@
+"""Lists in a table's cells, as JSON, Python and NumPy write them."""
+
+import ast
+import json
+import re
+from contextlib import suppress
+
+from workbench.errors import CorpusError
+
+# Brackets are also the tags of brackets, so "( NN , NN )" is no tuple.
+_LIST = re.compile(
+    r"(?:array\()?\[(?P<square>.*)\](?:,\s*dtype=[^)]*)?\)?|\((?P<round>\S.*,.*)\)", re.DOTALL
+)
+_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# NumPy 2 shows the type of each item of a Python list: np.str_('O').
+_ITEM = re.compile(
+    rf"""\s*(np\.\w+\()?(?:u?(?P<string>{_STRING})|(?P<bare>[^\s,'"()\[\]{{}}]+))(?(1)\))"""
+    r"(?:\s*,|\s+|\Z)",
+    re.DOTALL,
+)
+_NUMBER = re.compile(r"[-+]?[0-9]+\.?[0-9]*(e[-+]?[0-9]+)?|True|False|np\.(True|False)_")
+_NULLS = ("None", "null", "nan", "NaN", "<NA>")
+_OPENS_STRINGS = re.compile(
+    r"""\s*(\(|(array\()?\[\s*)(np\.str_\(|u)?['"].*['"]\)?,?\s*[\])]""", re.DOTALL
+)
+_OPENS_RECORDS = re.compile(r"""\s*(\{\s*['"]\w+['"]\s*:\s*)?\[\s*\{\s*['"][^'"]*['"]\s*:""")
+_SPEAKER = re.compile(r"""['"](role|from|speaker)['"]\s*:""")
+
+
+class Joined(str):
+    """A sentence's words or tags, joined by spaces. An item may have spaces of its own."""
+
+    items: list[str]
+
+
+def joined(items: list[str]) -> Joined:
+    cell = Joined(" ".join(items))
+    cell.items = items
+    return cell
+
+
+class AbbreviatedListError(CorpusError):
+    """Whoever knows the row puts it before the message."""
+
+
+def items_of(cell: str, *, bare_words: bool = False) -> list[str] | None:
+    """The items as text, or None if it is no flat list. `bare_words` allows [O, B-PER]."""
+    if isinstance(cell, Joined):
+        return cell.items
+    if not (found := _LIST.fullmatch(cell.strip())):
+        return None
+    inside = (found["square"] or found["round"] or "").strip()
+    items, place, abbreviated = [], 0, False
+    while place < len(inside):
+        if not (item := _ITEM.match(inside, place)):
+            return None
+        place, bare = item.end(), item["bare"]
+        if bare is None:
+            if (text := _unquoted(item["string"])) is None:
+                return None
+            items.append(text)
+        elif bare == "...":
+            abbreviated = True
+        elif bare in _NULLS:
+            items.append("")
+        elif bare_words or _NUMBER.fullmatch(bare):
+            items.append(bare[3:-1] if bare in ("np.True_", "np.False_") else bare)
+        else:
+            return None
+    if abbreviated and items:
+        raise AbbreviatedListError(
+            "has a list that was saved with '...' in place of its middle, so part of it is gone. "
+            "Save the table as Parquet or JSONL, or call .tolist() on each array first."
+        )
+    return None if abbreviated else items
+
+
+def is_list_of_strings(cell: str) -> bool:
+    try:
+        return bool(_OPENS_STRINGS.match(cell) and items_of(cell))
+    except AbbreviatedListError:
+        return True
+
+
+def is_list_of_records(cell: str) -> bool:
+    return bool(_OPENS_RECORDS.match(cell)) and cell.rstrip().endswith(("]", "}"))
+
+
+def is_conversation(cell: str) -> bool:
+    return is_list_of_records(cell) and bool(_SPEAKER.search(cell))
+
+
+def _unquoted(string: str) -> str | None:
+    if "\\" not in string:
+        return string[1:-1]
+    # JSON comes first, since Python would not join the halves of \ud83d\ude00.
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError):
+            return str(parse(string).encode().decode())
+    return None
