@@ -11,6 +11,7 @@ from tests.material import BAKERS, FIXTURES, hub_tokenizer, outside_file
 from workbench.cli import main
 from workbench.errors import collect_notices
 from workbench.exports import subwords
+from workbench.exports.draft import Loaded
 from workbench.exports.formats import FORMATS
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
@@ -51,8 +52,9 @@ def test_every_format_reloads_to_the_same_ids_or_is_refused(algorithm, format, t
     if format == "csv":
         assert path.read_bytes().startswith(b"\xef\xbb\xbfid,entry,text,kind,count\r\n")
         return
-    assert report.checks[0].equal == len(TEXTS)
-    if format != "delta" or algorithm in ("word", "char"):
+    splits_text = format != "delta" or algorithm in ("word", "char")
+    assert report.checks[0].equal == (len(TEXTS) if splits_text else 0)
+    if splits_text:
         loaded = wb.load(path, lowercase=False)
         assert list(map(loaded.encode, TEXTS)) == list(map(encoder.encode, TEXTS))
 
@@ -118,7 +120,8 @@ def test_csv_has_counts_and_no_formula(tmp_path):
 
 def test_wrong_ids_are_refused_and_harm_nothing(tmp_path, monkeypatch):
     real, path = subwords.draft, tmp_path / "a.subwords"
-    monkeypatch.setattr(subwords, "draft", lambda r: replace(real(r), reference=trained("char")))
+    wrong = Loaded.of(trained("char"))
+    monkeypatch.setattr(subwords, "draft", lambda r: replace(real(r), load=lambda _: wrong))
     path.write_text("mine")
     with pytest.raises(wb.WorkbenchError, match="failed its check"):
         wb.export(trained(), path)

@@ -8,6 +8,7 @@ from workbench.cli.arguments import ColumnOption, TokenizerArgument, open_tokeni
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.terminal import inert
+from workbench.errors import notify
 from workbench.files import refuse_overwriting
 
 
@@ -39,12 +40,14 @@ def export(
     from workbench.exports import exporting
 
     refuse_overwriting(output, [tokenizer, *(corpus or ())])
-    report = exporting.export(
+    report = exporting.write_export(
         open_tokenizer(tokenizer, options),
         output,
         format,
         texts=reading.corpus(corpus, column),
         add_single_quotes=not no_quotes,
     )
+    for notice in report.notices:
+        notify(notice)
     for line in [*report.verification, f"Wrote {output}."]:
         print(inert(line))

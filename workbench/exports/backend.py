@@ -1,27 +1,34 @@
 """A tokenizer as one of the tokenizers library's, with its text steps where they fit."""
 
-import sys
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
 
 import tokenizers
-from tokenizers import Regex, normalizers
+from tokenizers import AddedToken, normalizers
 
 from workbench.adapters.huggingface import HuggingFaceEncoder
 from workbench.adapters.layers import Stepped, layers_of, steps_of, with_steps
 from workbench.adapters.words import WordEncoder
 from workbench.errors import VocabularyError
-from workbench.exports.draft import Request, Unknown, commands_left_out, steps_left_out
-from workbench.exports.subword_backend import literal, subword_backend, unknown_of
+from workbench.exports.draft import (
+    Draft,
+    Loaded,
+    Request,
+    Unknown,
+    commands_left_out,
+    never,
+    steps_left_out,
+)
+from workbench.exports.settings import Settings
+from workbench.exports.step_normalizers import EXPORTED_STEPS, step_normalizers
+from workbench.exports.subword_backend import subword_backend, unknown_of
 from workbench.exports.word_backend import word_backend
 from workbench.subword.tokenizer import Tokenizer
-from workbench.text.steps import Step, run_steps
 from workbench.tokens import Encoder
-
-_NORMAL_FORMS = ("nfc", "nfd", "nfkc", "nfkd")
-# Python lower-cases a sigma that ends a word to its final form, and the library does not.
-_CASED = r"[\p{Cased}&&\P{Case_Ignorable}]"
-_FINAL_SIGMA = rf"{_CASED}\p{{Case_Ignorable}}*\KΣ(?!\p{{Case_Ignorable}}*{_CASED})"
 
 _MOST_REPLACEMENTS = 500
 
@@ -34,6 +41,29 @@ class Backend:
     finds_specials: bool
     left_out: list[str] = field(default_factory=list)
     unknown: Unknown | None = None
+    known_to_differ: Callable[[str], bool] = never
+
+    def draft(
+        self,
+        files: dict[str, bytes],
+        reader: str,
+        load: Callable[[Path], Loaded],
+        left_out: list[str],
+    ) -> Draft:
+        return Draft(
+            files, reader, load, self.reference, left_out, self.unknown, self.known_to_differ
+        )
+
+    def without_own_unknown(self, loaded: Settings) -> Settings:
+        """The unknown token that the export adds is reported by its effect on the ids."""
+        if self.unknown is None or loaded["unknown token"] != self.unknown.id:
+            return loaded
+        return {
+            **loaded,
+            "size": cast(int, loaded["size"]) - 1,
+            "unknown token": None,
+            "special tokens": cast(frozenset[int], loaded["special tokens"]) - {self.unknown.id},
+        }
 
 
 def backend_of(request: Request) -> Backend:
@@ -89,31 +119,75 @@ def _carry_steps(backend: Backend, request: Request) -> list[str]:
     left_out = [f"The text steps for other modes or datasets ({idle})."] if idle else []
     if not steps:
         return left_out
-    if not set(names) <= {*_NORMAL_FORMS, "lowercase", "tokenize"}:
+    if not set(names) <= EXPORTED_STEPS:
         return steps_left_out(request.encoder)
-    parts = [part for name in names for part in _normalizers(name)]
-    reference = with_steps(request.base, names)
-    normalise = normalizers.Sequence(parts).normalize_str
-    same_text = all(normalise(text) == reference.prepare(text) for text in request.trial)
-    if not same_text or (backend.finds_specials and _disturb_specials(names, backend.tokenizer)):
-        return steps_left_out(request.encoder)
-    own = backend.tokenizer.normalizer
+    parts, own = step_normalizers(names), backend.tokenizer.normalizer
     backend.tokenizer.normalizer = normalizers.Sequence(parts if own is None else [*parts, own])
-    backend.reference = reference
+    backend.reference = with_steps(request.base, names)
+    normalise, prepare = normalizers.Sequence(parts).normalize_str, backend.reference.prepare
+    if rare := next((text for text in request.trial if normalise(text) != prepare(text)), None):
+        left_out.append(
+            f"The text steps' effect on a few rare characters, as in {rare[:40]!r}. Hugging Face's "
+            "Unicode tables are not Python's."
+        )
+    added = list(backend.tokenizer.get_added_tokens_decoder().values())
+    spellings = {form for token in added for form in (token.content, prepare(token.content))}
+
+    def has_token(text: str) -> bool:
+        prepared = prepare(text)
+        return any(spelling in text or spelling in prepared for spelling in spellings)
+
+    backend.known_to_differ = lambda text: has_token(text) or normalise(text) != prepare(text)
+    if misread := _fit_added_tokens(backend, added, list(filter(has_token, request.trial))):
+        left_out.append(
+            f"The text steps' effect on typed special tokens, as in {misread[0][:40]!r}. Hugging "
+            "Face finds those in the text as typed, and this tokenizer after its steps."
+        )
     return left_out
 
 
-def _disturb_specials(names: Sequence[str], tokenizer: tokenizers.Tokenizer) -> bool:
-    """The library finds special tokens before it normalises, and we find them after."""
-    steps = list(map(Step, names))
-    added = tokenizer.get_added_tokens_decoder().values()
-    return "tokenize" in names or any(run_steps(steps, t.content) != t.content for t in added)
+def _fit_added_tokens(backend: Backend, added: list[AddedToken], texts: Sequence[str]) -> list[str]:
+    """Have the library find added tokens after the steps, as we do. Returns the texts that differ.
+
+    It cannot find some special tokens and not others, so those that a step alters stay as they are.
+    """
+    prepare = backend.reference.prepare
+    intact = [token for token in added if prepare(token.content) == token.content]
+    if not any(token.special for token in intact):
+        # As with [MASK] after lowercase: none can reach our tokenizer.
+        backend.finds_specials = False
+    expected: dict[str, list[int]] = {}
+    for text in texts:
+        # A vocabulary with no unknown token refuses some texts.
+        with suppress(VocabularyError):
+            expected[text] = backend.reference.encode(text)
+    if unknown := backend.unknown:
+        expected = {text: unknown.rewrite(ids) for text, ids in expected.items()}
+
+    def misread(tokenizer: tokenizers.Tokenizer) -> list[str]:
+        tokenizer.encode_special_tokens = not backend.finds_specials
+        rows = tokenizer.encode_batch(list(expected), add_special_tokens=False)
+        return [t for t, row in zip(expected, rows, strict=True) if row.ids != expected[t]]
+
+    before = misread(backend.tokenizer)
+    if not before:
+        return []
+    # The tokenizer's own normalizer then also runs before the search, which may do more harm.
+    other = _found_after_normalizing(backend.tokenizer, {token.content for token in intact})
+    ids = backend.tokenizer.get_added_tokens_decoder()
+    if all(other.id_to_token(i) == token.content for i, token in ids.items()):
+        after = misread(other)
+        if len(after) < len(before):
+            backend.tokenizer = other
+            return after
+    return before
 
 
-def _normalizers(step: str) -> list[normalizers.Normalizer]:
-    if step == "lowercase":
-        return [normalizers.Replace(Regex(_FINAL_SIGMA), "ς"), normalizers.Lowercase()]
-    if step == "tokenize":
-        spaces = literal("".join(filter(str.isspace, map(chr, range(sys.maxunicode + 1)))))
-        return [normalizers.Replace(Regex(f"[{spaces}]+"), " "), normalizers.Strip()]
-    return [getattr(normalizers, step.upper())()]
+def _found_after_normalizing(
+    tokenizer: tokenizers.Tokenizer, contents: set[str]
+) -> tokenizers.Tokenizer:
+    document = json.loads(tokenizer.to_str())
+    for token in document["added_tokens"]:
+        token["normalized"] |= token["content"] in contents
+    changed: tokenizers.Tokenizer = tokenizers.Tokenizer.from_str(json.dumps(document))
+    return changed

@@ -8,7 +8,8 @@ from typing import Any
 from workbench.adapters.huggingface import HuggingFaceEncoder
 from workbench.errors import VocabularyError
 from workbench.exports.backend import own_copy
-from workbench.exports.draft import Draft, Encode, Request, check_entries, layers_left_out
+from workbench.exports.draft import Draft, Loaded, Request, check_entries, layers_left_out
+from workbench.tokens import Encoder
 
 _CONTENT = ("type", "vocab", "merges")
 
@@ -29,21 +30,33 @@ class BareModel:
         self.entries = base.token_strings[: max(own) + 1]
         self._added = [t["content"] for t in self._document["added_tokens"] if t["id"] not in own]
 
-    def draft(self, files: dict[str, bytes], read: Callable[..., Any]) -> Draft:
-        """`read` takes the files' paths and the model's settings, and returns the model."""
+    def draft(
+        self,
+        files: dict[str, bytes],
+        read: Callable[..., Any],
+        reader: str,
+        read_as_usual: Callable[[Path], Encoder],
+    ) -> Draft:
+        """`read` takes the files' paths and the model's settings, and returns the model.
+
+        `read_as_usual` has only the folder, and assumes the rest as the format's users do.
+        """
         tokenizer, base = self._tokenizer, self._request.base
         settings = {k: v for k, v in self.model.items() if k not in _CONTENT and v is not None}
 
-        def load(folder: Path) -> Encode:
+        def load(folder: Path) -> Loaded:
             model = read(*(str(folder / name) for name in files), **settings)
             found = [model.id_to_token(i) or "" for i in range(len(self.entries))]
             check_entries(self.entries, found)
             tokenizer.model = model
             tokenizer.encode_special_tokens = not base.recognises_specials
-            return lambda text: list(tokenizer.encode(text, add_special_tokens=False).ids)
+            return Loaded.of(read_as_usual(folder), completed)
+
+        def completed(text: str) -> list[int]:
+            return list(tokenizer.encode(text, add_special_tokens=False).ids)
 
         left_out = [*layers_left_out(self._request.encoder), *self._left_out()]
-        return Draft(files, "the tokenizers library", load, base, left_out)
+        return Draft(files, reader, load, base, left_out)
 
     def _left_out(self) -> list[str]:
         parts = [
@@ -52,7 +65,7 @@ class BareModel:
             if (part := self._document[key])
         ]
         listed = ", ".join([*parts, "the model's settings and which tokens are special"])
-        left_out = [f"Everything round the entries: {listed}. The check supplied these."]
+        left_out = [f"Everything round the entries: {listed}."]
         if self._added:
             left_out.append(f"The tokens added to the model: {', '.join(self._added)}.")
         return left_out

@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.adapters.words import WordEncoder, from_word_file
 from workbench.exports.draft import (
     Draft,
-    Encode,
+    Loaded,
     Request,
     check_entries,
     check_one_line_each,
@@ -44,14 +44,14 @@ def draft(request: Request) -> Draft:
     if missing := [token for token in ("<unk>", "</s>") if token not in ids]:
         left_out.append(f"{' and '.join(missing)}, which DELTA's sentence look-up requires.")
 
-    def load(folder: Path) -> Encode:
-        unit = base.model.unit if isinstance(base, WordEncoder) else "word"
-        loaded = from_word_file(entry_lines((folder / _FILE).read_bytes(), _FILE), _FILE, unit)
+    def load(folder: Path) -> Loaded:
+        lines = entry_lines((folder / _FILE).read_bytes(), _FILE)
+        loaded = from_word_file(lines, _FILE, None)
         check_entries(entries, loaded.token_strings)
         if isinstance(base, WordEncoder):
-            return loaded.encode
+            return Loaded.of(loaded, from_word_file(lines, _FILE, base.model.unit).encode)
         table = {entry: token_id for token_id, entry in enumerate(loaded.token_strings)}
-        return lambda text: [table[piece.token] for piece in base.split(text)]
+        return Loaded.of(loaded, lambda text: [table[piece.token] for piece in base.split(text)])
 
     content = "".join(f"{entry}\t{i}\n" for i, entry in enumerate(entries) if entry).encode()
     return Draft({_FILE: content}, "the workbench", load, base, left_out)

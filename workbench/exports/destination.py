@@ -55,9 +55,12 @@ def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
         scratch.mkdir()
         _write_into(scratch, files)
         scratch.rename(target)
-    except OSError as error:
+    except (OSError, StorageError) as error:
+        # The scratch folder's name would mean nothing to the user.
+        cause = error if isinstance(error, OSError) else error.__cause__
         raise StorageError(
-            f"Cannot write {os.fspath(path)!r}: {error.strerror}. Choose another folder."
+            f"Cannot write {os.fspath(path)!r}: {getattr(cause, 'strerror', None) or cause}. "
+            "Choose a folder that is writable and has room."
         ) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

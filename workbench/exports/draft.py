@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import innermost, layers_of, steps_of
 from workbench.errors import VocabularyError
+from workbench.exports.settings import Settings, settings_of
 from workbench.tokens import Encoder
 
 Encode = Callable[[str], list[int]]
@@ -37,15 +38,38 @@ class Unknown:
 
 
 @dataclass(frozen=True)
+class Loaded:
+    """The files as their reader gives them to a user, with nothing supplied from the original."""
+
+    encode: Encode
+    settings: Settings
+    # The files with the parts that they leave out supplied. It never counts towards a match.
+    completed: Encode | None = None
+    notes: Sequence[str] = ()
+
+    @staticmethod
+    def of(encoder: Encoder, completed: Encode | None = None) -> "Loaded":
+        return Loaded(encoder.encode, settings_of(encoder), completed)
+
+
+def never(text: str) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
 class Draft:
     files: dict[str, bytes]
     reader: str
     # Loads the files from a folder. It returns None for a table, which encodes nothing.
-    load: Callable[[Path], Encode | None]
-    # The tokenizer without whatever is left out. The files must give its ids.
+    load: Callable[[Path], Loaded | None]
+    # The tokenizer without whatever is left out. It tells a stated difference from a fault, which
+    # is refused. Matches are counted against the whole tokenizer, never against this.
     reference: Encoder
     left_out: list[str] = field(default_factory=list)
     unknown: Unknown | None = None
+    # Whether `left_out` says that a text such as this one may not even get the reference's ids.
+    known_to_differ: Callable[[str], bool] = never
+    notes: Sequence[str] = ()
 
 
 def layers_left_out(encoder: Encoder) -> list[str]:

@@ -41,7 +41,22 @@ def draft(request: Request) -> Draft:
         with (folder / _FILE).open(encoding="utf-8-sig", newline="") as file:
             check_entries(cells, [row["entry"] for row in csv.DictReader(file)])
 
-    return Draft({_FILE: csv_bytes(table)}, "Python's CSV reader", load, encoder, left_out)
+    notes = [_whose_counts(request)] if counts else []
+    files = {_FILE: csv_bytes(table)}
+    return Draft(files, "Python's CSV reader", load, encoder, left_out, notes=notes)
+
+
+def _whose_counts(request: Request) -> str:
+    if request.texts is not None:
+        return "The counts are each entry's uses in the corpus given, not in training."
+    origin = request.encoder.origin
+    named = f", {origin.corpus.name!r}" if origin.corpus and origin.corpus.name else ""
+    if origin.parent:
+        return (
+            f"The counts are from before this vocabulary was edited: each entry's uses in the "
+            f"training text{named}, and 0 for a new entry."
+        )
+    return f"The counts are each entry's uses in the training text{named}."
 
 
 def _counts(request: Request) -> list[int]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from workbench.exports import destination
 from workbench.exports.draft import Request
 from workbench.exports.formats import format_for, format_named
 from workbench.exports.report import ExportReport
-from workbench.exports.verification import trial_texts, verify
+from workbench.exports.trial_texts import trial_texts
+from workbench.exports.verification import verify
 from workbench.files import PathLike, write_file
 from workbench.text.blocks import blocks_of
 from workbench.tokens import Encoder
@@ -38,11 +39,28 @@ def export(
     texts: Iterable[str] | None = None,
     add_single_quotes: bool = True,
 ) -> ExportReport:
-    """Write the tokenizer in a format, once that has loaded back and given the same ids.
+    """Write the tokenizer in a format, once that has been loaded back and compared with it.
 
-    It is checked on the awkward sample, its own entries, and a sample of `texts`. A format that is
-    a folder is zipped if `path` ends in .zip. What the format leaves out is also given as notices.
+    It is compared on probes, its own entries and a sample of `texts`, and the report's `verified`
+    is true only if every id and setting is the same. A format that is a folder is zipped if `path`
+    ends in .zip. Any difference, and what the format leaves out, is also given as a notice.
     """
+    report = write_export(enc, path, format, texts, add_single_quotes)
+    if report.checks and not report.verified:
+        notify(report.headline)
+    for notice in report.notices:
+        notify(notice)
+    return report
+
+
+def write_export(
+    enc: Any,
+    path: PathLike,
+    format: str | None,
+    texts: Iterable[str] | None,
+    add_single_quotes: bool,
+) -> ExportReport:
+    """The same, for a caller that shows the report itself."""
     if not isinstance(path, str | os.PathLike):
         raise SettingError(f"Cannot export to {path!r:.60}. Give a path.")
     format = format_for(path) if format is None else format
@@ -55,8 +73,6 @@ def export(
         destination.write_folder(path, result.files)
     else:
         write_file(path, result.as_one_file())
-    for part in result.report.left_out:
-        notify(f"Left out: {part}")
     return result.report
 
 
@@ -73,12 +89,9 @@ def verified(
     trials = trial_texts(encoder, corpus)
     request = Request(encoder, corpus, list(chain(*trials.values())), add_single_quotes)
     draft = format_named(format).draft(request)
-    checks = verify(draft, trials, neighbours or {})
-    unknown_tokens = None
+    report = verify(encoder, format, draft, trials, neighbours or {})
     if draft.unknown and corpus is not None:
-        blocks = (encoder.encode_batch(block.texts).ids.tolist() for block in blocks_of(corpus))
-        unknown_tokens = sum(map(draft.unknown.count, blocks))
-    size, left_out = draft.reference.vocab_size, tuple(draft.left_out)
-    return Verified(
-        draft.files, ExportReport(format, draft.reader, size, checks, left_out, unknown_tokens)
-    )
+        blocks = (draft.reference.encode_batch(block.texts) for block in blocks_of(corpus))
+        unknown_tokens = sum(draft.unknown.count(block.ids.tolist()) for block in blocks)
+        report = replace(report, unknown_tokens=unknown_tokens)
+    return Verified(draft.files, report)

@@ -5,11 +5,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-from workbench.adapters.huggingface import HuggingFaceEncoder
+from tokenizers import Tokenizer, models
+
+from workbench.adapters.huggingface import HuggingFaceEncoder, usual_input_names
 from workbench.errors import VocabularyError, notify
 from workbench.exports.backend import Backend, backend_of
-from workbench.exports.draft import Draft, Encode, Request
-from workbench.tokens import Encoder
+from workbench.exports.draft import Draft, Loaded, Request
+from workbench.exports.settings import Settings, named_settings
+from workbench.limits import MOST_ENTRIES
+from workbench.tokens import Encoder, Specials, Template
+
+# transformers' way of saying that there is no limit is a number of 31 digits.
+_NO_LIMIT = 10**9
+_BERT_ROLES = {"cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
 
 
 def draft(request: Request) -> Draft:
@@ -20,7 +28,7 @@ def draft(request: Request) -> Draft:
         "tokenizer_config.json": json.dumps(config, indent=2).encode(),
     }
 
-    def load(folder: Path) -> Encode:
+    def load(folder: Path) -> Loaded:
         os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
         from transformers import AutoTokenizer
 
@@ -28,9 +36,17 @@ def draft(request: Request) -> Draft:
             str(folder), local_files_only=True, trust_remote_code=False
         )
         _check_settings(auto, backend)
-        return lambda text: list(auto.encode(text, add_special_tokens=False, verbose=False))
+        return Loaded(
+            lambda text: _encode(auto, text),
+            backend.without_own_unknown(_settings(auto, request.base)),
+            notes=_typed_special_notes(auto, request.base),
+        )
 
-    return Draft(files, "AutoTokenizer", load, backend.reference, backend.left_out, backend.unknown)
+    return backend.draft(files, "AutoTokenizer", load, backend.left_out)
+
+
+def _encode(auto: Any, text: str, **options: bool) -> list[int]:
+    return list(auto.encode(text, add_special_tokens=False, verbose=False, **options))
 
 
 def _config(backend: Backend, base: Encoder) -> dict[str, Any]:
@@ -40,16 +56,16 @@ def _config(backend: Backend, base: Encoder) -> dict[str, Any]:
         "tokenizer_class": "PreTrainedTokenizerFast",
         "clean_up_tokenization_spaces": False,
         "split_special_tokens": not backend.finds_specials,
-        "model_input_names": ["input_ids", "attention_mask"],
+        "model_input_names": usual_input_names(specials),
     }
-    if specials.pair.type_ids:
-        config["model_input_names"].insert(1, "token_type_ids")
-    if specials.max_length is not None:
-        config["model_max_length"] = specials.max_length
     if isinstance(base, HuggingFaceEncoder):
-        config |= base.model.named_tokens
-        if base.model.chat_template:
-            config["chat_template"] = base.model.chat_template
+        if not base.model.named_tokens:
+            marked = {base.entry(i).text for i in specials.ids}
+            config |= {role: token for role, token in _BERT_ROLES.items() if token in marked}
+        config |= base.declared_config()
+        if isinstance(config.get("extra_special_tokens"), list):
+            # transformers 4 takes only a mapping under the newer key, and 5 still reads the older.
+            config["additional_special_tokens"] = config.pop("extra_special_tokens")
     unknown = backend.unknown.id if backend.unknown else specials.unknown
     roles = {"pad_token": _pad_id(base), "eos_token": specials.end, "unk_token": unknown}
     config |= {role: backend.tokenizer.id_to_token(i) for role, i in roles.items() if i is not None}
@@ -83,3 +99,60 @@ def _check_settings(auto: Any, backend: Backend) -> None:
                 f"The export failed its check: AutoTokenizer gives {theirs} as the {name}, and "
                 f"not {ours}. Export to an empty folder, or as native."
             )
+
+
+def _settings(auto: Any, base: Encoder) -> Settings:
+    """Read from AutoTokenizer itself, so that what our own loader overlooks cannot hide a loss."""
+    single, pair = _template(auto, texts=1), _template(auto, texts=2)
+    ids = {i for i, token in auto.added_tokens_decoder.items() if token.special}
+    ids |= {*auto.all_special_ids, *single.before, *single.after}
+    ids |= {*pair.before, *pair.between, *pair.after}
+    own = base.specials
+    specials = Specials(
+        # Padding with the end token is given as a notice.
+        pad=None if own.pad is None and auto.pad_token_id == own.end else auto.pad_token_id,
+        end=auto.eos_token_id,
+        # GPT-2 names an unknown token that no text gives.
+        unknown=None if own.unknown is None and auto.unk_token_id in own.ids else auto.unk_token_id,
+        ids=frozenset(ids),
+        single=single,
+        pair=pair,
+        max_length=auto.model_max_length if auto.model_max_length < _NO_LIMIT else None,
+        padding_side=auto.padding_side,
+        truncation_side=auto.truncation_side,
+    )
+    templates = auto.chat_template or {}
+    return named_settings(
+        max(auto.get_vocab().values()) + 1,
+        specials,
+        {"default": templates} if isinstance(templates, str) else templates,
+    )
+
+
+def _template(auto: Any, texts: int) -> Template:
+    """What its post-processor puts round stand-in texts of one token."""
+    probe = Tokenizer(models.WordLevel({"a": MOST_ENTRIES + 1}, unk_token="a"))
+    probe.post_processor = auto.backend_tokenizer.post_processor
+    result = probe.encode("a", "a" if texts == 2 else None)
+    ids = tuple(result.ids)
+    places = [at for at, i in enumerate(ids) if i > MOST_ENTRIES] or [len(ids)]
+    first, last = places[0], places[-1]
+    type_ids = tuple(result.type_ids) if any(result.type_ids) else ()
+    return Template(ids[:first], ids[first + 1 : last], ids[last + 1 :], type_ids)
+
+
+def _typed_special_notes(auto: Any, base: Encoder) -> list[str]:
+    """A special token that is not its one id when typed, and the way to get that id."""
+    if not auto.split_special_tokens:
+        return []
+    # The last are those that the user reserved, and is the likeliest to type.
+    for token_id in sorted(base.specials.ids, reverse=True):
+        token = base.entry(token_id).text
+        recognised = _encode(auto, token, split_special_tokens=False)
+        if recognised == [token_id] and token_id not in _encode(auto, token):
+            return [
+                f"Typed in a text, a special token such as {token[:40]!r} is read as plain text, "
+                f"as this tokenizer reads it. To get its one id, {token_id}, pass "
+                "split_special_tokens=False to AutoTokenizer.from_pretrained."
+            ]
+    return []

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from workbench.catalog import native
-from workbench.exports.draft import Draft, Encode, Request, check_entries
+from workbench.exports.draft import Draft, Loaded, Request, check_entries
 
 _FILE = "vocabulary.json"
 
 
 def draft(request: Request) -> Draft:
-    def load(folder: Path) -> Encode:
+    def load(folder: Path) -> Loaded:
         loaded = native.loads((folder / _FILE).read_bytes(), _FILE)
         check_entries(request.encoder.token_strings, loaded.token_strings)
-        return loaded.encode
+        return Loaded.of(loaded)
 
     return Draft({_FILE: native.dumps(request.encoder)}, "the workbench", load, request.encoder)

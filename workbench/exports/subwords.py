@@ -1,18 +1,20 @@
-"""tensor2tensor's file. That library needs TensorFlow, so our own reader loads it back."""
+"""tensor2tensor's file. That library needs TensorFlow, so our own code reads it by its rules."""
 
 from pathlib import Path
 
 from workbench.errors import VocabularyError
 from workbench.exports.draft import (
     Draft,
-    Encode,
+    Loaded,
     Request,
     check_entries,
     check_one_line_each,
     layers_left_out,
 )
+from workbench.exports.settings import settings_of
 from workbench.subword import vocab_file
 from workbench.subword.tokenizer import Tokenizer
+from workbench.subword.words import word_spans
 
 _FILE = "vocabulary.subwords"
 
@@ -41,11 +43,26 @@ def draft(request: Request) -> Draft:
             f"{evident}. The ids stay the same."
         )
 
-    def load(folder: Path) -> Encode:
+    def load(folder: Path) -> Loaded:
         read = vocab_file.parse_entries((folder / _FILE).read_bytes(), _FILE)
         check_entries(entries, read)
-        return Tokenizer(read).encode
+        whole = Tokenizer(read)
+        theirs = whole if request.add_single_quotes else Tokenizer(map(_as_stripped, read))
+
+        def word_by_word(text: str) -> list[int]:
+            return [i for start, end in word_spans(text) for i in theirs.encode(text[start:end])]
+
+        encode = word_by_word if theirs.spans_words else theirs.encode
+        return Loaded(encode, settings_of(whole), whole.encode)
 
     content = vocab_file.format_entries(entries, quoted=request.add_single_quotes)
     reference = base.recognising_specials(False)
-    return Draft({_FILE: content}, "the workbench", load, reference, left_out)
+    return Draft(
+        {_FILE: content}, "the workbench, by tensor2tensor's rules,", load, reference, left_out
+    )
+
+
+def _as_stripped(line: str) -> str:
+    """What tensor2tensor makes of a line that has no quotes to protect it."""
+    line = line.strip()
+    return line[1:-1] if line[:1] in ("'", '"') and line[-1] == line[0] else line

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from tokenizers import Tokenizer
-
+from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel
 from workbench.exports.backend import backend_of
-from workbench.exports.draft import Draft, Encode, Request
+from workbench.exports.draft import Draft, Loaded, Request
+from workbench.exports.settings import settings_of
 
 _FILE = "tokenizer.json"
 
@@ -14,20 +14,22 @@ def draft(request: Request) -> Draft:
     backend = backend_of(request)
     left_out = [
         *backend.left_out,
-        "Which tokens pad and end, the length limit and any chat template. The huggingface "
-        "format holds those.",
+        "Which tokens pad and end, the length limit, the sides for padding and truncation and "
+        "any chat template. The huggingface format holds those.",
     ]
     if not backend.finds_specials:
         left_out.append(
-            "How typed special tokens are read. Set encode_special_tokens = True after loading, "
-            "as the check did."
+            "That typed special tokens are plain text. Each gets its own id, unless you set "
+            "encode_special_tokens = True after loading."
         )
 
-    def load(folder: Path) -> Encode:
-        loaded = Tokenizer.from_file(str(folder / _FILE))
-        loaded.encode_special_tokens = not backend.finds_specials
-        return lambda text: list(loaded.encode(text, add_special_tokens=False).ids)
+    def load(folder: Path) -> Loaded:
+        loaded = HuggingFaceEncoder(HuggingFaceModel((folder / _FILE).read_text("utf-8")))
+        return Loaded(
+            loaded.encode,
+            backend.without_own_unknown(settings_of(loaded)),
+            lambda text: loaded.recognising_specials(backend.finds_specials).encode(text),
+        )
 
     files = {_FILE: backend.tokenizer.to_str().encode()}
-    reader = "the tokenizers library"
-    return Draft(files, reader, load, backend.reference, left_out, backend.unknown)
+    return backend.draft(files, "the tokenizers library", load, left_out)

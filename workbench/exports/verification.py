@@ -1,82 +1,123 @@
-"""Loading a draft back from a scratch folder, and comparing its ids with the original's."""
+"""Loading a draft back from a scratch folder, and comparing it with the whole tokenizer."""
 
-import random
+import errno
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from workbench.errors import VocabularyError, WorkbenchError, collect_notices, first_line
-from workbench.exports.draft import Draft, Encode
-from workbench.exports.report import Check
-from workbench.text.blocks import blocks_of
-from workbench.text.samples import SAMPLES
+from workbench.errors import (
+    StorageError,
+    VocabularyError,
+    WorkbenchError,
+    collect_notices,
+    first_line,
+)
+from workbench.exports.draft import Draft, Encode, Loaded
+from workbench.exports.report import Check, ExportReport
+from workbench.exports.settings import settings_of
 from workbench.tokens import Encoder
 
-_DOCUMENTS = 1000
-# Hugging Face's WordPiece takes many seconds over one very long word.
-_CHARACTERS = 1000
-_ENTRIES = 500
-# A corpus file has a document a line, so the awkward sample cannot hold these.
-_AWKWARD_TOO = ("", " ", "up\ndown\n", "one two\r\n", "\ta_b\\u \\10; _ ")
-
-
-def trial_texts(encoder: Encoder, corpus: Iterable[str] | None) -> dict[str, list[str]]:
-    size = encoder.vocab_size
-    ids = range(0, size, max(size // _ENTRIES, 1))
-    specials = [encoder.entry(i).text for i in sorted(encoder.specials.ids)[:_ENTRIES]]
-    own = [encoder.entry(i).text for i in ids] + [f"go {s} now{s}then" for s in specials]
-    always = {"awkward sample": [*SAMPLES["awkward"].corpus(), *_AWKWARD_TOO], "own entries": own}
-    return always if corpus is None else {"corpus sample": _sample(corpus), **always}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def verify(
-    draft: Draft, trials: Mapping[str, Sequence[str]], neighbours: Mapping[str, bytes]
-) -> tuple[Check, ...]:
+    encoder: Encoder,
+    format: str,
+    draft: Draft,
+    trials: Mapping[str, Sequence[str]],
+    neighbours: Mapping[str, bytes],
+) -> ExportReport:
     """`neighbours` are files that will lie beside the export, and that its reader consults."""
-    with _refusing(draft.reader), tempfile.TemporaryDirectory() as scratch, collect_notices():
-        for name, content in {**neighbours, **draft.files}.items():
-            Path(scratch, name).write_bytes(content)
-        encode = draft.load(Path(scratch))
-        if encode is None:
-            return ()
-        return tuple(_compare(draft, encode, name, texts) for name, texts in trials.items())
+    checks: list[Check] = []
+    differing, notes = [], [*draft.notes]
+    files = {**neighbours, **draft.files}
+    with _scratch_folder(files) as folder, _refusing(draft.reader), collect_notices():
+        if loaded := draft.load(folder):
+            checks = [_compare(encoder, draft, loaded, *trial) for trial in trials.items()]
+            ours = settings_of(encoder)
+            differing = [name for name in ours if loaded.settings[name] != ours[name]]
+            notes += loaded.notes
+    return ExportReport(
+        format,
+        draft.reader,
+        draft.reference.vocab_size,
+        tuple(checks),
+        tuple(draft.left_out),
+        different_settings=tuple(differing),
+        notes=tuple(notes),
+    )
 
 
-def _compare(draft: Draft, encode: Encode, name: str, texts: Sequence[str]) -> Check:
+def _compare(
+    encoder: Encoder, draft: Draft, loaded: Loaded, name: str, texts: Sequence[str]
+) -> Check:
     equal = with_unknown = skipped = 0
+    different: list[str] = []
     for text in texts:
-        try:
-            ours = draft.reference.encode(text)
-        except VocabularyError:
+        ours = _ids(encoder.encode, text)
+        if ours is None:
             skipped += 1
-            continue
-        theirs, unknown = encode(text), draft.unknown
-        if theirs == ours:
+        elif (theirs := _ids(loaded.encode, text)) == ours:
             equal += 1
-        elif unknown and theirs == unknown.rewrite(ours):
+        elif _only_unknown(draft, text, ours, theirs):
             with_unknown += 1
         else:
-            pairs = enumerate(zip(ours, theirs, strict=False))
-            at = next((i for i, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
-            raise VocabularyError(
-                f"The export failed its check: on {text[:60]!r}, from token {at + 1}, "
-                f"{draft.reader} gives {theirs[at : at + 5]} where the original gives "
-                f"{ours[at : at + 5]}. Export as native, which holds everything."
-            )
-    return Check(name, equal, with_unknown, skipped)
+            _refuse_unless_left_out(draft, loaded, text)
+            different.append(text)
+    example = different[0] if different else None
+    return Check(name, equal, with_unknown, skipped, len(different), example)
 
 
-def _sample(corpus: Iterable[str]) -> list[str]:
-    """A seeded, even draw from the whole corpus, in one pass."""
-    chance = random.Random(0)
-    kept: list[str] = []
-    for seen, text in enumerate(text for block in blocks_of(corpus) for text in block.texts):
-        if seen < _DOCUMENTS:
-            kept.append(text[:_CHARACTERS])
-        elif (place := int(chance.random() * (seen + 1))) < _DOCUMENTS:
-            kept[place] = text[:_CHARACTERS]
-    return kept
+def _ids(encode: Encode, text: str) -> list[int] | None:
+    """None where a word has neither an entry nor an unknown token to stand for it."""
+    try:
+        return encode(text)
+    except VocabularyError:
+        return None
+
+
+def _only_unknown(draft: Draft, text: str, ours: list[int], theirs: list[int] | None) -> bool:
+    if draft.unknown is None or draft.reference.encode(text) != ours:
+        return False
+    return theirs == draft.unknown.rewrite(ours)
+
+
+def _refuse_unless_left_out(draft: Draft, loaded: Loaded, text: str) -> None:
+    """A difference that remains once the parts left out are set aside is a fault in the files."""
+    ours = _ids(draft.reference.encode, text)
+    if ours is None or draft.known_to_differ(text):
+        return
+    theirs = (loaded.completed or loaded.encode)(text)
+    if theirs == ours or (draft.unknown and theirs == draft.unknown.rewrite(ours)):
+        return
+    pairs = enumerate(zip(ours, theirs, strict=False))
+    at = next((i for i, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
+    raise VocabularyError(
+        f"The export failed its check: on {text[:60]!r}, from token {at + 1}, "
+        f"{draft.reader} gives {theirs[at : at + 5]} where the original gives "
+        f"{ours[at : at + 5]}. Export as native, which holds everything."
+    )
+
+
+@contextmanager
+def _scratch_folder(files: Mapping[str, bytes]) -> Iterator[Path]:
+    with ExitStack() as stack:
+        try:
+            scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            folder = Path(stack.enter_context(scratch))
+            for name, content in files.items():
+                (folder / name).write_bytes(content)
+        except OSError as error:
+            raise _cannot_write(error) from error
+        yield folder
+
+
+def _cannot_write(error: OSError) -> StorageError:
+    return StorageError(
+        f"Cannot write the temporary files on which the export is checked: "
+        f"{error.strerror or error}. Free some space, or set TMPDIR to a folder that has room."
+    )
 
 
 @contextmanager
@@ -86,6 +127,8 @@ def _refusing(reader: str) -> Iterator[None]:
     except (WorkbenchError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in Rust is not an Exception.
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise _cannot_write(error) from error
         raise VocabularyError(
             f"The export failed its check, as {reader} could not use it: {first_line(error)}. "
             "Export as native, which holds everything."

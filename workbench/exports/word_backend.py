@@ -1,7 +1,7 @@
 """A word or character vocabulary made from the stock parts of the tokenizers library."""
 
 import tokenizers
-from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, processors
 
 from workbench.adapters.words import WordEncoder
 from workbench.exports.subword_backend import literal
@@ -24,4 +24,6 @@ def word_backend(vocabulary: WordEncoder) -> tokenizers.Tokenizer:
     else:
         backend.decoder = decoders.Fuse()
     backend.pre_tokenizer = pre_tokenizers.Split(Regex(unit), "removed", invert=True)
+    # Left to itself, the library would give a pair's second text the type id 1.
+    backend.post_processor = processors.TemplateProcessing("$A:0", "$A:0 $B:0")
     return backend

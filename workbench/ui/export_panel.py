@@ -7,6 +7,7 @@ from workbench.errors import collect_notices
 from workbench.exports.exporting import Verified, verified
 from workbench.exports.formats import FORMATS
 from workbench.library import file_stem
+from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui import messages, state
 from workbench.ui.corpora.first_part import first_part
@@ -28,7 +29,7 @@ def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
     )
     pressed = row.button(
         "Verify and export",
-        help="Loads the files back and compares their ids with this tokenizer's.",
+        help="Loads the files back and compares their ids and settings with this tokenizer's.",
         key=f"{key}_verify",
     )
     st.caption(FORMATS[format].description)
@@ -38,6 +39,8 @@ def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
         help="Quotes protect the white space in the entries of a .subwords file.",
         key=f"{key}_quoted",
     )
+    if format == "csv" and corpus and not _counts_corpus(encoder, corpus, key):
+        corpus = None
     # A result is shown only while everything that it was made from is still chosen.
     asked = (name, encoder.fingerprint, format, quoted, corpus and (corpus.sources, corpus.column))
     kept = f"{key}_export"
@@ -54,20 +57,36 @@ def export_panel(encoder: Encoder, name: str, *, key: str) -> None:
             st.code(_command(known_as, format, quoted, corpus), "bash", wrap_lines=True)
 
 
+def _counts_corpus(encoder: Encoder, corpus: ChosenCorpus, key: str) -> bool:
+    """Whether a CSV is to count the corpus. The sample that the picker opens on is no choice."""
+    chosen = corpus.name != next(iter(SAMPLES.values())).title
+    training = "Training's" if encoder.origin.counts else "None, as training recorded none"
+    counts = st.radio(
+        "Counts",
+        [training, "The current corpus's"],
+        index=int(chosen),
+        horizontal=True,
+        key=f"{key}_counts_{chosen}",
+    )
+    return counts != training
+
+
 def _show(
     result: Verified, notices: list[str], stem: str, corpus: ChosenCorpus | None, key: str
 ) -> None:
     report = result.report
     headline, *details = report.verification
     if report.unknown_tokens:
-        messages.notice(
-            f"{headline} But this format loses some words of your corpus, which become an unknown "
-            "token. Extend the vocabulary in Review, or export a Workbench file."
-        )
-    else:
+        headline += " Extend the vocabulary in Review, or export a Workbench file."
+    if report.verified or not report.checks:
         messages.success(headline)
-    st.text("\n".join([f"Corpus: {corpus.name if corpus else 'none chosen'}", *details]))
-    for notice in [*notices, *(f"Left out: {part}" for part in report.left_out)]:
+    else:
+        # What came up while the files were made often tells why.
+        messages.notice(" ".join([headline, *notices]))
+        notices = []
+    if corpus or report.checks:
+        st.text("\n".join([f"Corpus: {corpus.name if corpus else 'none chosen'}", *details]))
+    for notice in [*notices, *report.notices]:
         messages.notice(notice)
     ending = FORMATS[report.format].ending
     st.download_button(
