@@ -33,9 +33,10 @@ class SweepJob(Job):
         options = with_groups(self.corpus, self.recipe | self._choices)
         if self.corpus.cut_at and (group := (self.recipe | self._choices).get("group")):
             labels = read_corpus(*self.corpus.sources, column=group)
-            options["groups"] = list(islice(labels, self.corpus.cut_at))
+            options["groups"] = islice(labels, self.corpus.cut_at)
         options["sizes"] = read_sizes(options["sizes"])
         self._take_turn(options["sizes"] or ())
+        self._read_groups(options.get("groups"))
         self.result = sweep(self.corpus.texts, progress=self._report, **options)
 
 

@@ -12,6 +12,7 @@ from workbench.catalog.training import train
 from workbench.errors import SettingError, WorkbenchError, collect_notices
 from workbench.library import Library
 from workbench.limits import current_limits, limited
+from workbench.subword.stopping import stoppable
 from workbench.tokens import Encoder
 from workbench.ui.classroom import in_classroom
 from workbench.ui.classroom.rules import check_trained_size
@@ -102,6 +103,11 @@ class Job(ABC):
             self._deadline = time.monotonic() + CLASSROOM_MINUTES * 60
             self._report(self.stage, None)
 
+    def _read_groups(self, groups: Iterable[str] | None) -> None:
+        """A table's groups are read whole when first asked for, with no report of progress."""
+        if groups is not None:
+            stoppable(lambda _: iter(groups), self._report, "Reading the groups", None)
+
     def _report(self, stage: str, done: float | None) -> None:
         if self.cancelled:
             raise _CancelledError
@@ -133,6 +139,7 @@ class TrainingJob(Job):
 
     def _work(self) -> None:
         self._take_turn([self._settings["size"]])
+        self._read_groups(self._settings.get("groups"))
         self.encoder = train(self._texts, progress=self._report, **self._settings)
         if self._library is not None:
             self.saved_as = self._library.keep(self._name, self.encoder)

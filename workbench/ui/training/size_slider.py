@@ -10,6 +10,7 @@ from workbench.catalog.training import Trainer
 from workbench.catalog.traits import options_for
 from workbench.errors import collect_notices
 from workbench.limits import current_limits
+from workbench.origin import ignore_progress
 from workbench.ui import messages, state
 from workbench.ui.classroom import in_classroom, visitor_limits
 from workbench.ui.classroom.rules import check_typed
@@ -57,6 +58,11 @@ def _most_characters() -> int:
     return _MOST_IN_A_CLASSROOM if in_classroom() else _MOST_CHARACTERS
 
 
+def _give_way(stage: str, done: float | None) -> None:
+    """Streamlit ends a run that a click has overtaken when it next reads the session's state."""
+    st.session_state.get("slider_on")
+
+
 def _prepare(corpus: ChosenCorpus, options: dict[str, Any], recipe: tuple[Any, ...]) -> _Preview:
     texts: list[str] = []
     room = _most_characters()
@@ -64,10 +70,11 @@ def _prepare(corpus: ChosenCorpus, options: dict[str, Any], recipe: tuple[Any, .
         texts.append(text[:room])
         if (room := room - len(text)) <= 0:
             break
-    trainer = Trainer(texts, **options)
+    trainer = Trainer(texts, progress=_give_way, **options)
     most = min(10**6, current_limits().vocabulary_size)
     with collect_notices():
         smallest, largest = (trainer.train(size).vocab_size for size in (1, most))
+    trainer.progress = ignore_progress
     sizes = np.geomspace(smallest, max(largest, smallest + 1), _STOPS).round().astype(int)
     return _Preview(recipe, trainer, sorted(set(sizes.tolist())), whole_corpus=room > 0)
 
