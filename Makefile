@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -P -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint constraints
+.PHONY: run test lint constraints check-wheels
 
 # Options go in ARGS: make run ARGS="--port 8600"
 run: $(VENV)/.installed
@@ -23,9 +23,20 @@ lint: $(VENV)/.installed-dev
 
 # Pins for every supported Python and system. Existing pins stay, unless ARGS=--upgrade.
 constraints: | $(BIN)/pip
-	$(BIN)/python -m pip install --disable-pip-version-check --quiet uv
+	$(BIN)/python -P -m pip install --disable-pip-version-check --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+
+# Whether the pins have wheels on each system and Python that the README names. It needs an index.
+SYSTEMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc aarch64-apple-darwin
+check-wheels: | $(BIN)/pip
+	$(BIN)/python -P -m pip install --disable-pip-version-check --quiet uv
+	@for system in $(SYSTEMS); do for python in 3.11 3.12 3.13 3.14 3.15; do \
+		echo "$$system, Python $$python"; \
+		MACOSX_DEPLOYMENT_TARGET=12.0 $(BIN)/uv pip compile pyproject.toml --extra dev --quiet \
+			--constraints constraints.txt --only-binary :all: \
+			--python-platform $$system --python-version $$python >/dev/null || exit 1; \
+	done; done
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
@@ -36,7 +47,7 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@ $(VENV)/.installed
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo "Python 3.11 or newer is needed, and '$(PYTHON)' is not that." \
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 16))' 2>/dev/null || { \
+		echo "Python 3.11 to 3.15 is needed, and '$(PYTHON)' is not that." \
 			"Name one that is, as in: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -P -m venv $(VENV)
