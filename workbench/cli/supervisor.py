@@ -23,20 +23,22 @@ if sys.platform == "linux":
 
     def supervise() -> None:
         """Returns in the child. It forks, so call it before any thread starts."""
+        if sys.stderr is None:
+            return
         parent = os.getpid()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_PASSED_ON, signal.SIGCHLD})
         try:
             native_output = os.memfd_create("stderr")
-            if child := os.fork():
+            child = os.fork()
+        except OSError:
+            # No process can be had. The command may well run all the same.
+            pass
+        else:
+            if child:
                 os._exit(_conclude(_wait(child), native_output))
             _become_child(parent, native_output)
-        except OSError:
-            if os.getpid() != parent:
-                raise
-            # No process can be had. The command may well run all the same.
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _become_child(parent: int, native_output: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -73,7 +75,8 @@ if sys.platform == "linux":
             sys.stderr.buffer.write(output)
             sys.stderr.flush()
         except OSError:
-            pass
+            # Nobody reads standard error any more.
+            return status if status >= 0 else 128 - status
         if status < 0:
             # A shell's loop, for one, tells a signal from a status.
             signal.signal(-status, signal.SIG_DFL)
