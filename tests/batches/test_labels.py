@@ -84,6 +84,10 @@ def test_a_label_column_as_pandas_saves_it(save, cells, labels, ids):
     assert save(labelled(cells), label_column="label")[:2] == (labels, [ids])
 
 
+def test_a_stray_word_among_numbers_is_named(save):
+    assert "'#DIV/0!' is not" in save(labelled([0, 1, "#DIV/0!"]), label_column="label")[2]
+
+
 def test_the_mark_of_no_label_can_be_given(save):
     file = labelled([-1, 0, 1])
     assert "--missing-label -1" in save(file, label_column="label")[2]
@@ -181,6 +185,8 @@ def conllu(*rows):
 SENTENCES = {
     "bare.txt": ('Ann\tB-X\n"\tO\n#\tO\n\n\nBo\tB-X\n"\tO\n', "tags"),
     "header.tsv": ('word\ttag\nAnn\tB-X\n"\tO\n#\tO\n\nBo\tB-X\n"\tO\n\n', "tag"),
+    "titled.tsv": ('My tags\t\n\nword\ttag\nAnn\tB-X\n"\tO\n#\tO\n\nBo\tB-X\n"\tO\n', "tag"),
+    "quoted.tsv": ('"Ann"\t"B-X"\n""""\t"O"\n"#"\t"O"\n\n"Bo"\t"B-X"\n""""\t"O"\n', "tags"),
     "numbers.tsv": ('Ann\t0\n"\t1\n#\t1\n\t\nBo\t0\n"\t1\n', "column 2"),
     "commas.csv": ('word,tag\nAnn,B-X\n"""",O\n#,O\n,\nBo,B-X\n"""",O\n', "tag"),
     "eng.train": (

@@ -24,6 +24,12 @@ def classes_of(
     classes = _values(given - gaps) if given - gaps else None
     if classes is None:
         classes = {label: label for label in given}
+        names = sorted(label for label in given if not _NUMBER.fullmatch(label))
+        if 0 < len(names) < len(given) / 2:
+            notify(
+                f"Most labels are numbers, but {names[0]!r:.40} is not, so all are sorted as text "
+                "and their ids may differ from their values. Mend it, or leave it blank."
+            )
         if missing_label is None:
             for gap in sorted(given & {"nan", "NaN", "<NA>"}):
                 notify(f"The label {gap!r} is a class. If it marks a gap, {_remedy(gap)}")

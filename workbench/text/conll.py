@@ -25,9 +25,10 @@ _DOCUMENT_START = "-DOCSTART-"
 _COMMENT = re.compile(r"# ?(id |new(doc|par)\b|[\w.:-]+ ?= )|# [^\t]*\w=")
 # CoNLL-U numbers a contraction 1-2, before its words, and an elided word 8.1.
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
+_ENDS_QUOTED = re.compile(r'\t"[^"\t]+"$')
 _SPAN_TAG = re.compile(r"O|[BIESLU]([-_]\S+)?")
 _CAPITAL_TAG = re.compile(r"[A-Z][A-Z$+|_-]*[0-9]?|[^\w\s]+|-[A-Z]+-")
-_SAMPLED_LINES = 1000
+_SAMPLED_LINES, _MOST_TITLE_LINES = 1000, 6
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class _Layout:
     separator: str
     width: int
     header: tuple[str, ...]
+    # 0 if there is no header.
+    header_line: int
     # Whether each line begins with its word's number.
     numbered: bool
     sentences: list[list[list[str]]]
@@ -84,6 +87,12 @@ class ConllRows(Rows):
         self._layout = layout = _layout(lines, options.separator, options.header_line)
         if not layout.sentences:
             raise CorpusError(f"{source.name!r} has no words. Give a file with one on each line.")
+        if not options.header_line and any(map(str.strip, lines[: max(layout.header_line - 1, 0)])):
+            source.notify(
+                f"header on line {layout.header_line}",
+                f"Taking line {layout.header_line} of {source.name!r} as its header, and skipping "
+                f"what is above it. If that is wrong, give {option('header_line')}.",
+            )
         columns = _columns(layout)
         self.reading = Reading(
             name=source.name,
@@ -118,7 +127,7 @@ class ConllRows(Rows):
         source, layout = self._source, self._layout
         sentence: list[list[str]] = []
         size = 0
-        lines = _cut(all_lines(source), layout.separator, source.options.header_line)
+        lines = _cut(all_lines(source), layout.separator, layout.header_line)
         for number, cells in lines:
             if not cells:
                 if sentence:
@@ -163,12 +172,13 @@ def _cut(
 def _cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         return re.split("[ \t]+", line.strip(" \t"))
-    if separator != "\t":
+    # R quotes every cell. Elsewhere between tabs, a quote is a word.
+    if separator != "\t" or _ENDS_QUOTED.search(line):
         return [
             cell.strip(" ")
             for cell in next(csv.reader([line.replace("\r", "")], delimiter=separator))
         ]
-    # A quote is a word, which a spreadsheet or pandas saves as four.
+    # A spreadsheet or pandas saves that word as four quotes.
     return ['"' if cell == '""""' else cell.strip(" ") for cell in line.split("\t")]
 
 
@@ -178,13 +188,10 @@ def _layout(
     if separator is None:
         plain = [x for x in lines if x.strip() and not x.startswith(("#", _DOCUMENT_START))]
         separator = next((m for m in "\t ;," if 2 * sum(m in x for x in plain) > len(plain)), "\t")
-    cut = (cells for _, cells in _cut(lines, separator, header_line))
+    numbered_lines = list(_cut(lines, separator, header_line))
+    line, header = (0, ()) if header_line == 0 else _header(numbered_lines, bool(header_line))
+    cut = (cells for number, cells in numbered_lines if number > line)
     sentences = [list(rows) for has_cells, rows in groupby(cut, bool) if has_cells]
-    header: tuple[str, ...] = ()
-    if sentences and header_line != 0:
-        names = {cell.casefold() for cell in sentences[0][0]}
-        if header_line or (names & {"text", *WORD_NAMES} and names & {*TAG_NAMES}):
-            header = tuple(sentences[0].pop(0))
     words = [
         [row for row in rows if not row[0].startswith("#") and not _NOT_A_WORD.fullmatch(row[0])]
         for rows in sentences
@@ -195,7 +202,18 @@ def _layout(
     sentences = list(filter(None, words if numbered else sentences))
     widths = Counter(len(row) for rows in sentences for row in rows)
     width = len(header) or max(widths, key=lambda cells: (widths[cells], cells), default=0)
-    return _Layout(separator, width, header, numbered, sentences)
+    return _Layout(separator, width, header, line, numbered, sentences)
+
+
+def _header(lines: Sequence[tuple[int, list[str]]], is_first: bool) -> tuple[int, tuple[str, ...]]:
+    for number, cells in islice((line for line in lines if line[1]), _MOST_TITLE_LINES):
+        names = {cell.casefold() for cell in cells}
+        if is_first or (names & {"text", *WORD_NAMES} and names & {*TAG_NAMES}):
+            return number, tuple(cells)
+        # "word" may be a word and "POS" its tag, so nothing below a tagged word is a header.
+        if cells[1:] and _CAPITAL_TAG.fullmatch(cells[-1]):
+            break
+    return 0, ()
 
 
 def _columns(layout: _Layout) -> tuple[str, ...]:
