@@ -119,11 +119,13 @@ def test_templates_in_files_of_their_own_are_kept(tmp_path, form):
     assert loaded.model.named_templates == {"tools": "with tools"}
 
 
-def test_settings_that_cannot_be_followed_are_named(tmp_path):
+def test_with_no_class_plain_settings_are_followed_and_the_rest_are_named(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\na\n")
-    (tmp_path / "tokenizer_config.json").write_text('{"padding_side": "left"}')
-    with pytest.warns(wb.WorkbenchWarning, match="without padding_side"):
-        wb.load(tmp_path, lowercase=True)
+    config = {"padding_side": "left", "model_max_length": 7, "strip_accents": False}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    with pytest.warns(wb.WorkbenchWarning, match="without strip_accents"):
+        specials = wb.load(tmp_path, lowercase=True).specials
+    assert (specials.padding_side, specials.max_length) == ("left", 7)
 
 
 def test_a_subfolder_of_a_folder(tmp_path):
@@ -141,3 +143,11 @@ def test_a_subfolder_of_a_folder(tmp_path):
         request.open(request.answers),
     ):
         assert loaded.declared_config() == DECLARED
+
+
+def test_settings_that_change_no_id_leave_the_fingerprint_alone(tmp_path):
+    plain = wb.load(folder_with(tmp_path / "plain", {}))
+    keys = ("clean_up_tokenization_spaces", "model_input_names", "extra_special_tokens")
+    declaring = wb.load(folder_with(tmp_path / "declaring", {key: DECLARED[key] for key in keys}))
+    left = wb.load(folder_with(tmp_path / "left", {"padding_side": "left"}))
+    assert declaring.fingerprint == plain.fingerprint != left.fingerprint

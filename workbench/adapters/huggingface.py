@@ -58,7 +58,7 @@ class HuggingFaceModel:
     # The chat templates other than the default one, by name.
     named_templates: dict[str, str] = field(default_factory=dict, metadata=added_in(2))
     # Whether decoding takes out the space before punctuation.
-    clean_up_spaces: bool = field(default=False, metadata=added_in(2))
+    clean_up_spaces: bool = field(default=False, metadata=added_in(2, fingerprinted=False))
     # Keys of tokenizer_config.json that change no id, and are only kept to be exported.
     other_settings: dict[str, Any] = field(
         default_factory=dict, metadata=added_in(2, fingerprinted=False)

@@ -61,6 +61,21 @@ def read_settings(folder: Path, name: str) -> dict[str, Any]:
     return model | tokenizer
 
 
+def with_plain_settings(model: Any, settings: dict[str, Any]) -> tuple[Any, set[str]]:
+    """A bare file's model with the settings that need no tokenizer class, and their keys."""
+    if not isinstance(model, HuggingFaceModel):
+        return model, set()
+    sides = ("padding_side", "truncation_side")
+    taken = {side: settings[side] for side in sides if settings.get(side) in ("left", "right")}
+    if isinstance(template := settings.get("chat_template"), str):
+        taken["chat_template"] = template
+    model = replace(model, **taken)
+    if isinstance(limit := settings.get("model_max_length"), int | float) and limit >= 1:
+        model = replace(model, max_length=int(limit) if limit < _NO_LIMIT else None)
+        return model, {*taken, "model_max_length"}
+    return model, set(taken)
+
+
 def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEncoder:
     origin = origin or Origin(source=auto.name_or_path)
     backend = getattr(auto, "backend_tokenizer", None)

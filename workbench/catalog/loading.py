@@ -209,9 +209,12 @@ def _from_tidy_folder(
         answer = lowercase if said is None and vocabulary == "vocab.txt" else None
         return pretrained.load_folder(folder, origin, answer, hub_name)
     bare = _from_file(folder / vocabulary, replace(answers, lowercase=lowercase))
-    if unused := [*declaring, *sorted(settings.keys() - {"do_lower_case"})]:
+    if not isinstance(bare, Adapter):
+        return bare
+    model, followed = pretrained.with_plain_settings(bare.model, settings)
+    if unused := [*declaring, *sorted(settings.keys() - followed - {"do_lower_case"})]:
         notify(
             f"{origin.source!r} names no tokenizer class, so {vocabulary} is read alone, without "
             f"{', '.join(unused):.200}. Set tokenizer_class in its tokenizer_config.json."
         )
-    return type(bare)(bare.model, origin) if isinstance(bare, Adapter) else bare
+    return type(bare)(model, origin)
