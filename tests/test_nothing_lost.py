@@ -78,7 +78,7 @@ def test_two_processes_that_want_the_same_name_each_keep_all_theirs(library):
 
 
 def test_the_list_reports_what_will_not_open_and_touches_nothing(library, capsys):
-    newer = SOURCE.read_bytes().replace(b'"version": 1', b'"version": 2')
+    newer = SOURCE.read_bytes().replace(b'"version": 1', b'"version": 99')
     files = {"cut.json": newer[:50], "newer.json": newer}
     for name, content in files.items():
         (library.folder / name).write_bytes(content)
@@ -88,5 +88,5 @@ def test_the_list_reports_what_will_not_open_and_touches_nothing(library, capsys
     sizes = [line.split("\t")[1] for line in listed.splitlines()]
     assert sizes == ["-", str(library.open("earlier").vocab_size), "-"]
     assert "'cut' is damaged" in notes
-    assert "'newer' has format version 2" in notes
+    assert "'newer' has format version 99" in notes
     assert {name: (library.folder / name).read_bytes() for name in files} == files

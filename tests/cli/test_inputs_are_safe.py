@@ -37,9 +37,9 @@ def test_an_output_that_is_an_input_is_refused(arguments, tmp_path, monkeypatch)
     ("table", "settings", "words"),
     [
         (
-            Upload("t.jsonl", b'{"tokens": ["EU", "rejects", "it"], "tags": [3, 0, 0]}\n'),
+            Upload("t.jsonl", b'{"tokens": ["EU", "rejects", "it"], "tags": [3, 0]}\n'),
             {"column": "tokens", "tag_column": "tags"},
-            "tags as a list",
+            "3 words.* 2 tags",
         ),
         (
             Upload("t.csv", b"question,context\nWhy?,Because the river rose in the night.\n"),

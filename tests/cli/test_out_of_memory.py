@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -26,7 +27,10 @@ def train(tmp_path):
 def waiting_for_text(tmp_path):
     """`workbench count`, and its child, once that is at work."""
     command = [sys.executable, "-m", "workbench", "count", "/dev/stdin", "-o", tmp_path / "counts"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+    # A shell starts a background job with Ctrl-C ignored, and children inherit that.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, preexec_fn=interruptible, **pipes) as run:
         try:
             # More than a pipe holds, so this returns once it is being read.
             run.stdin.write(b"some words\n" * 30_000)

@@ -241,3 +241,9 @@ def test_a_reader_that_finds_the_disk_full(monkeypatch):
     monkeypatch.setattr("transformers.AutoTokenizer.from_pretrained", no_room)
     with pytest.raises(StorageError, match=r"^Cannot write"):
         verified(trained("bpe"), "huggingface")
+
+
+def test_templates_left_in_the_folder_are_refused(tmp_path):
+    (tmp_path / "additional_chat_templates").mkdir()
+    with pytest.raises(StorageError, match="additional_chat_templates"):
+        wb.export(wb.Builder(40).from_corpus(TEXTS), tmp_path, "huggingface")

@@ -101,7 +101,7 @@ def test_a_multilingual_vocabulary_is_sized_trained_reviewed_repaired_and_export
     # So small a vocabulary lacks many characters, and this format cannot escape them.
     unknown = sum(row.count(new.vocab_size) for row in ids)
     expect(page.get_by_role("dialog")).to_contain_text(f"unknown token occurs {unknown} times")
-    expect(page.get_by_text("this format loses some words of your corpus")).to_be_visible()
+    expect(page.get_by_text(f"The corpus loses {unknown} of its words")).to_be_visible()
     whole = {text: row for text, row in zip(texts, ids, strict=True) if new.vocab_size not in row}
     assert len(whole) > 0.75 * len(texts)
     assert all(

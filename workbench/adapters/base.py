@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Generic, Self, TypeVar
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.adapters import long_text
+from workbench.adapters.versions import fingerprinted_fields
 from workbench.drawing.split import Split
 from workbench.origin import Origin
 from workbench.text.blocks import Block, blocks_of, checked_text, pack
@@ -56,7 +57,7 @@ class Adapter(ABC, Generic[Model]):
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint_of(asdict(self.model))
+        return fingerprint_of(fingerprinted_fields(self.model))
 
     @property
     def recognises_specials(self) -> bool:

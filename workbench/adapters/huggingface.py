@@ -17,7 +17,7 @@ import tokenizers
 
 from workbench.adapters import bytelevel
 from workbench.adapters.base import Adapter, bytes_entry, text_entry
-from workbench.adapters.versions import added_in, fingerprinted_fields
+from workbench.adapters.versions import added_in
 from workbench.errors import VocabularyError, first_line
 from workbench.origin import Origin
 from workbench.text.blocks import Block, checked_text
@@ -29,7 +29,6 @@ from workbench.tokens import (
     Splits,
     Template,
     check_vocabulary_size,
-    fingerprint_of,
 )
 
 _FALLBACK_BYTE = re.compile("<0x([0-9A-F]{2})>")
@@ -102,10 +101,6 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
     @property
     def specials(self) -> Specials:
         return self._specials
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint_of(fingerprinted_fields(self.model))
 
     def declared_config(self) -> dict[str, Any]:
         """The settings that its files declare, as keys of a tokenizer_config.json."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 import sentencepiece
+from numpy.typing import NDArray
 
 from workbench.adapters.base import Adapter, bytes_entry, text_entry
 from workbench.errors import SettingError, VocabularyError
@@ -70,9 +71,23 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
         rows = Ragged.from_rows([result["ids"] for result in results])
         spans = np.array([span for result in results for span in result["offsets"]], np.int32)
         splits = self._with_spans(rows, *spans.reshape(-1, 2).T)
-        # The library gives a character's span to the last of its bytes only.
-        splits.ends[(splits.kinds == BYTE) & (splits.starts == splits.ends)] += 1
+        # Of a character's several pieces, as its bytes or the 1⁄2 of ½, the library gives its span
+        # to the last only. The others cover nothing, or just the space before it.
+        short = np.flatnonzero(splits.ends - splits.starts < self._lengths[rows.ids])
+        texts = np.searchsorted(rows.offsets, short, side="right") - 1
+        for piece, text in zip(short.tolist(), texts.tolist(), strict=True):
+            covered = block.texts[text][splits.starts[piece] : splits.ends[piece]]
+            is_byte = splits.kinds[piece] == BYTE
+            if not (covered if is_byte else covered.strip()):
+                splits.ends[piece] += splits.ends[piece] < len(block.texts[text])
         return splits
+
+    @cached_property
+    def _lengths(self) -> NDArray[np.int32]:
+        """Each piece's length, or 0 if it is only white space."""
+        return np.array(
+            [len(p) if p.replace("▁", "").strip() else 0 for p in self._pieces], np.int32
+        )
 
     def _decode(self, ids: list[int]) -> str:
         # The library drops special tokens, so the stretches between them are decoded apart.

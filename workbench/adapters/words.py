@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +17,10 @@ from workbench.adapters.word_table import INT32, has_id_heading, look_like_count
 from workbench.errors import MissingOptionError, SettingError, VocabularyError, notify, whole_number
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
-from workbench.text.blocks import Block, checked_text
+from workbench.text.blocks import Block, checked_text, reporting
 from workbench.text.cleaning import ASCII_WHITE_SPACE, one_or_many
 from workbench.text.entry_lines import entry_lines
+from workbench.text.holdout import TrainingText
 from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
 
 Unit = Literal["word", "char"]
@@ -76,22 +78,23 @@ class WordEncoder(Adapter[WordModel]):
 
 
 def train_words(
-    texts: Iterable[str], size: int, unit: Unit, extra_reserved: Sequence[str] = ()
+    texts: TrainingText, size: int, unit: Unit, extra_reserved: Sequence[str] = ()
 ) -> WordEncoder:
     counts: Counter[str] = Counter()
     for text in texts:
         counts.update(text.split(" ") if unit == "word" else text)
     reserved = list(dict.fromkeys([*RESERVED, *extra_reserved]))
     # A line of the file cannot hold a tab or a line end, so words with one stay unknown.
-    learned = [
+    learned = (
         token
-        for token, _ in counts.most_common()
+        for token in sorted(counts, key=counts.__getitem__, reverse=True)
         if token.strip(ASCII_WHITE_SPACE) and not re.search("[\t\n\r]", token)
         if token not in reserved
-    ]
-    entries = reserved + learned[: max(size - len(reserved), 0)]
+    )
+    entries = [*reserved, *islice(reporting(learned, texts.report), max(size - len(reserved), 0))]
     uses = [counts[entry] for entry in entries]
-    every = sum(count for token, count in counts.items() if token.strip(ASCII_WHITE_SPACE))
+    counted = reporting(counts.items(), texts.report)
+    every = sum(count for token, count in counted if token.strip(ASCII_WHITE_SPACE))
     uses[entries.index("<unk>")] += every - sum(uses)
     return WordEncoder(WordModel(entries, unit, reserved), Origin(counts=tuple(uses)))
 

@@ -65,11 +65,6 @@ def _encode_apart(encoder: Encoder, text: str, firsts: list[int]) -> tuple[list[
         cuts |= wanted
 
 
-def _is_visible(encoder: Encoder, piece_id: int) -> bool:
-    entry = encoder.entry(piece_id)
-    return entry.kind == "text" and bool(entry.text.strip())
-
-
 def _first_pieces(encoder: Encoder, text: str, splits: Splits, row: int) -> list[int]:
     """For each word, the first piece whose first visible character is in it."""
     prepared = encoder.prepare(text)
@@ -77,11 +72,7 @@ def _first_pieces(encoder: Encoder, text: str, splits: Splits, row: int) -> list
     starts, ends = (array[splits.row_slice(row)] for array in (splits.starts, splits.ends))
     words = np.searchsorted(spans[:, 1], starts, side="right")
     inside = np.flatnonzero(words < len(spans))
-    covers = (ends[inside] > spans[words[inside], 0]) & (ends[inside] > starts[inside])
-    # Where normalising makes several pieces of a character, as 1⁄2 of ½, only the last may span it.
-    ids = splits[row]
-    covers[~covers] = [_is_visible(encoder, int(ids[piece])) for piece in inside[~covers]]
-    inside = inside[covers]
+    inside = inside[(ends[inside] > spans[words[inside], 0]) & (ends[inside] > starts[inside])]
     firsts = np.full(len(spans), _NO_PIECE)
     found, places = np.unique(words[inside], return_index=True)
     firsts[found] = inside[places]

@@ -13,6 +13,8 @@ from workbench.errors import StorageError
 from workbench.files import PathLike, read_file, replacing_all
 
 _MODEL_CONFIG = "config.json"
+# transformers prefers the templates in this folder to those in the settings.
+_TEMPLATES = "additional_chat_templates"
 
 
 def check_path(path: PathLike, *, folder: bool) -> None:
@@ -35,7 +37,9 @@ def neighbours_in(folder: PathLike, own: Collection[str]) -> dict[str, bytes]:
         name
         for name in names
         if name not in (*own, _MODEL_CONFIG)
-        if hub.VOCABULARY_FILE.fullmatch(name) or hub.SETTINGS_FILE.fullmatch(name)
+        if hub.VOCABULARY_FILE.fullmatch(name)
+        or hub.SETTINGS_FILE.fullmatch(name)
+        or name == _TEMPLATES
     ]
     if stale:
         raise StorageError(

@@ -65,6 +65,9 @@ def _sections(code: str) -> list[tuple[str, list[str], bool]]:
         too_long = len(shape) + sum(map(len, texts)) > _LONGEST_SECTION
         if too_long or not shape or not _SHAPE.fullmatch(shape) or re.search(",[^0#?]|,$", shape):
             return []
+        # A bare x in the code would pass for a piece of fixed text.
+        if shape.count("x") != len(texts):
+            return []
         sections.append((shape.replace(",", ""), texts, "," in shape))
     return sections
 
