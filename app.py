@@ -20,6 +20,6 @@ else:
     sys.path[:] = sorted(sys.path, key=lambda entry: Path(entry).resolve() == here)
 
     import workbench.ui.app  # noqa: F401
-    from workbench.ui.serving import server_options
+    from workbench.ui.server.serving import server_options
 
     app = st.App(__file__, **server_options())

@@ -7,8 +7,8 @@ from itertools import accumulate
 import workbench as wb
 from benchmarks.harness import SIZE, Row, Setup, best_of, documents, timed
 from workbench.adapters.hub import POPULAR
-from workbench.analysis.documents import KNOWN_DOCUMENTS
-from workbench.analysis.measurement import MEASUREMENTS
+from workbench.analysis.measuring.documents import KNOWN_DOCUMENTS
+from workbench.analysis.measuring.measurement import MEASUREMENTS
 
 SAMPLE_BYTES = 1_000_000
 

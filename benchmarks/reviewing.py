@@ -7,8 +7,8 @@ from itertools import accumulate
 import workbench as wb
 from benchmarks import peers
 from benchmarks.harness import SIZE, Row, Setup, against, best_of, documents
-from workbench.analysis.documents import KNOWN_DOCUMENTS
-from workbench.analysis.measurement import MEASUREMENTS
+from workbench.analysis.measuring.documents import KNOWN_DOCUMENTS
+from workbench.analysis.measuring.measurement import MEASUREMENTS
 
 SAMPLE_BYTES = 10_000_000
 

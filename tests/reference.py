@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import groupby
 
-from workbench.subword.words import is_letter_or_number
+from workbench.subword.schemes.words import is_letter_or_number
 
 
 def words(text):

@@ -9,26 +9,26 @@ if TYPE_CHECKING:
     from workbench.adapters.layers import with_steps as with_steps
     from workbench.adapters.words import tokenize_label as tokenize_label
     from workbench.adapters.words import tokenize_sentence as tokenize_sentence
-    from workbench.analysis.comparison import compare as compare
-    from workbench.analysis.diff import diff as diff
+    from workbench.analysis.compare.comparison import compare as compare
+    from workbench.analysis.compare.diff import diff as diff
     from workbench.analysis.review.findings import Review as Review
     from workbench.analysis.review.reviewing import review as review
     from workbench.analysis.review.thresholds import Thresholds as Thresholds
-    from workbench.analysis.sweep import sweep as sweep
+    from workbench.analysis.sizing.sweep import sweep as sweep
     from workbench.batches.encoding import batch_arrays as batch_arrays
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
     from workbench.batches.saving import save_batches as save_batches
-    from workbench.catalog.editing import edit as edit
     from workbench.catalog.loading import load as load
     from workbench.catalog.saving import save as save
     from workbench.catalog.training import train as train
+    from workbench.editing.edit import edit as edit
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
     from workbench.exports.exporting import export as export
     from workbench.library import Library as Library
-    from workbench.subword.builder import Builder as Builder
-    from workbench.subword.corpus_counts import save_counts as save_counts
+    from workbench.subword.building.builder import Builder as Builder
+    from workbench.subword.building.corpus_counts import save_counts as save_counts
     from workbench.subword.tokenizer import Tokenizer as Tokenizer
     from workbench.text.cleaning import char_cut as char_cut
     from workbench.text.cleaning import clean_english as clean_english
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from workbench.tokens import Ragged as Ragged
 
 _HOMES = {
-    "Builder": "subword.builder",
+    "Builder": "subword.building.builder",
     "Encoder": "tokens",
     "Library": "library",
     "Piece": "tokens",
@@ -57,9 +57,9 @@ _HOMES = {
     "batch_encode": "batches.encoding",
     "char_cut": "text.cleaning",
     "clean_english": "text.cleaning",
-    "compare": "analysis.comparison",
-    "diff": "analysis.diff",
-    "edit": "catalog.editing",
+    "compare": "analysis.compare.comparison",
+    "diff": "analysis.compare.diff",
+    "edit": "editing.edit",
     "export": "exports.exporting",
     "in_mode": "adapters.layers",
     "iter_batches": "batches.encoding",
@@ -69,8 +69,8 @@ _HOMES = {
     "review": "analysis.review.reviewing",
     "save": "catalog.saving",
     "save_batches": "batches.saving",
-    "save_counts": "subword.corpus_counts",
-    "sweep": "analysis.sweep",
+    "save_counts": "subword.building.corpus_counts",
+    "sweep": "analysis.sizing.sweep",
     "tokenize_label": "adapters.words",
     "tokenize_sentence": "adapters.words",
     "train": "catalog.training",

@@ -12,7 +12,7 @@ from workbench.batches.dataset import Dataset, TableSettings
 from workbench.batches.pipeline import Pipeline
 from workbench.batches.settings import BatchSettings
 from workbench.cli import main
-from workbench.ui.batching.export import batch_command
+from workbench.ui.batches.export import batch_command
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 TEXTS = ["a b c", "d"]

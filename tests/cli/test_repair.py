@@ -8,10 +8,10 @@ import pytest
 import workbench as wb
 from workbench.catalog.samples import sample_vocabulary
 from workbench.cli import main
-from workbench.subword.edits import completed
+from workbench.editing.subword_entries import completed
 from workbench.text.sources import Upload
-from workbench.ui.corpus_picker import ChosenCorpus
-from workbench.ui.repair.command import edit_command
+from workbench.ui.review.repair.command import edit_command
+from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 OLD = sample_vocabulary("Sample: English")
 TEXTS = ["the zyzzyva and the ferry \x1b[2J"] * 3

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests import reference
 from tests.material import BAKERS, any_text, cases, outside_file, seeded, tricky_text
-from workbench.subword.explain import explain
-from workbench.subword.words import letter_table, word_spans
+from workbench.subword.encoding.explain import explain
+from workbench.subword.schemes.words import letter_table, word_spans
 from workbench.text import blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")

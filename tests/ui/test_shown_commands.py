@@ -11,7 +11,7 @@ from streamlit.testing.v1.util import patch_config_options
 import workbench as wb
 from tests.material import ROOT
 from tests.shell import commands_in, run
-from workbench.ui.live.draft import Draft
+from workbench.ui.session.edited_text import Draft
 
 
 @pytest.fixture(autouse=True)

@@ -21,15 +21,7 @@ from workbench.adapters.versions import added_in
 from workbench.errors import VocabularyError, first_line
 from workbench.origin import Origin
 from workbench.text.blocks import Block, checked_text
-from workbench.tokens import (
-    Entry,
-    Ragged,
-    Side,
-    Specials,
-    Splits,
-    Template,
-    check_vocabulary_size,
-)
+from workbench.tokens import Entry, Ragged, Side, Specials, Splits, Template, check_vocabulary_size
 
 _FALLBACK_BYTE = re.compile("<0x([0-9A-F]{2})>")
 _USUAL_NAMES = {

@@ -18,7 +18,7 @@ from workbench.adapters.trainer_process import run_trainer
 from workbench.errors import SettingError, first_line
 from workbench.origin import Origin, Progress
 from workbench.text.blocks import pack
-from workbench.text.holdout import READING_SHARE, TrainingText
+from workbench.text.training.training_text import READING_SHARE, TrainingText
 from workbench.wording import counted
 
 _TRAINERS = {"bpe": "BpeTrainer", "wordpiece": "WordPieceTrainer", "unigram": "UnigramTrainer"}

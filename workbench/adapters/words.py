@@ -19,8 +19,8 @@ from workbench.files import PathLike, read_file
 from workbench.origin import Origin
 from workbench.text.blocks import Block, checked_text, reporting
 from workbench.text.cleaning import ASCII_WHITE_SPACE, one_or_many
-from workbench.text.entry_lines import entry_lines
-from workbench.text.holdout import TrainingText
+from workbench.text.reading.entry_lines import entry_lines
+from workbench.text.training.training_text import TrainingText
 from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
 
 Unit = Literal["word", "char"]

@@ -17,9 +17,9 @@ from workbench.batches.assembly import IGNORED
 from workbench.batches.labels import are_scores, are_whole_numbers, classes_of, ordered
 from workbench.batches.records import Record, RecordFile
 from workbench.errors import CorpusError, SettingError, notify, whole_number
-from workbench.text.lists import is_list_of_records, is_list_of_strings
 from workbench.text.options import ReadOptions
 from workbench.text.sources import Configured, Input, Source
+from workbench.text.tables.lists import is_list_of_records, is_list_of_strings
 from workbench.wording import counted
 
 SPLITS = ("train", "validation", "test")

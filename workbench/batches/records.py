@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from workbench.batches.labels import class_name
 from workbench.errors import CorpusError, SettingError, notify
-from workbench.text.conll import WORD_NAMES
 from workbench.text.corpus import open_parts
-from workbench.text.lists import (
+from workbench.text.options import listed, option
+from workbench.text.reading.plain import PlainText
+from workbench.text.sources import Input, Source
+from workbench.text.tables.conll import WORD_NAMES
+from workbench.text.tables.lists import (
     AbbreviatedListError,
     Joined,
     is_conversation,
@@ -17,10 +20,7 @@ from workbench.text.lists import (
     items_of,
     joined,
 )
-from workbench.text.options import listed, option
-from workbench.text.plain import PlainText
-from workbench.text.sources import Input, Source
-from workbench.text.tables import Table
+from workbench.text.tables.table import Table
 
 # In a table with a row for each word, one of these says where a sentence begins.
 _SENTENCE_NAMES = (

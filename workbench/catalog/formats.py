@@ -14,7 +14,7 @@ from workbench.limits import MOST_ENTRIES
 from workbench.origin import Origin
 from workbench.subword import vocab_file
 from workbench.subword.tokenizer import Tokenizer
-from workbench.text.entry_lines import as_utf8, entry_lines
+from workbench.text.reading.entry_lines import as_utf8, entry_lines
 from workbench.tokens import Encoder
 
 _JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')

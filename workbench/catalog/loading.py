@@ -16,7 +16,7 @@ from workbench.catalog.formats import Answers, is_merges, read_vocabulary
 from workbench.errors import SettingError, VocabularyError, notify
 from workbench.files import PathLike, read_file, write_file
 from workbench.origin import Origin
-from workbench.text.entry_lines import as_utf8
+from workbench.text.reading.entry_lines import as_utf8
 from workbench.tokens import Encoder
 
 _FILE_ENDING = re.compile(r"\.(json|txt|subwords?|model|tiktoken|vocab|[ct]sv|gz|zip)\Z")

@@ -11,21 +11,21 @@ from workbench.adapters.out_of_memory import memory_explained
 from workbench.catalog.traits import TRAITS
 from workbench.errors import SettingError, notify, whole_number
 from workbench.origin import CorpusRecord, Progress, ignore_progress
-from workbench.subword.builder import (
+from workbench.subword.building.builder import (
     DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
     PREPARING,
     Builder,
     IndexedCorpus,
 )
-from workbench.subword.search import near_enough
-from workbench.text.balance import DEFAULT_GROUP_EXPONENT, group_weights
+from workbench.subword.building.search import near_enough
 from workbench.text.blocks import blocks_of, reporting
-from workbench.text.holdout import TrainingText
 from workbench.text.steps import StepLike, checked_steps, run_steps
+from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT, group_weights
+from workbench.text.training.training_text import TrainingText
 from workbench.tokens import Encoder
 
 if TYPE_CHECKING:
-    from workbench.subword.exact import ExactBuilder
+    from workbench.subword.building.exact import ExactBuilder
 
 OWN_ALGORITHMS = ("subword", "compact", "phrase")
 ALGORITHMS = (*OWN_ALGORITHMS, "bpe", "wordpiece", "unigram", "word", "char")
@@ -100,7 +100,7 @@ class Trainer:
             trained = builder.from_index(self._indexed, self.progress)
         elif self.algorithm in OWN_ALGORITHMS:
             self.progress(PREPARING, None)
-            from workbench.subword.exact import ExactBuilder
+            from workbench.subword.building.exact import ExactBuilder
 
             self._exact = self._exact or ExactBuilder(self.algorithm, self._text())
             trained = self._exact.build(settings, self.progress)

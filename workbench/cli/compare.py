@@ -17,8 +17,8 @@ from workbench.errors import SettingError, notify
 if TYPE_CHECKING:
     import pandas as pd
 
-    from workbench.analysis.comparison import Comparison
-    from workbench.analysis.groups import GroupCosts
+    from workbench.analysis.compare.comparison import Comparison
+    from workbench.analysis.measuring.groups import GroupCosts
 
 
 def compare(
@@ -46,10 +46,10 @@ def compare(
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Compare tokenizers on a corpus."""
-    from workbench.analysis.comparison import comparison_of
-    from workbench.analysis.differences import boundary_agreement, vocabulary_overlap
-    from workbench.analysis.group_labels import read_groups
-    from workbench.analysis.groups import group_costs
+    from workbench.analysis.compare.comparison import comparison_of
+    from workbench.analysis.compare.differences import boundary_agreement, vocabulary_overlap
+    from workbench.analysis.measuring.group_labels import read_groups
+    from workbench.analysis.measuring.groups import group_costs
     from workbench.text.corpus import read_corpus, read_shared_columns
 
     if twice := [name for name in tokenizers if tokenizers.count(name) > 1]:

@@ -18,7 +18,7 @@ def count(
     reading: ReadingFlags = DETECTED,
 ) -> None:
     """Count a corpus's words. Counts of several shards train as their text would together."""
-    from workbench.subword.corpus_counts import save_counts
+    from workbench.subword.building.corpus_counts import save_counts
     from workbench.text.corpus import read_corpus
 
     refuse_overwriting(output, corpora)

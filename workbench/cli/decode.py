@@ -9,7 +9,7 @@ from workbench.cli.arguments import FileArgument, TokenizerArgument, open_input,
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import inert
 from workbench.errors import SettingError, notify
-from workbench.text.lines import line_blocks
+from workbench.text.reading.lines import line_blocks
 from workbench.text.sources import STANDARD_INPUT
 
 

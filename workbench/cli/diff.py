@@ -13,7 +13,7 @@ from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import print_rows
 
 if TYPE_CHECKING:
-    from workbench.analysis.diff import Diff
+    from workbench.analysis.compare.diff import Diff
 
 _TABLES = ("added", "removed", "moved", "words")
 
@@ -30,7 +30,7 @@ def diff(
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Show how two vocabularies differ."""
-    from workbench.analysis.diff import diff as diff_of
+    from workbench.analysis.compare.diff import diff as diff_of
 
     texts = reading.texts(corpus, column)
     first, second = open_tokenizer(old, options), open_tokenizer(new, options)

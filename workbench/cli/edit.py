@@ -66,9 +66,9 @@ def edit(
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
-    from workbench.analysis.edit_preview import preview
-    from workbench.catalog.editing import editable
+    from workbench.analysis.review.edit_preview import preview
     from workbench.cli.diff import print_diff
+    from workbench.editing.edit import editable
 
     if output is not None:
         _check_output(output, tokenizer, overwrite)
@@ -114,7 +114,7 @@ def _check_output(output: str, tokenizer: str, overwrite: bool) -> None:
 
 
 def _write(encoder: Encoder, output: str) -> None:
-    from workbench.analysis.edit_preview import id_map_file
+    from workbench.analysis.review.edit_preview import id_map_file
     from workbench.catalog.saving import save
 
     beside = f"{output}.id_map.npy"

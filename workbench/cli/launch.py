@@ -18,7 +18,7 @@ from workbench.cli.server_settings import ADDRESS, SETTINGS
 from workbench.cli.terminal import say
 from workbench.errors import SettingError
 
-_SCRIPT = Path(__file__).parents[1] / "ui" / "entry" / "streamlit_app.py"
+_SCRIPT = Path(__file__).parents[1] / "ui" / "server" / "entry" / "streamlit_app.py"
 _USUAL_PORTS = range(8501, 8601)
 _PORT_FAULTS = (errno.EADDRINUSE, errno.EACCES)
 # Each with the address by which this machine reaches it.

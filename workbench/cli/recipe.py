@@ -85,6 +85,6 @@ def groups_of(
         if exponent is not None:
             raise SettingError("--group-exponent weights groups. Give their column with --group.")
         return None
-    from workbench.analysis.group_labels import read_groups
+    from workbench.analysis.measuring.group_labels import read_groups
 
     return read_groups(corpora, column)

@@ -49,7 +49,7 @@ def review(
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Find a vocabulary's faults, and say whether it is fit to train with."""
-    from workbench.analysis.group_labels import read_groups
+    from workbench.analysis.measuring.group_labels import read_groups
     from workbench.analysis.review import reviewing
     from workbench.analysis.review.report import Header, report_html, report_json, review_command
     from workbench.analysis.review.thresholds import Thresholds

@@ -2,7 +2,7 @@
 
 ADDRESS = "127.0.0.1"
 
-# There is no server.allowedHosts, which covers one socket: ui/host_guard.py covers every route.
+# There is no server.allowedHosts, which covers one socket: our own guard covers every route.
 SETTINGS: dict[str, str | int] = {
     "server.address": ADDRESS,
     # In megabytes. The pages apply the limit of workbench/limits.py within it.

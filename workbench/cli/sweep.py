@@ -33,8 +33,8 @@ def sweep(
     reading: ReadingFlags = DETECTED,
 ) -> None:
     """Measure many vocabulary sizes, and recommend one."""
-    from workbench.analysis import sweep as sweeping
-    from workbench.analysis.size_advice import read_sizes
+    from workbench.analysis.sizing import sweep as sweeping
+    from workbench.analysis.sizing.advice import read_sizes
     from workbench.text.corpus import read_corpus
 
     sources = reading.sources(corpora, column, group)

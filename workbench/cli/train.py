@@ -50,8 +50,8 @@ def train(
 ) -> None:
     """Train a vocabulary and save it."""
     from workbench.catalog import saving, training
-    from workbench.text.balance import DEFAULT_GROUP_EXPONENT
     from workbench.text.corpus import read_corpus
+    from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT
 
     saving.check_destination(output)
     refuse_overwriting(output, corpora)

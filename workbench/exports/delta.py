@@ -11,7 +11,7 @@ from workbench.exports.draft import (
     check_one_line_each,
     layers_left_out,
 )
-from workbench.text.entry_lines import entry_lines
+from workbench.text.reading.entry_lines import entry_lines
 
 _FILE = "vocabulary.tsv"
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.exports.draft import Draft, Request, check_entries, steps_left_out
 from workbench.text.blocks import blocks_of
-from workbench.text.spreadsheet import csv_bytes, without_formulas
+from workbench.text.tables.spreadsheet import csv_bytes, without_formulas
 
 _FILE = "entries.csv"
 

@@ -16,9 +16,9 @@ from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, pro
 
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Unknown
-from workbench.subword.escapes import WORD_END, numeric_escape
+from workbench.subword.schemes.escapes import WORD_END, numeric_escape
+from workbench.subword.schemes.words import is_letter_or_number, letter_table
 from workbench.subword.tokenizer import Tokenizer
-from workbench.subword.words import is_letter_or_number, letter_table
 
 _LONGEST_WORD = 2**31 - 1
 # Noncharacters and private use: none is a letter, and no normal form changes one.

@@ -13,8 +13,8 @@ from workbench.exports.draft import (
 )
 from workbench.exports.settings import settings_of
 from workbench.subword import vocab_file
+from workbench.subword.schemes.words import word_spans
 from workbench.subword.tokenizer import Tokenizer
-from workbench.subword.words import word_spans
 
 _FILE = "vocabulary.subwords"
 

@@ -12,9 +12,9 @@ from workbench.errors import VocabularyError, notify
 from workbench.files import PathLike, write_file
 from workbench.origin import Origin
 from workbench.subword import vocab_file
-from workbench.subword.escapes import WORD_END, has_numeric_or_partial_escape, unescape
-from workbench.subword.matching import Matcher
-from workbench.subword.words import join_words, word_spans
+from workbench.subword.encoding.matching import Matcher
+from workbench.subword.schemes.escapes import WORD_END, has_numeric_or_partial_escape, unescape
+from workbench.subword.schemes.words import join_words, word_spans
 from workbench.text.blocks import blocks_of, checked_text
 from workbench.tokens import (
     Entry,
@@ -28,7 +28,7 @@ from workbench.tokens import (
 )
 
 if TYPE_CHECKING:
-    from workbench.subword.batch import BatchEncoder
+    from workbench.subword.encoding.batch import BatchEncoder
 
 # Up to this many characters, plain Python is done before the kernels have even loaded.
 _SHORT_TEXT = 50_000
@@ -224,6 +224,6 @@ class Tokenizer:
 
     @cached_property
     def _compiled(self) -> BatchEncoder:
-        from workbench.subword.batch import BatchEncoder
+        from workbench.subword.encoding.batch import BatchEncoder
 
         return BatchEncoder(self.matcher)

@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 
 from workbench.errors import VocabularyError, notify
-from workbench.subword.escapes import WORD_END, unescape
-from workbench.subword.words import is_letter_or_number
-from workbench.text.entry_lines import entry_lines
+from workbench.subword.schemes.escapes import WORD_END, unescape
+from workbench.subword.schemes.words import is_letter_or_number
+from workbench.text.reading.entry_lines import entry_lines
 
 _BLANKS = " \t\r"
 _BLANKS_AFTER_A_WORD = re.compile(r"_[ \t\r]+\Z")

@@ -26,9 +26,9 @@ def stop_compiling() -> None:
 def compile_kernels() -> None:
     from workbench.errors import collect_notices
     from workbench.origin import ignore_progress
-    from workbench.subword.builder import Builder
-    from workbench.subword.exact import ExactBuilder
-    from workbench.text.holdout import TrainingText
+    from workbench.subword.building.builder import Builder
+    from workbench.subword.building.exact import ExactBuilder
+    from workbench.text.training.training_text import TrainingText
 
     texts = ["every kernel runs on these words"]
     with collect_notices():

@@ -10,17 +10,23 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.errors import CorpusError, SettingError, notify
 from workbench.text.blocks import blocks_of
-from workbench.text.counts_table import counts_in
-from workbench.text.formats import PARQUET, TABLE_SUFFIXES, ZIP, format_of, warn_of_structure
-from workbench.text.gathering import files_of
-from workbench.text.lines import line_blocks
-from workbench.text.notices import FileNotices
 from workbench.text.options import FLAGS, Reading, ReadOptions, listed, option
-from workbench.text.plain import PlainText
-from workbench.text.source_code import warn_of_source_code
+from workbench.text.reading.formats import (
+    PARQUET,
+    TABLE_SUFFIXES,
+    ZIP,
+    format_of,
+    warn_of_structure,
+)
+from workbench.text.reading.gathering import files_of
+from workbench.text.reading.lines import line_blocks
+from workbench.text.reading.notices import FileNotices
+from workbench.text.reading.plain import PlainText
+from workbench.text.reading.source_code import warn_of_source_code
+from workbench.text.reading.word_counts import CountsFile
 from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, bare
-from workbench.text.tables import Table
-from workbench.text.word_counts import CountsFile
+from workbench.text.tables.counts_table import counts_in
+from workbench.text.tables.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd

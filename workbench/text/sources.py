@@ -16,9 +16,9 @@ from typing import BinaryIO, cast
 from workbench.errors import CorpusError, SettingError, StorageError
 from workbench.files import PathLike, clear_stale_partials, open_scratch
 from workbench.limits import current_limits, shown_bytes
-from workbench.text.notices import FileNotices
 from workbench.text.options import ReadOptions
-from workbench.text.packing import PACKED_SUFFIXES, is_packed, unpacked
+from workbench.text.reading.decompression import PACKED_SUFFIXES, is_packed, unpacked
+from workbench.text.reading.notices import FileNotices
 
 STANDARD_INPUT = "-"
 _SHORT_BYTES = 1 << 14

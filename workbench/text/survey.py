@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from workbench.text.balance import Repeats
 from workbench.text.corpus import Corpus
 from workbench.text.scripts import NOT_LETTERS, script_of_character
+from workbench.text.training.balance import Repeats
 
 PREVIEW_DOCUMENTS = 10
 PREVIEW_CHARACTERS = 500

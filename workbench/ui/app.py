@@ -5,12 +5,12 @@ from pathlib import Path
 import streamlit as st
 
 from workbench.subword.warmup import compile_in_background
-from workbench.ui.classroom import in_classroom, visitor_limits
-from workbench.ui.classroom.visit import welcome
-from workbench.ui.host_guard import stop_if_refused
-from workbench.ui.links import follow_link
-from workbench.ui.messages import reporting
-from workbench.ui.toolbar import toolbar
+from workbench.ui.server.classroom import in_classroom, visitor_limits
+from workbench.ui.server.classroom.visit import welcome
+from workbench.ui.server.host_guard import stop_if_refused
+from workbench.ui.session.links import follow_link
+from workbench.ui.widgets.messages import reporting
+from workbench.ui.widgets.toolbar import toolbar
 
 _FOLDER = Path(__file__).parent
 # Each page's file in pages/, which is also its path, with its title and icon. The first is `/`.

@@ -7,7 +7,7 @@ import workbench as wb
 from tests.material import BAKERS, ROOT, hub_tokenizer, outside_file
 from workbench.analysis.review.checks import CHECKS
 from workbench.analysis.review.evidence import examples_of
-from workbench.text.holdout import held_out
+from workbench.text.training.holdout import held_out
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 

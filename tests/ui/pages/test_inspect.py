@@ -12,8 +12,8 @@ from tests.material import FIXTURES, ROOT, hub_tokenizer
 from workbench.adapters.hub import POPULAR
 from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
-from workbench.ui.examples import EXAMPLES
-from workbench.ui.live.draft import Draft
+from workbench.ui.session.edited_text import Draft
+from workbench.ui.session.examples import EXAMPLES
 
 ENCODER = sample_vocabulary(SAMPLE_VOCABULARIES[0])
 

@@ -11,8 +11,8 @@ from streamlit.testing.v1 import AppTest
 import workbench as wb
 from tests.material import ROOT
 from workbench.text.samples import SAMPLES
-from workbench.ui.lesson import vocabularies
-from workbench.ui.lesson.vocabularies import english, english_by, parallel_sentences
+from workbench.ui.learn import vocabularies
+from workbench.ui.learn.vocabularies import english, english_by, parallel_sentences
 
 PAGE = str(ROOT / "workbench" / "ui" / "pages" / "learn.py")
 # Each step's name in a link, in order, and where it keeps a text.

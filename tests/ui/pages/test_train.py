@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 import workbench as wb
 from tests.material import ROOT
 from workbench.text.samples import SAMPLES
-from workbench.ui.examples import EXAMPLES
+from workbench.ui.session.examples import EXAMPLES
 
 
 def open_train(page, server):

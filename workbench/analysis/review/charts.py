@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.documents import Counts
+from workbench.analysis.measuring.documents import Counts
 from workbench.analysis.review.findings import Review
 from workbench.drawing.colours import BLUE, GREY, ORANGE
 

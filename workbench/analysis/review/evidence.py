@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from workbench.analysis.documents import Counts, Documents, documents_of
-from workbench.analysis.measurement import Measurement, measure
+from workbench.analysis.measuring.documents import Counts, Documents, documents_of
+from workbench.analysis.measuring.measurement import Measurement, measure
 from workbench.analysis.review.findings import Example
 from workbench.errors import whole_number
 from workbench.tokens import Encoder, checked_ids

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import ENVIRONMENT, tally
-from workbench.analysis.source_flags import shell_command, source_words
+from workbench.shell_commands import shell_command, source_words
 from workbench.text.sources import Source
 from workbench.tokens import Encoder
 

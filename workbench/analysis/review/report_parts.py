@@ -6,7 +6,7 @@ from pathlib import Path
 import regex
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from workbench.analysis.metric_labels import LABELS
+from workbench.analysis.measuring.metric_labels import LABELS
 from workbench.analysis.review.findings import SEVERITIES, Review
 from workbench.wording import exact_share
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from workbench.analysis.documents import Documents, documents_of
-from workbench.analysis.measurement import measure
-from workbench.analysis.metrics import metrics_of
+from workbench.analysis.measuring.documents import Documents, documents_of
+from workbench.analysis.measuring.measurement import measure
+from workbench.analysis.measuring.metrics import metrics_of
+from workbench.analysis.measuring.unseen import Selection, select
 from workbench.analysis.review.checks import CHECKS
 from workbench.analysis.review.findings import SEVERITIES, Finding, Review
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.analysis.review.thresholds import Thresholds
-from workbench.analysis.unseen import Selection, select
 from workbench.catalog.loading import as_encoder
 from workbench.errors import SettingError, VocabularyError
 from workbench.origin import Progress, ignore_progress

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.documents import Counts, Flags
-from workbench.analysis.measurement import Measurement
+from workbench.analysis.measuring.documents import Counts, Flags
+from workbench.analysis.measuring.measurement import Measurement
 from workbench.analysis.review.evidence import examples_among
 from workbench.analysis.review.findings import Example
 from workbench.analysis.review.thresholds import Thresholds

@@ -5,15 +5,15 @@ import streamlit as st
 from workbench.batches.dataset import TableSettings
 from workbench.batches.planner import plan
 from workbench.batches.settings import BatchSettings
-from workbench.ui import messages
-from workbench.ui.batching import panels
-from workbench.ui.batching.batch_form import batch_form
-from workbench.ui.batching.batch_view import batch_view
-from workbench.ui.batching.cache import CachedPipeline, dataset_of
-from workbench.ui.batching.export import export_panel
-from workbench.ui.batching.table_form import naming_controls, table_form
-from workbench.ui.corpus_picker import current_corpus
-from workbench.ui.picker import tokenizer_picker
+from workbench.ui.batches import panels
+from workbench.ui.batches.batch_form import batch_form
+from workbench.ui.batches.batch_view import batch_view
+from workbench.ui.batches.cache import CachedPipeline, dataset_of
+from workbench.ui.batches.export import export_panel
+from workbench.ui.batches.table_form import naming_controls, table_form
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpus_picker import current_corpus
+from workbench.ui.widgets.picker import tokenizer_picker
 
 st.title("Batches", anchor=False)
 st.caption("Turn a table into padded arrays for a model, and see first what is lost on the way.")

@@ -3,17 +3,17 @@
 import streamlit as st
 
 from workbench.tokens import Encoder
-from workbench.ui import state
-from workbench.ui.aligned_view import aligned_view
-from workbench.ui.classroom import visitor_limits
-from workbench.ui.classroom.rules import check_typed
-from workbench.ui.corpora.first_part import shown_first_part
-from workbench.ui.corpus_picker import corpus_picker
-from workbench.ui.examples import EXAMPLES
-from workbench.ui.lineup.choice import choose_tokenizers
-from workbench.ui.lineup.matched import matched_set_form, offer_matched_set
-from workbench.ui.live.editor import live_editor
-from workbench.ui.messages import reporting
+from workbench.ui.compare.choice import choose_tokenizers
+from workbench.ui.compare.matched import matched_set_form, offer_matched_set
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.server.classroom.rules import check_typed
+from workbench.ui.session import state
+from workbench.ui.session.examples import EXAMPLES
+from workbench.ui.widgets.aligned_view import aligned_view
+from workbench.ui.widgets.corpora.first_part import shown_first_part
+from workbench.ui.widgets.corpus_picker import corpus_picker
+from workbench.ui.widgets.live.editor import live_editor
+from workbench.ui.widgets.messages import reporting
 
 
 def use_example() -> None:
@@ -70,6 +70,6 @@ with workspace:
 if corpus and len(chosen) > 1:
     st.subheader("On the whole corpus", anchor=False)
     # Imported late, so that the aligned view does not wait for pandas and Altair.
-    from workbench.ui.comparison.corpus import corpus_comparison
+    from workbench.ui.compare.corpus import corpus_comparison
 
     corpus_comparison(chosen, corpus, open_text=open_text)

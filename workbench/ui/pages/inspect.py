@@ -9,22 +9,22 @@ import streamlit as st
 
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import innermost
-from workbench.analysis.source_flags import shell_command
+from workbench.shell_commands import shell_command
 from workbench.tokens import Encoder, Piece, parse_ids
-from workbench.ui import state
-from workbench.ui.classroom import visitor_limits
-from workbench.ui.classroom.rules import check_typed
-from workbench.ui.command_tokens import command_tokens
-from workbench.ui.examples import EXAMPLES
-from workbench.ui.inspection import Inspection
-from workbench.ui.live.editor import live_editor
-from workbench.ui.live.markup import live_markup
-from workbench.ui.live.shortcut import Shortcut
-from workbench.ui.messages import reporting
-from workbench.ui.picker import choose_among_all, open_chosen
-from workbench.ui.provenance import summary
-from workbench.ui.token_view.saving import svg_button
-from workbench.ui.token_view.view import chosen_page, mount_view
+from workbench.ui.inspect.command_tokens import command_tokens
+from workbench.ui.inspect.inspection import Inspection
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.server.classroom.rules import check_typed
+from workbench.ui.session import state
+from workbench.ui.session.examples import EXAMPLES
+from workbench.ui.widgets.live.editor import live_editor
+from workbench.ui.widgets.live.markup import live_markup
+from workbench.ui.widgets.live.shortcut import Shortcut
+from workbench.ui.widgets.messages import reporting
+from workbench.ui.widgets.picker import choose_among_all, open_chosen
+from workbench.ui.widgets.provenance import summary
+from workbench.ui.widgets.token_view.saving import svg_button
+from workbench.ui.widgets.token_view.view import chosen_page, mount_view
 
 LONGEST_IN_A_COMMAND = 500
 

@@ -1,6 +1,6 @@
 """Learn: teach me how it works."""
 
-from workbench.ui.lesson import (
+from workbench.ui.learn import (
     blind_spots,
     escapes,
     growth,
@@ -11,7 +11,7 @@ from workbench.ui.lesson import (
     round_trip,
     three_ways,
 )
-from workbench.ui.lesson.frame import teach
+from workbench.ui.learn.frame import teach
 
 MODULES = (three_ways, round_trip, escapes, growth, merges, guess, languages, blind_spots, padding)
 

@@ -8,16 +8,17 @@ from pathlib import Path
 import streamlit as st
 
 from workbench.adapters.openai import NAMES as ENCODINGS
-from workbench.analysis.cache import KEPT_SECONDS
+from workbench.analysis.measuring.cache import KEPT_SECONDS
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.errors import WorkbenchError
 from workbench.tokens import fingerprint_of
-from workbench.ui import messages, state
-from workbench.ui.classroom.rules import as_host
-from workbench.ui.classroom.shelves import VisitorLibrary
-from workbench.ui.importing.form import import_form
-from workbench.ui.library_actions import IMPORT_KEY, delete_dialog, export_dialog, rename_dialog
-from workbench.ui.provenance import summary
+from workbench.ui.library.actions import IMPORT_KEY, delete_dialog, export_dialog, rename_dialog
+from workbench.ui.server.classroom.rules import as_host
+from workbench.ui.server.classroom.visitor_libraries import VisitorLibrary
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.importing.form import import_form
+from workbench.ui.widgets.provenance import summary
 
 
 @st.cache_data(max_entries=1000, ttl=KEPT_SECONDS, show_spinner=False)
@@ -66,7 +67,7 @@ def _card(
         export_dialog(offered)
     if opens and row.button("Diff", key=f"diff_{key}"):
         # Imported late, so that the page does not wait for pandas.
-        from workbench.ui.repair.diff_view import diff_dialog
+        from workbench.ui.widgets.diff_view import diff_dialog
 
         diff_dialog(offered, parent)
     if editable and row.button("Rename", key=f"rename_{key}"):

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from workbench.ui.corpora.first_part import shown_first_part
-from workbench.ui.corpus_picker import corpus_picker
-from workbench.ui.picker import tokenizer_picker
+from workbench.ui.widgets.corpora.first_part import shown_first_part
+from workbench.ui.widgets.corpus_picker import corpus_picker
+from workbench.ui.widgets.picker import tokenizer_picker
 
 st.title("Review", anchor=False)
 st.caption("Is this vocabulary fit to train a model with? Choose text like the model's own.")
@@ -15,6 +15,6 @@ with corpus_side:
     corpus = shown_first_part(corpus_picker())
 if encoder is not None:
     # Imported late, so that the pickers do not wait for Altair.
-    from workbench.ui.reviewing.panels import review_panels
+    from workbench.ui.review.panels import review_panels
 
     review_panels(encoder, corpus, vocabulary_side)

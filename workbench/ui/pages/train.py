@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from workbench.ui import messages, state
-from workbench.ui.adviser.panel import size_adviser
-from workbench.ui.corpus_picker import corpus_picker
-from workbench.ui.picker import tokenizer_picker
-from workbench.ui.training.command import train_command
-from workbench.ui.training.result import training_result
-from workbench.ui.training.running import train_button
-from workbench.ui.training.settings import training_settings
-from workbench.ui.training.size_slider import size_slider
+from workbench.ui.session import state
+from workbench.ui.session.running import train_button
+from workbench.ui.train.adviser.panel import size_adviser
+from workbench.ui.train.command import train_command
+from workbench.ui.train.result import training_result
+from workbench.ui.train.settings import training_settings
+from workbench.ui.train.size_slider import size_slider
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpus_picker import corpus_picker
+from workbench.ui.widgets.picker import tokenizer_picker
 
 st.title("Train", anchor=False)
 st.caption("Learn a vocabulary from a corpus, see how it splits text, and export it.")

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.analysis.documents import Flags
-from workbench.analysis.measurement import sums
-from workbench.analysis.metrics import shares
-from workbench.analysis.parallel import align
+from workbench.analysis.measuring.documents import Flags
+from workbench.analysis.measuring.measurement import sums
+from workbench.analysis.measuring.metrics import shares
+from workbench.analysis.measuring.parallel import align
 from workbench.analysis.review.evidence import MOST_EXAMPLES, examples_at, excerpt
 from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.subject import Subject

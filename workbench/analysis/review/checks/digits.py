@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from workbench.analysis.metrics import share
+from workbench.analysis.measuring.metrics import share
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.errors import VocabularyError

@@ -8,7 +8,7 @@ from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.analysis.review.wording import quoted, some
 from workbench.errors import VocabularyError
-from workbench.subword.escapes import ESCAPE_CHARACTERS
+from workbench.subword.schemes.escapes import ESCAPE_CHARACTERS
 from workbench.wording import counted
 
 # A private-use character, which no vocabulary should have learnt.

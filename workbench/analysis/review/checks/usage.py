@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analysis.documents import Flags
+from workbench.analysis.measuring.documents import Flags
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.analysis.review.wording import percentage

@@ -1,0 +1,159 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS, hub_tokenizer, outside_file
+from workbench.analysis.compare.comparison import comparison_of
+from workbench.analysis.compare.differences import Pair, boundary_agreement, vocabulary_overlap
+from workbench.analysis.measuring.cache import Cache
+from workbench.analysis.measuring.groups import group_costs
+from workbench.analysis.measuring.measurement import MEASUREMENTS
+from workbench.catalog.samples import sample_vocabulary
+from workbench.errors import collect_notices
+from workbench.text.samples import SAMPLES
+from workbench.text.training.holdout import held_out
+
+ENGLISH, MANY = map(sample_vocabulary, ["Sample: English", "Sample: 12 languages"])
+BOTH = {"english": ENGLISH, "many": MANY}
+PROSE, TICKETS = (list(SAMPLES[key].corpus()) for key in ("english", "support_tickets"))
+
+
+def spelling(*entries):
+    return wb.Tokenizer(["<pad>_", "<EOS>_", *entries, *"abcd_"])
+
+
+def test_a_fifth_tokenizer_is_the_only_one_measured_again(monkeypatch):
+    MEASUREMENTS.clear()
+    encoders = {str(size): spelling("a" * size) for size in range(2, 7)}
+    split, calls = wb.Tokenizer.split_batch, []
+    monkeypatch.setattr(wb.Tokenizer, "split_batch", lambda e, t: calls.append(e) or split(e, t))
+    wb.compare(dict(list(encoders.items())[:4]), ["aaaaaa"])
+    assert list(wb.compare(encoders, iter(["aaaaaa"])).tokens) == [4, 3, 4, 3, 2]
+    assert calls == list(encoders.values())
+
+
+def test_the_cache_is_bounded_and_makes_a_value_once():
+    cache, made = Cache(2, lambda value: 1, fewest=1), []
+
+    def get(key):
+        return cache.get(key, lambda: made.append(key) or key)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(get, "a" * 20)) == {"a"}
+    assert list(map(get, "bacab")) == list("bacab")
+    assert made == list("abcb")
+
+
+def test_all_are_measured_on_the_held_out_share():
+    held = np.array(PROSE)[held_out(PROSE, 0.05, 0)].tolist()
+    with pytest.warns(wb.WorkbenchWarning, match=f"{len(held)} of {len(PROSE)} documents"):
+        found = wb.compare(BOTH, PROSE)
+    assert list(found.tokens) == [len(e.encode_batch(held).ids) for e in BOTH.values()]
+    with pytest.warns(wb.WorkbenchWarning, match="training text for 'english'"):
+        assert wb.compare(BOTH, PROSE, whole_corpus=True).tokens.min() > 5 * found.tokens.max()
+
+
+def test_a_tokenizer_that_saw_the_text_or_loses_it_is_never_best():
+    with collect_notices():
+        seen, words = wb.train(TICKETS, 3000), wb.train(BAKERS, 10, "word")
+    comparison = comparison_of({"seen": seen, "words": words, **BOTH}, TICKETS)
+    assert set(comparison.metrics.tokens.nsmallest(2).index) == {"seen", "words"}
+    assert comparison.verdict.startswith("'english' needs")
+    assert "more than noise" in comparison.verdict
+    assert "losing text: 'words'" in comparison.verdict
+    assert "trained on it: 'seen'" in comparison.verdict
+
+
+def test_a_small_lead_is_called_noise():
+    texts = ["ab"] * 11 + ["cd"] * 10
+    comparison = comparison_of({"ab": spelling("ab"), "cd": spelling("cd")}, texts)
+    assert "within the noise" in comparison.verdict
+
+
+@pytest.mark.parametrize(
+    ("tokenizers", "texts", "message"),
+    [
+        (BOTH, [], "empty"),
+        ([ENGLISH], ["a"], "by name"),
+        ({"a": "gpt2"}, ["a"], "not a tokenizer"),
+        ({"tiny": spelling()}, ["z"], "'tiny' cannot encode"),
+    ],
+)
+def test_refusals(tokenizers, texts, message):
+    with pytest.raises(wb.WorkbenchError, match=message):
+        wb.compare(tokenizers, texts)
+
+
+def test_a_transformers_tokenizer_is_accepted():
+    name = "distilbert/distilbert-base-uncased"
+    ours = hub_tokenizer(name)
+    from transformers import AutoTokenizer
+
+    from workbench.adapters.hub import snapshot
+
+    theirs = AutoTokenizer.from_pretrained(snapshot(name, None))
+    found = wb.compare({"ours": ours, "theirs": theirs}, TICKETS)
+    assert found.loc["ours"].equals(found.loc["theirs"])
+
+
+def test_gpt2_and_roberta_agree_and_spellings_meet():
+    names = ["openai-community/gpt2", "FacebookAI/roberta-base"]
+    encoders = {name: hub_tokenizer(name) for name in names}
+    assert boundary_agreement(comparison_of(encoders, TICKETS))[0].iloc[0, 1] == 1
+    ours = wb.Tokenizer(["<pad>_", "<EOS>_", "the_", "zqzq_"])
+    assert vocabulary_overlap({"ours": ours, **encoders}).iloc[0].tolist() == [1, 0.5, 0.5]
+
+
+def test_the_documents_and_words_that_differ_most():
+    texts = ["d", "abc d", "", "abc abc", "cd"]
+    encoders = {"whole": spelling("abc_"), "parts": spelling("ab")}
+    pair = Pair(*comparison_of(encoders, texts).measurements.values())
+    assert pair.agreement == pytest.approx(2 * 7 / (7 + 10))
+    assert pair.documents(9).to_numpy().tolist() == [["abc abc", 2, 6, 2 / 3], ["abc d", 3, 5, 0.8]]
+    assert pair.words(9).to_numpy().tolist() == [["abc", 3, 3, 9, "abc", "ab·c"]]
+
+
+def test_cuts_are_compared_only_where_steps_leave_the_text_alike():
+    encoders = {"plain": ENGLISH, "stepped": wb.with_steps(MANY, ["nfkc"])}
+    mixed, alike = comparison_of(encoders, ["ﬁne ﬁsh", *BAKERS]), comparison_of(BOTH, BAKERS)
+    matrix, notes = boundary_agreement(mixed)
+    assert matrix.iloc[0, 1] == boundary_agreement(alike)[0].iloc[0, 1] < 1
+    assert "in 1 of 4 documents" in notes[0]
+    ours, expected = (Pair(*each.measurements.values()).words(9) for each in (mixed, alike))
+    assert ours.equals(expected)
+    assert boundary_agreement(comparison_of(encoders, ["ﬁ"]))[0].iloc[0, 1] is pd.NA
+
+
+def costs_of(table, column, encoders=BOTH, reference=None):
+    return group_costs(comparison_of(encoders, table["text"]), table, column, reference)
+
+
+def test_parity_and_gini_use_only_the_lines_that_every_group_has():
+    rows = [(g, str(n), t) for n in range(4) for g, t in [("x", "aaaaa"), ("en", "a")]]
+    table = pd.DataFrame([*rows, ("x", "9", "abcd")], columns=["lang", "line", "text"])
+    costs = costs_of(table, "lang", {"it": spelling()})
+    assert (costs.reference, costs.table.parity.tolist()) == ("en", [3, 1])
+    assert costs.gini == {"it": 0.25}
+    assert costs_of(table, "lang", {"it": spelling()}, "x").table.parity.tolist() == [1, 1 / 3]
+
+
+def test_parallel_text_is_told_by_a_key_or_by_lengths_and_not_by_equal_sizes():
+    table = wb.read_table(SAMPLES["parallel"].source())
+    keyed = costs_of(table, "language")
+    assert "'sentence'" in keyed.notes[0]
+    assert "training text for 'many'" in keyed.notes[1]
+    for second, parallel in [(TICKETS[:30], True), (TICKETS[30:60], False)]:
+        keyless = pd.DataFrame({"lang": ["en"] * 30 + ["es"] * 30, "text": TICKETS[:30] + second})
+        assert ("lengths rise" in costs_of(keyless, "lang").notes[0]) == parallel
+    shuffled = table.assign(text=table["text"].sample(frac=1, random_state=0).to_numpy())
+    assert costs_of(shuffled, "language").gini is None
+
+
+def test_the_declaration_of_human_rights_is_parallel():
+    costs = costs_of(wb.read_table(outside_file("corpora/udhr_parallel.csv")), "lang")
+    assert "30 values of the column 'article'" in costs.notes[0]
+    assert costs.reference == "eng"
+    assert costs.gini["many"] > 0

@@ -1,0 +1,39 @@
+from itertools import compress
+
+import pytest
+
+import workbench as wb
+from tests.material import ROOT
+from workbench.analysis.review.edit_preview import preview
+from workbench.text.training.holdout import held_out
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+TEXTS = list(wb.read_corpus(ROOT / "sample_corpora" / "english.txt"))[:100]
+# A word that only the held-out tenth has, and has often enough to be learnt first.
+CANDIDATES = [f"{'zyzzyva ' * 50}{n}" for n in range(100)]
+CORPUS = [*TEXTS, *compress(CANDIDATES, held_out(CANDIDATES, 0.1, 0))]
+UNSEEN = list(compress(CORPUS, held_out(CORPUS, 0.1, 0)))
+
+
+def test_an_edit_never_learns_from_the_share_that_training_held_out():
+    old = wb.train(CORPUS, 300, hold_out=0.1)
+    result = preview(old, {"extend_by": 20}, CORPUS)
+    assert "zyzzyva_" not in result.encoder.token_strings
+    assert result.metrics["tokens"].tolist() == [
+        len(each.encode_batch(UNSEEN).ids) for each in (old, result.encoder)
+    ]
+
+
+def test_a_new_corpus_is_learnt_whole_but_judged_by_a_trial():
+    old = wb.train(TEXTS[:50], 300)
+    result = preview(old, {"extend_by": 20}, CORPUS)
+    assert "zyzzyva_" in result.encoder.token_strings
+    assert result.metrics["tokens"]["after"] > 2 * len(result.encoder.encode_batch(UNSEEN).ids)
+    assert "training text" in preview(old, {"shrink_to": 250}, TEXTS[:50]).measured_on
+    assert preview(old, {"add_words": ["ox"]}, [""]).metrics.empty
+
+
+def test_extending_does_not_bring_back_what_was_removed():
+    old = wb.train(TEXTS, 300)
+    result = preview(old, {"remove": [old.token_strings.index("the_")], "extend_by": 20}, TEXTS)
+    assert (result.diff.removed["token"].tolist(), len(result.diff.added)) == (["the_"], 20)

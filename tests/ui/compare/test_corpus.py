@@ -1,0 +1,34 @@
+import shlex
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from workbench.cli import main
+
+
+def panels(sample):
+    import workbench as wb
+    from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+    from workbench.text.samples import SAMPLES
+    from workbench.ui.compare.corpus import corpus_comparison
+    from workbench.ui.widgets.corpus_picker import ChosenCorpus
+
+    chosen = SAMPLES[sample]
+    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES}
+    encoders["<b>tiny"] = wb.Tokenizer(["<pad>_", "<EOS>_", "a"])
+    corpus = ChosenCorpus(chosen.title, chosen.corpus(), (chosen.source(),), chosen.column)
+    corpus_comparison(encoders, corpus, open_text=print)
+
+
+@pytest.mark.parametrize("sample", ["parallel", "support_tickets", "awkward"])
+def test_one_failure_leaves_the_others_and_the_command_gives_the_same(sample, capsys):
+    app = AppTest.from_function(panels, args=(sample,), default_timeout=60).run()
+    assert not app.exception
+    (error,) = [each.proto.body for each in app.get("html") if "wb-error" in each.proto.body]
+    assert "&lt;b&gt;tiny" in error
+    metrics = app.dataframe[0].value
+    assert list(metrics.tokenizer) == ["Sample: English", "Sample: 12 languages"]
+    assert any("gini" in table.value for table in app.dataframe) == (sample == "parallel")
+    with pytest.raises(SystemExit, match="0"):
+        main(shlex.split(app.code[0].value)[1:])
+    assert capsys.readouterr().out.splitlines()[1].split()[1:] == [f"{n:,}" for n in metrics.tokens]

@@ -1,0 +1,76 @@
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS
+from workbench.subword.building.trace import Trace
+from workbench.ui.learn.growth_passes import learned, pass_moments
+from workbench.ui.learn.growth_search import HIGHEST_THRESHOLD, search_moments
+from workbench.ui.learn.player import Box, packed, visible
+from workbench.ui.learn.tiny_corpus import EXAMPLE, MOST_CHARACTERS, bounded
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+AWKWARD = ["<b>a_b</b> <EOS> a\\b 🦉🦉 <pad>", "山山 山山\tnaïve naïve <EOS>"]
+
+
+def boxes(box, look):
+    if look in box.look.split():
+        yield box
+    for child in box.content if isinstance(box.content, tuple) else ():
+        yield from boxes(child, look)
+
+
+def shelved(moment, look="kept"):
+    return {box.content for box in boxes(moment.picture, look)}
+
+
+@pytest.mark.parametrize("corpus", [BAKERS, AWKWARD])
+@pytest.mark.parametrize("threshold", [1, 2, 4, 16])
+def test_the_film_ends_in_the_builders_vocabulary(corpus, threshold):
+    moments = list(pass_moments(Trace(corpus).passes(threshold), threshold))
+    built = wb.Builder(1, threshold, threshold).from_corpus(corpus)
+    assert shelved(moments[-1]) == set(map(visible, learned(built.token_strings)))
+    assert list(dict.fromkeys(m.chapter for m in moments)) == [f"Pass {n}" for n in (1, 2, 3, 4)]
+
+
+def test_a_prefix_loses_its_count_as_each_longer_entry_is_accepted():
+    moments = [m for m in pass_moments(Trace(BAKERS).passes(3), 3) if m.chapter == "Pass 1"]
+    rows = [row for m in moments for row in boxes(m.picture, "row") if row.key == "ake"]
+    assert list(dict.fromkeys(row.content[1].content.strip() for row in rows)) == [
+        *("10", "7", "3", "3 ✓")
+    ]
+    assert [box.content for row in rows for box in boxes(row, "taken")] == ["−3", "−4"]
+    told = ["".join(m.narration) for m in moments]
+    assert "aker occurs 4 times: accepted. It takes 4 from its prefix ake." in told
+    assert any(line.startswith("ma occurs 4 times, but longer entries took 3") for line in told)
+
+
+@pytest.mark.parametrize("wanted", [1, 6, 7, 60])
+def test_the_search_shows_the_builders_trials_and_choice(wanted):
+    floor = wb.Builder(1, 99, 99).from_corpus(BAKERS).vocab_size
+    built = wb.Builder(floor + wanted, 1, HIGHEST_THRESHOLD).from_corpus(BAKERS)
+    _, *trials, end = search_moments(Trace(BAKERS), wanted)
+    for moment, trial in zip(trials, built.origin.trials, strict=True):
+        assert f"threshold {trial.threshold} learns {trial.size - floor}." in moment.narration[0]
+    assert shelved(end) == set(map(visible, learned(built.token_strings)))
+
+
+def test_packing_loses_nothing():
+    moments = list(pass_moments(Trace(BAKERS).passes(3), 3))
+    film = packed(moments)
+
+    def unpacked(number):
+        look, content, key, style = film["boxes"][number]
+        content = content if isinstance(content, str) else tuple(map(unpacked, content))
+        return Box(look, content, key, style)
+
+    assert [(*told, unpacked(number)) for *told, number in film["moments"]] == moments
+
+
+def test_a_corpus_is_bounded_with_a_notice():
+    assert bounded("a b\n\n c") == (("a b", " c"), "")
+    for text in ("", "word word", "x" * 300 + " y"):
+        assert bounded(text)[0] == EXAMPLE
+        assert "example" in bounded(text)[1]
+    lines, notice = bounded("ab cd " * 100)
+    assert len(lines[0]) == MOST_CHARACTERS
+    assert str(MOST_CHARACTERS) in notice

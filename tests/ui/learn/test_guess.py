@@ -1,0 +1,39 @@
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS
+from workbench.ui.learn.guess import WORDS, score, verdicts_on, word_to_guess
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return wb.Builder(1, 3, 3).from_corpus(BAKERS)
+
+
+@pytest.mark.parametrize(
+    ("text", "guess", "said"),
+    [
+        ("bakers", [4, 5], "You found 2 of 2 cuts (✓). Exactly right."),
+        (
+            "bakers",
+            [2, 5],
+            "You found 1 of 2 cuts (✓), missed 1 (!), put 1 where there is none (✕).",
+        ),
+        ("the", [], "The word is one piece, so you are right."),
+        ("the", [3], "The word is one piece, so there is no cut (✕)."),
+    ],
+)
+def test_a_guess_is_scored_against_the_real_cuts(tokenizer, text, guess, said):
+    word, notice = word_to_guess(tokenizer, text)
+    assert (score(verdicts_on(word, guess)), notice) == (said, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"), [(" bake cakes", "bake"), ("x" * 99, WORDS[0]), ("🦉" * 9, WORDS[0])]
+)
+def test_what_is_not_one_short_word_gets_a_notice(tokenizer, text, shown):
+    word, notice = word_to_guess(tokenizer, text)
+    assert word.word == shown
+    assert notice

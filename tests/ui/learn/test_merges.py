@@ -1,0 +1,38 @@
+import pytest
+
+import workbench as wb
+from tests.material import BAKERS
+from workbench.ui.learn.merge_history import bpe_history, fitting_threshold, subword_history
+from workbench.ui.learn.merges import merge_moments
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+CORPORA = [tuple(BAKERS), ("aaaa a_b  🦉🦉", "山山 naïve\tnaïve a\\b")]
+
+
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_each_moment_is_what_bpe_gives_at_that_size(corpus):
+    merges, history = bpe_history(corpus)
+    for merge, before in zip(merges, history, strict=False):
+        assert before.pairs()[merge] == max(before.pairs().values())
+    for number in (0, 1, 6, len(merges)):
+        trained = wb.train(corpus, 258 + number, "bpe")
+        assert list(history[number].entries) == trained.token_strings[258:]
+        shown = [piece for word in history[number].words.elements() for piece in word]
+        assert sorted(shown) == sorted(p.token for line in corpus for p in trained.split(line))
+
+
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_ours_is_the_builders_and_never_has_more_entries(corpus):
+    ours = subword_history(corpus)
+    for threshold, cutting in ours.items():
+        built = wb.Builder(1, threshold, threshold).from_corpus(corpus)
+        assert cutting.tokens == sum(len(built.encode(line)) for line in corpus)
+    sizes = {len(cutting.entries) for cutting in ours.values()}
+    for most in range(20):
+        assert len(ours[fitting_threshold(ours, most)].entries) == max(sizes & {*range(most + 1)})
+
+
+def test_a_typed_special_token_is_merged_like_any_text():
+    moments = list(merge_moments(("<EOS> <EOS><EOS> a",)))
+    assert "EOS" in [moment.narration[-2] for moment in moments[1:]]
+    assert not any("saves 0" in moment.narration[-1] for moment in moments)

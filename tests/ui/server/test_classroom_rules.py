@@ -1,0 +1,259 @@
+"""Who counts as a visitor, and what a visitor may do."""
+
+import json
+import os
+import re
+import threading
+import time
+import zipfile
+from io import BytesIO
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1.util import patch_config_options
+
+import workbench as wb
+from tests.material import ROOT
+from workbench import hosting
+from workbench.analysis.measuring import cache
+from workbench.catalog.confinement import confining
+from workbench.catalog.loading import load_bytes
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.cli import main
+from workbench.errors import collect_notices
+from workbench.limits import current_limits
+from workbench.ui.server.classroom import in_classroom, visitor_limits
+from workbench.ui.server.classroom import tabs as seats
+from workbench.ui.server.classroom import training_queue as waiting
+from workbench.ui.server.classroom import visitor_libraries as shelves
+from workbench.ui.server.classroom.detection import is_direct
+from workbench.ui.server.classroom.paths import without_server_paths
+from workbench.ui.server.classroom.rules import LIMITS, as_host
+from workbench.ui.session import job
+from workbench.ui.widgets.importing.requests import named_request
+
+VOCABULARY = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+
+
+@pytest.fixture
+def classroom(monkeypatch):
+    monkeypatch.setenv(hosting.CLASSROOM_VARIABLE, "1")
+
+
+@pytest.mark.parametrize("address", [None, "", "0.0.0.0", "::", "192.0.2.1", "school.invalid"])
+def test_any_address_but_loopback_is_a_classroom(address):
+    with patch_config_options({"server.address": address}):
+        assert in_classroom()
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2", "::1", "localhost"])
+def test_loopback_is_a_classroom_only_on_request(address, monkeypatch):
+    with patch_config_options({"server.address": address}):
+        assert not in_classroom()
+        monkeypatch.setenv(hosting.CLASSROOM_VARIABLE, "1")
+        assert in_classroom()
+
+
+def test_only_a_local_browser_is_direct():
+    for host in ("localhost:8501", "127.0.0.2", "[::1]:80"):
+        assert is_direct({"Host": host, "Origin": f"http://{host}"})
+    for name in ("Forwarded", "X-Forwarded-For", "x-forwarded-host", "Via", "CF-Connecting-IP"):
+        assert not is_direct({"Host": "localhost", name: ""})
+    for host in ("school.invalid", "localhost.invalid", "127.0.0.1.invalid", "[", ""):
+        assert not is_direct({"Host": host})
+        assert not is_direct({"Host": "localhost", "Origin": f"http://{host}"})
+    assert not is_direct({})
+
+
+def test_shelves_are_private_and_the_hosts_library_is_read_only():
+    wb.Library().add("lesson", VOCABULARY)
+    room = shelves.Shelves()
+    mine, theirs = room.library("a"), room.library("b")
+    assert mine.keep("lesson", VOCABULARY) == "lesson (2)"
+    mine.rename("lesson (2)", "secret")
+    assert room.library("a").names() == ["lesson", "secret"]
+    assert theirs.names() == wb.Library().names() == ["lesson"]
+    assert theirs.open("lesson").fingerprint == VOCABULARY.fingerprint
+    for change in (lambda: mine.delete("lesson"), lambda: mine.rename("lesson", "x")):
+        with pytest.raises(wb.WorkbenchError, match="read-only"):
+            change()
+    wb.Library().add("secret", VOCABULARY)
+    assert (mine.is_own("secret"), mine.is_own("secret (host)")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("limit", "visitor"),
+    [
+        ("MOST_VOCABULARIES", "a"),
+        ("MOST_BYTES", "a"),
+        ("MOST_SHELVES", "b"),
+        ("MOST_BYTES_IN_ALL", "b"),
+    ],
+)
+def test_shelves_are_bounded(limit, visitor, monkeypatch):
+    room = shelves.Shelves()
+    room.library("a").keep("first", VOCABULARY)
+    monkeypatch.setattr(shelves, limit, 1)
+    with pytest.raises(wb.WorkbenchError, match=r"may keep|no room"):
+        room.library(visitor).keep("second", VOCABULARY)
+    assert room.library("a").names() == ["first"]
+
+
+def test_only_idle_shelves_expire():
+    room = shelves.Shelves()
+    idle, active = room.library("a"), room.library("b")
+    for library in (idle, active):
+        library.keep("mine", VOCABULARY)
+        os.utime(library.folder, (0, time.time() - shelves.KEPT_HOURS * 3600 - 1))
+    active.touch()
+    room.drop_stale()
+    assert (idle.names(), active.names()) == ([], ["mine"])
+
+
+def test_a_full_room_takes_a_visitor_only_in_place_of_one_who_left(monkeypatch):
+    monkeypatch.setattr(seats, "MOST_TABS", 2)
+    room = seats.Seats()
+    for tab in "aba":
+        room.take(tab, lambda tab: True)
+    with pytest.raises(wb.WorkbenchError, match="is full"):
+        room.take("c", lambda tab: True)
+    assert not room.admit("c", "file", 1, pytest.fail)
+    room.take("c", lambda tab: tab != "a")
+    assert [tab in room for tab in "abc"] == [False, True, True]
+
+
+def test_uploads_that_wait_are_bounded_for_each_tab(monkeypatch):
+    room, full, discarded = seats.Seats(), LIMITS.upload_bytes, []
+
+    def admit(tab, file, size=full):
+        return room.admit(tab, file, size, discarded.append)
+
+    for tab in "ab":
+        room.take(tab, lambda tab: True)
+    monkeypatch.setattr(seats, "QUIET_SECONDS", 60)
+    assert not admit("a", "huge", 2 * full)
+    assert [admit("a", file) for file in "12334"] == [True] * 4 + [False]
+    assert admit("b", "1")
+    assert room.refusal("a").startswith("2 of your files did not arrive")
+    assert room.refusal("a") is room.refusal("b") is None
+    room.release("a", "1")
+    assert (admit("a", "4"), discarded) == (True, [])
+
+    # Files that were left behind on another page give way to a later drop.
+    monkeypatch.setattr(seats, "QUIET_SECONDS", -1)
+    assert (admit("a", "5"), sorted(discarded)) == (True, ["2", "3", "4"])
+
+
+def test_caches_expire(monkeypatch):
+    fresh = cache.remembered(2)(lambda key: object())
+    first = fresh("text")
+    cache.drop_stale()
+    assert fresh("text") is first
+    monkeypatch.setattr(cache, "KEPT_SECONDS", -1)
+    cache.drop_stale()
+    assert fresh("text") is not first
+
+
+class Held(job.Job):
+    def __init__(self):
+        self.started, self.release = threading.Event(), threading.Event()
+        super().__init__()
+
+    def _work(self):
+        self._take_turn([])
+        self.limits = current_limits()
+        self.started.set()
+        self.release.wait(60)
+        self._report("Done", 1.0)
+
+
+@pytest.fixture
+def one_slot(classroom, monkeypatch):
+    monkeypatch.setattr(job, "TRAININGS", waiting.Queue(1))
+
+
+def test_trainings_take_turns_and_can_be_cancelled_while_waiting(one_slot, monkeypatch):
+    monkeypatch.setattr(waiting, "MOST_FOR_A_VISITOR", 3)
+    with visitor_limits():
+        first, second, third, fourth = (Held() for _ in range(4))
+    assert first.started.wait(60)
+    assert [each.position for each in (first, second, third)] == [0, 1, 2]
+    assert "3 trainings in the queue" in fourth.error
+    second.cancel()
+    second.wait(60)
+    assert (second.running, second.started.is_set(), second.error) == (False, False, None)
+    assert (third.position, third.started.is_set()) == (1, False)
+    first.release.set()
+    third.release.set()
+    third.wait(60)
+    assert (third.limits, third.error) == (LIMITS, None)
+
+
+def test_large_and_slow_trainings_are_refused(one_slot, monkeypatch):
+    monkeypatch.setattr(job, "CLASSROOM_MINUTES", -1)
+    for size, cause in ((50_001, "trains up to 50,000"), (30, "was stopped after")):
+        refused = job.TrainingJob(["the cat"], {"size": size}, None, "cats")
+        refused.wait(60)
+        assert cause in refused.error
+
+
+def test_what_the_host_provides_is_free_of_the_limits(classroom):
+    with visitor_limits():
+        assert current_limits() == LIMITS != as_host(current_limits)
+
+
+def test_every_fragment_and_dialog_applies_the_limits():
+    bare = re.compile(r"^@st\.(?:fragment|dialog).*\n(?!@visitor_limits\(\))", re.M)
+    sources = (ROOT / "workbench" / "ui").rglob("*.py")
+    assert [path.name for path in sources if bare.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_no_name_or_path_is_opened_or_shown(classroom, library_folder):
+    with pytest.raises(wb.WorkbenchError, match="no names or paths"):
+        named_request(str(library_folder), "")
+    said = f"Cannot read '{library_folder / 'a.json'}' or a/b."
+    assert without_server_paths(said) == "Cannot read 'a.json' or a/b."
+
+
+@pytest.mark.parametrize("file", ["tokenizer_config.json", "special_tokens_map.json"])
+def test_an_uploaded_model_reads_nothing_else(file, tmp_path):
+    specials = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n"
+    (tmp_path / "other.txt").write_text(f"{specials}not\nfor\nyou\n")
+    elsewhere = dict.fromkeys(("vocab", "vocab_file"), str(tmp_path / "other.txt"))
+    settings = {"tokenizer_config.json": {"tokenizer_class": "BertTokenizer"}}
+    settings.setdefault(file, {}).update(elsewhere)
+    with zipfile.ZipFile(packed := BytesIO(), "w") as archive:
+        archive.writestr("vocab.txt", f"{specials}my\nown\nwords\n")
+        for name, content in settings.items():
+            archive.writestr(name, json.dumps(content))
+    with confining(), collect_notices() as notices:
+        assert load_bytes(packed.getvalue(), "m.zip").token_strings[5:] == ["my", "own", "words"]
+    assert "left out: vocab, vocab_file" in notices[0]
+
+
+def picker_page():
+    from workbench.ui.widgets.picker import tokenizer_picker
+
+    tokenizer_picker()
+
+
+@pytest.mark.parametrize(
+    ("listed", "offered"),
+    [("openai-community/gpt2, cl100k_base", ["GPT-2", "cl100k_base"]), ("none", []), ("", [])],
+)
+def test_only_the_hosts_models_are_offered(listed, offered, classroom, monkeypatch):
+    monkeypatch.setenv(hosting.MODELS_VARIABLE, listed)
+    app = AppTest.from_function(picker_page, default_timeout=60).run()
+    assert app.selectbox("tokenizer_picker").options == [*SAMPLE_VOCABULARIES, *offered]
+    assert not app.text_input
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--allow-model", "../model"], "not a hub or tiktoken name"), (["--host", ""], "is empty")],
+)
+def test_bad_launch_options_are_explained(arguments, cause, classroom, monkeypatch, capsys):
+    monkeypatch.setenv(hosting.MODELS_VARIABLE, "")
+    with pytest.raises(SystemExit, match="2"):
+        main([*arguments, "--no-browser"])
+    assert cause in capsys.readouterr().err

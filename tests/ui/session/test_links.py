@@ -1,0 +1,82 @@
+from urllib.parse import parse_qs, urlsplit
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
+
+import workbench as wb
+from tests.material import ROOT
+from workbench.ui.session.examples import EXAMPLES
+
+
+def opened(page, **query):
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+    app.switch_page(f"workbench/ui/pages/{page}.py")
+    app.query_params.update(query)
+    app.run()
+    assert not app.exception
+    return app
+
+
+def said(app):
+    return " ".join(html.proto.body for html in app.get("html") if "wb-notice" in html.proto.body)
+
+
+def shared(app):
+    app.session_state["share"] = True
+    app.run()
+    return parse_qs(urlsplit(app.code[0].value).query)
+
+
+def test_compare_and_learn_come_back_as_they_were_linked():
+    lineup = ["bpe 2050, English prose", "Sample: 12 languages"]
+    assert shared(opened("compare", tokenizer=lineup, text="a b")) == {
+        "tokenizer": lineup,
+        "text": ["a b"],
+    }
+    app = opened("learn", step="growth", text="red fox red hen")
+    assert app.text_area[0].value == "red fox red hen"
+    assert shared(app) == {"step": ["growth"], "text": ["red fox red hen"]}
+
+
+@pytest.mark.parametrize(
+    ("page", "query", "words"),
+    [
+        ("inspect", {"tokenizer": "Nobody's"}, "not on offer here"),
+        ("inspect", {"text": "cut \ufffd"}, "empty or damaged"),
+        ("inspect", {"colour": "red"}, "mean nothing here: colour"),
+        ("learn", {"step": "tenth"}, "no step"),
+    ],
+)
+def test_a_damaged_link_opens_on_the_example_with_a_notice(page, query, words):
+    app = opened(page, **query)
+    assert words in said(app)
+    if page == "inspect":
+        assert app.session_state.current_draft.text == EXAMPLES["Prose"]
+
+
+def test_a_link_says_what_it_cannot_carry():
+    app = opened("inspect", text="long " * 900)
+    app.session_state["offered_tokenizers"] = {"Mine": wb.train(["a b"], 8, "word")}
+    app.session_state["current_tokenizer"] = "Mine"
+    assert shared(app) == {}
+    assert "too long for a link" in said(app)
+    assert "“Mine” is private" in said(app)
+
+
+def test_share_large_type_and_svg_in_a_browser(page, server):
+    text = "Tea & cake? 100% + 🦉 #1"
+    page.goto(f"{server.url}/?tokenizer=Sample%3A%2012%20languages")
+    page.get_by_test_id("wb-editor").fill(text)
+    expect(page.get_by_test_id("wb-tokens")).to_have_attribute("data-characters", str(len(text)))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="SVG").click()
+    assert "🦉" in ElementTree.parse(download.value.path()).getroot().itertext()
+    page.get_by_text("Large type").click()
+    expect(page.locator("html")).to_have_css("font-size", "22.4px")
+    page.get_by_role("button", name="Share").click()
+    page.goto(page.get_by_test_id("stPopoverBody").locator("code").inner_text())
+    expect(page.get_by_test_id("wb-editor")).to_have_value(text)
+    expect(page.get_by_text("Trained on Twelve languages").first).to_be_visible()
+    expect(page.locator("html")).to_have_css("font-size", "22.4px")

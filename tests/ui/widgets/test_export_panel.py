@@ -1,0 +1,70 @@
+import csv
+import errno
+import io
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+
+def panel(algorithm, steps):
+    import workbench as wb
+    from tests.exports.test_exporting import trained
+    from workbench.ui.widgets.corpus_picker import corpus_picker
+    from workbench.ui.widgets.export_panel import export_panel
+
+    corpus_picker()
+    export_panel(wb.with_steps(trained(algorithm), steps), "mine", key="panel")
+
+
+def opened(algorithm, format, steps=()):
+    app = AppTest.from_function(panel, args=(algorithm, steps), default_timeout=60).run()
+    return app.selectbox(key="panel_format").select(format).run()
+
+
+def exported(app):
+    assert not app.button(key="panel_verify").click().run().exception
+    return "\n".join(each.proto.body for each in app.get("html"))
+
+
+def counts(app):
+    table = app.session_state["panel_export"][1].as_one_file().decode()
+    return {row["entry"]: row["count"] for row in csv.DictReader(io.StringIO(table, newline=""))}
+
+
+def test_a_table_has_trainings_counts_until_a_corpus_is_chosen():
+    app = opened("word", "csv")
+    assert "uses in the training text" in exported(app)
+    assert counts(app)["the"] == "5"
+    app.radio(key="corpus_way").set_value("Paste text").run()
+    app.text_area(key="corpus_pasted").set_value("the cake the").run()
+    assert "in the corpus given" in exported(app)
+    assert counts(app)["the"] == "2"
+
+
+def test_no_sample_stands_in_for_counts_that_were_not_recorded():
+    app = opened("bpe", "csv")
+    assert "Left out: The counts" in exported(app)
+    assert set(counts(app).values()) == {""}
+
+
+@pytest.mark.parametrize(
+    ("steps", "shown"),
+    [
+        (["lowercase"], '"wb-success"><span>Verified'),
+        (["char_cut"], '"wb-notice"><span>Ids differ'),
+    ],
+)
+def test_only_the_same_ids_are_shown_as_a_success(steps, shown):
+    said = exported(opened("wordpiece", "huggingface", steps))
+    assert shown in said
+    assert ("wb-success" in said) == ("Verified" in shown)
+
+
+def test_a_full_disk(monkeypatch):
+    def no_room(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    app = opened("word", "delta")
+    monkeypatch.setattr("pathlib.Path.write_bytes", no_room)
+    assert "Cannot write" in exported(app)
+    assert not app.get("download_button")

@@ -1,0 +1,1 @@
+"""The measuring that comparisons, reviews and sweeps share."""

@@ -1,0 +1,113 @@
+"""What each group of documents, such as a language, costs in tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.compare.comparison import Comparison, comparison_of
+from workbench.analysis.measuring.documents import Counts, Documents
+from workbench.analysis.measuring.measurement import Measurement, sums
+from workbench.analysis.measuring.metrics import gini, shares
+from workbench.analysis.measuring.parallel import align
+from workbench.analysis.measuring.unseen import listed
+from workbench.errors import SettingError
+
+MOST_GROUPS = 500
+_ENGLISH = ("english", "en", "eng", "eng_latn", "en-gb", "en-us", "en_gb", "en_us")
+
+
+@dataclass(frozen=True, eq=False)
+class GroupCosts:
+    # A row for each tokenizer and group, with `parity` if the text is parallel.
+    table: pd.DataFrame
+    notes: list[str]
+    reference: str | None = None
+    gini: dict[str, float] | None = None
+
+
+def group_columns(table: pd.DataFrame) -> list[str]:
+    """The columns with few enough values to be groups."""
+    most = min(MOST_GROUPS, len(table) // 2)
+    return [str(name) for name in table if 2 <= table[name].nunique() <= most]
+
+
+def group_costs(
+    comparison: Comparison, table: pd.DataFrame, column: str, reference: str | None = None
+) -> GroupCosts:
+    """`table` has a row for each document of the whole corpus."""
+    column = _find(table, column)
+    codes, labels = pd.factorize(table[column])
+    names = [str(label) for label in labels]
+    if len(names) > MOST_GROUPS:
+        raise SettingError(
+            f"The column {column!r} has {len(names):,} values. "
+            f"Group by one with at most {MOST_GROUPS}, such as a language."
+        )
+    alignment = align(codes, _keys(table, column, comparison.corpus), comparison.corpus)
+    notes = [alignment.reason]
+    if alignment.lines is None:
+        groups = codes[comparison.selection.chosen]
+        costs = _costs(comparison, np.arange(len(groups)), groups, names)
+        return GroupCosts(costs[costs["documents"] > 0].reset_index(drop=True), notes)
+    if not comparison.selection.chosen.all():
+        comparison = comparison_of(comparison.encoders, comparison.corpus, whole_corpus=True)
+        notes += comparison.failures.values()
+        if flattered := comparison.selection.flattered:
+            notes.append(
+                "A held-out share is not parallel, so groups are measured on the whole corpus, "
+                f"which is training text for {listed(flattered)}."
+            )
+    rows = alignment.lines.ravel()
+    costs = _costs(comparison, rows, codes[rows], names)
+    reference = _reference(names, reference)
+    tokens = costs["tokens"].to_numpy().reshape(-1, len(names))
+    costs["parity"] = shares(tokens, tokens[:, [names.index(reference)]]).ravel()
+    ginis = dict(zip(comparison.measurements, map(gini, tokens), strict=True))
+    return GroupCosts(costs, notes, reference, ginis)
+
+
+def _costs(comparison: Comparison, rows: Counts, groups: Counts, names: list[str]) -> pd.DataFrame:
+    def total(values: Counts) -> Counts:
+        return np.bincount(groups, values[rows], len(names)).astype(np.int64)
+
+    def costs(name: str, measured: Measurement) -> pd.DataFrame:
+        documents, tokens = np.bincount(groups, None, len(names)), total(measured.pieces.lengths)
+        unknown = total(sums(measured.is_unknown, measured.pieces.offsets))
+        columns = {
+            "documents": documents,
+            "tokens": tokens,
+            "unknown_rate": shares(unknown, tokens),
+            "round_trip": shares(total(measured.round_trips.astype(np.int64)), documents),
+            "tokens_per_document": shares(tokens, documents),
+            "bytes_per_token": shares(total(measured.documents.utf8_bytes), tokens),
+        }
+        return pd.DataFrame({"tokenizer": name, "group": names, **columns})
+
+    return pd.concat([costs(*each) for each in comparison.measurements.items()], ignore_index=True)
+
+
+def _find(table: pd.DataFrame, column: str) -> str:
+    if column in table:
+        return column
+    near = [str(name) for name in table if str(name).casefold() == column.strip().casefold()]
+    if len(near) != 1:
+        raise SettingError(
+            f"The corpus has no column {column!r} to group by. Give a CSV or TSV file that has "
+            f"it, or choose from: {listed(table.columns[:20])}."
+        )
+    return near[0]
+
+
+def _keys(table: pd.DataFrame, column: str, corpus: Documents) -> pd.DataFrame:
+    return table[
+        [name for name in table if name != column and table[name].tolist() != corpus.texts]
+    ]
+
+
+def _reference(names: list[str], wanted: str | None) -> str:
+    if wanted is None:
+        return next((name for name in names if name.casefold() in _ENGLISH), names[0])
+    if wanted not in names:
+        raise SettingError(f"There is no group {wanted!r}. Choose one such as {listed(names[:8])}.")
+    return wanted

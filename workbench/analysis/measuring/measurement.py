@@ -1,0 +1,109 @@
+"""One tokenizer's pieces on one corpus, worked out once and shared by every analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.analysis.measuring.cache import Cache
+from workbench.analysis.measuring.documents import Counts, Documents, Flags, documents_of
+from workbench.tokens import SPECIAL, TEXT, Encoder, Splits, offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    documents: Documents
+    # The documents after the tokenizer's text steps, which is what spans refer to.
+    prepared: Documents
+    # Without special tokens, though with unknown ones. Spans are positions in `prepared`.
+    pieces: Splits
+    round_trips: Flags
+    vocab_size: int
+    unknown_id: int | None
+
+    @cached_property
+    def id_counts(self) -> Counts:
+        return np.bincount(self.pieces.ids, minlength=self.vocab_size)
+
+    @cached_property
+    def is_unknown(self) -> Flags:
+        return np.asarray(self.pieces.ids == self.unknown_id)
+
+    @cached_property
+    def cuts(self) -> Flags:
+        """For each position, whether a piece ends there once moved left past white space."""
+        cuts = np.zeros(self.prepared.positions, np.bool_)
+        cuts[self.prepared.before_spaces[self.pieces.ends]] = True
+        cuts[self.prepared.offsets[:-1]] = False
+        return cuts
+
+    @cached_property
+    def word_tokens(self) -> Counts:
+        """The tokens of each word of `prepared`. A piece counts for the word in which it ends."""
+        starts, ends = self.prepared.words
+        piece_ends = np.sort(self.pieces.ends)
+        return np.searchsorted(piece_ends, ends, "right") - np.searchsorted(
+            piece_ends, starts, "right"
+        )
+
+
+# A measurement keeps its documents alive, so they set its weight.
+MEASUREMENTS = Cache[Measurement](
+    80_000_000, lambda m: max(m.documents.positions, m.vocab_size, 100_000), fewest=6
+)
+
+
+def measure(encoder: Encoder, documents: Documents) -> Measurement:
+    key = encoder.fingerprint, documents.fingerprint
+    return MEASUREMENTS.get(key, lambda: _measure(encoder, documents))
+
+
+def sums(values: Flags | Counts, offsets: Counts) -> Counts:
+    """The sum of the values between each offset and the next."""
+    return np.diff(offsets_of(values.astype(np.int64))[offsets])
+
+
+def _measure(encoder: Encoder, documents: Documents) -> Measurement:
+    texts = documents.texts
+    splits = encoder.split_batch(texts)
+    changed = list(map(encoder.prepare, texts))
+    prepared = documents if changed == texts else documents_of(changed)
+    round_trips = _round_trips(encoder, texts, splits)
+    unknown = encoder.specials.unknown
+    counted = (splits.kinds != SPECIAL) | (splits.ids == unknown)
+    shifts = np.repeat(prepared.offsets[:-1], splits.lengths).astype(np.int32)
+    starts, ends = splits.starts + shifts, splits.ends + shifts
+    markers = _word_markers(encoder, splits, prepared.is_space[starts], starts, ends)
+    ends[markers] = starts[markers]
+    pieces = Splits(
+        splits.ids[counted],
+        offsets_of(sums(counted, splits.offsets)),
+        starts[counted],
+        ends[counted],
+        splits.kinds[counted],
+    )
+    return Measurement(documents, prepared, pieces, round_trips, encoder.vocab_size, unknown)
+
+
+def _round_trips(encoder: Encoder, texts: list[str], splits: Splits) -> Flags:
+    """Decode each distinct text once, without holding all the ids as Python objects."""
+    rows = dict(zip(texts, pairwise(splits.offsets.tolist()), strict=True))
+    ids, decode = splits.ids, encoder.decode
+    same = {text: decode(ids[start:end].tolist()) == text for text, (start, end) in rows.items()}
+    return np.fromiter(map(same.__getitem__, texts), np.bool_, len(texts))
+
+
+def _word_markers(
+    encoder: Encoder,
+    splits: Splits,
+    on_space: Flags,
+    starts: NDArray[np.int32],
+    ends: NDArray[np.int32],
+) -> Counts:
+    """Spaces that a tokenizer adds, as a lone `▁`, borrow the next character's span: no cut."""
+    shared = np.flatnonzero((ends[:-1] > starts[1:]) & (splits.kinds == TEXT)[:-1] & ~on_space[:-1])
+    ids = splits.ids[shared]
+    blank = [i for i in np.unique(ids).tolist() if not encoder.entry(i).text.strip()]
+    return shared[np.isin(ids, blank)]

@@ -1,0 +1,102 @@
+"""The metrics of a measurement. docs/metrics.md defines them. A share of nothing is 0."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from workbench.analysis.measuring.measurement import Measurement
+from workbench.tokens import BYTE, ESCAPE
+
+Floats = NDArray[np.float64]
+RENYI_ORDER = 2.5
+RESAMPLES = 1000
+# More documents than this are resampled in random bundles, which leaves a sum's spread the same.
+_BUNDLES = 1000
+
+
+def metrics_of(measured: Measurement) -> dict[str, float]:
+    documents, kinds = measured.documents, measured.pieces.kinds
+    tokens = len(kinds)
+    low, high = interval(resampled_bytes_per_token(measured))
+    return {
+        "tokens": tokens,
+        "unknown_rate": share(measured.is_unknown.sum(), tokens),
+        "round_trip": share(measured.round_trips.sum(), len(documents)),
+        "bytes_per_token": share(documents.utf8_bytes.sum(), tokens),
+        "bytes_per_token_low": low,
+        "bytes_per_token_high": high,
+        "fertility": share(tokens, len(documents.words[0])),
+        "escape_rate": share(((kinds == ESCAPE) | (kinds == BYTE)).sum(), tokens),
+        "utilisation": share(np.count_nonzero(measured.id_counts), measured.vocab_size),
+        "renyi_efficiency": renyi_efficiency(measured.id_counts),
+        "grapheme_breaks": grapheme_breaks(measured),
+        "digit_f1": digit_f1(measured),
+        "vocab_size": measured.vocab_size,
+    }
+
+
+def shares(parts: ArrayLike, wholes: ArrayLike, empty: float = 0.0) -> Floats:
+    parts, wholes = np.broadcast_arrays(parts, wholes)
+    return np.asarray(np.divide(parts, wholes, out=np.full(parts.shape, empty), where=wholes != 0))
+
+
+def share(part: ArrayLike, whole: ArrayLike, empty: float = 0.0) -> float:
+    return float(shares(part, whole, empty))
+
+
+def renyi_efficiency(counts: ArrayLike) -> float:
+    """Zouhar et al. (2023), over the ids observed."""
+    seen = np.asarray(counts)
+    seen = seen[seen > 0]
+    if len(seen) < 2:
+        return 0.0
+    entropy = np.log2(((seen / seen.sum()) ** RENYI_ORDER).sum()) / (1 - RENYI_ORDER)
+    return float(entropy / np.log2(len(seen)))
+
+
+def gini(costs: ArrayLike) -> float:
+    values = np.asarray(costs, np.float64)
+    return share(np.abs(values[:, None] - values).sum(), 2 * len(values) * values.sum())
+
+
+def grapheme_breaks(measured: Measurement) -> float:
+    text, pieces = measured.prepared, measured.pieces
+    drawn = pieces.ends > pieces.starts
+    starts, ends = pieces.starts[drawn], pieces.ends[drawn]
+    # A cluster is broken when one piece's last character and the next one's first are both in it.
+    doubtful = (starts[1:] < ends[:-1]) | ~text.starts_cluster[starts[1:]]
+    cluster = np.searchsorted(text.cluster_starts, starts[1:][doubtful], "right") - 1
+    broken = cluster[text.cluster_starts[cluster] < ends[:-1][doubtful]]
+    return share(len(np.unique(broken)), len(text.cluster_starts) - len(text))
+
+
+def digit_f1(measured: Measurement) -> float:
+    """1 where no cut is due and none is made."""
+    gaps, due = measured.prepared.digit_gaps
+    made = measured.cuts[gaps]
+    return share(2 * (made & due).sum(), made.sum() + due.sum(), empty=1.0)
+
+
+def resampled_bytes_per_token(measured: Measurement) -> Floats:
+    """A bootstrap over documents. Every tokenizer gets the same draws, so results pair up."""
+    bundle_of, draws = _draws(len(measured.documents))
+    utf8_bytes, tokens = (
+        draws @ np.bincount(bundle_of, values, draws.shape[1])
+        for values in (measured.documents.utf8_bytes, measured.pieces.lengths)
+    )
+    # A draw of nothing but empty documents says nothing about the ratio.
+    return shares(utf8_bytes, tokens, empty=share(utf8_bytes.sum(), tokens.sum()))
+
+
+def interval(resampled: Floats) -> tuple[float, float]:
+    low, high = np.quantile(resampled, [0.025, 0.975])
+    return float(low), float(high)
+
+
+@lru_cache(maxsize=4)
+def _draws(documents: int) -> tuple[NDArray[np.int64], Floats]:
+    random = np.random.default_rng(0)
+    bundles = max(1, min(documents, _BUNDLES))
+    draws = random.multinomial(bundles, np.full(bundles, 1 / bundles), RESAMPLES)
+    return random.permutation(documents) % bundles, draws.astype(np.float64)

@@ -1,0 +1,81 @@
+"""An edit, with what it does to the metrics of text that it did not learn from."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.compare.diff import Diff, diff
+from workbench.analysis.measuring.documents import Documents, documents_of
+from workbench.analysis.measuring.measurement import measure
+from workbench.analysis.measuring.metrics import metrics_of
+from workbench.analysis.measuring.unseen import select
+from workbench.editing.edit import edit
+from workbench.errors import collect_notices
+from workbench.text.training.holdout import held_out
+from workbench.tokens import Encoder
+
+_TRIAL_SHARE = 0.1
+_EXAMPLES = 8
+_METRICS = ["tokens", "bytes_per_token", "fertility", "escape_rate", "utilisation", "round_trip"]
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    encoder: Encoder
+    diff: Diff
+    # The rows `before` and `after`, in columns of `compare`. Empty without a corpus.
+    metrics: pd.DataFrame
+    measured_on: str
+    # The measured documents whose number of tokens changes most, for their length.
+    examples: list[str]
+
+
+def preview(old: Encoder, changes: Mapping[str, Any], texts: Iterable[str] = ()) -> Preview:
+    """`changes` are the options of `edit`."""
+    corpus = documents_of(texts)
+    learns = any(changes.get(name) is not None for name in ("shrink_to", "extend_by"))
+    new = edit(old, **changes, texts=corpus.texts if learns and len(corpus) else None).encoder
+    difference = diff(old, new, corpus)
+    if not corpus.utf8_bytes.any():
+        return Preview(new, difference, pd.DataFrame(), "Give a corpus to see the metrics.", [])
+    judged, documents, measured_on = _fair_test(old, new, changes if learns else {}, corpus)
+    before, after = measure(old, documents), measure(judged, documents)
+    metrics = pd.DataFrame([metrics_of(before), metrics_of(after)], index=["before", "after"])
+    gaps = np.abs(before.pieces.lengths - after.pieces.lengths) / (before.pieces.lengths + 20)
+    widest = np.argsort(-gaps, kind="stable")[:_EXAMPLES].tolist()
+    examples = list(dict.fromkeys(documents.texts[row] for row in widest if gaps[row]))
+    return Preview(new, difference, metrics[_METRICS], measured_on, examples)
+
+
+def _fair_test(
+    old: Encoder, new: Encoder, learning: Mapping[str, Any], corpus: Documents
+) -> tuple[Encoder, Documents, str]:
+    """The vocabulary to measure, the documents to measure it on, and that in words."""
+    selection = select({"before": old}, corpus)
+    if not selection.chosen.all():
+        unseen = corpus.only(selection.chosen)
+        return new, unseen, f"Measured on the {len(unseen):,} documents held out from training."
+    if selection.flattered:
+        return new, corpus, "Measured on the training text, which flatters the figures."
+    if not learning:
+        return new, corpus, f"Measured on all {len(corpus):,} documents."
+    held = held_out(corpus.texts, _TRIAL_SHARE, 0)
+    if not (corpus.utf8_bytes[held].any() and corpus.utf8_bytes[~held].any()):
+        return new, corpus, "Measured on the text that the edit learns from, which flatters it."
+    with collect_notices():
+        trial = edit(old, **learning, texts=corpus.only(~held).texts).encoder
+    words = (
+        f"Measured on {held.sum():,} documents, with a trial of this edit that learns only from "
+        f"the other {(~held).sum():,}. The saved vocabulary learns from them all."
+    )
+    return trial, corpus.only(held), words
+
+
+def id_map_file(id_map: Sequence[int]) -> bytes:
+    file = io.BytesIO()
+    np.save(file, np.array(id_map, np.int32))
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""Which size suits a corpus."""

@@ -1,0 +1,260 @@
+"""Training at many sizes, and measuring each with one pass over the held-out text."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.adapters.out_of_memory import memory_explained
+from workbench.analysis.measuring.measurement import sums
+from workbench.analysis.measuring.metrics import share, shares
+from workbench.analysis.sizing.advice import RARE_USES, Advice, advise, default_sizes
+from workbench.catalog.training import Trainer
+from workbench.catalog.traits import TRAITS, options_for
+from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
+from workbench.limits import current_limits
+from workbench.origin import CorpusRecord, Progress, ignore_progress
+from workbench.subword.threads import thread_count
+from workbench.text.blocks import blocks_of, reporting
+from workbench.text.training.holdout import held_out
+from workbench.tokens import Encoder
+
+DEFAULT_WIDTH = 768
+# Asking for this many finds the most that a corpus supports.
+_PROBE = 1_000_000
+_FEW_DOCUMENTS = 30
+_BY_GROUP = ["algorithm", "vocab_size", "group", "documents", "bytes_per_token", "unknown_rate"]
+# The entries reached, their figures, and a row for each group.
+_Result = tuple[int, dict[str, float], list[tuple[Any, ...]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    # A row for each algorithm and size reached.
+    table: pd.DataFrame
+    # The same for each group. Empty without groups.
+    groups: pd.DataFrame
+    advice: dict[str, Advice]
+    # Whether the measured documents were kept out of training.
+    held_out: bool
+    documents: int
+
+
+@memory_explained()
+def sweep(
+    texts: Iterable[str],
+    sizes: Iterable[int] | None = None,
+    algorithms: Iterable[str] = ("subword",),
+    *,
+    groups: Iterable[str] | None = None,
+    group_exponent: float | None = None,
+    width: int = DEFAULT_WIDTH,
+    hold_out: float = 0.05,
+    progress: Progress = ignore_progress,
+    **options: Any,
+) -> Sweep:
+    """Measure each algorithm at each size, and recommend one. The options are those of `train`.
+
+    `groups` break the figures down. They weight the training only if `group_exponent` is given.
+    """
+    width = whole_number(width, "The width", minimum=1)
+    names = list(dict.fromkeys([algorithms] if isinstance(algorithms, str) else algorithms))
+    wanted = None if sizes is None else _checked_sizes(sizes)
+    if not names:
+        raise SettingError("No algorithm was given. Choose at least one.")
+    documents: list[str] = []
+
+    def reading() -> None:
+        progress(f"Reading: {len(documents):,} documents", None)
+
+    for block in blocks_of(texts, reading):
+        documents += block.texts
+        reading()
+    labels = None if groups is None else list(map(str, reporting(groups, reading)))
+    if labels is not None and len(labels) != len(documents):
+        raise CorpusError(
+            f"There are {len(labels):,} groups for {len(documents):,} documents. Give one for each."
+        )
+    options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+    if group_exponent is not None:
+        if labels is None:
+            raise SettingError("A group exponent weights groups. Give the groups too.")
+        options |= {"groups": labels, "group_exponent": group_exponent}
+    watch = _Watch(progress)
+    trainers = _trainers(documents, names, options | {"hold_out": hold_out, "progress": watch})
+
+    rows, by_group, advice, gauge = [], [], {}, None
+    for place, name in enumerate(names):
+        # Letting go of each trainer frees its index.
+        trainer = trainers.pop(name)
+        watch.begin(f"{name}: finding the range", place / len(names))
+        probe = min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
+        with collect_notices():
+            smallest, largest, record = trainer.reach(probe)
+        gauge = gauge or _Gauge(documents, labels, trainer, record, watch.report)
+        tried = wanted or default_sizes(smallest, largest)
+        reached: dict[int, dict[str, Any]] = {}
+        if not all(smallest <= size <= largest for size in tried):
+            notify(
+                f"Here {name} has from {smallest:,} to {largest:,} entries, so a size outside "
+                "that range is measured at its nearer end."
+            )
+        tried = [min(max(size, smallest), largest) for size in tried]
+        # subword's sizes share one trie, and leave a core idle for much of the time.
+        threads = thread_count() if name == "subword" else 1
+        asked = [probe if size == largest else size for size in tried]
+        with closing(
+            _results(partial(_try_size, trainer, gauge), asked, threads, watch)
+        ) as results:
+            for step, size in enumerate(tried, 1):
+                done = (place + step / (len(tried) + 1)) / len(names)
+                watch.begin(f"{name}: {size:,} entries", done)
+                entries, figures, group_rows = next(results)
+                if entries not in reached:
+                    row = {"algorithm": name, "size": size, "vocab_size": entries, **figures}
+                    reached[entries] = row | {"embedding_parameters": entries * width}
+                    by_group += [(name, entries, *each) for each in group_rows]
+        rows.append(pd.DataFrame([reached[entries] for entries in sorted(reached)]))
+        advice[name] = advise(rows[-1], smallest, largest)
+    assert gauge is not None
+    progress("Done", 1.0)
+    table, grouped = pd.concat(rows, ignore_index=True), pd.DataFrame(by_group, columns=_BY_GROUP)
+    return Sweep(table, grouped, advice, gauge.held_out, len(gauge.measured))
+
+
+class _Watch:
+    """Reports the sweep's own stage whenever a trainer reports, so that it can stop there too."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._now = progress, ("Starting", 0.0)
+        self.stopped = False
+
+    def begin(self, stage: str, done: float) -> None:
+        self._now = stage, done
+        self._progress(stage, done)
+
+    def __call__(self, stage: str, done: float | None) -> None:
+        self.report()
+
+    def report(self) -> None:
+        if self.stopped:
+            raise CancelledError
+        self._progress(*self._now)
+
+
+class _Gauge:
+    """The two sides of the corpus, and what a vocabulary does on them."""
+
+    def __init__(
+        self,
+        texts: list[str],
+        labels: list[str] | None,
+        trainer: Trainer,
+        record: CorpusRecord | None,
+        report: Callable[[], None],
+    ) -> None:
+        self._report = report
+        held = held_out(texts, record.hold_out if record else 0, trainer.seed)
+        self.held_out = any(compress(texts, held.tolist()))
+        chosen = held.tolist() if self.held_out else [True] * len(texts)
+        self.measured = list(compress(texts, chosen))
+        self._bytes = np.fromiter((len(text.encode()) for text in self.measured), np.int64)
+        self._training = list(compress(texts, (~held).tolist()))
+        if trainer.drop_repeats:
+            self._training = list(dict.fromkeys(self._training))
+        self._weighted = trainer.groups is not None
+        self._codes, self._groups = pd.factorize(
+            np.array([*compress(labels or (), chosen)], object)
+        )
+        if not self.held_out:
+            notify(
+                "No text was held out, so sizes are measured on the training text, which flatters "
+                "the large ones. Add documents, or hold out a larger share."
+            )
+        elif len(self.measured) < _FEW_DOCUMENTS:
+            notify(
+                f"Only {len(self.measured):,} of the documents were held out, so the figures are "
+                "rough. Add documents, or hold out a larger share."
+            )
+        if missing := len(set(labels or ())) - len(self._groups):
+            notify(f"No text was held out for {missing:,} of the groups, so they have no figures.")
+
+    def measure(self, encoder: Encoder) -> tuple[dict[str, float], list[tuple[Any, ...]]]:
+        encoded = encoder.encode_batch(reporting(self.measured, self._report))
+        tokens = np.diff(encoded.offsets)
+        unknown = sums(np.asarray(encoded.ids == encoder.specials.unknown), encoded.offsets)
+        figures = {
+            "bytes_per_token": share(self._bytes.sum(), tokens.sum()),
+            "unknown_rate": share(unknown.sum(), tokens.sum()),
+            "rare_share": self._rare_share(encoder),
+            "characters_left_out": len(encoder.origin.left_out),
+        }
+        if not len(self._groups):
+            return figures, []
+        documents, size, cost, lost = (
+            np.bincount(self._codes, values) for values in (None, self._bytes, tokens, unknown)
+        )
+        columns = self._groups, documents, shares(size, cost), shares(lost, cost)
+        return figures, list(zip(*columns, strict=True))
+
+    def _rare_share(self, encoder: Encoder) -> float:
+        # Weighted counts include the repeats, which are no more evidence.
+        if encoder.origin.counts and not self._weighted:
+            uses = np.array(encoder.origin.counts)
+        else:
+            ids = encoder.encode_batch(reporting(self._training, self._report)).ids
+            uses = np.bincount(ids, minlength=encoder.vocab_size)
+        rare = np.delete(uses, list(encoder.specials.ids)) < RARE_USES
+        return share(rare.sum(), len(rare))
+
+
+def _results(
+    work: Callable[[int], _Result], sizes: list[int], threads: int, watch: _Watch
+) -> Generator[_Result, None, None]:
+    if threads == 1:
+        yield from map(work, sizes)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for future in [pool.submit(work, size) for size in sizes]:
+            # On Windows, Ctrl-C does not end a wait that has no timeout.
+            while not wait([future], 0.2).done:
+                watch.report()
+            yield future.result()
+    finally:
+        # Ctrl-C reaches only this thread, so the others learn of it at their next report.
+        watch.stopped = True
+        pool.shutdown(cancel_futures=True)
+        watch.stopped = False
+
+
+def _try_size(trainer: Trainer, gauge: _Gauge, size: int) -> _Result:
+    encoder = _quietly(trainer, size)
+    return encoder.vocab_size, *gauge.measure(encoder)
+
+
+def _checked_sizes(sizes: Iterable[int]) -> list[int]:
+    if not isinstance(sizes, Iterable) or not (given := list(sizes)):
+        raise SettingError(f"The sizes are {sizes!r}. Give a list, such as [1000, 2000].")
+    return sorted({whole_number(size, "A size", minimum=1) for size in given})
+
+
+def _trainers(
+    texts: list[str], names: Sequence[str], options: dict[str, Any]
+) -> dict[str, Trainer]:
+    """An option goes to the algorithms that take it. If none does, they refuse it themselves."""
+    own = {name: options_for(name, options) if name in TRAITS else {} for name in names}
+    untaken = {k: v for k, v in options.items() if all(k not in each for each in own.values())}
+    return {name: Trainer(texts, name, **own[name], **untaken) for name in names}
+
+
+def _quietly(trainer: Trainer, size: int) -> Encoder:
+    """A missed size needs no notice, since the table gives the size reached."""
+    with collect_notices():
+        return trainer.train(size)

@@ -1,0 +1,1 @@
+"""From one vocabulary to a changed one."""

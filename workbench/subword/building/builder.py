@@ -1,0 +1,188 @@
+"""Training a subword vocabulary: entry for entry what tensor2tensor's SubwordTextEncoder builds.
+
+We depart from it in capping an entry's length by default, in never making a raw newline an entry,
+in holding a reserved token once, and in saying so when the size misses its target.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import SettingError, notify, whole_number
+from workbench.files import PathLike, read_file
+from workbench.limits import current_limits
+from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progress
+from workbench.subword import vocab_file
+from workbench.subword.building import search
+from workbench.subword.stopping import stoppable
+from workbench.subword.tokenizer import Tokenizer
+from workbench.text.blocks import checked_text
+from workbench.text.training.training_text import READING_SHARE, TrainingText
+
+if TYPE_CHECKING:
+    from workbench.subword.building.trie import SuffixTrie
+
+DEFAULT_MAXIMUM_SUBTOKEN_LENGTH = 200
+PREPARING = "Preparing (the first run compiles for some seconds)"
+
+
+def load_kernels(progress: Progress) -> None:
+    """Compile what reading needs, since reading stays in the caller's thread."""
+
+    def count_a_word(_: Progress) -> None:
+        from workbench.subword.building.corpus_counts import counts_for_training
+
+        counts_for_training(TrainingText(["word"]))
+
+    stoppable(count_a_word, progress, PREPARING, None)
+
+
+@dataclass(frozen=True)
+class IndexedCorpus:
+    """All that building needs of a corpus. With it, another size costs only some sweeps."""
+
+    trie: SuffixTrie
+    record: CorpusRecord
+    settings: dict[str, Any]
+
+
+class Builder:
+    def __init__(
+        self,
+        target_size: int,
+        minimum_threshold: int = 1,
+        maximum_threshold: int | None = search.DEFAULT_MAXIMUM_THRESHOLD,
+    ) -> None:
+        """A maximum of None searches up to 1000, and on above it if that gives too many entries."""
+        self._target = whole_number(target_size, "The size", minimum=1)
+        if self._target > (most := current_limits().vocabulary_size):
+            raise SettingError(
+                f"The size is {self._target:,}, over the limit of {most:,} entries. Ask for fewer."
+            )
+        self._minimum = whole_number(minimum_threshold, "The minimum threshold", minimum=1)
+        self._maximum = None
+        if maximum_threshold is not None:
+            self._maximum = whole_number(maximum_threshold, "The maximum threshold", minimum=1)
+            if self._minimum > self._maximum:
+                raise SettingError(
+                    f"The minimum threshold, {self._minimum}, is above the maximum threshold, "
+                    f"{self._maximum}. Swap them."
+                )
+        self._reserved = list(Tokenizer.RESERVED_TOKENS)
+        self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
+        self._most_digits: int | None = None
+
+    def set_reserved_tokens(self, reserved_tokens: Iterable[str]) -> Builder:
+        required = Tokenizer.RESERVED_TOKENS
+        tokens = [checked_text(token, "A reserved token") for token in reserved_tokens]
+        if tokens[: len(required)] != required:
+            raise SettingError(
+                f"The reserved tokens are {reserved_tokens!r:.80}. "
+                f"Give a list that begins with {' and '.join(required)}."
+            )
+        for index, token in enumerate(tokens):
+            if not token or token in tokens[:index]:
+                fault = f"{token!r} is listed twice" if token else "is empty"
+                raise SettingError(f"A reserved token {fault}. Remove it.")
+        self._reserved = tokens
+        return self
+
+    def set_maximum_subtoken_length(self, length: int) -> Builder:
+        """As in tensor2tensor, entries are shorter than this, counting escapes and the `_`."""
+        self._length_limit = whole_number(length, "The maximum subtoken length", minimum=2)
+        return self
+
+    def set_maximum_digits(self, digits: int | None) -> Builder:
+        """Cap the digits in an entry, so that numbers split alike. tensor2tensor has no cap."""
+        self._most_digits = (
+            None if digits is None else whole_number(digits, "The maximum digits", minimum=1)
+        )
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        digits = {} if self._most_digits is None else {"maximum_digits": self._most_digits}
+        return {
+            "size": self._target,
+            "minimum_threshold": self._minimum,
+            "maximum_threshold": self._maximum,
+            "maximum_subtoken_length": self._length_limit,
+            "reserved_tokens": list(self._reserved),
+            **digits,
+        }
+
+    @staticmethod
+    def from_file(path: PathLike) -> Tokenizer:
+        name = Path(path).name
+        entries = vocab_file.parse_entries(read_file(path), name)
+        return Tokenizer(entries, origin=Origin(source=name))
+
+    def from_corpus(
+        self, texts: Iterable[str], *, progress: Progress = ignore_progress
+    ) -> Tokenizer:
+        return self.from_index(self.index(texts, progress), progress)
+
+    def index(self, texts: Iterable[str], progress: Progress = ignore_progress) -> IndexedCorpus:
+        """Read the texts, for builders that differ from this one only in size and thresholds."""
+        load_kernels(progress)
+        from workbench.subword.building.corpus_counts import counts_for_training
+        from workbench.subword.building.trie import SuffixTrie
+
+        text = texts if isinstance(texts, TrainingText) else TrainingText(texts, progress=progress)
+        counted = counts_for_training(text)
+        limits = self._reserved, self._length_limit - 1, self._most_digits
+        stage = f"Indexing {len(counted.words):,} distinct words"
+        trie = stoppable(lambda _: SuffixTrie(counted, *limits), progress, stage, READING_SHARE)
+        return IndexedCorpus(trie, text.record, text.settings)
+
+    def from_index(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> Tokenizer:
+        trie = corpus.trie
+        trials = self._trials(trie, progress)
+        threshold = search.nearest(trials, self._target).threshold
+        entries, counts = stoppable(
+            lambda _: trie.entries(trie.select(threshold)), progress, "Listing entries", 1.0
+        )
+        miss = search.explain_miss(trials, self._target, trie.floor, len(self._reserved))
+        progress("Done", 1.0)
+        if miss:
+            notify(miss)
+        origin = Origin(
+            algorithm="subword",
+            settings=self.settings | corpus.settings,
+            corpus=corpus.record,
+            trials=tuple(trials),
+            threshold=threshold,
+            counts=tuple(counts),
+            notices=(miss,) if miss else (),
+        )
+        return Tokenizer(entries, reserved=len(self._reserved), origin=origin)
+
+    def size_reached(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> int:
+        """The size that `from_index` would give, without the cost of listing the entries."""
+        return search.nearest(self._trials(corpus.trie, progress), self._target).size
+
+    def _trials(self, trie: SuffixTrie, progress: Progress) -> list[Trial]:
+        return stoppable(partial(self._search, trie), progress, "Searching", READING_SHARE)
+
+    def _search(self, trie: SuffixTrie, progress: Progress) -> list[Trial]:
+        tried = 0
+
+        def size_at(threshold: int) -> int:
+            nonlocal tried
+            tried += 1
+            # The number of trials is not known beforehand, so the bar slows as it fills.
+            progress(f"Trying threshold {threshold:,}", 1 - (1 - READING_SHARE) * 0.8**tried)
+            return trie.size_at(threshold)
+
+        high = self._maximum or max(self._minimum, search.DEFAULT_MAXIMUM_THRESHOLD)
+        trials = search.bisect(size_at, self._target, self._minimum, high, trie.foresee)
+        last = trials[-1]
+        too_many = last.size > max(self._target, trie.floor)
+        missed = too_many and not search.near_enough(last.size, self._target)
+        if self._maximum is None and last.threshold == high and missed:
+            trials += search.search_above(size_at, self._target, trie.floor, high)
+        return trials

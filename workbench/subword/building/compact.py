@@ -1,0 +1,98 @@
+"""The compact builder: tensor2tensor's vocabulary, refined to an exact size and fewer tokens."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.subword.building import search
+from workbench.subword.building.counting import WordCounts
+from workbench.subword.building.refinement import Refiner, Schedule
+from workbench.subword.building.trie import SuffixTrie
+from workbench.subword.kernels.compiler import Flags
+from workbench.subword.schemes.escapes import ESCAPE_CHARACTERS
+
+THOROUGH = Schedule(rounds=12, first=0.15, last=0.005)
+# An escape takes about this many more tokens than the character's own entry would.
+_ESCAPE_COST = 4
+# Of the entries that can be chosen, characters take at most this share when there are too many.
+_CHARACTER_SHARE = 0.85
+
+
+@dataclass(frozen=True)
+class Limits:
+    reserved: Sequence[str]
+    longest: int
+    most_digits: int | None
+
+
+class Compactor:
+    def __init__(self, counted: WordCounts, size: int, limits: Limits) -> None:
+        """`size` decides the alphabet: characters too rare for an entry are left out."""
+        kept, self.left_out = _divide_alphabet(counted, size, limits.reserved)
+        self.trie = SuffixTrie(counted, limits.reserved, limits.longest, limits.most_digits, kept)
+
+    def threshold_for(self, size: int) -> int:
+        trie, most = self.trie, search.DEFAULT_MAXIMUM_THRESHOLD
+        if trie.size_at(most) > max(size, trie.floor):
+            return search.nearest(search.search_above(trie.size_at, size, trie.floor, most), size)[
+                0
+            ]
+        return search.nearest(search.bisect(trie.size_at, size, 2, most), size).threshold
+
+    def entries(self, size: int, schedule: Schedule, report: Callable[[float], None]) -> list[str]:
+        """In no order but for the reserved tokens. Fewer only if the corpus has no more strings."""
+        trie, wanted = self.trie, size - self.trie.floor
+        if wanted <= 0:
+            return trie.reserved + trie.alphabet
+        threshold = self.threshold_for(size)
+        start, eligible = trie.accepted_nodes(threshold), trie.candidates()
+        # A string far rarer than the threshold has no chance, and leaving it out saves time.
+        kept = (trie.occurrences >= threshold // 3 + 1) | (trie.tree.depths <= 1)
+        refiner = self._refiner(kept, eligible)
+        chosen = np.zeros_like(kept)
+        chosen[kept] = refiner.choose(start[kept], wanted, schedule, report)
+        if chosen.sum() < wanted:
+            self._fill(chosen, eligible, wanted)
+        return trie.reserved + trie.alphabet + trie.strings(trie.tree, np.flatnonzero(chosen))
+
+    def _refiner(self, kept: Flags, eligible: Flags) -> Refiner:
+        """Other text will have words that this corpus lacks, and its own show what they are like.
+
+        So half an occurrence of each word goes to a stand-in for an unseen one: the same word, but
+        able to use only strings that occur elsewhere too. This is absolute discounting.
+        """
+        trie, tree = self.trie, self.trie.tree.only(kept)
+        places = tree.subtree_totals(np.bincount(tree.leaves, minlength=len(tree)))
+        shared = tree.matches((places > 1) | (tree.depths == 1))
+        doubled = replace(tree, leaves=np.concatenate([tree.leaves, shared.take(tree.leaves)]))
+        bounds = np.concatenate([trie.bounds, trie.bounds[1:] + trie.bounds[-1]])
+        halves = np.concatenate([2 * trie.counts - 1, np.ones_like(trie.counts)])
+        return Refiner(doubled, bounds, halves, eligible[kept])
+
+    def _fill(self, chosen: Flags, eligible: Flags, wanted: int) -> None:
+        """When nothing more saves tokens here, common strings may still do so on other text."""
+        trie = self.trie
+        harmless = Refiner(trie.tree, trie.bounds, trie.counts, eligible).harmless(chosen)
+        others = np.flatnonzero(eligible & ~chosen)
+        order = np.lexsort((trie.tree.depths[others], -trie.occurrences[others], ~harmless[others]))
+        chosen[others[order[: wanted - chosen.sum()]]] = True
+
+
+def _divide_alphabet(counted: WordCounts, size: int, reserved: Sequence[str]) -> tuple[str, str]:
+    words = counted.words
+    starts_character = words.data[: words.bounds[-1]] & 0xC0 != 0x80
+    weights = np.repeat(counted.counts, np.diff(words.bounds))[starts_character]
+    counts = np.bincount(words.points, weights)
+    needed = (ESCAPE_CHARACTERS | set("".join(reserved))) - {"\n"}
+    by_count = np.flatnonzero(counts)[np.argsort(-counts[counts > 0], kind="stable")]
+    points = [p for p in by_count.tolist() if chr(p) not in needed and p != ord("\n")]
+    room = max(size - len(reserved) - len(needed), 0)
+    # The word that would just get an entry of its own stands for the weakest entry.
+    weakest = np.sort(counted.counts)[-size] if size <= len(counted.counts) else 0
+    worthy = int(np.count_nonzero(counts[points] * _ESCAPE_COST >= weakest))
+    # With no longer strings to choose, all the room goes to characters.
+    longer = int(np.count_nonzero(counted.counts > 1))
+    most = max(int(room * _CHARACTER_SHARE), room - longer)
+    count = min(max(worthy, room - longer), most)
+    return "".join(map(chr, points[:count])), "".join(map(chr, points[count:]))

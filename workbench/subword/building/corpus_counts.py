@@ -1,0 +1,94 @@
+"""The word counts of a whole corpus: for training, within a limit, and for a file, without one."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from workbench.errors import CorpusError, notify
+from workbench.files import PathLike, replacing_all
+from workbench.origin import Progress, ignore_progress
+from workbench.subword.building.counting import WordCounts, Words, block_counts, merging
+from workbench.text.reading.word_counts import write_counts
+from workbench.text.training.training_text import TrainingText
+
+# Training needs about 1 GB of memory for each million distinct words.
+MOST_WORDS = 2_000_000
+MOST_WORD_BYTES = 40_000_000
+_LISTED_AT_ONCE = 100_000
+_MOST_OCCURRENCES = 2**50
+
+
+def counts_for_training(text: TrainingText) -> WordCounts:
+    """Past the limits the rarest words go: at the end, and on the way if they pass them twice."""
+    dropped = 0
+
+    def trimmed(counted: WordCounts, slack: int = 2) -> WordCounts:
+        nonlocal dropped
+        if not _exceeds(counted, slack):
+            return counted
+        kept = _commonest(counted)
+        dropped += int(counted.counts.sum() - kept.counts.sum())
+        return kept
+
+    counted = trimmed(merging(_parts(text), trimmed), slack=1)
+    if not len(counted.words):
+        raise CorpusError("The corpus has no word that can be counted. Give some text.")
+    total = dropped + counted.counts.sum(dtype=np.float64)
+    if total > _MOST_OCCURRENCES:
+        raise CorpusError(f"The counts add up to {total:.1e} words, which is too many. Check them.")
+    if dropped:
+        notify(
+            f"The corpus has over {MOST_WORDS:,} distinct words, or {MOST_WORD_BYTES // 10**6} MB "
+            f"of them, so training left out the rarest: {dropped / total:.2%} of the words read. "
+            "They can still be encoded."
+        )
+    return counted
+
+
+def save_counts(
+    texts: Iterable[str], path: PathLike, *, progress: Progress = ignore_progress
+) -> int:
+    """Write every word's count, and return how many words were read.
+
+    Past the limits of training, counts are written out and begun afresh, so a word may be listed
+    more than once. Readers add those up.
+    """
+    total = 0
+
+    def listed() -> Iterator[tuple[str, int]]:
+        nonlocal total
+        parts = _parts(TrainingText(texts, progress=progress))
+        for first in parts:
+            counted = merging(chain([first], parts), until=lambda so_far: _exceeds(so_far, 1))
+            total += int(counted.counts.sum())
+            for index in _by_count(counted).tolist():
+                yield counted.words[index], int(counted.counts[index])
+
+    with replacing_all() as open_new:
+        write_counts(open_new(path), listed())
+    return total
+
+
+def _parts(text: TrainingText) -> Iterator[WordCounts]:
+    yield from block_counts(text.blocks(beside_counts=True))
+    listed = text.listed_counts()
+    while some := list(islice(listed, _LISTED_AT_ONCE)):
+        words, counts = zip(*some, strict=True)
+        yield WordCounts(Words.of(words), np.array(counts, np.int64))
+
+
+def _exceeds(counted: WordCounts, slack: int) -> bool:
+    words = counted.words
+    return len(words) > slack * MOST_WORDS or int(words.bounds[-1]) > slack * MOST_WORD_BYTES
+
+
+def _by_count(counted: WordCounts) -> np.ndarray:
+    return np.argsort(-counted.counts, kind="stable")
+
+
+def _commonest(counted: WordCounts) -> WordCounts:
+    lengths = np.diff(counted.words.bounds)
+    order = np.lexsort((lengths, -counted.counts))[:MOST_WORDS]
+    kept = np.sort(order[lengths[order].cumsum() <= MOST_WORD_BYTES])
+    return WordCounts(counted.words.only(kept), counted.counts[kept])

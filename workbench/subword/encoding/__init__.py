@@ -1,0 +1,1 @@
+"""From text to pieces, in plain Python and on the compiled path."""

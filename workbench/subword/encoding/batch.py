@@ -1,0 +1,154 @@
+"""Encoding many texts on the compiled path: match a block's distinct words once, then spread."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+
+from workbench.subword.building.counting import (
+    Words,
+    alphabet_table,
+    code_points,
+    distinct_words,
+    find_words,
+    scan_block,
+)
+from workbench.subword.encoding.matching import Matcher
+from workbench.subword.encoding.word_cache import (
+    MOST_VALUES,
+    MOST_WORDS,
+    MatchedWords,
+    WordCache,
+    merged,
+)
+from workbench.subword.kernels import lookup, match, scan
+from workbench.subword.kernels.compiler import Int32s
+from workbench.subword.schemes.escapes import WORD_END
+from workbench.subword.schemes.words import word_spans
+from workbench.subword.threads import map_in_threads
+from workbench.text.blocks import Block
+from workbench.tokens import ESCAPE, KINDS, Ragged, Splits, offsets_of
+
+# A cache is built anew each time, so only for this many new words, and one for every 16 it has.
+_FEWEST_TO_REMEMBER = 2000
+_GROWTH = 16
+
+
+class BatchEncoder:
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._cache: WordCache | None = None
+        self._alphabet = alphabet_table(matcher.alphabet)
+        symbols = code_points("".join(matcher.ids))
+        bounds = offsets_of(np.fromiter(map(len, matcher.ids), np.int64)).astype(np.int32)
+        slots = 1 << (len(symbols) * 5 // 4).bit_length()
+        self._edges, entries = match.index_entries(symbols, bounds, slots)
+        # The -1 at the end is what a slot without an entry, marked -1, picks.
+        self._edge_ids = np.array([*matcher.ids.values(), -1], np.int32)[entries]
+
+    def encode(self, blocks: Iterable[Block]) -> Ragged:
+        if self._matcher.spans_words:
+            splits = self.split(blocks)
+            return Ragged(splits.ids, splits.offsets)
+        parts: list[Ragged] = []
+        met: list[MatchedWords] = []
+        room = MOST_VALUES - (self._cache.known.values if self._cache else 0)
+        for rows, new in map_in_threads(partial(self._encode_block, self._cache), blocks):
+            parts.append(rows)
+            if new and room > 0:
+                met.append(new)
+                room -= new.values
+        self._remember(met)
+        return Ragged.join(parts)
+
+    def split(self, blocks: Iterable[Block]) -> Splits:
+        return Splits.join_splits(list(map_in_threads(self._split_block, blocks)))
+
+    def pieces_of(self, words: Words) -> tuple[Int32s, Int32s]:
+        """The ids of words that are matched one by one, and each word's bounds among them."""
+        (ids,), bounds = self._match(words, with_spans=False)
+        return ids, bounds
+
+    def _encode_block(
+        self, cache: WordCache | None, block: Block
+    ) -> tuple[Ragged, MatchedWords | None]:
+        """The block's ids, and the words in it that the cache did not know."""
+        data, starts, ends, rows = find_words(block)
+        if cache is None:
+            words, numbers, _ = distinct_words(data, starts, ends)
+            new = MatchedWords(words, *self.pieces_of(words))
+            return Ragged(*match.spread(new.ids, new.id_bounds, numbers, rows)), new
+        ids, places, missing = cache.look_up(data, starts, ends)
+        offsets = places[rows].astype(np.int64)
+        if not len(missing):
+            return Ragged(ids, offsets), None
+        words, numbers, _ = distinct_words(data, starts[missing], ends[missing])
+        new = MatchedWords(words, *self.pieces_of(words))
+        extra, bounds = match.spread(new.ids, new.id_bounds, numbers, np.arange(len(missing) + 1))
+        offsets += bounds[np.searchsorted(missing, rows)]
+        return Ragged(lookup.splice(ids, places[missing], extra, bounds), offsets), new
+
+    def _remember(self, met: list[MatchedWords]) -> None:
+        """Two threads may do this at once. One's words are then forgotten, and no harm is done."""
+        known = [self._cache.known] if self._cache else []
+        size, new = (sum(len(part.words) for part in parts) for parts in (known, met))
+        if size < MOST_WORDS and new > max(_FEWEST_TO_REMEMBER, size // _GROWTH):
+            self._cache = WordCache(merged([*known, *met]))
+
+    def _split_block(self, block: Block) -> Splits:
+        if self._matcher.spans_words:
+            return self._split_across_words(block)
+        scanned = scan_block(block)
+        columns, bounds = self._match(scanned.distinct, with_spans=True)
+        (ids, offsets), (starts, _), (ends, _), (kinds, _) = (
+            match.spread(column, bounds, scanned.numbers, scanned.rows) for column in columns
+        )
+        word_starts = scan.in_code_points(scanned.data, scanned.starts)
+        shifts = np.repeat(word_starts, np.diff(bounds)[scanned.numbers])
+        return Splits(ids, offsets, starts + shifts, ends + shifts, kinds.astype(np.uint8))
+
+    def _split_across_words(self, block: Block) -> Splits:
+        """Match each document's escaped words run together, as if they were one."""
+        scanned = scan_block(block)
+        symbols, bounds, sources = scanned.distinct.escaped(self._alphabet)
+        # Odd for a character and even for an end mark, which shares its place with what follows.
+        sources = 2 * sources + (symbols != ord(WORD_END))
+        sources, _ = match.spread(sources, bounds, scanned.numbers, scanned.rows)
+        symbols, rows = match.spread(symbols, bounds, scanned.numbers, scanned.rows)
+        word_starts = scan.in_code_points(scanned.data, scanned.starts)
+        sources += np.repeat(2 * word_starts, np.diff(bounds)[scanned.numbers])
+        bounds = rows.astype(np.int32)
+        ids, ends, offsets = match.match_words(symbols, bounds, self._edges, self._edge_ids)
+        if np.count_nonzero(np.diff(offsets)) < np.count_nonzero(np.diff(bounds)):
+            matched = [self._matcher.match(text, word_spans(text)) for text in block.texts]
+            return Splits.from_pieces([each.pieces for each in matched])
+        firsts, _, escapes = match.piece_spans(sources, bounds, ends, offsets)
+        spans = firsts // 2, (sources[ends - 1] + 1) // 2
+        return Splits(ids, offsets.astype(np.int64), *spans, (escapes * ESCAPE).astype(np.uint8))
+
+    def _match(self, words: Words, *, with_spans: bool) -> tuple[list[Int32s], Int32s]:
+        """The pieces' ids (then starts, ends and kinds), and each word's bounds among them."""
+        symbols, escaped_bounds, sources = words.escaped(self._alphabet)
+        ids, ends, bounds = match.match_words(symbols, escaped_bounds, self._edges, self._edge_ids)
+        columns = [ids]
+        if with_spans:
+            *spans, escapes = match.piece_spans(sources, escaped_bounds, ends, bounds)
+            columns += [*spans, escapes * np.int32(ESCAPE)]
+        lengths = np.diff(bounds)
+        return (columns, bounds) if lengths.all() else self._mend_stuck(words, columns, bounds)
+
+    def _mend_stuck(
+        self, words: Words, columns: list[Int32s], bounds: Int32s
+    ) -> tuple[list[Int32s], Int32s]:
+        """Fill in the words that the kernel gave up on. Only hand-made files have any."""
+        lengths = np.diff(bounds)
+        stuck = np.flatnonzero(lengths == 0)
+        rows = [self._matcher.match(words[word]).pieces for word in stuck.tolist()]
+        lengths[stuck] = [len(row) for row in rows]
+        places = np.repeat(bounds[stuck], lengths[stuck])
+        found = [(p.id, p.start, p.end, KINDS.index(p.kind)) for row in rows for p in row]
+        columns = [
+            np.insert(column, places, values)
+            for column, values in zip(columns, zip(*found, strict=True), strict=False)
+        ]
+        return columns, offsets_of(lengths).astype(np.int32)

@@ -1,0 +1,104 @@
+"""Greedy longest matching, in plain Python.
+
+This serves single texts, so that typing never waits for a compiler, and explanations. The kernels
+do the same for batches, and hand back the rare word on which they get stuck.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, count, repeat
+
+from workbench.errors import VocabularyError
+from workbench.subword.schemes.escapes import (
+    ESCAPE_CHARACTERS,
+    WORD_END,
+    escape_character,
+    numeric_escape,
+)
+from workbench.tokens import Kind, Piece
+
+
+@dataclass(frozen=True)
+class Matched:
+    # How each character of the words is written, with an end mark after each word.
+    written: list[str]
+    pieces: list[Piece]
+
+
+class Matcher:
+    def __init__(self, entries: Sequence[str]) -> None:
+        # Of two equal entries the later is emitted, as in tensor2tensor.
+        self.ids = dict(zip(entries, count()))
+        self.ids.pop("", None)
+        joined = "".join(entries)
+        self.alphabet = frozenset(joined) | ESCAPE_CHARACTERS
+        self.longest = max(map(len, entries), default=0)
+        self.spans_words = joined.count(WORD_END) > sum(
+            map(str.endswith, entries, repeat(WORD_END))
+        )
+
+    @cached_property
+    def _longest_from(self) -> dict[str, int]:
+        return {entry[0]: len(entry) for entry in sorted(self.ids, key=len)}
+
+    def match(self, text: str, words: Sequence[tuple[int, int]] | None = None) -> Matched:
+        """Match the spans `words` of a text, run together. By default the text is one word."""
+        characters: list[str] = []
+        places: list[int] = []
+        for start, end in [(0, len(text))] if words is None else words:
+            characters += [*text[start:end], ""]
+            places += range(start, end + 1)
+        written = [escape_character(c, self.alphabet) if c else WORD_END for c in characters]
+        tokens = self._tokens(characters, written)
+        return Matched(written, self._pieces(tokens, written, places))
+
+    def _tokens(self, characters: list[str], written: list[str]) -> list[str]:
+        """Match from the left. A character on which that gets stuck is escaped in `written`."""
+        tokens: list[str] = []
+        escaped = "".join(written)
+        position = index = index_starts = 0
+        while position < len(escaped):
+            if token := self._longest_at(escaped, position):
+                tokens.append(token)
+                position += len(token)
+                continue
+            while index_starts + len(written[index]) <= position:
+                index_starts += len(written[index])
+                index += 1
+            if not characters[index] or written[index] == numeric_escape(characters[index]):
+                word = "".join(characters[max(index - 20, 0) : index + 20])
+                raise VocabularyError(
+                    f"This vocabulary cannot write {word!r}: it has no entry for "
+                    f"{escaped[position]!r}. It needs an entry for each of \\ _ u ; and the "
+                    "digits; add those that are missing at the end of its file."
+                )
+            after = index_starts + len(written[index])
+            written[index] = numeric_escape(characters[index])
+            escaped = escaped[:index_starts] + written[index] + escaped[after:]
+            while position > index_starts:
+                position -= len(tokens.pop())
+            while index_starts > position:
+                index -= 1
+                index_starts -= len(written[index])
+        return tokens
+
+    def _longest_at(self, escaped: str, position: int) -> str:
+        candidate = escaped[position : position + self._longest_from.get(escaped[position], 0)]
+        while candidate and candidate not in self.ids:
+            candidate = candidate[:-1]
+        return candidate
+
+    def _pieces(self, tokens: list[str], written: list[str], places: list[int]) -> list[Piece]:
+        source = [index for index, form in enumerate(written) for _ in form]
+        pieces = []
+        for token, end in zip(tokens, accumulate(map(len, tokens)), strict=True):
+            start = end - len(token)
+            first, last = source[start], source[end - 1]
+            forms = written[first : last + 1]
+            whole_characters = len(token) == sum(map(len, forms))
+            plain = whole_characters and all(len(form) <= 2 for form in forms)
+            kind: Kind = "text" if plain else "escape"
+            span = places[first], places[last] + (written[last] != WORD_END)
+            pieces.append(Piece(self.ids[token], token, *span, kind))
+        return pieces

@@ -1,0 +1,1 @@
+"""Which documents a trainer sees, and how often."""

@@ -1,0 +1,235 @@
+"""Choosing the table, its columns and its splits: the fields of TableSettings."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from workbench.batches.records import RecordFile
+from workbench.errors import CorpusError, collect_notices, notify
+from workbench.text.corpus import columns_of
+from workbench.text.samples import SAMPLES
+from workbench.text.sources import Configured, Input, Source, Upload
+from workbench.text.tables.conll import WORD_NAMES
+from workbench.ui.server.classroom.paths import sample_source
+from workbench.ui.widgets.corpora.first_part import first_part
+from workbench.ui.widgets.corpora.read_options import naming_boxes
+from workbench.ui.widgets.corpus_picker import ChosenCorpus, corpus_picker, current_corpus
+from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
+
+_EXAMPLE, _CORPUS = "Worked example", "Your corpus"
+_LABEL_NAMES = ("label", "category", "class", "intent")
+_TAG_NAMES = ("ner_tags", "tags", "tag", "upos")
+_CLASS, _TAGS = "One class a row", "One tag a word"
+
+
+def table_form() -> tuple[Source, dict[str, Any]] | None:
+    """None means that there is no table yet."""
+    own = st.session_state.get("corpus_way", "Sample") != "Sample"
+    # Until the visitor chooses here, the choice follows the other pages.
+    st.session_state["batch_table"] = st.session_state.get(
+        "batch_table_chosen", _CORPUS if own else _EXAMPLE
+    )
+    way = st.radio(
+        "Table", [_EXAMPLE, _CORPUS], horizontal=True, key="batch_table", on_change=_choose
+    )
+    if way == _EXAMPLE:
+        sample = SAMPLES["support_tickets"]
+        st.caption(sample.description)
+        source, column, by_word = sample_source(sample), sample.column, False
+    elif corpus := corpus_picker():
+        _refuse_too_large(corpus)
+        source = _main_file(corpus.sources)
+        # The picker has already said which column is the evident one.
+        with collect_notices():
+            file = RecordFile(source, corpus.column, (None, None, None))
+        column, by_word = file.column, file.is_conll
+    else:
+        return None
+    # The picker has shown the reader's notices.
+    with collect_notices():
+        columns = columns_of(source) or []
+    # Tables with other columns have widgets of their own, so no stale choice carries over.
+    key = f"batch_{way}_{hash((*columns, by_word))}"
+    values: dict[str, Any] = {"column": column, **_labels(columns, key, by_word=by_word)}
+    with st.expander("Splits"):
+        values |= _splits(columns, key, of_example=way == _EXAMPLE)
+    for name in ("validation_file", "test_file"):
+        # As on the command line, one set of options reads every file.
+        if name in values and isinstance(source, Configured):
+            values[name] = Configured(values[name], source.options)
+    with st.expander("Pairs and text steps"):
+        values["pair_column"] = _column(
+            "Pair column",
+            columns,
+            f"{key}_pair",
+            "A second text that shares each row, such as the passage that answers a question.",
+        )
+        ds_id = st.text_input(
+            "Dataset id",
+            key="batch_ds_id",
+            persist_state="session",
+            help="Text steps that are limited to certain datasets run only if this names one.",
+        )
+    return source, values | {"ds_id": ds_id or None}
+
+
+@contextmanager
+def naming_controls() -> Iterator[None]:
+    """Messages name options as Python and the command line do. Here they are boxes."""
+
+    def named(message: str) -> str:
+        message = re.sub(
+            r"missing_label=\S+ \(--missing-label (\S+)\)", r"\1 as “No label”", message
+        )
+        return re.sub(
+            r"(give \w+ column as the) tag column",
+            rf"\1 label, with “{_TAGS}”",
+            naming_boxes(message),
+            flags=re.IGNORECASE,
+        )
+
+    notices: list[str] = []
+    try:
+        with collect_notices() as notices:
+            yield
+    except CorpusError as error:
+        raise CorpusError(named(str(error))) from error
+    finally:
+        shown = corpus.notices if (corpus := current_corpus()) else ()
+        for notice in notices:
+            # The page knows by their own words the notices that the picker has shown.
+            notify(notice if notice in shown else named(notice))
+
+
+def _refuse_too_large(corpus: ChosenCorpus) -> None:
+    """Arrays of only a first part would pass for the whole."""
+    with collect_notices():
+        count = first_part(corpus).cut_at
+    if count:
+        command = shlex.join(["workbench", "batch", "TOKENIZER", *corpus.command_words(), "--plan"])
+        raise CorpusError(
+            f"This table has more than the {count:,} rows that the page can hold. "
+            f"The command line streams it: {command}"
+        )
+
+
+def _choose() -> None:
+    st.session_state["batch_table_chosen"] = st.session_state["batch_table"]
+
+
+def _main_file(sources: tuple[Source, ...]) -> Source:
+    if len(sources) == 1:
+        return sources[0]
+    place = st.selectbox(
+        "Main file",
+        range(len(sources)),
+        format_func=lambda place: f"{place + 1}. {Input(sources[place]).name}",
+    )
+    st.caption("Only this file is used. Validation and test files go under Splits.")
+    return sources[place]
+
+
+def _labels(columns: list[str], key: str, *, by_word: bool) -> dict[str, Any]:
+    names = [name.lower() for name in columns]
+    evident = next((i for i, name in enumerate(names) if name in _LABEL_NAMES), None)
+    # A column of tags may hold a text's topics, so it is taken for tags only beside words.
+    if evident is None and (by_word or {*names} & {*WORD_NAMES}):
+        evident = next((names.index(name) for name in _TAG_NAMES if name in names), None)
+        by_word = evident is not None
+    meaning = "What a model should learn to give. Each label gets an id, the same in every split."
+    label = _column("Label column", columns, f"{key}_label", meaning, evident)
+    if label is None:
+        return {}
+    kind = st.radio(
+        "It holds",
+        [_CLASS, _TAGS],
+        index=int(by_word),
+        horizontal=True,
+        key=f"{key}_kind",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    if kind == _TAGS:
+        st.caption("A word's first piece gets its tag, and the rest -100.")
+    missing = st.text_input(
+        "No label",
+        placeholder="Automatic",
+        key=f"{key}_missing",
+        persist_state="session",
+        help="The value, such as -1, that marks a row or word with no label. A blank always does.",
+    )
+    return {
+        "label_column" if kind == _CLASS else "tag_column": label,
+        "missing_label": missing or None,
+    }
+
+
+def _splits(columns: list[str], key: str, *, of_example: bool) -> dict[str, Any]:
+    st.caption("A model learns from train, is tuned on validation and is judged on test.")
+    meaning = "A column that says train, validation or test in each row."
+    if column := _column("Split column", columns, f"{key}_split", meaning):
+        return {"split_column": column}
+    values: dict[str, Any] = {}
+    for split in ("validation", "test"):
+        if upload := _split_file(split, "example" if of_example else "corpus"):
+            values[f"{split}_file"] = upload
+            continue
+        values[f"{split}_share"] = st.number_input(
+            f"Or a {split} share",
+            0.0,
+            0.95,
+            0.1 if of_example else 0.0,
+            0.05,
+            key=f"{key}_{split}_share",
+            persist_state="session",
+            help="This share of the main file is set aside, taken evenly from every class.",
+        )
+    values["seed"] = st.number_input(
+        "Seed",
+        0,
+        key="batch_seed",
+        persist_state="session",
+        help="The same seed sets the same rows aside.",
+    )
+    return values
+
+
+def _split_file(split: str, table: str) -> Upload | None:
+    # A page switch empties an uploader, so the file moves out of it as soon as it arrives.
+    key, drop = f"batch_{table}_{split}_file", f"batch_{split}_drop"
+    # Fetched beforehand, since a rerun can stop a callback wherever it touches the session.
+    held: list[Upload] = st.session_state.setdefault(key, [])
+
+    def take() -> None:
+        held.extend(take_uploads(box_key(drop)))
+
+    if not held:
+        meaning = "A table with the same columns as the main one. It may lack the labels."
+        upload_box(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(f"{split.capitalize()}: {held[-1].name}", width="stretch")
+        st.button("Remove", key=f"{key}_remove", on_click=held.clear)
+    return held[-1]
+
+
+def _column(
+    label: str, columns: list[str], key: str, meaning: str, index: int | None = None
+) -> str | None:
+    if not columns:
+        return None
+    choices: list[str | None] = [None, *columns]
+    return st.selectbox(
+        label,
+        choices,
+        index=0 if index is None else index + 1,
+        format_func=lambda name: "(none)" if name is None else name,
+        placeholder="(none)",
+        key=key,
+        persist_state="session",
+        help=meaning,
+    )

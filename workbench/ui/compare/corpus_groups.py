@@ -1,0 +1,64 @@
+"""The panel of tokens by group, with parity and Gini for parallel text."""
+
+import pandas as pd
+import streamlit as st
+
+from workbench.analysis.compare.comparison import Comparison
+from workbench.analysis.measuring.groups import GroupCosts, group_costs
+from workbench.ui.compare.corpus_charts import heat_map
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.metric_tables import TERMS, show_table
+
+_LANGUAGE_COLUMNS = ("language", "lang", "locale")
+_MOST_DRAWN = 60
+
+
+def group_panel(
+    comparison: Comparison, table: pd.DataFrame, columns: list[str]
+) -> dict[str, str | None]:
+    """Returns the choices made, as options of the command."""
+    st.subheader("Tokens by group", anchor=False)
+    left, right = st.columns(2)
+    likely = [i for name in _LANGUAGE_COLUMNS for i, c in enumerate(columns) if c.lower() == name]
+    column = left.selectbox("Group column", columns, index=likely[0] if likely else 0)
+    costs = group_costs(comparison, table, column)
+    if costs.reference is not None:
+        groups = costs.table["group"].unique().tolist()
+        reference = right.selectbox("Reference group", groups, groups.index(costs.reference))
+        if reference != costs.reference:
+            costs = group_costs(comparison, table, column, reference)
+    reason, *warnings = costs.notes
+    st.text(reason)
+    for warning in warnings:
+        messages.notice(warning)
+    _picture(costs)
+    if costs.gini is not None:
+        by_name = costs.table.groupby("tokenizer", sort=False)
+        summary = pd.DataFrame({"gini": costs.gini, "tokens": by_name["tokens"].sum()})
+        unknown = costs.table["unknown_rate"] * costs.table["tokens"]
+        lost = unknown.groupby(costs.table["tokenizer"]).sum()
+        summary["unknown_rate"] = lost / summary["tokens"].clip(lower=1)
+        summary["round_trip"] = by_name["round_trip"].mean()
+        st.caption(f"Gini is {TERMS['gini'].meaning}")
+        show_table(summary.reset_index(names="tokenizer"), "gini")
+    with st.expander("The figures for every group"):
+        show_table(costs.table, "groups")
+    return {"group": column, "reference": costs.reference}
+
+
+def _picture(costs: GroupCosts) -> None:
+    value = "tokens_per_document" if costs.reference is None else "parity"
+    matrix = costs.table.pivot(index="group", columns="tokenizer", values=value)
+    order = matrix.mean(axis=1).sort_values(kind="stable").index
+    matrix = matrix.loc[order[-_MOST_DRAWN:], costs.table["tokenizer"].unique().tolist()]
+    lossy = costs.table[(costs.table["unknown_rate"] > 0) | (costs.table["round_trip"] < 1)]
+    marked = set(zip(lossy["group"], lossy["tokenizer"], strict=True))
+    number_format = ".1f" if costs.reference is None else ".2f"
+    st.altair_chart(heat_map(matrix, number_format, log=True, starred=marked), width="stretch")
+    meaning = (
+        "Mean tokens a document."
+        if costs.reference is None
+        else "Parity: 2 means twice the reference group's tokens for the same content."
+    )
+    cut = f" Only the {_MOST_DRAWN} dearest groups are drawn." if len(order) > _MOST_DRAWN else ""
+    st.caption(f"{meaning} A star marks a figure for which text was lost.{cut}")

@@ -1,0 +1,120 @@
+"""The panels of a comparison on a corpus. Each draws a result that is already measured."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import streamlit as st
+
+from workbench.analysis.compare.comparison import Comparison
+from workbench.analysis.compare.differences import Pair, boundary_agreement, vocabulary_overlap
+from workbench.text.tables.spreadsheet import without_formulas
+from workbench.ui.compare import corpus_charts as charts
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.metric_tables import TERMS, download, show_table
+
+_LISTED = 50
+_SHOWN_CHARACTERS = 200
+
+
+def metrics_panel(comparison: Comparison) -> None:
+    metrics = comparison.metrics
+    st.text(comparison.verdict)
+    st.altair_chart(charts.compression(metrics, comparison.lossy), width="stretch")
+    st.caption(
+        "Each line is a 95% interval: how far the figure could move on other documents like "
+        "these. A tokenizer that loses text, even only case or spaces, can look short for it."
+    )
+    if not any(len(m.prepared.digit_gaps[0]) for m in comparison.measurements.values()):
+        metrics = metrics.drop(columns="digit_f1")
+    show_table(metrics.reset_index(), "metrics")
+    with st.expander("What the columns mean"):
+        st.markdown(
+            "\n".join(f"- **{TERMS[key].label}.** {TERMS[key].meaning}" for key in metrics.columns)
+        )
+
+
+def lengths_panel(comparison: Comparison) -> None:
+    st.subheader("Tokens a document", anchor=False)
+    tokens = comparison.document_tokens
+    st.altair_chart(charts.lengths(tokens), width="stretch")
+    st.caption(
+        "The box holds the middle half of the documents, the tick is the median, and the line "
+        "runs from 5% to 95% of them."
+    )
+    download(tokens, "tokens a document")
+
+
+def likeness_panel(comparison: Comparison) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.subheader("Boundary agreement", anchor=False)
+        agreement, notes = boundary_agreement(comparison)
+        st.altair_chart(charts.heat_map(agreement, ".2f"), width="stretch")
+        st.caption("The F1 of two tokenizers' cuts: 1 if they cut in all the same places.")
+        for note in notes:
+            messages.notice(note)
+        download(agreement, "boundary agreement")
+    with right:
+        st.subheader("Vocabulary overlap", anchor=False)
+        overlap = vocabulary_overlap(comparison.encoders)
+        st.altair_chart(charts.heat_map(overlap, ".0%"), width="stretch")
+        st.caption(
+            "The share of the row's entries that the column has too, by the text that they "
+            "spell: `Ġthe`, `▁the` and `the_` are one."
+        )
+        download(overlap, "vocabulary overlap")
+
+
+def differences_panel(comparison: Comparison, open_text: Callable[[str], None]) -> None:
+    st.subheader("Where two differ most", anchor=False)
+    names = list(comparison.measurements)
+    left, right = st.columns(2)
+    first = left.selectbox("First tokenizer", names)
+    second = right.selectbox("Second tokenizer", [name for name in names if name != first])
+    pair = Pair(comparison.measurements[first], comparison.measurements[second])
+    st.caption(
+        "The widest gaps in tokens come first. Click a row to open it in the aligned view. "
+        "A word's tokens are summed over its uses, and · marks a cut between characters."
+    )
+    headings = {"first": first, "second": second}
+    tables = {"documents": pair.documents(_LISTED), "words": pair.words(_LISTED)}
+    for tab, (kind, rows) in zip(st.tabs(["Documents", "Words"]), tables.items(), strict=True):
+        with tab:
+            if rows.empty:
+                st.caption(f"No {kind} that can be compared are split differently.")
+                continue
+            _openable(rows, f"compare_{kind}", open_text)
+            named = {
+                f"{side}_{what}": f"{what}: {name}"
+                for side, name in headings.items()
+                for what in ("tokens", "cuts")
+            }
+            download(rows.rename(columns=named), f"differing {kind}")
+
+
+def _openable(rows: pd.DataFrame, key: str, open_text: Callable[[str], None]) -> None:
+    texts = rows["text"].tolist()
+
+    def open_clicked() -> None:
+        for row, _ in st.session_state[key]["selection"]["cells"][:1]:
+            open_text(texts[row])
+
+    shown = rows.assign(text=[text[:_SHOWN_CHARACTERS] for text in texts])
+    st.dataframe(
+        without_formulas(shown),
+        hide_index=True,
+        height=min(len(rows), 8) * 35 + 38,
+        key=key,
+        on_select=open_clicked,
+        selection_mode="single-cell",
+        placeholder="–",
+        column_config={
+            "text": st.column_config.TextColumn("Text", width=None if "uses" in rows else "large"),
+            "uses": "Uses",
+            "first_tokens": "Tokens, first",
+            "second_tokens": "Tokens, second",
+            "first_cuts": "Cuts, first",
+            "second_cuts": "Cuts, second",
+            "agreement": st.column_config.NumberColumn("Agreement", format="%.2f"),
+        },
+    )

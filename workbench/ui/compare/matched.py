@@ -1,0 +1,194 @@
+"""A matched set: several algorithms trained on one corpus at one size, with one share held out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+
+import streamlit as st
+
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, example_size, sample_vocabulary
+from workbench.catalog.training import ALGORITHMS, train
+from workbench.errors import collect_notices
+from workbench.shell_commands import source_words
+from workbench.text.samples import SAMPLES
+from workbench.tokens import Encoder
+from workbench.ui.compare.choice import MOST, include
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.server.classroom.paths import sample_source
+from workbench.ui.session import links, state
+from workbench.ui.session.job import TrainingJob
+from workbench.ui.session.running import queue_place
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpus_picker import ChosenCorpus
+
+_USUAL = ("subword", "bpe", "wordpiece", "unigram")
+_HOLD_OUT = 0.05
+_EXAMPLE = SAMPLES["english"]
+_POLL_SECONDS = 0.4
+_STATE = "compare_matched"
+
+
+@dataclass
+class _Matched:
+    # The latest set, by the names on offer, without those that have gone into the library.
+    unsaved: dict[str, Encoder] = field(default_factory=dict)
+    jobs: dict[str, TrainingJob] = field(default_factory=dict)
+    # As a command takes them: the corpus of the latest set, and that of each name on offer.
+    corpus_words: list[str] = field(default_factory=list)
+    trained_on: dict[str, list[str]] = field(default_factory=dict)
+
+
+def offer_matched_set(corpus: ChosenCorpus | None) -> None:
+    """Begin a visit with the worked example, and take in whatever has finished training."""
+    if _STATE not in st.session_state:
+        example = _example_set()
+        st.session_state[_STATE] = _Matched(corpus_words=source_words([sample_source(_EXAMPLE)]))
+        _adopt(example)
+        st.session_state[links.OPENING_LINEUP] = list(example)
+        if corpus and corpus.sources != (sample_source(_EXAMPLE),):
+            _start(corpus, _USUAL, example_size())
+    jobs = _matched().jobs
+    if any(job.running for job in jobs.values()):
+        _watch(jobs)
+    elif jobs:
+        _matched().jobs = {}
+        _conclude(jobs)
+
+
+def matched_set_form(corpus: ChosenCorpus | None) -> None:
+    algorithms = st.pills(
+        "Algorithms",
+        ALGORITHMS,
+        selection_mode="multi",
+        default=_USUAL,
+        wrap=True,
+        key="compare_algorithms",
+        persist_state="session",
+    )
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    box = row.container(width=170)
+    match = row.checkbox(
+        "The size of my current vocabulary",
+        key="compare_match",
+        persist_state="session",
+        help="The one that is chosen on Inspect and Train.",
+    )
+    size = box.number_input(
+        "Vocabulary size",
+        value=example_size(),
+        step=500,
+        disabled=match,
+        key="compare_size",
+        persist_state="session",
+    )
+    buttons = st.container(horizontal=True)
+    if buttons.button("Train and compare", type="primary", disabled=bool(_matched().jobs)):
+        if not corpus:
+            messages.error("There is no text to train on. Paste some, or upload a file that reads.")
+        elif not algorithms:
+            messages.error("No algorithm is chosen. Choose one or more.")
+        else:
+            with messages.reporting():
+                _start(corpus, algorithms, state.current_tokenizer().vocab_size if match else size)
+                st.rerun()
+    if _matched().jobs:
+        st.caption("Training. The new tokenizers join the comparison above when all are ready.")
+    elif buttons.button("Keep them in the library", disabled=not _matched().unsaved):
+        with messages.reporting():
+            _keep()
+
+
+def training_arguments(name: str, encoder: Encoder) -> list[str] | None:
+    """What `workbench train` needs to make one of a set again. None if it is of no set."""
+    if _STATE not in st.session_state or name not in _matched().trained_on:
+        return None
+    origin = encoder.origin
+    recipe = {"algorithm": origin.algorithm, "size": origin.settings["size"], "hold-out": _HOLD_OUT}
+    return [*_matched().trained_on[name], *(f"--{key}={value}" for key, value in recipe.items())]
+
+
+def _matched() -> _Matched:
+    matched: _Matched = st.session_state[_STATE]
+    return matched
+
+
+def _name(algorithm: str, size: int, corpus_name: str) -> str:
+    return f"{algorithm} {size}, {corpus_name}"
+
+
+@st.cache_resource(show_spinner="Training four small tokenizers to compare")
+def _example_set() -> dict[str, Encoder]:
+    size, title = example_size(), _EXAMPLE.title
+    # The sample vocabulary has this very recipe, and needs no compiler.
+    encoders = {_name("subword", size, title): sample_vocabulary(SAMPLE_VOCABULARIES[0])}
+    with collect_notices():
+        for algorithm in _USUAL[1:]:
+            encoders[_name(algorithm, size, title)] = train(
+                _EXAMPLE.corpus(), size, algorithm, hold_out=_HOLD_OUT, corpus_name=title
+            )
+    return encoders
+
+
+def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int) -> None:
+    settings = {"size": size, "hold_out": _HOLD_OUT, "corpus_name": corpus.name}
+    _matched().corpus_words = corpus.command_words()
+    for algorithm in algorithms[:MOST]:
+        name = _name(algorithm, size, corpus.name)
+        recipe = {**settings, "algorithm": algorithm}
+        _matched().jobs[name] = TrainingJob(corpus.texts, recipe, None, name)
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+@visitor_limits()
+def _watch(jobs: Mapping[str, TrainingJob]) -> None:
+    running = [job for job in jobs.values() if job.running]
+    if not running:
+        st.rerun()
+    done = sum(job.done if job in running else 1 for job in jobs.values()) / len(jobs)
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    stage = queue_place(min(job.position for job in running)) or "Training on your corpus"
+    row.progress(done, f"{stage}: {len(jobs) - len(running)} of {len(jobs)} ready")
+    if row.button("Cancel"):
+        for job in running:
+            job.cancel()
+
+
+def _conclude(jobs: Mapping[str, TrainingJob]) -> None:
+    if any(job.cancelled for job in jobs.values()):
+        messages.notice("Training was cancelled. The comparison is as it was.")
+        return
+    for name, job in jobs.items():
+        if job.error:
+            messages.error(f"“{name}” was not trained. {job.error}")
+    for notice in dict.fromkeys(notice for job in jobs.values() for notice in job.notices):
+        messages.notice(notice)
+    if trained := {name: job.encoder for name, job in jobs.items() if job.encoder}:
+        _adopt(trained)
+
+
+def _adopt(encoders: Mapping[str, Encoder]) -> None:
+    """A new set takes the place of the last, which stays on offer."""
+    offered = {
+        state.offer(_free(name, encoder), encoder): encoder for name, encoder in encoders.items()
+    }
+    include(list(offered), instead_of=_matched().unsaved)
+    _matched().unsaved = offered
+    _matched().trained_on |= dict.fromkeys(offered, _matched().corpus_words)
+
+
+def _free(name: str, encoder: Encoder) -> str:
+    """Another text may go by the same name, as all pasted text does. Its set is not replaced."""
+    unsaved = state.offered()
+    names = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(n for n in names if unsaved.get(n, encoder).fingerprint == encoder.fingerprint)
+
+
+def _keep() -> None:
+    unsaved = _matched().unsaved
+    for name in list(unsaved):
+        kept = state.keep(name, unsaved[name])
+        del unsaved[name]
+        # Once the library has the name, the session's copy would be offered under a second one.
+        state.withdraw(name)
+        include([kept], instead_of=[name])
+        messages.success(f"Saved in the library as “{kept}”.")

@@ -1,0 +1,74 @@
+"""What Inspect shows of a text, worked out apart from Streamlit so that a shortcut can do it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from workbench.adapters.layers import steps_of
+from workbench.analysis.measuring.cache import Cache
+from workbench.drawing.layout import PAGE_LENGTH
+from workbench.drawing.split import Split
+from workbench.tokens import Encoder
+from workbench.ui.inspect.counts import counts_markup
+from workbench.ui.widgets.explanation import explain_span, telling_span
+from workbench.ui.widgets.live.shortcut import Parts
+from workbench.ui.widgets.token_view.view import drawing_of
+
+CHANGED = "The text steps changed your text. Below is what the tokenizer was given."
+UNCHANGED = "The text steps leave this text as it is."
+
+
+class Cut(NamedTuple):
+    # What the tokenizer was given, before its text steps.
+    given: str
+    split: Split
+    counts: str
+
+
+# So that turning a page, or choosing a word, does not split the whole text again.
+_LONG_TEXTS = Cache[Cut](500_000, lambda cut: len(cut.given) + len(cut.split), fewest=1)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    encoder: Encoder
+    as_chat: Callable[[str], str] | None
+    show_ids: bool
+    chosen_span: tuple[int, int] | None
+
+    def cut(self, typed: str) -> Cut:
+        encoder, given = self.encoder, self.as_chat(typed) if self.as_chat else typed
+
+        def make() -> Cut:
+            split = Split(encoder.split(given), encoder.prepare(given), encoder.specials.unknown)
+            return Cut(given, split, counts_markup(encoder, given, split))
+
+        if len(given) <= PAGE_LENGTH:
+            return make()
+        return _LONG_TEXTS.get((encoder.fingerprint, encoder.recognises_specials, given), make)
+
+    def parts(self, cut: Cut, page: tuple[int, int]) -> Parts:
+        encoder, split, text = self.encoder, cut.split, cut.split.text
+        panel = explain_span(encoder, text, split, span) if (span := self.chosen_span) else None
+        panel = panel or explain_span(encoder, text, split, telling_span(text, split))
+        switches = {"showIds": self.show_ids, "legend": True, "choosable": True}
+        parts: dict[str, dict[str, Any]] = {
+            "tokens": {
+                "drawing": drawing_of(encoder, split, page) | switches,
+                "chosen": panel.span if panel else None,
+            },
+            "counts": {"html": cut.counts},
+            "explanation": {"html": panel.html if panel else ""},
+        }
+        if steps_of(encoder):
+            verdict = UNCHANGED if text == cut.given else CHANGED
+            parts["steps"] = {"html": f'<p class="wb-caption">{verdict}</p>'}
+        return parts
+
+    def answer(self, typed: str) -> Parts | None:
+        """None for a text of several pages, which needs a control that only a rerun can add."""
+        if len(typed) > PAGE_LENGTH:
+            return None
+        cut = self.cut(typed)
+        length = len(cut.split.text)
+        return self.parts(cut, (0, length)) if length <= PAGE_LENGTH else None

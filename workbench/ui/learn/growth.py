@@ -1,0 +1,70 @@
+"""Watch a vocabulary grow: the builder's four passes, and then its search for a threshold."""
+
+import streamlit as st
+
+from workbench.ui.learn.growth_passes import learned, pass_moments
+from workbench.ui.learn.growth_search import HIGHEST_THRESHOLD, search_moments
+from workbench.ui.learn.player import player, visible
+from workbench.ui.learn.step import LessonStep
+from workbench.ui.learn.tiny_corpus import COMPILING, tiny_corpus, trace_of
+from workbench.wording import counted
+
+_MOST_WANTED = 60
+
+
+def _draw() -> str:
+    screen = st.container()
+    text, settings = st.columns([3, 2])
+    with text:
+        lines = tiny_corpus()
+    with settings, st.container(horizontal=True):
+        threshold = st.number_input(
+            "Threshold",
+            1,
+            HIGHEST_THRESHOLD,
+            3,
+            key="lesson_threshold",
+            help="How often a string must occur to become an entry, in the four passes.",
+            persist_state="session",
+        )
+        wanted = st.number_input(
+            "Entries to learn",
+            1,
+            _MOST_WANTED,
+            6,
+            key="lesson_wanted",
+            help="What the search aims for, besides the alphabet and the reserved tokens.",
+            persist_state="session",
+        )
+    with screen:
+        with st.spinner(COMPILING):
+            trace = trace_of(lines)
+            passes = trace.passes(threshold)
+            moments = [*pass_moments(passes, threshold), *search_moments(trace, wanted)]
+        player(moments, label="A vocabulary growing", key="lesson_growth")
+    return _answer(learned(passes[0].entries), learned(passes[-1].entries), threshold)
+
+
+def _answer(first: list[str], last: list[str], threshold: int) -> str:
+    reason = (
+        "Pass 1 counts from every character, so it also learns the tails of words. Later passes "
+        "count only from where a piece begins, so a tail that a longer piece covers fades away."
+    )
+    if not first:
+        return f"Here nothing occurs {threshold} times, so nothing is learned. Lower the threshold."
+    if not (lost := [entry for entry in first if entry not in last]):
+        return f"{reason} Here every entry of pass 1 is still in use at the end."
+    return (
+        f"{reason} Here pass 1 learns {counted(len(first), 'entry', 'entries')} and pass 4 has "
+        f"{len(last)}; “{visible(lost[0])}” is one that goes."
+    )
+
+
+STEP = LessonStep(
+    slug="growth",
+    title="Watch a vocabulary grow",
+    idea="Common strings become entries, longest first. Each takes its count from its prefixes.",
+    try_this="Press Play, or Step and then the arrow keys. Change the threshold or the corpus.",
+    question="Why do later passes drop entries that the first pass learned?",
+    draw=_draw,
+)

@@ -1,0 +1,147 @@
+"""The same corpus under BPE, merge by merge, beside ours with as many learned entries."""
+
+from collections.abc import Callable, Iterator
+
+import streamlit as st
+
+from workbench.adapters.bytelevel import bytes_of
+from workbench.ui.learn.merge_history import (
+    Cutting,
+    Pair,
+    bpe_history,
+    fitting_threshold,
+    subword_history,
+)
+from workbench.ui.learn.player import Box, Moment, cut_word, panel, player, share, visible
+from workbench.ui.learn.step import LessonStep
+from workbench.ui.learn.tiny_corpus import COMPILING, Lines, tiny_corpus
+from workbench.wording import counted
+
+_PAIRS_SHOWN = 8
+
+
+def merge_moments(lines: Lines) -> Iterator[Moment]:
+    (merges, history), ours = bpe_history(lines), subword_history(lines)
+    scale = max(each.tokens for each in (history[0], *ours.values()))
+    for number, bpe in enumerate(history):
+        before = history[max(number - 1, 0)]
+        merge = merges[number - 1] if number else None
+        threshold = fitting_threshold(ours, len(bpe.entries))
+        own = ours[threshold]
+        note = f"Threshold {threshold}. A _ ends a word."
+        if len(own.entries) < len(bpe.entries):
+            note += f" No threshold learns exactly {len(bpe.entries)}; this is the nearest below."
+        panels = (
+            _pairs(before, merge, max(history[0].pairs().values(), default=1)),
+            _side("BPE", bpe, scale, _readable, "A ␣ is the space before a word.", merge),
+            _side("Ours", own, scale, visible, note),
+        )
+        *told, ending = _narration(number, merge, before, bpe)
+        if number == len(merges):
+            ending += " More would follow." if bpe.pairs() else " Every word is now one token."
+        yield Moment("", (*told, ending), Box("sides", panels))
+
+
+def _narration(number: int, merge: Pair | None, before: Cutting, after: Cutting) -> tuple[str, ...]:
+    if merge is None:
+        return ("BPE starts from single bytes, and counts each pair of neighbours within a word.",)
+    tied = list(before.pairs().values()).count(before.pairs()[merge]) > 1
+    left, right = map(_readable, merge)
+    return (
+        *(f"Merge {number}: ", left, " + ", right),
+        f" is {'among the commonest pairs' if tied else 'the commonest pair'}, and becomes ",
+        _readable("".join(merge)),
+        f". That saves {counted(before.tokens - after.tokens, 'token')}.",
+    )
+
+
+def _pairs(cutting: Cutting, merge: Pair | None, scale: int) -> Box:
+    ranked = sorted(cutting.pairs().items(), key=lambda item: (-item[1], item[0] != merge))
+    rows = []
+    for pair, times in ranked[:_PAIRS_SHOWN]:
+        parts = (
+            Box("name", "+".join(map(_readable, pair))),
+            Box("figure", f"{times} {'✓' * (pair == merge)}"),
+            Box("track", (Box("bar"),)),
+        )
+        look = "row accepted now" if pair == merge else "row"
+        rows.append(Box(look, parts, " ".join(pair), share("left", times, scale)))
+    note = "As counted before this merge." if merge else ""
+    return panel("BPE's commonest pairs", Box("pairs", tuple(rows)), note=note)
+
+
+def _side(
+    name: str,
+    cutting: Cutting,
+    scale: int,
+    spell: Callable[[str], str],
+    note: str,
+    merge: Pair | None = None,
+) -> Box:
+    newest = "".join(merge or ())
+
+    def look(piece: str) -> str:
+        return "lit" if piece == newest else "learned" * (len(piece) > 1)
+
+    words = tuple(
+        cut_word(times, ((spell(piece), look(piece)) for piece in pieces))
+        for pieces, times in cutting.words.items()
+    )
+    entries = tuple(
+        Box("piece lit flies" if entry == newest else "piece kept", spell(entry), entry)
+        for entry in cutting.entries
+    )
+    total = (Box("tokens", counted(cutting.tokens, "token")), Box("track", (Box("bar"),)))
+    return panel(
+        f"{name}, with {counted(len(entries), 'learned entry', 'learned entries')}",
+        Box("total", total, style=share("left", cutting.tokens, scale)),
+        Box("words", words),
+        Box("shelf", (Box("times", "Learned:"), *entries)),
+        note=note,
+    )
+
+
+def _readable(token: str) -> str:
+    """Bytes that are only part of a character are written in hexadecimal."""
+    return visible(bytes_of(token).decode(errors="backslashreplace"))
+
+
+def _answer(lines: Lines) -> str:
+    history, ours = bpe_history(lines)[1], subword_history(lines)
+    reason = (
+        "BPE reaches a long entry only through shorter ones, and keeps them all. "
+        "Ours takes a long string in one step, and drops what it no longer needs. "
+        "They also mark a word's edge differently."
+    )
+    theirs = {len(each.entries): each for each in history}
+    # A threshold of 1 only learns the words by heart, which would flatter ours.
+    sizes = {len(each.entries) for threshold, each in ours.items() if threshold > 1}
+    if not (size := max(sizes.intersection(theirs), default=0)):
+        return f"{reason} This corpus gives no fair pair of sizes to compare."
+    bpe, own = theirs[size], ours[fitting_threshold(ours, size)]
+    unused = set(bpe.entries).difference(*bpe.words)
+    return (
+        f"{reason} With {size} learned each, BPE needs {bpe.tokens} tokens and ours {own.tokens}, "
+        f"and the corpus no longer uses {len(unused)} of BPE's entries. "
+        "A corpus this small does not show which is better on real text."
+    )
+
+
+def _draw() -> str:
+    screen = st.container()
+    lines = tiny_corpus()
+    with screen:
+        with st.spinner(COMPILING):
+            moments = list(merge_moments(lines))
+        player(moments, label="BPE beside our builder", key="lesson_merges")
+    return _answer(lines)
+
+
+STEP = LessonStep(
+    slug="merges",
+    title="The same corpus under BPE",
+    idea="Byte-pair encoding (BPE) learns one entry at a time, by joining the commonest pair.",
+    try_this="Step through the merges, and watch both token counts.",
+    question="With the same number of entries, why do the two need different numbers of tokens?",
+    draw=_draw,
+)

@@ -1,0 +1,62 @@
+"""One sentence as characters, words and subwords: vocabulary size is traded against length."""
+
+import streamlit as st
+
+from workbench.tokens import Encoder
+from workbench.ui.learn.inputs import lesson_text
+from workbench.ui.learn.pictures import bar
+from workbench.ui.learn.step import LessonStep
+from workbench.ui.learn.vocabularies import english, english_by
+from workbench.ui.widgets.token_view import token_view
+from workbench.wording import counted
+
+EXAMPLE = "The gardener replanted the smallest trees"
+
+
+def _draw() -> str:
+    text = lesson_text("Your sentence", EXAMPLE, key="lesson_ways_text")
+    ways: dict[str, Encoder] = {
+        "Characters": english_by("char"),
+        "Words": english_by("word"),
+        "Subwords": english(),
+    }
+    ids = {name: encoder.encode(text) for name, encoder in ways.items()}
+    longest = max(map(len, ids.values()))
+    largest = max(encoder.vocab_size for encoder in ways.values())
+    outcomes = []
+    with st.container(key="lesson_ways", gap="xsmall"):
+        for name, encoder in ways.items():
+            size, tokens = encoder.vocab_size, counted(len(ids[name]), "token")
+            lost = sum(each == encoder.specials.unknown for each in ids[name])
+            facts, picture = st.columns([1, 3], vertical_alignment="center")
+            facts.html(
+                f'<div class="wb-way" data-testid="wb-way"><b>{name}</b>'
+                + (f'<span class="wb-outcome wb-lost">{lost} unknown</span>' if lost else "")
+                + bar(size, largest, f"A vocabulary of {size:,}", "orange")
+                + bar(len(ids[name]), longest, f"{tokens} for this sentence")
+                + "</div>"
+            )
+            with picture:
+                token_view(encoder, text, key=f"lesson_ways_{name}", legend=False)
+            outcomes.append(f"{name}: {tokens}, {lost or 'none'} unknown.")
+        st.caption(
+            "All three learned from the same English prose, their corpus. A cross-hatched piece "
+            "is unknown: it is not in the vocabulary, so the model cannot tell what it was."
+        )
+    return (
+        f"Because there is always another word: {ways['Words'].vocab_size:,} entries cover only "
+        "the words already met. Characters need few entries but make long rows. Subwords sit "
+        f"between the two. {' '.join(outcomes)}"
+    )
+
+
+STEP = LessonStep(
+    slug="three-ways",
+    title="Characters, words or subwords",
+    idea="A language model cannot read. A tokenizer first cuts the text into pieces, called "
+    "tokens, from a fixed list: its vocabulary. The entries on that list can be characters, whole "
+    "words, or parts of words, called subwords.",
+    try_this="Type your own name, then a word that you have just made up.",
+    question="Fewer tokens mean less work for the model. So why not give every word its own?",
+    draw=_draw,
+)

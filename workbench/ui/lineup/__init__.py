@@ -1,1 +1,0 @@
-"""Which tokenizers Compare sets side by side, and training a matched set of them."""

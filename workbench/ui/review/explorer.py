@@ -1,0 +1,83 @@
+"""Every entry, a page at a time, with the lines that use a chosen one."""
+
+import streamlit as st
+
+from workbench.analysis.measuring.documents import Documents
+from workbench.analysis.review.evidence import examples_of
+from workbench.analysis.review.findings import Review
+from workbench.analysis.review.report_parts import part, title_of
+from workbench.editing.edit import can_edit
+from workbench.tokens import Encoder
+from workbench.ui.review.entry_query import ORDERS, Query, matching_ids, rows_of
+from workbench.ui.review.repair.staging import stage_removal
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.widgets.messages import reporting
+
+PAGE_ROWS = 200
+_MOST_DETAILED = 3
+
+
+@st.fragment
+@visitor_limits()
+def explorer(encoder: Encoder, review: Review, documents: Documents) -> None:
+    """It runs alone, outside the frame's own `reporting`."""
+    with reporting():
+        query = _query(review)
+        found = matching_ids(review, query)
+        key = f"review_page_{hash(query)}_{len(found)}"
+        table, details = st.columns([3, 2], gap="medium")
+        grid, footer = table.container(), table.container(horizontal=True)
+        page, pages = 1, -(-len(found) // PAGE_ROWS)
+        if pages > 1:
+            page = footer.number_input(f"Page, of {pages:,}", 1, pages, key=key, width=140)
+        footer.caption(
+            f"{len(found):,} of {len(review.entries):,} entries. Quotes are not part of an entry. "
+            "“Sort by” orders all of them, and a column's heading only this page."
+        )
+        ids = found[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]
+        event = grid.dataframe(
+            rows_of(review, ids),
+            hide_index=True,
+            # A selection is of row numbers, so it must not outlive the rows.
+            key=f"review_rows_{review.fingerprint}_{hash(tuple(ids))}",
+            on_select="rerun",
+            selection_mode="multi-row",
+        )
+        picked = [ids[row] for row in event["selection"]["rows"]]
+        with details:
+            if not picked and ids:
+                st.caption("This is the first entry listed. Tick others to see them.")
+            if picked and can_edit(encoder) and st.button("Remove", icon=":material/delete:"):
+                stage_removal(encoder, picked)
+                st.rerun()
+            for token_id in picked[::-1][:_MOST_DETAILED] or ids[:1]:
+                used = review.entries["count"].iloc[token_id]
+                examples = examples_of(encoder, documents, token_id) if used else ()
+                st.html(part("usage", review, token_id, examples))
+            if len(picked) > _MOST_DETAILED:
+                st.caption(f"{len(picked):,} are ticked, and {_MOST_DETAILED} are shown.")
+
+
+def _query(review: Review) -> Query:
+    findings = {
+        index: f"{title_of(each.check)} ({each.severity}, {len(each.ids):,})"
+        for index, each in enumerate(review.findings)
+        if each.ids
+    }
+    search, *boxes = st.columns([3, 2, 2, 3, 2])
+    kind, script = (
+        box.selectbox(
+            column.capitalize(), sorted(review.entries[column].unique()), None, placeholder="Any"
+        )
+        for box, column in zip(boxes, ("kind", "script"), strict=False)
+    )
+    finding = boxes[2].selectbox(
+        "Finding", list(findings), None, findings.__getitem__, placeholder="Any, or none"
+    )
+    orders = [
+        name
+        for name, (column, _) in ORDERS.items()
+        if review.documents or column not in ("count", "documents")
+    ]
+    typed = search.text_input("Search the entries", placeholder="Part of an entry, or an id")
+    return Query(typed, kind, script, finding, boxes[3].selectbox("Sort by", orders))

@@ -1,0 +1,106 @@
+"""The Review page below its pickers."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from workbench.analysis.measuring.cache import remembered
+from workbench.analysis.review.charts import figures_of
+from workbench.analysis.review.findings import Review
+from workbench.analysis.review.report import Header, report_html, report_json, review_command
+from workbench.analysis.review.report_parts import TEMPLATES, part
+from workbench.tokens import Encoder
+from workbench.ui.review.explorer import explorer
+from workbench.ui.review.repair.actions import finding_actions
+from workbench.ui.review.repair.panel import repair_panel
+from workbench.ui.review.running import choose_group, choose_thresholds, reviewed
+from workbench.ui.session import state
+from workbench.ui.widgets.corpora.in_memory import material_of
+from workbench.ui.widgets.corpus_picker import ChosenCorpus
+
+_MOST_ENTRIES = 16
+
+
+def review_panels(encoder: Encoder, corpus: ChosenCorpus | None, settings: DeltaGenerator) -> None:
+    """`settings` is the container that takes the group and the thresholds."""
+    st.html(TEMPLATES / "parts.css")
+    name, material = state.current_tokenizer_name(), material_of(corpus)
+    with settings:
+        group, changed = choose_group(material), choose_thresholds()
+    review = reviewed(encoder, material, group, changed)
+    st.html(part("verdict", review))
+    _findings(encoder, review)
+    st.subheader("Repair", anchor=False)
+    repair_panel(encoder, name, corpus)
+    if review.metrics:
+        st.subheader("Metrics", anchor=False)
+        st.html(part("metrics", review))
+    _charts(review)
+    st.subheader("Every entry", anchor=False)
+    with st.container(key="review_explorer"):
+        explorer(encoder, review, material.documents)
+    sources, column = (corpus.sources, corpus.column) if corpus else ((), None)
+    flags: list[tuple[str, object]] = [("group", group)]
+    flags += [("threshold", f"{key}={value}") for key, value in changed.items()]
+    reachable = state.command_line_name(name)
+    command = review_command(reachable or "vocabulary.json", encoder, flags, sources, column)
+    _sign_off(review, Header(name, corpus.name if corpus else None, command))
+    if reachable is None:
+        st.caption("This vocabulary exists only in the app. Export it as `vocabulary.json` first.")
+
+
+def _findings(encoder: Encoder, review: Review) -> None:
+    st.subheader("Findings", anchor=False)
+    st.caption(
+        "An error means that the vocabulary is broken. A warning wastes capacity or harms some "
+        "users. A note is for your information."
+        if review.findings
+        else "The checks that ran found nothing."
+    )
+    for index, finding in enumerate(review.findings):
+        with st.container(border=True):
+            st.html(part("finding", finding, review.entries, _MOST_ENTRIES, "under “Every entry”"))
+            finding_actions(encoder, finding, key=f"review_finding_{index}")
+    if review.skipped:
+        st.markdown("**Checks left out**")
+        st.html(part("skipped", review))
+
+
+def _charts(review: Review) -> None:
+    st.subheader("Charts", anchor=False)
+    figures = _specifications(review)
+    for row in (figures[:2], figures[2:]):
+        for column, (title, caption, chart) in zip(st.columns(2, gap="large"), row, strict=False):
+            column.markdown(f"**{title}**")
+            column.vega_lite_chart(dict(chart), width="stretch")
+            column.caption(caption)
+
+
+@remembered(2)
+def _specifications(review: Review) -> list[tuple[str, str, dict[str, Any]]]:
+    fit = {"autosize": {"type": "fit-x", "contains": "padding"}}
+    return [
+        (title, caption, chart.to_dict(validate=False) | fit)
+        for title, caption, chart in figures_of(review)
+    ]
+
+
+def _sign_off(review: Review, header: Header) -> None:
+    st.subheader("Sign-off", anchor=False)
+    st.caption(
+        "The report is one file that opens offline. It quotes entries and lines of the corpus, "
+        "so read it before you share it."
+    )
+    row = st.container(horizontal=True)
+    for label, write, file, mime in (
+        ("Download the report", report_html, "review.html", "text/html"),
+        ("Download as JSON", report_json, "review.json", "application/json"),
+    ):
+        content = partial(write, review, header)
+        row.download_button(
+            label, content, file, mime, icon=":material/download:", on_click="ignore"
+        )
+    st.caption("The same on the command line. Add `--report review.html` or `--fail-on error`.")
+    st.code(header.command, "bash", wrap_lines=True)

@@ -1,0 +1,149 @@
+"""Repair: stage changes, see what they do, and save the result as a new vocabulary."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import streamlit as st
+
+from workbench.analysis.measuring.documents import documents_of
+from workbench.analysis.review.edit_preview import Preview, id_map_file, preview
+from workbench.editing.edit import can_edit
+from workbench.errors import collect_notices
+from workbench.tokens import Encoder, fingerprint_of
+from workbench.ui.review.repair.command import edit_command
+from workbench.ui.review.repair.staging import changes_form, discard, key_of, staged
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.aligned_view import aligned_view
+from workbench.ui.widgets.corpus_picker import ChosenCorpus
+from workbench.ui.widgets.diff_view import diff_view
+from workbench.ui.widgets.metric_tables import TERMS
+
+MOVE_EMBEDDINGS = """\
+import numpy as np
+
+id_map = np.load("id_map.npy")  # for each old id its new one, or -1
+kept = id_map >= 0
+new = np.tile(old.mean(axis=0), ({size}, 1))  # new entries start at the mean
+new[id_map[kept]] = old[kept]"""
+_EXAMPLE_LENGTH = 300
+# Whether a rise is good.
+_COLOURS: dict[str, Any] = {
+    "bytes_per_token": "normal",
+    "tokens": "inverse",
+    "escape_rate": "inverse",
+    "utilisation": "normal",
+    "round_trip": "normal",
+}
+
+
+def repair_panel(encoder: Encoder, name: str, corpus: ChosenCorpus | None) -> None:
+    if not can_edit(encoder):
+        st.write(
+            "This tokenizer cannot be edited. Only the workbench's subword vocabularies can: "
+            "they are plain lists of entries that still spell any text after a change. Others "
+            "rest on merges, scores or an unknown token. Train a new one instead."
+        )
+        return
+    with st.container():
+        if (saved := st.session_state.get("repair_saved")) == (name, encoder.fingerprint):
+            messages.success(f"Saved as “{saved[0]}”, which is now the current vocabulary.")
+        if encoder.origin.id_map:
+            _id_map(encoder, "Move embeddings from its parent", "parent")
+    changes = changes_form(encoder)
+    if not changes and not staged(encoder):
+        st.caption(
+            "Stage a remedy from a finding, pick entries to remove, or fill in a box. You see "
+            "the effect before anything is saved, and the original is never changed."
+        )
+        return
+    with st.container(), messages.reporting():
+        result = _previewed(encoder, changes, corpus)
+        _metrics(encoder, result)
+        _examples(encoder, result, changes)
+        diff_view(result.diff, key="repair")
+        _id_map(result.encoder, "Move embeddings to the edited vocabulary", "preview")
+        with st.expander("The same on the command line"):
+            tokenizer = state.command_line_name(name) or "vocabulary.json"
+            st.code(edit_command(tokenizer, changes, corpus), "bash", wrap_lines=True)
+        _save(encoder, name, result.encoder)
+    st.button("Discard the changes", on_click=discard, args=(encoder,), type="tertiary")
+
+
+def _previewed(old: Encoder, changes: Mapping[str, Any], corpus: ChosenCorpus | None) -> Preview:
+    with collect_notices():
+        documents = documents_of(corpus.texts if corpus else ())
+    wanted = (old.fingerprint, old.origin, fingerprint_of(changes), documents.fingerprint)
+    if st.session_state.get("repair_preview", (None,))[0] != wanted:
+        with st.spinner("Trying the changes"), collect_notices() as notices:
+            made = preview(old, changes, documents.texts)
+        st.session_state["repair_preview"] = wanted, made, notices
+    _, kept, notices = st.session_state["repair_preview"]
+    with st.container():
+        for notice in notices:
+            messages.notice(notice)
+    return cast(Preview, kept)
+
+
+def _metrics(old: Encoder, result: Preview) -> None:
+    with st.container(horizontal=True):
+        _metric("vocab_size", old.vocab_size, result.encoder.vocab_size)
+        for key in _COLOURS if len(result.metrics) else ():
+            _metric(key, *result.metrics[key].tolist())
+    st.caption(result.measured_on)
+
+
+def _metric(key: str, before: float, after: float) -> None:
+    term = TERMS[key]
+    form = {"percent": ".2%", "localized": ",.0f"}.get(term.format, ".3f")
+    with st.container(width=140, gap=None):
+        st.metric(
+            term.label,
+            f"{after:{form}}",
+            None if after == before else f"{after - before:+{form}}",
+            _COLOURS.get(key, "off"),
+            help=term.meaning,
+        )
+        st.caption("unchanged" if after == before else f"was {before:{form}}")
+
+
+def _examples(old: Encoder, result: Preview, changes: Mapping[str, Any]) -> None:
+    typed = [" ".join(changes["add_words"])] if "add_words" in changes else []
+    texts = [text[:_EXAMPLE_LENGTH] for text in (*typed, *result.examples, state.current_text())]
+    text = st.selectbox(
+        "Example",
+        list(dict.fromkeys(texts)),
+        accept_new_options=True,
+        help="The documents that change most. You can also type a text of your own.",
+    )
+    aligned_view({"Before": old, "After": result.encoder}, text or "", key="repair_aligned")
+
+
+def _id_map(encoder: Encoder, title: str, key: str) -> None:
+    with st.expander(title):
+        st.download_button(
+            "Download the id map",
+            lambda: id_map_file(encoder.origin.id_map),
+            "id_map.npy",
+            icon=":material/download:",
+            on_click="ignore",
+            key=f"repair_id_map_{key}",
+        )
+        st.code(MOVE_EMBEDDINGS.format(size=encoder.vocab_size), "python", wrap_lines=True)
+        st.caption("`old` is the embedding matrix, with a row for each old id.")
+
+
+def _save(old: Encoder, name: str, new: Encoder) -> None:
+    if new.fingerprint == old.fingerprint and new.origin.whole_words == old.origin.whole_words:
+        messages.notice("These changes leave the vocabulary as it is, so there is nothing to save.")
+        return
+    usual = f"{name}, edited"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        wanted = st.text_input("Name in the library", placeholder=usual, key=key_of(old, "name"))
+        pressed = st.button("Save as a new vocabulary", type="primary")
+    if pressed:
+        saved = state.keep(wanted.strip() or usual, new)
+        state.choose_tokenizer(saved)
+        st.session_state["repair_saved"] = saved, new.fingerprint
+        discard(old)
+        st.rerun()

@@ -1,0 +1,84 @@
+"""Reviews, kept by what decides them, and the choices that go into one."""
+
+from dataclasses import asdict, fields
+from typing import Any
+
+import streamlit as st
+
+from workbench.analysis.measuring.cache import Cache
+from workbench.analysis.measuring.unseen import select
+from workbench.analysis.review.findings import Review
+from workbench.analysis.review.report_parts import title_of
+from workbench.analysis.review.reviewing import review
+from workbench.analysis.review.thresholds import Thresholds
+from workbench.errors import collect_notices, notify
+from workbench.tokens import Encoder
+from workbench.ui.widgets.corpora.in_memory import Material
+
+_REVIEWS = Cache[tuple[Review, list[str]]](
+    600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
+)
+
+
+def choose_group(material: Material) -> str | None:
+    columns = material.group_columns
+    if not columns:
+        return None
+    languages = [c for name in ("language", "lang", "locale") for c in columns if c.lower() == name]
+    return st.selectbox(
+        "Group column",
+        columns,
+        columns.index(languages[0]) if languages else None,
+        placeholder="No groups",
+        help="Each group, such as a language, is checked for how well the vocabulary covers it.",
+    )
+
+
+def choose_thresholds() -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    defaults, chosen = asdict(Thresholds()), {}
+    with st.expander("Thresholds"), st.container(horizontal=True):
+        for field in fields(Thresholds):
+            default = defaults[field.name]
+            whole = isinstance(default, int)
+            chosen[field.name] = st.number_input(
+                title_of(field.name),
+                value=default,
+                step=1 if whole else 0.01,
+                format=None if whole else "%g",
+                help=f"{field.metadata['meaning']} The default is {default}.",
+                key=f"review_threshold_{field.name}",
+                persist_state="session",
+                width=150,
+            )
+    return {name: value for name, value in chosen.items() if value != defaults[name]}
+
+
+def reviewed(
+    encoder: Encoder, material: Material, group: str | None, changed: dict[str, Any]
+) -> Review:
+    documents, bar = material.documents, st.empty()
+    groups = None if group is None else material.table[group].tolist()
+
+    def show(stage: str, done: float | None) -> None:
+        bar.progress(done or 0.0, stage)
+
+    def run() -> tuple[Review, list[str]]:
+        thresholds = Thresholds(**changed)
+        with collect_notices() as notices:
+            made = review(encoder, documents, groups=groups, thresholds=thresholds, progress=show)
+        return made, notices
+
+    # Equal vocabularies may differ in what they were trained on, and so in what is measured.
+    selection = select({"": encoder}, documents)
+    measured = (selection.chosen.tobytes(), *selection.notes)
+    settings = (tuple(groups or ()), *changed.items())
+    try:
+        result, notices = _REVIEWS.get(
+            (encoder.fingerprint, documents.fingerprint, measured, settings), run
+        )
+    finally:
+        bar.empty()
+    for notice in notices:
+        notify(notice)
+    return result

@@ -1,0 +1,1 @@
+"""Serving, the classroom, and every use of Streamlit's internals."""

@@ -1,0 +1,47 @@
+"""What the server does besides running the pages."""
+
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from workbench.errors import SettingError
+from workbench.hosting import allowed_hosts, app_url
+from workbench.subword.warmup import stop_compiling
+from workbench.ui.server import websocket as line
+from workbench.ui.server.classroom.visit import drop_shelves
+from workbench.ui.server.host_guard import HostGuard
+from workbench.ui.server.upload_gate import UploadGate
+from workbench.ui.server.upload_replies import keep_replies_across_reruns
+
+
+def server_options() -> dict[str, Any]:
+    """For `st.App`, which Streamlit finds only if the script itself calls it."""
+    try:
+        allowed_hosts()
+    except SettingError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    keep_replies_across_reruns()
+    # The first is outermost, and all of them come before Streamlit's own.
+    middleware = [Middleware(HostGuard), Middleware(UploadGate)]
+    return {"routes": [line.route()], "middleware": middleware, "lifespan": _lifespan}
+
+
+@asynccontextmanager
+async def _lifespan(_app: st.App) -> AsyncIterator[None]:
+    if not st.get_option("server.headless"):
+        # Streamlit opens a browser only for a plain script.
+        url = app_url(st.get_option("browser.serverAddress"), st.get_option)
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    try:
+        yield
+    finally:
+        # A server that is stopped by a signal ends by that signal, and so skips `atexit`.
+        stop_compiling()
+        drop_shelves()

@@ -1,0 +1,81 @@
+"""Starting a visitor's training job, watching it, and saying how it ended."""
+
+from typing import Any
+
+import streamlit as st
+
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.session import state
+from workbench.ui.session.job import Job, TrainingJob
+from workbench.ui.train.remedies import with_groups
+from workbench.ui.train.settings import choose
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpus_picker import ChosenCorpus
+from workbench.ui.widgets.export_panel import export_panel
+
+_JOB, _ASKED = "train_job", "train_asked"
+_POLL_SECONDS = 0.3
+
+
+def train_now(algorithm: str, size: int) -> None:
+    """A callback that puts these in the form and presses Train."""
+    choose(algorithm, size)
+    st.session_state[_ASKED] = True
+
+
+def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any]) -> None:
+    """The button, or the progress of the job that it started."""
+    job: TrainingJob | None = st.session_state.get(_JOB)
+    asked = st.session_state.pop(_ASKED, False)
+    if job and job.running:
+        if asked:
+            messages.notice("Another training is running. Press Train when it ends.")
+        watch(job, key="train_cancel")
+        return
+    # It is never disabled: text that was just pasted arrives only with the click.
+    clicked = st.button("Train", type="primary", width="stretch") or asked
+    if clicked and corpus:
+        name = name.strip() or f"{corpus.name} {settings['algorithm']} {settings['size']}"
+        with messages.reporting():
+            options = with_groups(corpus, settings) | {"corpus_name": corpus.name}
+            job = TrainingJob(corpus.texts, options, state.library(), name)
+            st.session_state[_JOB] = job
+            job.wait(_POLL_SECONDS)
+            st.rerun()
+    elif clicked:
+        messages.error("There is no text to train on. Paste some, or upload a file that reads.")
+    elif job:
+        _conclude(job)
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+@visitor_limits()
+def watch(job: Job, key: str) -> None:
+    if not job.running:
+        st.rerun()
+    stage = queue_place(job.position) or job.stage
+    st.progress(job.done, "Stopping" if job.cancelled else stage)
+    st.button("Cancel", key=key, on_click=job.cancel, disabled=job.cancelled, width="stretch")
+
+
+def queue_place(position: int) -> str | None:
+    return f"Waiting to train: number {position} in the queue" if position else None
+
+
+def _conclude(job: TrainingJob) -> None:
+    if job.error:
+        messages.error(job.error)
+        if job.encoder:
+            # The job stays, and with it the only copy.
+            messages.notice("The vocabulary is trained but not saved. Export it to keep it.")
+            export_panel(job.encoder, "vocabulary", key="unsaved")
+            return
+    elif job.encoder and job.saved_as:
+        state.choose_tokenizer(state.saved_names().get(job.saved_as, job.saved_as))
+        messages.success(f"Saved in the library as “{job.saved_as}”.")
+        for notice in job.notices:
+            if notice not in job.encoder.origin.notices:
+                messages.notice(notice)
+    else:
+        messages.notice("Training was cancelled. Nothing was saved.")
+    del st.session_state[_JOB]

@@ -1,0 +1,143 @@
+"""What follows the user from page to page: the text and the tokenizer.
+
+Both live under keys of their own, since Streamlit drops a widget's state on a page switch.
+"""
+
+from collections.abc import Callable, Container
+from functools import partial
+
+import streamlit as st
+
+from workbench.adapters.hub import POPULAR
+from workbench.analysis.measuring.cache import Cache
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.hosting import allowed_models
+from workbench.library import Library
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom import in_classroom
+from workbench.ui.server.classroom.rules import as_host
+from workbench.ui.server.classroom.visit import visitor_library
+from workbench.ui.session.edited_text import Draft
+from workbench.ui.session.examples import EXAMPLES
+from workbench.ui.session.popular import open_popular
+
+# Tokenizers by name, each with a way to open it.
+Offers = dict[str, Callable[[], Encoder]]
+_MOST_OFFERED_IN_A_CLASSROOM = 16
+_OPENED = Cache[Encoder](1_500_000, lambda encoder: max(encoder.vocab_size, 25_000), fewest=8)
+
+
+def library() -> Library:
+    return visitor_library() if in_classroom() else Library()
+
+
+def models() -> dict[str, str]:
+    """The hub models and tiktoken encodings on offer, by their titles."""
+    return allowed_models() if in_classroom() else POPULAR
+
+
+def current_draft() -> Draft:
+    draft: Draft = st.session_state.setdefault("current_draft", Draft(EXAMPLES["Prose"]))
+    return draft
+
+
+def current_text() -> str:
+    return current_draft().text
+
+
+def set_text(text: str) -> None:
+    current_draft().replace(text)
+
+
+def tokenizers() -> Offers:
+    """Everything that can be chosen. Opening one may give notices, or be refused."""
+    offers: Offers = {name: partial(sample_vocabulary, name) for name in SAMPLE_VOCABULARIES}
+    offers |= {shown: partial(open_saved, name) for name, shown in saved_names().items()}
+    for name, encoder in offered().items():
+        offers[_beside(name, offers, "this session")] = partial(_itself, encoder)
+    return offers | {title: partial(open_popular, title) for title in models()}
+
+
+def offer(name: str, encoder: Encoder) -> str:
+    """Offer one until the visitor leaves, and return the name that it goes by."""
+    name = _beside(name, {*_built_in(), *saved_names().values()}, "this session")
+    offered().pop(name, None)
+    offered()[name] = encoder
+    if in_classroom() and len(offered()) > _MOST_OFFERED_IN_A_CLASSROOM:
+        withdraw(next(iter(offered())))
+    return name
+
+
+def withdraw(name: str) -> None:
+    offered().pop(name, None)
+
+
+def saved_names() -> dict[str, str]:
+    """The name on offer for each one in the library. It differs where it would hide another."""
+    names, built_in = library().names(), _built_in()
+    taken = {*built_in, *names}
+    return {name: _beside(name, taken, "library") if name in built_in else name for name in names}
+
+
+def is_shared(shown: str) -> bool:
+    """Whether it is in a library that everyone who uses this app can see."""
+    saved = [name for name, on_offer in saved_names().items() if on_offer == shown]
+    return bool(saved) and not (in_classroom() and visitor_library().is_own(saved[0]))
+
+
+def keep(wanted: str, encoder: Encoder) -> str:
+    """Save in the library, and return the name on offer."""
+    name = library().keep(wanted, encoder)
+    return saved_names().get(name, name)
+
+
+def command_line_name(shown: str) -> str | None:
+    """What a command calls a tokenizer that is on offer, if a command can reach it."""
+    saved = saved_names()
+    if shown in SAMPLE_VOCABULARIES:
+        return None if shown in saved else shown
+    return models().get(shown) or next((name for name in saved if saved[name] == shown), None)
+
+
+def choose_tokenizer(name: str) -> None:
+    st.session_state["current_tokenizer"] = name
+
+
+def current_tokenizer_name() -> str:
+    """The chosen name, or the first sample's if the choice has been renamed or deleted."""
+    chosen = st.session_state.get("current_tokenizer")
+    return str(chosen) if chosen in tokenizers() else SAMPLE_VOCABULARIES[0]
+
+
+def current_tokenizer() -> Encoder:
+    return tokenizers()[current_tokenizer_name()]()
+
+
+def open_saved(name: str) -> Encoder:
+    path = library().path(name)
+    try:
+        status = path.stat()
+    except OSError:
+        return library().open(name)  # It names the cause.
+    version = (name, path, status.st_ino, status.st_mtime_ns, status.st_size)
+    return _OPENED.get(version, partial(as_host, partial(library().open, name)))
+
+
+def _built_in() -> set[str]:
+    return {*SAMPLE_VOCABULARIES, *models()}
+
+
+def offered() -> dict[str, Encoder]:
+    """Those that only this session has."""
+    own: dict[str, Encoder] = st.session_state.setdefault("offered_tokenizers", {})
+    return own
+
+
+def _itself(encoder: Encoder) -> Encoder:
+    return encoder
+
+
+def _beside(name: str, taken: Container[str], place: str) -> str:
+    while name in taken:
+        name = f"{name} ({place})"
+    return name

@@ -1,5 +1,0 @@
-"""The token view: a text drawn with its pieces, for any Encoder."""
-
-from workbench.ui.token_view.view import token_view
-
-__all__ = ["token_view"]

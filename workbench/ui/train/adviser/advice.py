@@ -1,0 +1,60 @@
+"""A finished sweep: the recommendation, the curves and the figures."""
+
+import streamlit as st
+
+from workbench.analysis.sizing.advice import RARE_USES
+from workbench.analysis.sizing.sweep import Sweep
+from workbench.ui.session.running import train_now
+from workbench.ui.train.adviser.charts import MOST_LINES, against_size
+from workbench.ui.widgets import messages
+
+_COLUMNS = {
+    "algorithm": ("Algorithm", "{}"),
+    "vocab_size": ("Entries", "{:,}"),
+    "bytes_per_token": ("Bytes a token", "{:.3f}"),
+    "unknown_rate": ("Unknown", "{:.2%}"),
+    "rare_share": ("Rare", "{:.1%}"),
+    "embedding_parameters": ("Embedding parameters", "{:,}"),
+}
+
+
+def show_advice(result: Sweep, width: int, *, current: bool) -> None:
+    for name, advice in result.advice.items():
+        messages.success(
+            f"Recommended for {name}: {advice.reason} The embeddings take "
+            f"{advice.vocab_size * width:,} parameters. Sizes from {advice.smallest:,} to "
+            f"{advice.largest:,} are feasible."
+        )
+        st.button(
+            f"Train {name} with {advice.vocab_size:,} entries",
+            on_click=train_now,
+            args=(name, advice.size),
+            disabled=not current,
+        )
+    marked = [advice.vocab_size for advice in result.advice.values()]
+    for figure in ("bytes_per_token", "rare_share"):
+        st.altair_chart(against_size(result.table, figure, "algorithm", marked), width="stretch")
+    st.caption(
+        f"More bytes a token means shorter texts, measured on {result.documents:,} "
+        f"{'held-out' if result.held_out else 'training'} documents. It does not prove a better "
+        f"model. A rare entry is used under {RARE_USES} times in the training text. A dashed line "
+        "marks a recommended size."
+    )
+    if len(result.groups):
+        _by_group(result)
+    table = result.table.assign(embedding_parameters=result.table["vocab_size"] * width)
+    shown = table[list(_COLUMNS)].set_axis([label for label, _ in _COLUMNS.values()], axis=1)
+    st.dataframe(shown.style.format(dict(_COLUMNS.values())), hide_index=True)
+
+
+def _by_group(result: Sweep) -> None:
+    names = list(result.advice)
+    name = st.selectbox("Groups under", names) if names[1:] else names[0]
+    size = result.advice[name].vocab_size
+    rows = result.groups[result.groups["algorithm"] == name]
+    ranked = rows[rows["vocab_size"] == size].sort_values("bytes_per_token")["group"].tolist()
+    chosen = st.multiselect("Groups drawn", ranked, ranked[:MOST_LINES], max_selections=MOST_LINES)
+    if chosen:
+        drawn = rows[rows["group"].isin(chosen)]
+        st.altair_chart(against_size(drawn, "bytes_per_token", "group", [size]), width="stretch")
+    st.caption("Groups with the fewest bytes a token come first. Scripts differ in bytes a letter.")

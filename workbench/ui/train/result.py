@@ -1,0 +1,47 @@
+"""What training gave: the split, the search, the entries and the files."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from workbench.origin import Origin
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom.rules import check_typed
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.charts import threshold_search
+from workbench.ui.widgets.entry_table import entry_table
+from workbench.ui.widgets.export_panel import export_panel
+from workbench.ui.widgets.provenance import summary
+from workbench.ui.widgets.token_view import token_view
+
+_INSPECT = Path(__file__).parents[1] / "pages" / "inspect.py"
+
+
+def training_result(name: str, encoder: Encoder) -> None:
+    origin = encoder.origin
+    st.text(summary(encoder))
+    for notice in origin.notices:
+        messages.notice(notice)
+    export_panel(encoder, name, key="train")
+
+    st.subheader("How it splits your text", anchor=False)
+    with st.container(), messages.reporting():
+        check_typed(state.current_text())
+        token_view(encoder, state.current_text(), key="train_split")
+    st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
+
+    if origin.trials:
+        _search(origin)
+    st.subheader("Entries", anchor=False)
+    entry_table(encoder, key="train_entries")
+
+
+def _search(origin: Origin) -> None:
+    st.subheader("The search for a threshold", anchor=False)
+    st.altair_chart(threshold_search(origin), width="stretch")
+    chosen = f" Threshold {origin.threshold:,} came nearest." if origin.threshold else ""
+    st.caption(
+        "A piece of a word becomes an entry when it occurs at least a threshold number of times, "
+        f"so a higher threshold gives fewer entries. Trials are numbered in order.{chosen}"
+    )

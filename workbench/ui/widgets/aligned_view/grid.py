@@ -1,0 +1,86 @@
+"""From rows of pieces to a score: columns of text that all rows share, and cells that span them.
+
+A column ends wherever any row cuts. Rows are compared between the cuts that all of them make, and
+the side of a cut on which white space falls is ignored: `the`, `␣the` and `the␣` agree.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+
+import regex
+
+from workbench.drawing.layout import Cell, lay_out
+from workbench.ui.widgets.aligned_view.rows import Row
+
+# Short runs, so that even one long piece can wrap.
+_WRAPPABLE = regex.compile(r"(?=\s)\X|(?:(?!\s)\X){1,8}")
+
+
+@dataclass(frozen=True)
+class Score:
+    # Each column's span, in order.
+    columns: list[tuple[int, int]]
+    # For each row, cells that tile the same text. None is empty.
+    cells: list[list[Cell]]
+    # The stretches that are not cut alike by all rows, without white space at their ends.
+    disputes: list[tuple[int, int]]
+
+
+def align(text: str, rows: Sequence[Row], span: tuple[int, int] | None = None) -> Score:
+    start, end = span or (0, len(text))
+    cells = [_cells(text, row, (start, end)) for row in rows]
+    edges = {start, *(cell.end for cell in chain(*cells))}
+    edges.update(found.end() for found in _WRAPPABLE.finditer(text, start, end))
+    return Score(list(pairwise(sorted(edges))), cells, _disputes(text, cells))
+
+
+def is_dropped(text: str, row: Row, cell: Cell) -> bool:
+    """Text in no piece is lost, unless it is one space between words, which decoding puts back."""
+    implied = text[cell.start : cell.end] == " " and cell.start > 0 and cell.end < len(text)
+    return not cell.pieces and bool(row.difference) and not implied
+
+
+def _cells(text: str, row: Row, span: tuple[int, int]) -> list[Cell]:
+    """A piece with no text has no column, so it joins the cell before it, or else the next."""
+    cells: list[Cell] = []
+    waiting: tuple[int, ...] = ()
+    for cell in chain(*lay_out(text, row.pieces, unknown=row.unknown, span=span)):
+        if cell.start < cell.end:
+            cells.append(_holding(cell, waiting) if waiting else cell)
+            waiting = ()
+        elif cells and (cells[-1].pieces or cell.end == span[1]):
+            cells[-1] = _holding(cells[-1], cell.pieces)
+        else:
+            waiting += cell.pieces
+    return cells
+
+
+def _holding(cell: Cell, more: tuple[int, ...]) -> Cell:
+    role = cell.role if cell.pieces else "text"
+    return replace(cell, pieces=tuple(sorted(cell.pieces + more)), role=role)
+
+
+def _disputes(text: str, rows: list[list[Cell]]) -> list[tuple[int, int]]:
+    inked = [[mark for cell in cells if (mark := _inked(text, cell))] for cells in rows]
+    if not any(inked):
+        return []
+    shared = sorted(set.intersection(*({end for _, end, _ in marks} for marks in inked)))
+    stretches: list[list[list[tuple[int, int, int]]]] = [[[] for _ in rows] for _ in shared]
+    for row, marks in enumerate(inked):
+        for mark in marks:
+            stretches[bisect_right(shared, mark[0])][row].append(mark)
+    return [
+        (first[0][0], first[-1][1])
+        for first, *others in stretches
+        if any(other != first for other in others)
+    ]
+
+
+def _inked(text: str, cell: Cell) -> tuple[int, int, int] | None:
+    """The cell's span without white space at its ends, and its count of pieces."""
+    own = text[cell.start : cell.end]
+    if own.isspace():
+        return None
+    return cell.end - len(own.lstrip()), cell.start + len(own.rstrip()), len(cell.pieces)

@@ -1,0 +1,24 @@
+"""The corpus that a visitor has chosen."""
+
+from dataclasses import dataclass
+
+from workbench.shell_commands import source_words
+from workbench.text.corpus import Corpus
+from workbench.text.sources import Source
+
+
+@dataclass(frozen=True)
+class ChosenCorpus:
+    """`texts` can be read again and again, from any thread. `sources` carry their options."""
+
+    name: str
+    texts: Corpus
+    sources: tuple[Source, ...]
+    column: str | None = None
+    # How many documents `texts` has, if it is only the first part of the sources.
+    cut_at: int | None = None
+    # What the reader said of the sources' start, which the picker has shown.
+    notices: tuple[str, ...] = ()
+
+    def command_words(self, flag: str | None = None) -> list[str]:
+        return source_words(self.sources, self.column, flag=flag)

@@ -1,0 +1,63 @@
+"""Opening and surveying the chosen files, once for each choice rather than on every rerun."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from workbench.errors import WorkbenchError, collect_notices
+from workbench.text.corpus import columns_of, read_corpus
+from workbench.text.options import Reading, ReadOptions
+from workbench.text.sources import Configured, Source, with_columns
+from workbench.text.survey import Survey, survey
+from workbench.ui.widgets.corpora.chosen import ChosenCorpus
+
+_SURVEYED_BYTES = 1_000_000
+
+
+@dataclass
+class Look:
+    """After a refusal there is no corpus, but whatever was learnt before it is kept."""
+
+    corpus: ChosenCorpus | None = None
+    survey: Survey | None = None
+    readings: Sequence[Reading] = ()
+    columns: Sequence[str] = ()
+    notices: list[str] = field(default_factory=list)
+    refusal: str | None = None
+
+
+def look_at(files: Sequence[Source], name: str | None, given: Mapping[str, Any]) -> Look:
+    """`given` has the column and the fields of ReadOptions."""
+    asked = (tuple(files), name, dict(given))
+    if st.session_state.get("corpus_look", (None,))[0] != asked:
+        with st.spinner("Reading"):
+            st.session_state["corpus_look"] = asked, _look(*asked)
+    look: Look = st.session_state["corpus_look"][1]
+    return look
+
+
+def _look(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) -> Look:
+    look, column = Look(), given.get("column")
+    options = {key: value for key, value in given.items() if key != "column" and value is not None}
+    with collect_notices() as look.notices:
+        try:
+            if options:
+                sources = tuple(Configured(file, ReadOptions(**options)) for file in sources)
+            sources = tuple(with_columns(source, column) for source in sources)
+            texts = read_corpus(*sources, column=column)
+            look.readings = texts.readings
+            look.survey = survey(texts, _SURVEYED_BYTES)
+            look.corpus = ChosenCorpus(
+                name or texts.name, texts, sources, column, notices=tuple(look.notices)
+            )
+        except WorkbenchError as error:
+            look.refusal = str(error)
+    columns = [column for reading in look.readings for column in reading.columns]
+    for source in () if columns else sources:
+        with collect_notices(), suppress(WorkbenchError):
+            columns += columns_of(source) or ()
+    look.columns = list(dict.fromkeys(columns))
+    return look

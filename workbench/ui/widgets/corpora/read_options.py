@@ -1,0 +1,178 @@
+"""What the reader understood of the files, with a way to correct each part."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from workbench.text.options import FLAGS, FORMATS, QUOTINGS, UNITS, Reading
+from workbench.text.sources import Source
+from workbench.text.survey import Survey
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpora.chosen import ChosenCorpus
+from workbench.ui.widgets.corpora.opened import Look, look_at
+from workbench.wording import counted
+
+_LABELS = {
+    "format": "Format",
+    "encoding": "Encoding",
+    "separator": "Separator",
+    "quoting": "Quoting",
+    "header_line": "Header line",
+    "sheet": "Sheet",
+    "unit": "Document",
+    "column": "Text column",
+}
+_ENCODINGS = (
+    *("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("mac-roman", "koi8-r", "shift_jis", "euc_jp", "gb18030", "big5", "euc_kr"),
+)
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "|"}
+_PHRASES = {
+    "format": "{}",
+    "encoding": "{}",
+    "separator": "separator {}",
+    "header_line": "header on line {}",
+    "sheet": "sheet “{}”",
+    "unit": "a document for each {}",
+    "column": "column “{}”",
+}
+_MOST_NAMED = 4
+
+
+def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> ChosenCorpus | None:
+    """`key` tells sets of files apart, so that a correction never carries over to another."""
+    given = {part: st.session_state.get(f"{key}_{part}") for part in _LABELS}
+    with st.container():
+        look = look_at(files, name, given)
+        for notice in look.notices[:_MOST_NAMED]:
+            messages.notice(naming_boxes(notice))
+        if more := look.notices[_MOST_NAMED:]:
+            st.expander(f"{len(more):,} more notices").text("\n".join(more[:200]))
+        if look.refusal:
+            messages.error(naming_boxes(look.refusal))
+        elif look.survey:
+            st.text(f"Read as {_described(look.readings)}.\n{_counted(look.survey)}")
+    with st.container():
+        if look.columns or given["column"]:
+            _choice("column", look.columns, look, key)
+    # Once open it stays so, or it would shut on the first correction that works.
+    if look.refusal:
+        st.session_state[f"{key}_refused"] = True
+    with st.expander("First documents, and corrections", f"{key}_refused" in st.session_state):
+        _corrections(look, given, key)
+        if look.survey:
+            _preview(look.survey)
+    return look.corpus
+
+
+def read_as_given(source: Source, name: str, column: str | None) -> ChosenCorpus | None:
+    look = look_at([source], name, {"column": column})
+    if look.refusal:
+        messages.error(look.refusal)
+    elif look.survey:
+        with st.expander("First documents"):
+            st.text(_counted(look.survey))
+            _preview(look.survey)
+    return look.corpus
+
+
+def naming_boxes(message: str) -> str:
+    """The reader names its options as Python and the command line do. Here they are boxes."""
+    for part, label in _LABELS.items():
+        flag = FLAGS[part]
+        message = message.replace(f"{part}= ({flag})", f"“{label}” below")
+        message = re.sub(rf"{part}=\S+ \({flag} (\S+)\)", rf"\1 as “{label}” below", message)
+    return message
+
+
+def _corrections(look: Look, given: dict[str, Any], key: str) -> None:
+    def applies(part: str) -> bool:
+        found = _found(look.readings, "separator" if part == "quoting" else part)
+        return bool(look.refusal or found) or given[part] is not None
+
+    choices = {
+        "format": FORMATS,
+        "encoding": _ENCODINGS,
+        "separator": _SEPARATORS.values(),
+        "quoting": QUOTINGS,
+        "sheet": [sheet for reading in look.readings for sheet in reading.sheets],
+        "unit": UNITS,
+    }
+    with st.container(horizontal=True):
+        for part, offered in choices.items():
+            if applies(part) or part == "format":
+                _choice(part, offered, look, key, width=155)
+        if applies("header_line") or _found(look.readings, "separator"):
+            st.number_input(
+                _LABELS["header_line"],
+                min_value=0,
+                value=None,
+                placeholder=_detected(look, "header_line"),
+                help="The line that names the columns, counted from 1. Give 0 if none does.",
+                key=f"{key}_header_line",
+                persist_state="session",
+                width=155,
+            )
+
+
+def _choice(part: str, offered: Iterable[str], look: Look, key: str, **layout: Any) -> None:
+    chosen = st.session_state.get(f"{key}_{part}")
+    st.selectbox(
+        _LABELS[part],
+        list(dict.fromkeys([*offered, *([] if chosen is None else [chosen])])),
+        index=None,
+        placeholder=_detected(look, part),
+        accept_new_options=part in ("encoding", "separator", "sheet"),
+        key=f"{key}_{part}",
+        persist_state="session",
+        **layout,
+    )
+
+
+def _found(readings: Sequence[Reading], part: str) -> str:
+    values = (getattr(reading, part) for reading in readings)
+    names = dict.fromkeys(str(value)[:60] for value in values if value is not None)
+    shown = [_SEPARATORS.get(name, name) if part == "separator" else name for name in names]
+    return " / ".join(shown[:_MOST_NAMED] + ["…"] * (len(shown) > _MOST_NAMED))
+
+
+def _detected(look: Look, part: str) -> str:
+    found = _found(look.readings, part)
+    return f"{found} (auto)" if found else "Automatic"
+
+
+def _described(readings: Sequence[Reading]) -> str:
+    parts = [
+        "no header" if (part, found) == ("header_line", "0") else phrase.format(found)
+        for part, phrase in _PHRASES.items()
+        if (found := _found(readings, part))
+    ]
+    if any(reading.quoting == "none" for reading in readings):
+        parts.append("quotes as text")
+    return ", ".join(parts)
+
+
+def _counted(seen: Survey) -> str:
+    sentences = []
+    if seen.documents or not seen.preview:
+        sentences.append(
+            f"{'In the first ' * seen.partial}{counted(seen.documents, 'document')}: "
+            f"{seen.empty:,} empty, {seen.repeated:,} repeated."
+        )
+    scripts = [
+        f"{script} {share:.0%}" if share >= 0.01 else f"{script} under 1%"
+        for script, share in seen.scripts.items()
+    ]
+    if scripts:
+        more = f" and {len(scripts) - _MOST_NAMED} more" * (len(scripts) > _MOST_NAMED)
+        sentences.append(f"Scripts: {', '.join(scripts[:_MOST_NAMED])}{more}.")
+    return " ".join(sentences)
+
+
+def _preview(seen: Survey) -> None:
+    # The quotes show white space, and keep a cell from being a formula once downloaded.
+    quoted = [f"“{text}”" for text in seen.preview]
+    st.dataframe(pd.DataFrame({"Document": quoted}), hide_index=True, height=210)

@@ -1,0 +1,87 @@
+"""The diff of two vocabularies."""
+
+import pandas as pd
+import streamlit as st
+
+from workbench.analysis.compare.diff import Diff, diff
+from workbench.shell_commands import shell_command
+from workbench.text.tables.spreadsheet import csv_bytes
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpora.first_part import shown_first_part
+from workbench.ui.widgets.corpus_picker import corpus_picker
+from workbench.ui.widgets.entry_table import visible
+
+_MOST_ROWS = 2000
+_HEADINGS = {
+    "token": "Entry",
+    "old_id": "Old id",
+    "new_id": "New id",
+    "word": "Word",
+    "uses": "Uses",
+    "old": "Old split",
+    "new": "New split",
+}
+
+
+def diff_view(difference: Diff, *, key: str) -> None:
+    st.text(difference.summary)
+    tables = {
+        "Words": difference.words,
+        "Added": difference.added,
+        "Removed": difference.removed,
+        "Moved": difference.moved,
+    }
+    tables = {title: table for title, table in tables.items() if len(table)}
+    if not tables:
+        return
+    tabs = st.tabs([f"{title} ({len(table):,})" for title, table in tables.items()])
+    for tab, (title, table) in zip(tabs, tables.items(), strict=True):
+        with tab:
+            _table(table, title.lower(), key)
+
+
+@st.dialog("Diff of two vocabularies", width="large")
+@visitor_limits()
+def diff_dialog(name: str, parent: str | None) -> None:
+    offers = state.tokenizers()
+    names = list(offers)
+    if name not in offers:
+        messages.error("It is no longer in the library. Reload the page.")
+        return
+    first = parent if parent in offers else next(other for other in names if other != name)
+    left, right = st.columns(2)
+    old = left.selectbox("Old", names, names.index(str(first)))
+    new = right.selectbox("New", names, names.index(name))
+    with st.expander("Corpus for the words"):
+        corpus = shown_first_part(corpus_picker())
+    with messages.reporting(), st.spinner("Comparing"):
+        diff_view(diff(offers[old](), offers[new](), corpus.texts if corpus else ()), key="library")
+    st.caption("Entries are matched by their spelling. Quotes are not part of an entry.")
+    if len(known := [each for each in map(state.command_line_name, (old, new)) if each]) == 2:
+        flags = corpus.command_words("--corpus") if corpus else []
+        st.code(shell_command("diff", known, flags), "bash", wrap_lines=True)
+
+
+def _table(table: pd.DataFrame, name: str, key: str) -> None:
+    st.dataframe(table.head(_MOST_ROWS).map(_quoted).rename(columns=_HEADINGS), hide_index=True)
+    if len(table) > _MOST_ROWS:
+        st.caption(f"The first {_MOST_ROWS:,}. The download has them all.")
+    st.download_button(
+        f"{name.capitalize()} as CSV",
+        lambda: csv_bytes(table),
+        f"{name}.csv",
+        "text/csv",
+        icon=":material/download:",
+        type="tertiary",
+        on_click="ignore",
+        key=f"{key}_diff_{name}",
+    )
+
+
+def _quoted(cell: object) -> object:
+    """The quotes show white space, and keep a cell from being a formula once downloaded."""
+    if isinstance(cell, list):
+        return " ".join(str(_quoted(token)) for token in cell)
+    return f"'{visible(cell)}'" if isinstance(cell, str) else cell

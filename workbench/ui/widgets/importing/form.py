@@ -1,0 +1,182 @@
+"""The import form: a drop zone, a box for a name, and a question when a file leaves one open."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+from workbench.adapters.openai import NAMES
+from workbench.errors import MissingOptionError, WorkbenchError, collect_notices
+from workbench.ui.server.classroom import in_classroom, visitor_limits
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.importing.requests import Request, named_request, upload_requests
+from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
+
+
+@dataclass
+class _Desk:
+    waiting: list[Request] = field(default_factory=list)
+    news: list[tuple[Callable[[str], None], str]] = field(default_factory=list)
+    added: str | None = None
+    # It is part of the widgets' keys. A new key empties a widget, so nothing is imported twice.
+    turn: int = 0
+
+
+def import_form(*, key: str, lasting_news: bool = False) -> str | None:
+    """Draw the form. On the run that imports a tokenizer, return the name that it is offered by."""
+    desk = _desk(key)
+    drop = f"{key}_drop"
+    upload_box(
+        "Upload a tokenizer's files",
+        accept_multiple_files=True,
+        key=drop,
+        turn=desk.turn,
+        on_change=_take_files,
+        args=(desk, box_key(drop, desk.turn)),
+        help="A tokenizer.json, a vocab.txt, a vocab.json with its merges.txt, a SentencePiece "
+        "model, a tiktoken rank file, a DELTA word list, a .subwords file or this workbench's "
+        ".json. The content tells the format.",
+    )
+    if not in_classroom():
+        _ask_for_a_name(desk, key)
+    with st.container():
+        for request in [request for request in desk.waiting if not request.question]:
+            with st.spinner("Opening the tokenizer", show_time=True):
+                _attempt(desk, request)
+    with st.container():
+        for show, text in desk.news:
+            show(text)
+        if desk.waiting:
+            _ask(desk, desk.waiting[0], f"{key}_answer_{desk.turn}")
+    if not lasting_news:
+        desk.news = []
+    added, desk.added = desk.added, None
+    return added
+
+
+def announce(text: str, *, key: str) -> None:
+    """Show a success under the form, the next time it is drawn."""
+    _desk(key).news = [(messages.success, text)]
+
+
+def _desk(key: str) -> _Desk:
+    desk: _Desk = st.session_state.setdefault(f"{key}_desk", _Desk())
+    return desk
+
+
+@visitor_limits()
+def _take_files(desk: _Desk, key: str) -> None:
+    if not (uploads := take_uploads(key)):
+        return
+    if in_classroom():
+        # Files that wait for an answer stay in memory, so new ones take their place.
+        desk.waiting = []
+    desk.waiting += upload_requests(uploads)
+    desk.news, desk.turn = [], desk.turn + 1
+
+
+def _ask_for_a_name(desk: _Desk, key: str) -> None:
+    with (
+        st.form(f"{key}_named", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        given = st.text_input(
+            "Or a name or path",
+            placeholder="openai-community/gpt2",
+            key=f"{key}_name",
+            help="A model on the Hugging Face hub, a file or folder on this computer, or one of "
+            f"tiktoken's encodings: {', '.join(f'`{name}`' for name in NAMES)}.",
+        ).strip()
+        revision = st.text_input(
+            "Revision",
+            placeholder="Optional",
+            key=f"{key}_revision",
+            width=110,
+            help="A branch, tag or commit of a hub model. A commit pins it.",
+        ).strip()
+        subfolder = st.text_input(
+            "Subfolder",
+            placeholder="Optional",
+            key=f"{key}_subfolder",
+            width=110,
+            help="Where the model keeps its tokenizer, if not at the top.",
+        ).strip()
+        submitted = st.form_submit_button("Add")
+    if submitted:
+        desk.news = [] if given else [(messages.error, "There is no name. Type one, or a path.")]
+        desk.waiting += [named_request(given, revision, subfolder)] if given else []
+
+
+def _attempt(desk: _Desk, request: Request) -> None:
+    with collect_notices() as notices:
+        try:
+            desk.added = state.keep(request.name, request.open(request.answers))
+            desk.news.append((messages.success, f"Imported as “{desk.added}”."))
+        except MissingOptionError as question:
+            request.question = question
+            return
+        except WorkbenchError as error:
+            desk.news.append((messages.error, str(error)))
+    desk.news += [(messages.notice, notice) for notice in notices]
+    desk.waiting.remove(request)
+
+
+def _ask(desk: _Desk, request: Request, key: str) -> None:
+    question = request.question
+    assert question
+    with st.container(border=True):
+        # The remedy that follows is for the command line. Here the widget takes its place.
+        st.text(str(question).rpartition(" Give ")[0] or str(question))
+        answer = _answer(question, key)
+        with st.container(horizontal=True):
+            st.button(
+                "Import",
+                type="primary",
+                key=f"{key}_go",
+                disabled=answer is None,
+                on_click=_settle,
+                args=(desk, request, question.option, key),
+            )
+            st.button("Skip it", key=f"{key}_skip", on_click=_skip, args=(desk, request, key))
+
+
+def _answer(question: MissingOptionError, key: str) -> object:
+    if question.option == "merges":
+        return upload_box("Its merges.txt", key=key)
+    if question.option == "encoding":
+        usual = ("cp1252", "cp1250", "cp1251", "gb18030", "big5", "shift_jis", "euc_kr")
+        return st.selectbox("Its encoding", usual, None, accept_new_options=True, key=key)
+    if question.option == "unit":
+        units = {"word": "They are ids of words", "char": "They are ids of characters"}
+        return st.radio("The numbers", list(units), None, format_func=units.__getitem__, key=key)
+    if question.option == "lowercase":
+        cases = {True: "Lower-case the text first (uncased)", False: "Keep capitals (cased)"}
+        first = 0 if question.suggestion else 1
+        return st.radio("Casing", list(cases), first, format_func=cases.__getitem__, key=key)
+    return st.selectbox(
+        "Cut words as this encoding does, or type a regular expression",
+        NAMES,
+        NAMES.index(question.suggestion) if question.suggestion in NAMES else None,
+        accept_new_options=True,
+        key=key,
+    )
+
+
+def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
+    # Read now, since a change of answer may arrive together with the click.
+    given: Any = st.session_state.get(key)
+    if option == "merges":
+        if not (uploads := take_uploads(box_key(key))):
+            return
+        given = uploads[0].content
+    request.answers, request.question = replace(request.answers, **{option: given}), None
+    desk.news, desk.turn = [], desk.turn + 1
+
+
+def _skip(desk: _Desk, request: Request, key: str) -> None:
+    if request.question and request.question.option == "merges":
+        take_uploads(box_key(key))
+    desk.waiting = [other for other in desk.waiting if other is not request]
+    desk.turn += 1

@@ -1,0 +1,62 @@
+"""Answering a keystroke without a rerun, for which Streamlit's page would redraw every element.
+
+A run opens a shortcut and gives it a function from the text to the parts of the page that follow
+the text. The editor sends its edits to that function over a socket of our own, and the parts redraw
+themselves. Whatever the function cannot answer takes the ordinary way, through a rerun.
+"""
+
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from contextvars import copy_context
+from typing import Any
+from weakref import WeakValueDictionary
+
+from workbench.errors import WorkbenchError, collect_notices
+from workbench.ui.session.edited_text import Draft, record
+
+# The data of each part, by its key.
+Parts = Mapping[str, Mapping[str, Any]]
+Answer = Callable[[str], Parts | None]
+
+# A rerun now and then tells a classroom that the visitor is still there.
+FRESH_SECONDS = 300
+_OPEN: WeakValueDictionary[str, "Shortcut"] = WeakValueDictionary()
+
+
+class Shortcut:
+    """It serves one run of one session. Only that browser is given its ticket."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.ticket = secrets.token_hex(16)
+        self._draft = draft
+        self._expiry = time.monotonic() + FRESH_SECONDS
+
+    def open(self, answer: Answer) -> None:
+        """`answer` runs outside Streamlit, under the limits that are in force now."""
+        self._answer, self._context = answer, copy_context()
+        _OPEN[self.ticket] = self
+
+    def close(self) -> None:
+        _OPEN.pop(self.ticket, None)
+
+    def parts(self) -> Parts | None:
+        return self._context.copy().run(self._parts) if time.monotonic() < self._expiry else None
+
+    def _parts(self) -> Parts | None:
+        # Only a rerun can show a message.
+        with collect_notices() as notices:
+            try:
+                parts = self._answer(self._draft.version.readable())
+            except WorkbenchError:
+                return None
+        return None if notices else parts
+
+
+def answer_to(edit: object) -> Parts | None:
+    """The parts as they are after this edit, or None if it is for a rerun to draw them."""
+    record(edit)
+    match edit:
+        case {"ticket": str(ticket)} if shortcut := _OPEN.get(ticket):
+            return shortcut.parts()
+    return None

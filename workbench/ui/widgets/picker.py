@@ -1,0 +1,45 @@
+"""The select box for the current tokenizer, and the control that adds to its choices."""
+
+import streamlit as st
+
+from workbench.tokens import Encoder
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.importing.form import import_form
+
+_KEY = "tokenizer_picker"
+
+
+def tokenizer_picker(label: str = "Vocabulary") -> Encoder | None:
+    """Let the user choose, and open the choice. None means that it has shown why it cannot."""
+    choose_among_all(label)
+    return open_chosen()
+
+
+def choose_among_all(label: str = "Vocabulary") -> None:
+    row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
+    box = row.container()
+    with row:
+        if added := add_tokenizer(key="picker_add"):
+            state.choose_tokenizer(added)
+    st.session_state[_KEY] = state.current_tokenizer_name()
+    box.selectbox(
+        label,
+        list(state.tokenizers()),
+        key=_KEY,
+        on_change=lambda: state.choose_tokenizer(st.session_state[_KEY]),
+        help="A vocabulary is the list of entries that a tokenizer may cut text into. "
+        "Those that you train or import appear here, before some well-known models.",
+    )
+
+
+def open_chosen() -> Encoder | None:
+    with st.container(), messages.reporting():
+        return state.current_tokenizer()
+    return None
+
+
+def add_tokenizer(*, key: str, label: str = "Add") -> str | None:
+    """A button that opens the import form. On the run that adds one, it returns its name."""
+    with st.popover(label, icon=":material/add:", key=f"{key}_popover"), st.container(width=440):
+        return import_form(key=key, lasting_news=True)

@@ -1,0 +1,5 @@
+"""The token view: a text drawn with its pieces, for any Encoder."""
+
+from workbench.ui.widgets.token_view.view import token_view
+
+__all__ = ["token_view"]

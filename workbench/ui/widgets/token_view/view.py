@@ -1,0 +1,100 @@
+"""The drawn text, as a Streamlit element."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from workbench.adapters.commands import Commanded
+from workbench.adapters.layers import layers_of
+from workbench.drawing.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
+from workbench.drawing.marks import runs_of
+from workbench.drawing.split import Split
+from workbench.tokens import Encoder, Piece
+from workbench.ui.widgets.component import mount
+from workbench.ui.widgets.token_view.before_after import before_and_after
+from workbench.ui.widgets.token_view.saving import svg_button
+
+STYLES = Path(__file__).with_name("view.css")
+
+
+def token_view(
+    encoder: Encoder,
+    text: str,
+    *,
+    key: str,
+    pieces: Sequence[Piece] | None = None,
+    legend: bool = True,
+) -> None:
+    """Draw a text with its pieces. A caller that passes them gives the text after its steps."""
+    if pieces is None:
+        pieces, typed, text = encoder.split(text), text, encoder.prepare(text)
+        if text != typed:
+            before_and_after([(typed, text)])
+    split = Split(pieces, text, encoder.specials.unknown)
+    above = st.container()
+    page = chosen_page(text, f"{key}-page")
+    with above:
+        mount_view({"drawing": drawing_of(encoder, split, page) | {"legend": legend}}, key=key)
+        svg_button(lambda: {"": split}, key=key, show_ids=False, span=page)
+
+
+def drawing_of(encoder: Encoder, split: Split, page: tuple[int, int]) -> dict[str, Any]:
+    """What the browser needs to draw one page. It also takes `showIds`, `legend`, `choosable`."""
+    text, unknown = split.text, split.unknown
+    lines = lay_out(text, split, unknown=unknown, span=page)
+    drawn = {index: split[index] for line in lines for cell in line for index in cell.pieces}
+    commands = _commands_among(drawn, encoder, text)
+    return {
+        "lines": [[_packed(cell, commands) for cell in line] for line in lines],
+        "pieces": {
+            index: (piece.id, "command" if index in commands else role_of(piece, unknown))
+            for index, piece in drawn.items()
+        },
+        "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
+        "characters": page[1] - page[0],
+    }
+
+
+def mount_view(
+    part: Mapping[str, Any],
+    *,
+    key: str,
+    ticket: str | None = None,
+    on_choose: Callable[[int, int], None] | None = None,
+) -> None:
+    """Show the part's `drawing` with its span `chosen` outlined. `on_choose` gets the user's."""
+
+    def choose() -> None:
+        if on_choose is not None and (span := st.session_state[key].get("choice")):
+            on_choose(int(span[0]), int(span[1]))
+
+    mount("view", part, key=key, folder=STYLES.parent, ticket=ticket, on_choice_change=choose)
+
+
+def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> set[int]:
+    if not any(isinstance(layer, Commanded) for layer in layers_of(encoder)):
+        return set()
+    # The other special pieces are unknown tokens, whose text is not their own spelling.
+    return {
+        index
+        for index, piece in drawn.items()
+        if piece.kind == "special" and text.endswith(piece.token, piece.start, piece.end)
+    }
+
+
+def _packed(cell: Cell, commands: set[int]) -> tuple[Any, ...]:
+    role = "command" if commands and not commands.isdisjoint(cell.pieces) else cell.role
+    return cell.start, cell.end, cell.pieces, role, cell.runs, cell.connected
+
+
+def chosen_page(text: str, key: str, length: int = PAGE_LENGTH) -> tuple[int, int]:
+    spans = page_spans(text, length)
+    if len(spans) == 1:
+        return spans[0]
+    st.session_state[key] = min(st.session_state.get(key, 1), len(spans))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        start, end = spans[st.number_input("Page", 1, len(spans), key=key, width=140) - 1]
+        st.caption(f"of {len(spans):,}: characters {start + 1:,} to {end:,} of {len(text):,}")
+    return start, end

@@ -1,0 +1,39 @@
+"""What every page has at its top right: a link to share, and large type for projectors."""
+
+import streamlit as st
+
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.session import links
+from workbench.ui.widgets import messages
+
+# Without their icons, all the pages still fit across a projector.
+_LARGE = """<style>
+html { font-size: 140% !important; }
+[data-testid="stTopNavLink"] > :has([data-testid="stIconMaterial"]) { display: none; }
+</style>"""
+
+
+def toolbar(page: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="wb-toolbar"):
+        large = st.toggle("Large type", key=links.LARGE_TYPE)
+        _share(page)
+    if large:
+        st.html(_LARGE)
+
+
+# Streamlit reruns a page when it reconnects only if something on it has a timer. Without that run,
+# every fragment is dead after a restart of the server or a laptop's sleep.
+@st.fragment(run_every=24 * 3600)
+@visitor_limits()
+def _share(page: str) -> None:
+    # Opening it runs this again, since the text may have changed in a fragment of its own.
+    popover = st.popover(
+        "Share", icon=":material/link:", type="tertiary", key="share", on_change="rerun"
+    )
+    if popover.open:
+        link = links.link_to(page)
+        with popover:
+            st.caption("This link restores the page, its text and its tokenizers.")
+            st.code(link.address(st.context.url or ""), language=None, wrap_lines=True)
+            for notice in link.left_behind:
+                messages.notice(notice)

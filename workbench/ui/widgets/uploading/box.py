@@ -1,0 +1,45 @@
+"""Showing the box, and getting the files out of it."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from workbench.limits import current_limits, shown_bytes
+from workbench.text.sources import Upload
+from workbench.ui.server.classroom.tabs import SEATS
+from workbench.ui.server.upload_gate import discard_upload
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.component import mount
+
+
+def upload_box(label: str, *, key: str, turn: int = 0, **options: Any) -> Any:
+    """`st.file_uploader` under the limit in force. Each `turn` is a new, empty box."""
+    most = min(-(-current_limits().upload_bytes // 10**6), st.get_option("server.maxUploadSize"))
+    with st.container(gap=None):
+        chosen = st.file_uploader(label, key=box_key(key, turn), max_upload_size=most, **options)
+        limit = {"bytes": most * 10**6, "shown": shown_bytes(most * 10**6)}
+        mount("oversized", limit, key=f"{key}_oversized", folder=Path(__file__).parent)
+        if (run := get_script_run_ctx()) and (refusal := SEATS.refusal(run.session_id)):
+            st.space()
+            messages.error(refusal)
+    return chosen
+
+
+def box_key(key: str, turn: int = 0) -> str:
+    return f"{key}_{turn}"
+
+
+def take_uploads(key: str) -> list[Upload]:
+    """The files in the box, which Streamlit then lets go of."""
+    chosen = st.session_state.get(key) or []
+    listed = chosen if isinstance(chosen, list) else [chosen]
+    # A page that is not redrawn yet still names the files that were taken.
+    files = [file for file in listed if isinstance(file, UploadedFile)]
+    if run := get_script_run_ctx():
+        for file in files:
+            discard_upload(run.session_id, file.file_id)
+            SEATS.release(run.session_id, file.file_id)
+    return [Upload(file.name, file.getvalue()) for file in files]
