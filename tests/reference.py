@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from itertools import groupby
 
-from workbench.subword.schemes.words import is_letter_or_number
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 
 
 def words(text):
-    runs = ["".join(run) for _, run in groupby(text, is_letter_or_number)]
+    runs = ["".join(run) for _, run in groupby(text, TENSOR2TENSOR.words.is_letter)]
     return [run for i, run in enumerate(runs) if run != " " or i in (0, len(runs) - 1)]
 
 

@@ -10,7 +10,7 @@ import workbench as wb
 from tests import reference
 from tests.material import BAKERS, any_text, cases, outside_file, seeded, tricky_text
 from workbench.subword.encoding.explain import explain
-from workbench.subword.schemes.words import letter_table, word_spans
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text import blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
@@ -26,13 +26,16 @@ def bakers():
 @pytest.mark.parametrize("case", cases("subword")["words"], ids=lambda case: ascii(case["text"]))
 def test_words_are_tensor2tensors(case):
     text = case["text"]
-    assert [text[start:end] for start, end in word_spans(text)] == case["words"]
+    assert [text[start:end] for start, end in TENSOR2TENSOR.words.spans(text)] == case["words"]
     assert reference.words(text) == case["words"]
 
 
 def test_letters_are_those_of_unicode_15_1_on_every_python():
-    assert word_spans("a\U00010d4a") == [(0, 1), (1, 2)]  # A letter only since Unicode 16.
-    for point in np.flatnonzero(letter_table()).tolist():
+    assert TENSOR2TENSOR.words.spans("a\U00010d4a") == [
+        (0, 1),
+        (1, 2),
+    ]  # A letter only since Unicode 16.
+    for point in np.flatnonzero(TENSOR2TENSOR.words.classes).tolist():
         category = unicodedata.category(chr(point))
         assert category[0] in "LN" or category == "Cn"
 

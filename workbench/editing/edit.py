@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.adapters.layers import in_mode, innermost, layers_of
-from workbench.editing import subword_entries as edits
+from workbench.editing import subword_entries
 from workbench.errors import SettingError, VocabularyError, collect_notices, notify, whole_number
 from workbench.origin import CorpusRecord, Origin
 from workbench.subword.building.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder
+from workbench.subword.encoding.matching import Matcher
+from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.tokenizer import Tokenizer
-from workbench.text.blocks import checked_text
+from workbench.text.blocks import blocks_of, checked_text
 from workbench.text.training.holdout import held_out
 from workbench.text.training.training_text import read_with_fingerprint
 from workbench.tokens import Encoder, checked_ids
@@ -73,23 +75,26 @@ def edit(
     corpus = None
     if texts is not None:
         corpus = [training.prepare(text) for text in _not_held_out(texts, base.origin.corpus)]
-    reserved = len(base.reserved_tokens)
-    entries = edits.without(base.token_strings, reserved, set(changes["remove"]))
+    reserved, scheme = len(base.reserved_tokens), base.scheme
+    entries = subword_entries.without(base.symbols, reserved, set(changes["remove"]), scheme)
     words = [
-        edits.whole_word_entry(encoder.prepare(word), phrases=base.spans_words)
+        subword_entries.whole_word_entry(encoder.prepare(word), scheme, phrases=base.spans_words)
         for word in changes["add_words"]
     ]
     entries += [word for word in dict.fromkeys(words) if word not in entries]
     if changes["add_reserved"]:
-        entries, reserved = edits.with_reserved(entries, reserved, changes["add_reserved"])
-    entries = edits.completed(entries)
-    whole = tuple(dict.fromkeys(w for w in (*base.origin.whole_words, *words) if w in entries))
+        entries, reserved = subword_entries.with_reserved(
+            entries, reserved, changes["add_reserved"], scheme
+        )
+    entries = subword_entries.completed(entries, scheme)
+    words = [*scheme.parse(base.origin.whole_words), *words]
+    whole = [word for word in dict.fromkeys(words) if word in entries]
     if shrink_to is not None:
         size = changes["shrink_to"] = whole_number(shrink_to, "The size", minimum=1)
         if size >= len(entries):
             notify(f"The vocabulary has only {len(entries):,} entries, so shrinking drops none.")
-        uses = _recorded_uses(base) if corpus is None else _uses(entries, corpus)
-        entries = edits.shrunk(entries, size, uses, {*entries[:reserved], *whole})
+        uses = _recorded_uses(base) if corpus is None else _uses(entries, corpus, scheme)
+        entries = subword_entries.shrunk(entries, size, uses, {*entries[:reserved], *whole}, scheme)
     limits = {
         name: base.origin.settings[name]
         for name, default in _ENTRY_LIMITS.items()
@@ -97,7 +102,7 @@ def edit(
     }
     if extend_by is not None:
         changes["extend_by"] = whole_number(extend_by, "The number of new entries", minimum=1)
-        entries = _extended(entries, changes["extend_by"], corpus, base.token_strings, limits)
+        entries = _extended(entries, changes["extend_by"], corpus, base, limits)
     recorded = _recorded_uses(base) if base.origin.counts else None
     origin = Origin(
         algorithm=base.origin.algorithm,
@@ -106,10 +111,10 @@ def edit(
         counts=() if recorded is None else tuple(recorded[entry] for entry in entries),
         source=base.origin.source,
         parent=encoder.fingerprint,
-        whole_words=whole,
+        whole_words=tuple(map(scheme.spell, whole)),
         left_out=base.origin.left_out,
     )
-    return _relayered(encoder, entries, reserved, origin)
+    return _relayered(encoder, scheme.spellings(entries), reserved, origin)
 
 
 def _not_held_out(texts: Iterable[str], record: CorpusRecord | None) -> list[str]:
@@ -120,12 +125,9 @@ def _not_held_out(texts: Iterable[str], record: CorpusRecord | None) -> list[str
     return list(compress(read, ~held_out(read, record.hold_out, record.seed)))
 
 
-def _relayered(old: Encoder, entries: list[str], reserved: int, origin: Origin) -> Edited:
+def _relayered(old: Encoder, entries: Sequence[str], reserved: int, origin: Origin) -> Edited:
     def built(origin: Origin) -> Encoder:
-        recognise = innermost(old).recognises_specials
-        new: Encoder = Tokenizer(
-            entries, reserved=reserved, origin=origin, recognise_specials=recognise
-        )
+        new: Encoder = editable(old).with_entries(entries, reserved, origin)
         for layer in reversed(layers_of(old)):
             new = cast(Encoder, layer.over(new))
         return new
@@ -141,11 +143,13 @@ def _recorded_uses(base: Tokenizer) -> Counter[str]:
         raise SettingError(
             "This vocabulary does not record how often its entries are used. Give a corpus."
         )
-    return Counter(dict(zip(base.token_strings, base.origin.counts, strict=True)))
+    return Counter(dict(zip(base.symbols, base.origin.counts, strict=True)))
 
 
-def _uses(entries: Sequence[str], corpus: list[str]) -> Counter[str]:
-    ids = Tokenizer(entries, reserved=0).encode_batch(corpus).ids
+def _uses(entries: Sequence[str], corpus: list[str], scheme: Scheme) -> Counter[str]:
+    from workbench.subword.encoding.batch import BatchEncoder
+
+    ids = BatchEncoder(Matcher(entries, scheme)).encode(blocks_of(corpus)).ids
     return Counter(
         dict(zip(entries, np.bincount(ids, minlength=len(entries)).tolist(), strict=True))
     )
@@ -155,16 +159,16 @@ def _extended(
     entries: list[str],
     count: int,
     corpus: list[str] | None,
-    former: list[str],
+    former: Tokenizer,
     limits: Mapping[str, Any],
 ) -> list[str]:
     """Offer all that a vocabulary of the new corpus holds, and keep the offers that save most.
 
-    `former` entries are not offered, or those just removed would come straight back.
+    The entries of `former` are not offered, or those just removed would come straight back.
     """
     if corpus is None:
         raise SettingError("New entries are learned from text. Give a corpus.")
-    known = set(entries)
+    known, scheme = set(entries), former.scheme
     offers: list[str] = []
     with collect_notices():
         builder = Builder(1).set_maximum_digits(limits.get("maximum_digits"))
@@ -172,13 +176,17 @@ def _extended(
         indexed = builder.set_maximum_subtoken_length(length).index(corpus)
         for size in (indexed.trie.floor + 2 * count, len(entries) + 2 * count):
             learned = Builder(size, maximum_threshold=None).from_index(indexed)
-            offers += learned.token_strings[len(learned.reserved_tokens) :]
-    barred = known.union(former)
-    every = edits.completed(entries + [e for e in dict.fromkeys(offers) if e not in barred])
+            offers += learned.symbols[len(learned.reserved_tokens) :]
+    barred = known.union(former.symbols)
+    every = subword_entries.completed(
+        entries + [e for e in dict.fromkeys(offers) if e not in barred], scheme
+    )
     for size in (len(entries) + 2 * count, len(entries) + count):
-        uses = _uses(every, corpus)
-        useful = edits.completed([entry for entry in every if entry in known or uses[entry]])
-        every = edits.shrunk(useful, size, uses, known)
+        uses = _uses(every, corpus, scheme)
+        useful = subword_entries.completed(
+            [entry for entry in every if entry in known or uses[entry]], scheme
+        )
+        every = subword_entries.shrunk(useful, size, uses, known, scheme)
     if (added := len(every) - len(entries)) < count:
         notify(f"The corpus gave {added:,} useful new entries, not {count:,}. Add text for more.")
     return every

@@ -10,14 +10,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, islice, pairwise
 
-import numpy as np
 import tokenizers
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, processors
 
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Unknown
-from workbench.subword.schemes.escapes import WORD_END, numeric_escape
-from workbench.subword.schemes.words import is_letter_or_number, letter_table
+from workbench.subword.schemes.scheme import WORD_END
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 
 _LONGEST_WORD = 2**31 - 1
@@ -54,7 +53,7 @@ def subword_backend(
     spellings = {
         name: entry
         for name, entry in zip(reserved, vocabulary.token_strings, strict=False)
-        if name != entry and (name + WORD_END != entry or is_letter_or_number(name[-1]))
+        if name != entry and (name + WORD_END != entry or TENSOR2TENSOR.words.is_letter(name[-1]))
     }
     backend.decoder = _unescaping(mark, spare, escaped, spellings)
     if vocabulary.specials.end is not None:
@@ -67,7 +66,7 @@ def subword_backend(
 def unknown_of(vocabulary: Tokenizer, escaped_characters: Iterable[str] = ()) -> Unknown:
     """The export has one unknown token for each word in which we write an escape that it lacks."""
     entries = vocabulary.token_strings
-    known = {numeric_escape(character) for character in ("\n", *escaped_characters)}
+    known = {TENSOR2TENSOR.fallback(character) for character in ("\n", *escaped_characters)}
 
     def count(ids: Sequence[int]) -> int:
         written = "".join([entries[i] for i in ids if i < len(entries)]).replace("\\\\", "")
@@ -107,10 +106,10 @@ def _names(vocabulary: Tokenizer, mark: str) -> list[str]:
 
 def _is_in_no_word(token: str) -> bool:
     """A word has letters or other characters. Only its escapes, as in `\\u`, mix the two."""
-    if len(set(map(is_letter_or_number, token.replace(WORD_END, "")))) < 2:
+    if len(set(map(TENSOR2TENSOR.words.is_letter, token.replace(WORD_END, "")))) < 2:
         return False
     without_escapes = re.sub(r"\A(u|[0-9]+;)|\\(u|[0-9]+)", "", token)
-    return any(map(is_letter_or_number, without_escapes))
+    return any(map(TENSOR2TENSOR.words.is_letter, without_escapes))
 
 
 def _escaping(mark: str, spare: str, escaped: Sequence[str]) -> normalizers.Normalizer:
@@ -122,7 +121,7 @@ def _escaping(mark: str, spare: str, escaped: Sequence[str]) -> normalizers.Norm
         (Regex(changes), mark),
         ("\\", "\\\\"),
         (WORD_END, "\\u"),
-        *((character, numeric_escape(character)) for character in escaped),
+        *((character, TENSOR2TENSOR.fallback(character)) for character in escaped),
         (mark, WORD_END),
     ]
     return normalizers.Sequence([normalizers.Replace(*pair) for pair in replacements])
@@ -140,7 +139,7 @@ def _unescaping(
         (WORD_END, mark),
         ("\\\\", spare),
         ("\\u", WORD_END),
-        *((numeric_escape(character), character) for character in escaped),
+        *((TENSOR2TENSOR.fallback(character), character) for character in escaped),
         (spare, "\\"),
         (Regex(f"(?<={letter}){literal(mark)}+(?={letter})"), " "),
         (mark, ""),
@@ -157,5 +156,5 @@ def _unescaping(
 @cache
 def _letters() -> str:
     """Our pinned letters and numbers, since the engine's own follow its Unicode version."""
-    edges = np.flatnonzero(np.diff(letter_table(), prepend=0, append=0)).reshape(-1, 2).tolist()
-    return "".join(f"{literal(chr(start))}-{literal(chr(end - 1))}" for start, end in edges)
+    ranges = TENSOR2TENSOR.words.letter_ranges
+    return "".join(f"{literal(chr(low))}-{literal(chr(high))}" for low, high in ranges)

@@ -13,8 +13,9 @@ from workbench.files import PathLike, write_file
 from workbench.origin import Origin
 from workbench.subword import vocab_file
 from workbench.subword.encoding.matching import Matcher
-from workbench.subword.schemes.escapes import WORD_END, has_numeric_or_partial_escape, unescape
-from workbench.subword.schemes.words import join_words, word_spans
+from workbench.subword.schemes import scheme_named
+from workbench.subword.schemes.scheme import Scheme
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.blocks import blocks_of, checked_text
 from workbench.tokens import (
     Entry,
@@ -45,8 +46,10 @@ class Tokenizer:
         reserved: int | None = None,
         origin: Origin | None = None,
         recognise_specials: bool = False,
+        scheme: str = TENSOR2TENSOR.name,
     ) -> None:
-        """`entries` are escaped, and the first `reserved` of them are special tokens."""
+        """`entries` are as the scheme spells them, and the first `reserved` are special tokens."""
+        self._scheme = scheme_named(scheme)
         self._entries = tuple(entries)
         self._reserved = vocab_file.count_reserved(self._entries) if reserved is None else reserved
         if not self._entries or not 0 <= self._reserved <= len(self._entries):
@@ -56,6 +59,13 @@ class Tokenizer:
             )
         self._origin = origin or Origin()
         self._recognise_specials = recognise_specials
+
+    @staticmethod
+    def of_symbols(
+        entries: Sequence[str], scheme: Scheme, reserved: int, origin: Origin
+    ) -> Tokenizer:
+        spellings = scheme.spellings(entries)
+        return Tokenizer(spellings, reserved=reserved, origin=origin, scheme=scheme.name)
 
     def __repr__(self) -> str:
         return f"<Tokenizer of {self.vocab_size:,} entries, {self.fingerprint[:12]}>"
@@ -69,12 +79,21 @@ class Tokenizer:
         return list(self._entries)
 
     @property
+    def scheme(self) -> Scheme:
+        return self._scheme
+
+    @cached_property
+    def symbols(self) -> Sequence[str]:
+        """Each entry as the builders and the matchers have it."""
+        return self._scheme.parse(self._entries, self._reserved)
+
+    @property
     def alphabet(self) -> set[str]:
         return set(self.matcher.alphabet)
 
     @property
     def reserved_tokens(self) -> list[str]:
-        return [unescape(entry.removesuffix(WORD_END)) for entry in self._entries[: self._reserved]]
+        return list(map(self._scheme.reserved_token, self.symbols[: self._reserved]))
 
     @property
     def spans_words(self) -> bool:
@@ -106,7 +125,7 @@ class Tokenizer:
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher(self._entries)
+        return Matcher(self.symbols, self._scheme, self._entries)
 
     def recognising_specials(self, recognise: bool = True) -> Tokenizer:
         if recognise == self._recognise_specials:
@@ -116,14 +135,25 @@ class Tokenizer:
             reserved=self._reserved,
             origin=self._origin,
             recognise_specials=recognise,
+            scheme=self._scheme.name,
+        )
+
+    def with_entries(self, entries: Iterable[str], reserved: int, origin: Origin) -> Tokenizer:
+        """Another vocabulary with all the settings of this one."""
+        return Tokenizer(
+            entries,
+            reserved=reserved,
+            origin=origin,
+            recognise_specials=self._recognise_specials,
+            scheme=self._scheme.name,
         )
 
     def entry(self, id: int) -> Entry:
-        token = self._entries[checked_ids([id], self.vocab_size)[0]]
-        text = join_words(map(unescape, token.split(WORD_END)))
+        scheme, symbols = self._scheme, self.symbols[checked_ids([id], self.vocab_size)[0]]
+        text = scheme.decode(symbols)
         if id < self._reserved:
             return Entry(text, "special")
-        return Entry(text, "escape" if has_numeric_or_partial_escape(token) else "text")
+        return Entry(text, scheme.fallback_kind if scheme.has_fallback(symbols) else "text")
 
     def prepare(self, text: str) -> str:
         return text
@@ -159,17 +189,14 @@ class Tokenizer:
         known = checked_ids(ids, self.vocab_size)
         if skip_specials:
             known = [i for i in known if i >= self._reserved]
-        written = "".join(map(self._entries.__getitem__, known))
-        words = written.split(WORD_END)
-        if "\\" in written:
-            words = [unescape(word) if "\\" in word else word for word in words]
-        return join_words(words)
+        return self._scheme.decode("".join(map(self.symbols.__getitem__, known)))
 
     def stretches(self, text: str) -> Iterator[tuple[list[tuple[int, int]], int | None]]:
         """The spans of each run of words, and of each recognised special token with its id."""
 
         def words(low: int, high: int) -> list[tuple[int, int]]:
-            return [(low + start, low + end) for start, end in word_spans(text[low:high])]
+            spans = self._scheme.words.spans(text[low:high])
+            return [(low + start, low + end) for start, end in spans]
 
         position = 0
         for found in self._special_pattern.finditer(text) if self._recognise_specials else ():

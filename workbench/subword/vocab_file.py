@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 
 from workbench.errors import VocabularyError, notify
-from workbench.subword.schemes.escapes import WORD_END, unescape
-from workbench.subword.schemes.words import is_letter_or_number
+from workbench.subword.schemes.scheme import WORD_END
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.reading.entry_lines import entry_lines
 
 _BLANKS = " \t\r"
@@ -70,12 +70,12 @@ def count_reserved(entries: Sequence[str]) -> int:
     Those mix letters with other characters, as no word does.
     """
     for count, entry in enumerate(entries):
-        text = unescape(entry.removesuffix(WORD_END))
+        text = TENSOR2TENSOR.read(entry.removesuffix(WORD_END))
         if (
             WORD_END in entry[:-1]
             or "\\" in text
             or not any(map(str.isalpha, text))
-            or is_letter_or_number(text[0])
+            or TENSOR2TENSOR.words.is_letter(text[0])
         ):
             return count
     return len(entries)

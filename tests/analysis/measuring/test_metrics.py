@@ -8,7 +8,7 @@ import workbench as wb
 from tests.material import any_text, hub_tokenizer, seeded
 from workbench.analysis.measuring.metrics import gini, renyi_efficiency
 from workbench.catalog.samples import sample_vocabulary
-from workbench.subword.schemes.escapes import WORD_END
+from workbench.subword.schemes.scheme import WORD_END
 from workbench.text.samples import SAMPLES
 
 ENGLISH = sample_vocabulary("Sample: English")

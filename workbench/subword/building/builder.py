@@ -18,6 +18,9 @@ from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progress
 from workbench.subword import vocab_file
 from workbench.subword.building import search
+from workbench.subword.building.entry_rules import EntryRules
+from workbench.subword.schemes.scheme import Scheme
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.stopping import stoppable
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import checked_text
@@ -36,7 +39,7 @@ def load_kernels(progress: Progress) -> None:
     def count_a_word(_: Progress) -> None:
         from workbench.subword.building.corpus_counts import counts_for_training
 
-        counts_for_training(TrainingText(["word"]))
+        counts_for_training(TrainingText(["word"]), TENSOR2TENSOR)
 
     stoppable(count_a_word, progress, PREPARING, None)
 
@@ -75,6 +78,7 @@ class Builder:
         self._reserved = list(Tokenizer.RESERVED_TOKENS)
         self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
         self._most_digits: int | None = None
+        self._scheme: Scheme = TENSOR2TENSOR
 
     def set_reserved_tokens(self, reserved_tokens: Iterable[str]) -> Builder:
         required = Tokenizer.RESERVED_TOKENS
@@ -115,6 +119,10 @@ class Builder:
             **digits,
         }
 
+    @property
+    def entry_rules(self) -> EntryRules:
+        return EntryRules(self._scheme, self._reserved, self._length_limit - 1, self._most_digits)
+
     @staticmethod
     def from_file(path: PathLike) -> Tokenizer:
         name = Path(path).name
@@ -133,10 +141,10 @@ class Builder:
         from workbench.subword.building.trie import SuffixTrie
 
         text = texts if isinstance(texts, TrainingText) else TrainingText(texts, progress=progress)
-        counted = counts_for_training(text)
-        limits = self._reserved, self._length_limit - 1, self._most_digits
+        counted = counts_for_training(text, self._scheme)
+        rules = self.entry_rules
         stage = f"Indexing {len(counted.words):,} distinct words"
-        trie = stoppable(lambda _: SuffixTrie(counted, *limits), progress, stage, READING_SHARE)
+        trie = stoppable(lambda _: SuffixTrie(counted, rules), progress, stage, READING_SHARE)
         return IndexedCorpus(trie, text.record, text.settings)
 
     def from_index(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> Tokenizer:
@@ -159,7 +167,7 @@ class Builder:
             counts=tuple(counts),
             notices=(miss,) if miss else (),
         )
-        return Tokenizer(entries, reserved=len(self._reserved), origin=origin)
+        return Tokenizer.of_symbols(entries, trie.scheme, len(self._reserved), origin)
 
     def size_reached(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> int:
         """The size that `from_index` would give, without the cost of listing the entries."""
@@ -179,7 +187,7 @@ class Builder:
             return trie.size_at(threshold)
 
         high = self._maximum or max(self._minimum, search.DEFAULT_MAXIMUM_THRESHOLD)
-        trials = search.bisect(size_at, self._target, self._minimum, high, trie.foresee)
+        trials = search.bisect(size_at, self._target, self._minimum, high, trie.prefetch_sizes)
         last = trials[-1]
         too_many = last.size > max(self._target, trie.floor)
         missed = too_many and not search.near_enough(last.size, self._target)

@@ -1,36 +1,27 @@
 """The compact builder: tensor2tensor's vocabulary, refined to an exact size and fewer tokens."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from workbench.subword.building import search
 from workbench.subword.building.counting import WordCounts
+from workbench.subword.building.entry_rules import EntryRules
 from workbench.subword.building.refinement import Refiner, Schedule
 from workbench.subword.building.trie import SuffixTrie
 from workbench.subword.kernels.compiler import Flags
-from workbench.subword.schemes.escapes import ESCAPE_CHARACTERS
 
 THOROUGH = Schedule(rounds=12, first=0.15, last=0.005)
-# An escape takes about this many more tokens than the character's own entry would.
-_ESCAPE_COST = 4
 # Of the entries that can be chosen, characters take at most this share when there are too many.
 _CHARACTER_SHARE = 0.85
 
 
-@dataclass(frozen=True)
-class Limits:
-    reserved: Sequence[str]
-    longest: int
-    most_digits: int | None
-
-
 class Compactor:
-    def __init__(self, counted: WordCounts, size: int, limits: Limits) -> None:
+    def __init__(self, counted: WordCounts, size: int, rules: EntryRules) -> None:
         """`size` decides the alphabet: characters too rare for an entry are left out."""
-        kept, self.left_out = _divide_alphabet(counted, size, limits.reserved)
-        self.trie = SuffixTrie(counted, limits.reserved, limits.longest, limits.most_digits, kept)
+        kept, self.left_out = _divide_alphabet(counted, size, rules)
+        self.trie = SuffixTrie(counted, rules, kept)
 
     def threshold_for(self, size: int) -> int:
         trie, most = self.trie, search.DEFAULT_MAXIMUM_THRESHOLD
@@ -44,7 +35,7 @@ class Compactor:
         """In no order but for the reserved tokens. Fewer only if the corpus has no more strings."""
         trie, wanted = self.trie, size - self.trie.floor
         if wanted <= 0:
-            return trie.reserved + trie.alphabet
+            return trie.reserved + trie.symbols
         threshold = self.threshold_for(size)
         start, eligible = trie.accepted_nodes(threshold), trie.candidates()
         # A string far rarer than the threshold has no chance, and leaving it out saves time.
@@ -54,7 +45,7 @@ class Compactor:
         chosen[kept] = refiner.choose(start[kept], wanted, schedule, report)
         if chosen.sum() < wanted:
             self._fill(chosen, eligible, wanted)
-        return trie.reserved + trie.alphabet + trie.strings(trie.tree, np.flatnonzero(chosen))
+        return trie.reserved + trie.symbols + trie.strings(trie.tree, np.flatnonzero(chosen))
 
     def _refiner(self, kept: Flags, eligible: Flags) -> Refiner:
         """Other text will have words that this corpus lacks, and its own show what they are like.
@@ -79,18 +70,19 @@ class Compactor:
         chosen[others[order[: wanted - chosen.sum()]]] = True
 
 
-def _divide_alphabet(counted: WordCounts, size: int, reserved: Sequence[str]) -> tuple[str, str]:
-    words = counted.words
+def _divide_alphabet(counted: WordCounts, size: int, rules: EntryRules) -> tuple[str, str]:
+    words, scheme = counted.words, rules.scheme
     starts_character = words.data[: words.bounds[-1]] & 0xC0 != 0x80
     weights = np.repeat(counted.counts, np.diff(words.bounds))[starts_character]
     counts = np.bincount(words.points, weights)
-    needed = (ESCAPE_CHARACTERS | set("".join(reserved))) - {"\n"}
+    needed = scheme.alphabet_for("", rules.reserved)
     by_count = np.flatnonzero(counts)[np.argsort(-counts[counts > 0], kind="stable")]
-    points = [p for p in by_count.tolist() if chr(p) not in needed and p != ord("\n")]
-    room = max(size - len(reserved) - len(needed), 0)
+    optional = scheme.alphabet_for(map(chr, by_count.tolist())) - needed
+    points = [point for point in by_count.tolist() if chr(point) in optional]
+    room = max(size - len(rules.reserved) - len(scheme.symbols_for(needed)), 0)
     # The word that would just get an entry of its own stands for the weakest entry.
     weakest = np.sort(counted.counts)[-size] if size <= len(counted.counts) else 0
-    worthy = int(np.count_nonzero(counts[points] * _ESCAPE_COST >= weakest))
+    worthy = int(np.count_nonzero(counts[points] * scheme.fallback_cost >= weakest))
     # With no longer strings to choose, all the room goes to characters.
     longer = int(np.count_nonzero(counted.counts > 1))
     most = max(int(room * _CHARACTER_SHARE), room - longer)

@@ -9,6 +9,8 @@ from workbench.errors import CorpusError, notify
 from workbench.files import PathLike, replacing_all
 from workbench.origin import Progress, ignore_progress
 from workbench.subword.building.counting import WordCounts, Words, block_counts, merging
+from workbench.subword.schemes.scheme import Scheme
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.reading.word_counts import write_counts
 from workbench.text.training.training_text import TrainingText
 
@@ -19,7 +21,7 @@ _LISTED_AT_ONCE = 100_000
 _MOST_OCCURRENCES = 2**50
 
 
-def counts_for_training(text: TrainingText) -> WordCounts:
+def counts_for_training(text: TrainingText, scheme: Scheme) -> WordCounts:
     """Past the limits the rarest words go: at the end, and on the way if they pass them twice."""
     dropped = 0
 
@@ -31,7 +33,7 @@ def counts_for_training(text: TrainingText) -> WordCounts:
         dropped += int(counted.counts.sum() - kept.counts.sum())
         return kept
 
-    counted = trimmed(merging(_parts(text), trimmed), slack=1)
+    counted = trimmed(merging(_parts(text, scheme), trimmed), slack=1)
     if not len(counted.words):
         raise CorpusError("The corpus has no word that can be counted. Give some text.")
     total = dropped + counted.counts.sum(dtype=np.float64)
@@ -58,7 +60,7 @@ def save_counts(
 
     def listed() -> Iterator[tuple[str, int]]:
         nonlocal total
-        parts = _parts(TrainingText(texts, progress=progress))
+        parts = _parts(TrainingText(texts, progress=progress), TENSOR2TENSOR)
         for first in parts:
             counted = merging(chain([first], parts), until=lambda so_far: _exceeds(so_far, 1))
             total += int(counted.counts.sum())
@@ -70,8 +72,8 @@ def save_counts(
     return total
 
 
-def _parts(text: TrainingText) -> Iterator[WordCounts]:
-    yield from block_counts(text.blocks(beside_counts=True))
+def _parts(text: TrainingText, scheme: Scheme) -> Iterator[WordCounts]:
+    yield from block_counts(text.blocks(beside_counts=True), scheme)
     listed = text.listed_counts()
     while some := list(islice(listed, _LISTED_AT_ONCE)):
         words, counts = zip(*some, strict=True)

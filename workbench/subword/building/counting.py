@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from workbench.errors import CorpusError
-from workbench.subword.kernels import match, scan
+from workbench.subword.kernels import scan
 from workbench.subword.kernels.compiler import Bytes, Flags, Int32s, Int64s
-from workbench.subword.schemes.words import CODE_POINTS, letter_table
+from workbench.subword.schemes.scheme import Scheme
+from workbench.subword.schemes.word_rule import CODE_POINTS
 from workbench.subword.threads import map_in_threads
 from workbench.text.blocks import Block
 from workbench.tokens import offsets_of
@@ -25,14 +26,13 @@ _MOST_OF_ONE_WORD = 1 << 52
 
 
 def code_points(text: str) -> Int32s:
-    return np.frombuffer(text.encode("utf-32-le"), np.int32)
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
 
 
 def alphabet_table(alphabet: Iterable[str]) -> Flags:
-    """Which code points are written as themselves. A newline never is."""
+    """Which code points are written with no fallback."""
     table = np.zeros(CODE_POINTS, np.bool_)
     table[code_points("".join(alphabet))] = True
-    table[ord("\n")] = False
     return table
 
 
@@ -62,8 +62,8 @@ class Words:
     def points(self) -> Int32s:
         return code_points(self.data[: self.bounds[-1]].tobytes().decode())
 
-    def escaped(self, alphabet: Flags) -> tuple[Int32s, Int32s, Int32s]:
-        return match.escape_words(self.points, self.data, self.bounds, alphabet)
+    def written(self, scheme: Scheme, alphabet: Flags) -> tuple[Int32s, Int32s, Int32s]:
+        return scheme.write_words(self.points, self.data, self.bounds, alphabet)
 
 
 @dataclass(frozen=True)
@@ -83,21 +83,21 @@ class WordCounts:
     counts: Int64s
 
 
-def find_words(block: Block) -> tuple[Bytes, Int32s, Int32s, Int64s]:
+def find_words(block: Block, scheme: Scheme) -> tuple[Bytes, Int32s, Int32s, Int64s]:
     """The block's bytes, each word's start and end in them, and each document's first word."""
     _check_size(len(block.packed), "One document is", "Cut it into lines or paragraphs.")
     data = np.frombuffer(block.packed + _PADDING, np.uint8)
-    return data, *scan.find_words(data, letter_table())
+    return data, *scan.find_words(data, scheme.words.classes)
 
 
-def scan_block(block: Block) -> ScannedBlock:
-    data, starts, ends, rows = find_words(block)
+def scan_block(block: Block, scheme: Scheme) -> ScannedBlock:
+    data, starts, ends, rows = find_words(block, scheme)
     distinct, numbers, _ = distinct_words(data, starts, ends)
     return ScannedBlock(data, distinct, starts, numbers, rows)
 
 
-def block_counts(blocks: Iterable[Block]) -> Iterator[WordCounts]:
-    return map_in_threads(_count_block, blocks)
+def block_counts(blocks: Iterable[Block], scheme: Scheme) -> Iterator[WordCounts]:
+    return map_in_threads(partial(_count_block, scheme), blocks)
 
 
 def merging(
@@ -128,8 +128,8 @@ def _merge_counts(parts: Sequence[WordCounts]) -> WordCounts:
     return WordCounts(words, np.minimum(counts, _MOST_OF_ONE_WORD))
 
 
-def _count_block(block: Block) -> WordCounts:
-    scanned = scan_block(block)
+def _count_block(scheme: Scheme, block: Block) -> WordCounts:
+    scanned = scan_block(block, scheme)
     return WordCounts(scanned.distinct, np.bincount(scanned.numbers).astype(np.int64))
 
 

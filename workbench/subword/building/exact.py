@@ -9,9 +9,10 @@ import numpy as np
 from workbench.errors import notify
 from workbench.origin import Origin, Progress
 from workbench.subword.building.builder import load_kernels
-from workbench.subword.building.compact import THOROUGH, Compactor, Limits
+from workbench.subword.building.compact import THOROUGH, Compactor
 from workbench.subword.building.corpus_counts import counts_for_training
 from workbench.subword.building.counting import WordCounts
+from workbench.subword.building.entry_rules import EntryRules
 from workbench.subword.building.phrase import (
     SAMPLE_BYTES,
     RunningText,
@@ -20,6 +21,8 @@ from workbench.subword.building.phrase import (
 )
 from workbench.subword.encoding.batch import BatchEncoder
 from workbench.subword.encoding.matching import Matcher
+from workbench.subword.schemes import scheme_named
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.stopping import stoppable
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import blocks_of
@@ -32,14 +35,18 @@ _CHOOSING = "Choosing entries"
 class ExactBuilder:
     """Reads a corpus once, and builds from it at any size."""
 
-    def __init__(self, algorithm: str, text: TrainingText) -> None:
-        self._algorithm, self._text = algorithm, text
+    def __init__(
+        self, algorithm: str, text: TrainingText, scheme: str = TENSOR2TENSOR.name
+    ) -> None:
+        self._algorithm, self._text, self._scheme = algorithm, text, scheme_named(scheme)
         self._corpus: WordCounts | RunningText
         load_kernels(text.progress)
         if algorithm == "compact":
-            self._corpus = counts_for_training(text)
+            self._corpus = counts_for_training(text, self._scheme)
         else:
-            self._corpus = read_running_text(text.blocks(), keep_repeats=text.is_weighted)
+            self._corpus = read_running_text(
+                text.blocks(), self._scheme, keep_repeats=text.is_weighted
+            )
 
     def build(self, settings: dict[str, Any], progress: Progress) -> Tokenizer:
         built = stoppable(partial(self._build, settings), progress, _CHOOSING, READING_SHARE)
@@ -54,17 +61,21 @@ class ExactBuilder:
 
         corpus, size, reserved = self._corpus, settings["size"], settings["reserved_tokens"]
         longest = settings["maximum_subtoken_length"] - 1
-        limits = Limits(reserved, longest, settings.get("maximum_digits"))
+        rules = EntryRules(self._scheme, reserved, longest, settings.get("maximum_digits"))
         if isinstance(corpus, WordCounts):
-            compactor = Compactor(corpus, size, limits)
+            compactor = Compactor(corpus, size, rules)
             entries, left_out = compactor.entries(size, THOROUGH, report), compactor.left_out
-            ids, bounds = BatchEncoder(Matcher(entries)).pieces_of(corpus.words)
+            ids, bounds = BatchEncoder(Matcher(entries, self._scheme)).pieces_of(corpus.words)
             uses = np.bincount(ids, np.repeat(corpus.counts, np.diff(bounds)), len(entries))
         else:
             entries, left_out = phrase_entries(
-                corpus, size, limits, settings["maximum_words"], report
+                corpus, size, rules, settings["maximum_words"], report
             )
-            ids = BatchEncoder(Matcher(entries)).encode(blocks_of(corpus.block.texts)).ids
+            ids = (
+                BatchEncoder(Matcher(entries, self._scheme))
+                .encode(blocks_of(corpus.block.texts))
+                .ids
+            )
             uses = np.bincount(ids, minlength=len(entries))
         counted = list(zip(uses.astype(np.int64).tolist(), entries, strict=True))
         counted[len(reserved) :] = sorted(counted[len(reserved) :], reverse=True)
@@ -77,7 +88,8 @@ class ExactBuilder:
             notices=tuple(self._notices(size, counts, left_out)),
             left_out=left_out,
         )
-        return Tokenizer([entry for _, entry in counted], reserved=len(reserved), origin=origin)
+        entries = [entry for _, entry in counted]
+        return Tokenizer.of_symbols(entries, self._scheme, len(reserved), origin)
 
     def _notices(self, target: int, counts: tuple[int, ...], left_out: str) -> Iterator[str]:
         size, unused = len(counts), counts.count(0)

@@ -11,15 +11,16 @@ from itertools import compress
 
 import numpy as np
 
-from workbench.subword.building.compact import Compactor, Limits
+from workbench.subword.building.compact import Compactor
 from workbench.subword.building.counting import ScannedBlock, WordCounts, scan_block
+from workbench.subword.building.entry_rules import EntryRules
 from workbench.subword.building.refinement import Refiner, Schedule
 from workbench.subword.building.tree import Tree
 from workbench.subword.encoding.batch import BatchEncoder
 from workbench.subword.encoding.matching import Matcher
 from workbench.subword.kernels import match
 from workbench.subword.kernels.compiler import Int32s
-from workbench.subword.schemes.escapes import WORD_END
+from workbench.subword.schemes.scheme import WORD_END, Scheme
 from workbench.text.blocks import Block, pack
 from workbench.text.training.holdout import held_out
 
@@ -38,15 +39,18 @@ _SPARE_PIECES = 4
 @dataclass(frozen=True)
 class RunningText:
     block: Block
+    scheme: Scheme
     # The share of the documents that it holds.
     share: float
 
     @cached_property
     def scanned(self) -> ScannedBlock:
-        return scan_block(self.block)
+        return scan_block(self.block, self.scheme)
 
 
-def read_running_text(blocks: Iterable[Block], *, keep_repeats: bool) -> RunningText:
+def read_running_text(
+    blocks: Iterable[Block], scheme: Scheme, *, keep_repeats: bool
+) -> RunningText:
     """All the documents, or a sample that their content decides when they exceed the limit."""
     texts: list[str] = []
     share, held = 1.0, 0
@@ -58,16 +62,20 @@ def read_running_text(blocks: Iterable[Block], *, keep_repeats: bool) -> Running
             texts, share = fewer, share * 0.8
             held = sum(map(len, map(str.encode, texts)))
     block = pack(texts if keep_repeats else list(dict.fromkeys(texts)))
-    return RunningText(block, share)
+    return RunningText(block, scheme, share)
 
 
 def phrase_entries(
-    text: RunningText, size: int, limits: Limits, most_words: int, report: Callable[[float], None]
+    text: RunningText,
+    size: int,
+    rules: EntryRules,
+    most_words: int,
+    report: Callable[[float], None],
 ) -> tuple[list[str], str]:
     """The entries, and the characters that were left out of the alphabet."""
     scanned = text.scanned
     counted = WordCounts(scanned.distinct, np.bincount(scanned.numbers).astype(np.int64))
-    compactor = Compactor(counted, size, limits)
+    compactor = Compactor(counted, size, rules)
     threshold = _shared_threshold(compactor, scanned, size)
     share = min(compactor.trie.size_at(threshold), size)
     subwords = compactor.entries(share, _SUBWORD_SCHEDULE, lambda done: report(0.2 * done))
@@ -78,7 +86,7 @@ def phrase_entries(
             scanned,
             size - len(subwords),
             min(max(threshold // 2, 2), 8),
-            limits,
+            rules,
             most_words,
             lambda done: report(0.2 + 0.8 * done),
         )
@@ -113,16 +121,16 @@ def _phrases(
     scanned: ScannedBlock,
     wanted: int,
     fewest: int,
-    limits: Limits,
+    rules: EntryRules,
     most_words: int,
     report: Callable[[float], None],
 ) -> list[str]:
-    ids, bounds = BatchEncoder(Matcher(subwords)).pieces_of(scanned.distinct)
+    ids, bounds = BatchEncoder(Matcher(subwords, rules.scheme)).pieces_of(scanned.distinct)
     ids, rows = match.spread(ids, bounds, scanned.numbers, scanned.rows)
     document_end = len(subwords)
     pieces = np.insert(ids, rows[1:], document_end)
     rows += np.arange(len(rows))
-    reach = np.full(len(pieces), min(most_words, limits.longest) + _SPARE_PIECES, np.int32)
+    reach = np.full(len(pieces), min(most_words, rules.longest) + _SPARE_PIECES, np.int32)
     tree = Tree.of_suffixes(pieces, reach, document_end + 1, document_end, fewest)
     del ids, reach
 
@@ -135,9 +143,9 @@ def _phrases(
     ends_word = [entry.endswith(WORD_END) for entry in subwords]
     words = total(ends_word)
     eligible = np.array([*ends_word, False]).take(pieces.take(tree.places + tree.depths - 1))
-    eligible &= (words > 1) & (words <= most_words) & (total(map(len, subwords)) <= limits.longest)
-    if limits.most_digits is not None:
-        eligible &= total(sum(map(str.isdecimal, e)) for e in subwords) <= limits.most_digits
+    eligible &= (words > 1) & (words <= most_words) & (total(map(len, subwords)) <= rules.longest)
+    if rules.most_digits is not None:
+        eligible &= total(sum(map(str.isdecimal, e)) for e in subwords) <= rules.most_digits
     kept = eligible | (tree.depths <= 1)
     tree, eligible = tree.only(kept), eligible[kept]
     stretches = np.unique(rows[np.searchsorted(rows, np.linspace(0, len(pieces), _STRETCHES + 1))])

@@ -20,14 +20,14 @@ def bisect(
     target: int,
     low: int,
     high: int,
-    foresee: Callable[[int, int], None] = lambda now, likely_next: None,
+    prefetch: Callable[[int, int], None] = lambda now, likely_next: None,
 ) -> list[Trial]:
     """tensor2tensor's search, trial for trial, including its one past a crossed range."""
     trials = []
     while True:
         threshold = (low + high) // 2
         # Most vocabularies need a low threshold, so most steps go down.
-        foresee(threshold, (low + threshold - 1) // 2)
+        prefetch(threshold, (low + threshold - 1) // 2)
         size = size_at(threshold)
         trials.append(Trial(threshold, size))
         if near_enough(size, target) or low >= high or threshold < 2:

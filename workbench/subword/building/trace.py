@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.origin import Trial
 from workbench.subword.building.builder import Builder
-from workbench.subword.building.trie import Selection, SuffixTrie
+from workbench.subword.building.trie import PassResult, SuffixTrie
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Trace:
         return origin.trials, origin.threshold or 1
 
     def _words(
-        self, selection: Selection, steps: np.ndarray | None
+        self, selection: PassResult, steps: np.ndarray | None
     ) -> tuple[tuple[int, tuple[str, ...]], ...]:
         trie, leaves = self._trie, selection.level.tree.leaves
         words = []
@@ -70,7 +70,7 @@ class Trace:
             words.append((count, tuple(pieces)))
         return tuple(words)
 
-    def _candidates(self, selection: Selection, starts: np.ndarray) -> tuple[Candidate, ...]:
+    def _candidates(self, selection: PassResult, starts: np.ndarray) -> tuple[Candidate, ...]:
         tree = selection.level.tree
         counts = tree.subtree_totals(starts)
         nodes = np.flatnonzero((counts > 0) & (tree.depths > 0))

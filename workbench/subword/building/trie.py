@@ -7,17 +7,18 @@ loses nothing.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from workbench.subword.building.counting import WordCounts, alphabet_table, code_points
+from workbench.subword.building.entry_rules import EntryRules
 from workbench.subword.building.tree import Tree
 from workbench.subword.kernels import suffixes
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
-from workbench.subword.schemes.escapes import ESCAPE_CHARACTERS, WORD_END, escape_word
+from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.stopping import checkpoint
 from workbench.subword.threads import map_in_threads, thread_count
 
@@ -45,7 +46,7 @@ class _Level:
 
 
 @dataclass(frozen=True)
-class Selection:
+class PassResult:
     """What a pass accepted, with each node's count and the length of its longest match."""
 
     level: _Level
@@ -56,32 +57,27 @@ class Selection:
 
 class SuffixTrie:
     def __init__(
-        self,
-        counted: WordCounts,
-        reserved: Sequence[str],
-        longest: int,
-        most_digits: int | None = None,
-        characters: str | None = None,
+        self, counted: WordCounts, rules: EntryRules, characters: str | None = None
     ) -> None:
-        """An entry that is not reserved has at most `longest` characters and `most_digits` digits.
-
-        The alphabet is `characters`, or those of the corpus, and what escapes and `reserved` need.
-        """
-        table = alphabet_table([*ESCAPE_CHARACTERS, *reserved])
-        table[counted.words.points if characters is None else code_points(characters)] = True
-        table[ord("\n")] = False
-        points = np.flatnonzero(table)
-        self.alphabet = [chr(point) for point in points.tolist()]
-        self.reserved = [escape_word(token, set(self.alphabet)) for token in reserved]
+        """The alphabet is `characters`, or those of the corpus, and what the scheme adds."""
+        scheme = self.scheme = rules.scheme
+        if characters is None:
+            characters = "".join(
+                map(chr, np.flatnonzero(np.bincount(counted.words.points)).tolist())
+            )
+        alphabet = scheme.alphabet_for(characters, rules.reserved)
+        self.symbols = sorted(scheme.symbols_for(alphabet))
+        self.reserved = list(map(scheme.reserved_entry, rules.reserved))
         self.counts = counted.counts
-        self.points, self.bounds, sources = counted.words.escaped(table)
+        table, points = alphabet_table(alphabet), code_points("".join(self.symbols))
+        self.points, self.bounds, sources = counted.words.written(scheme, table)
         ranks = np.zeros(points[-1] + 1, np.int32)
         ranks[points] = np.arange(len(points))
         symbols = ranks.take(self.points)
-        limits = np.full(len(symbols), min(longest, 2**31 - 1), np.int32)
-        if most_digits is not None:
-            digits = np.array([character.isdecimal() for character in self.alphabet])[symbols]
-            limits = np.minimum(limits, _digit_limits(digits, sources, most_digits))
+        limits = np.full(len(symbols), min(rules.longest, 2**31 - 1), np.int32)
+        if rules.most_digits is not None:
+            digits = np.array([character.isdecimal() for character in self.symbols])[symbols]
+            limits = np.minimum(limits, _digit_limits(digits, sources, rules.most_digits))
         word_end = int(ranks[ord(WORD_END)])
         self.tree = Tree.of_suffixes(symbols, limits, len(points), word_end)
         self.occurrences = self.tree.subtree_totals(self._count(self.tree, None))
@@ -95,16 +91,16 @@ class SuffixTrie:
         )
         self._levels: dict[int, _Level] = {}
         self._sizes: dict[int, int] = {}
-        self._latest: deque[tuple[int, Selection]] = deque(maxlen=3)
+        self._latest: deque[tuple[int, PassResult]] = deque(maxlen=3)
 
     @property
     def floor(self) -> int:
         """The size of the smallest vocabulary: the reserved tokens and the alphabet."""
-        return len(self.reserved) + len(self.alphabet)
+        return len(self.reserved) + len(self.symbols)
 
     def passes(
         self, threshold: int, *, with_rare_nodes: bool = False
-    ) -> Iterator[tuple[Int64s, Selection]]:
+    ) -> Iterator[tuple[Int64s, PassResult]]:
         """For each pass, how many pieces start at each leaf, and what it accepts."""
         most = 1 if with_rare_nodes else threshold
         level = self._level(max(least for least in _PRUNING_LEVELS if least <= most))
@@ -115,7 +111,7 @@ class SuffixTrie:
             if number < PASSES:
                 starts = self._count(level.tree, selection.steps)
 
-    def select(self, threshold: int) -> Selection:
+    def select(self, threshold: int) -> PassResult:
         # A search usually ends on one of the thresholds that it tried last.
         for tried, selection in tuple(self._latest):
             if tried == threshold:
@@ -130,7 +126,7 @@ class SuffixTrie:
             self._sizes[threshold] = self.floor + int(learned)
         return self._sizes[threshold]
 
-    def foresee(self, now: int, likely_next: int) -> None:
+    def prefetch_sizes(self, now: int, likely_next: int) -> None:
         """Work out a size, and on a spare core the one that the search will probably want next."""
         # A threshold of 1 needs the whole trie, which is too dear for a guess.
         if now not in self._sizes and likely_next > 1 and thread_count() > 1:
@@ -155,7 +151,7 @@ class SuffixTrie:
         spans = zip(starts.tolist(), (starts + tree.depths[nodes]).tolist(), strict=True)
         return [text[start:end] for start, end in spans]
 
-    def entries(self, selection: Selection) -> tuple[list[str], list[int]]:
+    def entries(self, selection: PassResult) -> tuple[list[str], list[int]]:
         """The vocabulary in order, and how often each entry is emitted on the corpus."""
         level, nodes = selection.level, np.flatnonzero(selection.accepted)
         matches = level.tree.matches(selection.accepted)
@@ -167,7 +163,7 @@ class SuffixTrie:
         reserved_uses[self._reserved_ids] = emitted[level.reserved_nodes]
 
         strings = self.strings(level.tree, nodes)
-        absent = set(self.alphabet).difference(strings)
+        absent = set(self.symbols).difference(strings)
         strings += absent
         totals, uses = (np.pad(a[nodes], (0, len(absent))) for a in (selection.totals, emitted))
         # Nodes are numbered in the order of their strings, so the first sort has little to do.
@@ -179,14 +175,14 @@ class SuffixTrie:
     @cached_property
     def text(self) -> str:
         """The escaped words, end to end."""
-        return self.points.tobytes().decode("utf-32-le")
+        return self.points.tobytes().decode("utf-32-le", "surrogatepass")
 
     def _count(self, tree: Tree, steps: Int32s | None) -> Int64s:
         checkpoint()
         steps = np.ones(len(tree), np.int32) if steps is None else steps
         return suffixes.count_piece_starts(self.bounds, self.counts, tree.leaves, steps)
 
-    def _accept(self, level: _Level, totals: Int64s, threshold: int) -> Selection:
+    def _accept(self, level: _Level, totals: Int64s, threshold: int) -> PassResult:
         tree, reserved = level.tree, level.reserved_nodes
         np.add.at(totals, tree.parents[reserved], totals[reserved])
         totals[reserved] = 0
@@ -194,7 +190,7 @@ class SuffixTrie:
         steps = tree.inherited(accepted, tree.depths)
         steps[reserved] = tree.depths[reserved]
         accepted[level.same_as_reserved] = False
-        return Selection(level, accepted, totals, steps)
+        return PassResult(level, accepted, totals, steps)
 
     def _level(self, least: int) -> _Level:
         if least not in self._levels:

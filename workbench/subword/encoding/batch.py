@@ -23,8 +23,7 @@ from workbench.subword.encoding.word_cache import (
 )
 from workbench.subword.kernels import lookup, match, scan
 from workbench.subword.kernels.compiler import Int32s
-from workbench.subword.schemes.escapes import WORD_END
-from workbench.subword.schemes.words import word_spans
+from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.threads import map_in_threads
 from workbench.text.blocks import Block
 from workbench.tokens import ESCAPE, KINDS, Ragged, Splits, offsets_of
@@ -36,9 +35,9 @@ _GROWTH = 16
 
 class BatchEncoder:
     def __init__(self, matcher: Matcher) -> None:
-        self._matcher = matcher
+        self._matcher, self._scheme = matcher, matcher.scheme
         self._cache: WordCache | None = None
-        self._alphabet = alphabet_table(matcher.alphabet)
+        self._alphabet = alphabet_table(self._scheme.alphabet_for(matcher.alphabet))
         symbols = code_points("".join(matcher.ids))
         bounds = offsets_of(np.fromiter(map(len, matcher.ids), np.int64)).astype(np.int32)
         slots = 1 << (len(symbols) * 5 // 4).bit_length()
@@ -73,7 +72,7 @@ class BatchEncoder:
         self, cache: WordCache | None, block: Block
     ) -> tuple[Ragged, MatchedWords | None]:
         """The block's ids, and the words in it that the cache did not know."""
-        data, starts, ends, rows = find_words(block)
+        data, starts, ends, rows = find_words(block, self._scheme)
         if cache is None:
             words, numbers, _ = distinct_words(data, starts, ends)
             new = MatchedWords(words, *self.pieces_of(words))
@@ -98,7 +97,7 @@ class BatchEncoder:
     def _split_block(self, block: Block) -> Splits:
         if self._matcher.spans_words:
             return self._split_across_words(block)
-        scanned = scan_block(block)
+        scanned = scan_block(block, self._scheme)
         columns, bounds = self._match(scanned.distinct, with_spans=True)
         (ids, offsets), (starts, _), (ends, _), (kinds, _) = (
             match.spread(column, bounds, scanned.numbers, scanned.rows) for column in columns
@@ -109,8 +108,8 @@ class BatchEncoder:
 
     def _split_across_words(self, block: Block) -> Splits:
         """Match each document's escaped words run together, as if they were one."""
-        scanned = scan_block(block)
-        symbols, bounds, sources = scanned.distinct.escaped(self._alphabet)
+        scanned = scan_block(block, self._scheme)
+        symbols, bounds, sources = scanned.distinct.written(self._scheme, self._alphabet)
         # Odd for a character and even for an end mark, which shares its place with what follows.
         sources = 2 * sources + (symbols != ord(WORD_END))
         sources, _ = match.spread(sources, bounds, scanned.numbers, scanned.rows)
@@ -120,7 +119,9 @@ class BatchEncoder:
         bounds = rows.astype(np.int32)
         ids, ends, offsets = match.match_words(symbols, bounds, self._edges, self._edge_ids)
         if np.count_nonzero(np.diff(offsets)) < np.count_nonzero(np.diff(bounds)):
-            matched = [self._matcher.match(text, word_spans(text)) for text in block.texts]
+            matched = [
+                self._matcher.match(text, self._scheme.words.spans(text)) for text in block.texts
+            ]
             return Splits.from_pieces([each.pieces for each in matched])
         firsts, _, escapes = match.piece_spans(sources, bounds, ends, offsets)
         spans = firsts // 2, (sources[ends - 1] + 1) // 2
@@ -128,7 +129,7 @@ class BatchEncoder:
 
     def _match(self, words: Words, *, with_spans: bool) -> tuple[list[Int32s], Int32s]:
         """The pieces' ids (then starts, ends and kinds), and each word's bounds among them."""
-        symbols, escaped_bounds, sources = words.escaped(self._alphabet)
+        symbols, escaped_bounds, sources = words.written(self._scheme, self._alphabet)
         ids, ends, bounds = match.match_words(symbols, escaped_bounds, self._edges, self._edge_ids)
         columns = [ids]
         if with_spans:

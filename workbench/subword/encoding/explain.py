@@ -5,17 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from workbench.subword.schemes.escapes import WORD_END
+from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.tokenizer import Tokenizer
 
 Span = tuple[int, int]
 # Of many rejected candidates, this many of the longest and of the shortest are listed.
 REJECTED_AT_EACH_END = 3
-_REASONS = {
-    "\\": "A backslash begins every escape, so a real one is doubled.",
-    "_": "An underscore marks the end of a word, so a real one is written \\u.",
-    "\n": "A newline would end a line of the vocabulary file, so it is written as its code point.",
-}
 
 
 @dataclass(frozen=True)
@@ -71,8 +66,9 @@ def _units(tokenizer: Tokenizer, text: str, words: list[Span]) -> Iterator[tuple
         return
     first = last = 0
     for piece in tokenizer.matcher.match(text, words).pieces:
-        last += piece.token.count(WORD_END)
-        if piece.token.endswith(WORD_END):
+        entry = tokenizer.symbols[piece.id]
+        last += entry.count(WORD_END)
+        if entry.endswith(WORD_END):
             yield first, last
             first = last
 
@@ -80,32 +76,34 @@ def _units(tokenizer: Tokenizer, text: str, words: list[Span]) -> Iterator[tuple
 def _explained(
     tokenizer: Tokenizer, text: str, words: list[Span], following: list[Span]
 ) -> Explanation:
-    matcher = tokenizer.matcher
+    matcher, scheme = tokenizer.matcher, tokenizer.scheme
     matched = matcher.match(text, words)
     escaped = "".join(matched.written)
     characters = [c for start, end in words for c in (*text[start:end], WORD_END)]
     escapes = [
-        Escape(character, form, unicodedata.name(character, ""), _reason(tokenizer, character))
+        Escape(
+            character,
+            scheme.spell(form),
+            unicodedata.name(character, ""),
+            scheme.reason(character, matcher.alphabet),
+        )
         for character, form in dict.fromkeys(zip(characters, matched.written, strict=True))
-        if form != character
+        if scheme.spell(form) != character
     ]
     ahead = escaped + "".join(matcher.match(text, following).written)
     matches = []
     offset = 0
     for piece in matched.pieces:
         rest = ahead[offset : offset + matcher.longest]
-        longer = range(len(rest), len(piece.token), -1)
+        taken = len(tokenizer.symbols[piece.id])
+        longer = range(len(rest), taken, -1)
         few = REJECTED_AT_EACH_END
-        rejected = tuple(rest[:length] for length in [*longer[:few], *longer[few:][-few:]])
+        rejected = tuple(
+            scheme.spell(rest[:length]) for length in [*longer[:few], *longer[few:][-few:]]
+        )
         matches.append(Match(piece.id, piece.token, rejected, len(longer)))
-        offset += len(piece.token)
+        offset += taken
     start, end = words[0][0], words[-1][1]
-    return Explanation(text[start:end], start, end, escaped, tuple(escapes), tuple(matches))
-
-
-def _reason(tokenizer: Tokenizer, character: str) -> str:
-    if character in _REASONS:
-        return _REASONS[character]
-    if character in tokenizer.matcher.alphabet:
-        return "It occurs only inside longer entries, so here it is written as its code point."
-    return "It is not in this vocabulary's alphabet, so it is written as its code point."
+    return Explanation(
+        text[start:end], start, end, scheme.spell(escaped), tuple(escapes), tuple(matches)
+    )

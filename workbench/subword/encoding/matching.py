@@ -10,12 +10,7 @@ from functools import cached_property
 from itertools import accumulate, count, repeat
 
 from workbench.errors import VocabularyError
-from workbench.subword.schemes.escapes import (
-    ESCAPE_CHARACTERS,
-    WORD_END,
-    escape_character,
-    numeric_escape,
-)
+from workbench.subword.schemes.scheme import WORD_END, Scheme
 from workbench.tokens import Kind, Piece
 
 
@@ -27,12 +22,16 @@ class Matched:
 
 
 class Matcher:
-    def __init__(self, entries: Sequence[str]) -> None:
+    def __init__(
+        self, entries: Sequence[str], scheme: Scheme, spellings: Sequence[str] = ()
+    ) -> None:
+        """`entries` are strings of symbols. Pieces carry their `spellings`, if those are given."""
+        self.scheme, self._spellings = scheme, spellings or entries
         # Of two equal entries the later is emitted, as in tensor2tensor.
         self.ids = dict(zip(entries, count()))
         self.ids.pop("", None)
         joined = "".join(entries)
-        self.alphabet = frozenset(joined) | ESCAPE_CHARACTERS
+        self.alphabet = scheme.alphabet_of(entries)
         self.longest = max(map(len, entries), default=0)
         self.spans_words = joined.count(WORD_END) > sum(
             map(str.endswith, entries, repeat(WORD_END))
@@ -49,7 +48,7 @@ class Matcher:
         for start, end in [(0, len(text))] if words is None else words:
             characters += [*text[start:end], ""]
             places += range(start, end + 1)
-        written = [escape_character(c, self.alphabet) if c else WORD_END for c in characters]
+        written = [self.scheme.write(c, self.alphabet) if c else WORD_END for c in characters]
         tokens = self._tokens(characters, written)
         return Matched(written, self._pieces(tokens, written, places))
 
@@ -66,15 +65,16 @@ class Matcher:
             while index_starts + len(written[index]) <= position:
                 index_starts += len(written[index])
                 index += 1
-            if not characters[index] or written[index] == numeric_escape(characters[index]):
+            if not characters[index] or written[index] == self.scheme.fallback(characters[index]):
                 word = "".join(characters[max(index - 20, 0) : index + 20])
                 raise VocabularyError(
                     f"This vocabulary cannot write {word!r}: it has no entry for "
-                    f"{escaped[position]!r}. It needs an entry for each of \\ _ u ; and the "
-                    "digits; add those that are missing at the end of its file."
+                    f"{self.scheme.spell(escaped[position])!r}. It needs an entry for "
+                    f"{self.scheme.required_named}; add those that are missing at the end of its "
+                    "file."
                 )
             after = index_starts + len(written[index])
-            written[index] = numeric_escape(characters[index])
+            written[index] = self.scheme.fallback(characters[index])
             escaped = escaped[:index_starts] + written[index] + escaped[after:]
             while position > index_starts:
                 position -= len(tokens.pop())
@@ -98,7 +98,8 @@ class Matcher:
             forms = written[first : last + 1]
             whole_characters = len(token) == sum(map(len, forms))
             plain = whole_characters and all(len(form) <= 2 for form in forms)
-            kind: Kind = "text" if plain else "escape"
+            kind: Kind = "text" if plain else self.scheme.fallback_kind
             span = places[first], places[last] + (written[last] != WORD_END)
-            pieces.append(Piece(self.ids[token], token, *span, kind))
+            token_id = self.ids[token]
+            pieces.append(Piece(token_id, self._spellings[token_id], *span, kind))
         return pieces

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from workbench.subword.encoding.explain import Explanation, explain
-from workbench.subword.schemes.words import word_spans
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 from workbench.ui.learn.inputs import lesson_text
 from workbench.ui.learn.player import visible
@@ -30,7 +30,7 @@ def word_to_guess(tokenizer: Tokenizer, text: str) -> tuple[Explanation, str]:
     if word is None or len(word.escaped) > _LONGEST:
         notice = "That word is too long to guess, so the example is shown. Try a shorter one."
         return word_to_guess(tokenizer, WORDS[0])[0], notice
-    if len(word_spans(text)) > 1:
+    if len(TENSOR2TENSOR.words.spans(text)) > 1:
         notice = f"No piece reaches past the end of a word, so only “{word.word}” is shown."
     return word, notice
 

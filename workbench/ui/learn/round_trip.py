@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import streamlit as st
 
 from workbench.subword.encoding.explain import explain
-from workbench.subword.schemes.words import word_spans
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.ui.learn.inputs import lesson_text
 from workbench.ui.learn.pictures import labelled, sentence, tile, tiles
 from workbench.ui.learn.step import LessonStep
@@ -35,7 +35,9 @@ def _draw() -> str:
         persist_state="session",
     )
     tokenizer = english()
-    words = [word for at, _ in word_spans(text) if (word := explain(tokenizer, text, at))]
+    words = [
+        word for at, _ in TENSOR2TENSOR.words.spans(text) if (word := explain(tokenizer, text, at))
+    ]
     ids = [match.id for word in words for match in word.matches]
     decoded = tokenizer.decode(ids)
     bodies = [

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from workbench.subword.schemes.words import word_spans
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.ui.learn.inputs import lesson_text
 from workbench.ui.widgets import messages
 
@@ -32,7 +32,7 @@ def tiny_corpus() -> Lines:
 def bounded(text: str) -> tuple[Lines, str]:
     """The lines to learn from, and a notice if they are not what was typed."""
     head = text[:MOST_CHARACTERS]
-    if len({head[start:end].strip() for start, end in word_spans(head)} - {""}) < 2:
+    if len({head[start:end].strip() for start, end in TENSOR2TENSOR.words.spans(head)} - {""}) < 2:
         return EXAMPLE, "A corpus needs at least two different words, so the example is shown."
     lines = tuple(line for line in head.split("\n") if line.strip())
     if head != text:

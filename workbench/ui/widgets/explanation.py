@@ -16,7 +16,7 @@ from workbench.subword.encoding.explain import (
     Match,
     explain,
 )
-from workbench.subword.schemes.words import word_spans
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder, Piece
 
@@ -81,7 +81,7 @@ def telling_span(text: str, pieces: Sequence[Piece]) -> tuple[int, int]:
     def interest(span: tuple[int, int]) -> tuple[bool, int]:
         return not cuts.isdisjoint(range(span[0] + 1, span[1])), span[1] - span[0]
 
-    return max(word_spans(head), key=interest, default=(0, 0))
+    return max(TENSOR2TENSOR.words.spans(head), key=interest, default=(0, 0))
 
 
 def _widened(text: str, start: int, end: int, low: int, high: int) -> tuple[int, int]:

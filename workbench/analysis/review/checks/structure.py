@@ -8,7 +8,7 @@ from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.analysis.review.wording import quoted, some
 from workbench.errors import VocabularyError
-from workbench.subword.schemes.escapes import ESCAPE_CHARACTERS
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.wording import counted
 
 # A private-use character, which no vocabulary should have learnt.
@@ -57,7 +57,7 @@ def missing_character(subject: Subject) -> Iterator[Finding]:
         spellings = [
             "" if i > reserved and i in special else token for i, token in enumerate(subject.tokens)
         ]
-        missing = (set("".join(spellings)) | ESCAPE_CHARACTERS) - set(spellings)
+        missing = (set("".join(spellings)) | TENSOR2TENSOR.required) - set(spellings)
         why = (
             "Matching can get stuck on such a character. tensor2tensor then fails, and "
             "here the character is escaped if that is possible, at the cost of several tokens."
@@ -68,7 +68,7 @@ def missing_character(subject: Subject) -> Iterator[Finding]:
         why = "Outside the few entries that hold it, such a character is lost."
     if missing:
         named = some([quoted(character) for character in sorted(missing)], 8)
-        needed = sorted(missing & ESCAPE_CHARACTERS) if escapes else []
+        needed = sorted(missing & TENSOR2TENSOR.required) if escapes else []
         yield Finding(
             "missing_character",
             "error",
