@@ -2,13 +2,56 @@
 
 import numbers
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple, Self
+
+
+class NamedOption(NamedTuple):
+    """An option that a message names, by its name in Python, and perhaps a value for it."""
+
+    name: str
+    value: object = None
+
+    def __str__(self) -> str:
+        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+
+class Message(str):
+    """Text that names options. As it stands, it names them as Python takes them."""
+
+    parts: tuple[str | NamedOption, ...]
+
+    def __new__(cls, *parts: str | NamedOption) -> Self:
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = parts
+        return message
+
+
+def worded(text: str, name_of: Callable[[NamedOption], str]) -> str:
+    """The text with each option as a face names it: a flag, or the label of a control."""
+    if not isinstance(text, Message):
+        return text
+    return "".join(
+        name_of(part) if isinstance(part, NamedOption) else worded(part, name_of)
+        for part in text.parts
+    )
 
 
 class WorkbenchError(Exception):
-    """Input was refused. The message names the cause and the remedy, on one line."""
+    """Input was refused. As a string it is the cause and then the remedy, on one line.
+
+    Either may be a `Message`, whose options each face names as its own controls.
+    """
+
+    def __init__(self, cause: str = "", remedy: str = "") -> None:
+        self.cause, self.remedy = cause, remedy
+        super().__init__(str(self.message))
+
+    @property
+    def message(self) -> Message:
+        return Message(self.cause, " " if self.remedy else "", self.remedy)
 
 
 class SettingError(WorkbenchError, ValueError):
@@ -26,8 +69,10 @@ class VocabularyError(WorkbenchError, ValueError):
 class MissingOptionError(VocabularyError):
     """A bare file does not say something that the user must. The app asks for `option`."""
 
-    def __init__(self, message: str, *, option: str, suggestion: object = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, cause: str, remedy: str = "", *, option: str, suggestion: object = None
+    ) -> None:
+        super().__init__(cause, remedy)
         self.option, self.suggestion = option, suggestion
 
 
@@ -74,5 +119,5 @@ def first_line(error: BaseException) -> str:
 def whole_number(value: object, name: str, *, minimum: int) -> int:
     """Return the value as an int, or refuse it under the name that the user knows it by."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
-        raise SettingError(f"{name} is {value!r}. Give a whole number of {minimum} or more.")
+        raise SettingError(f"{name} is {value!r}.", f"Give a whole number of {minimum} or more.")
     return int(value)

@@ -25,7 +25,8 @@ def read_file(path: PathLike) -> bytes:
         return Path(path).read_bytes()
     except OSError as error:
         raise StorageError(
-            f"Cannot read {os.fspath(path)!r}: {error.strerror}. Check the path and permissions."
+            f"Cannot read {os.fspath(path)!r}: {error.strerror}.",
+            "Check the path and permissions.",
         ) from error
 
 
@@ -39,7 +40,9 @@ def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
         nonlocal latest
         latest, target = path, Path(os.path.realpath(path))
         if target.exists() and not target.is_file():
-            raise StorageError(f"{os.fspath(path)!r} is not an ordinary file. Name another path.")
+            raise StorageError(
+                f"{os.fspath(path)!r} is not an ordinary file.", "Name another path."
+            )
         if all(target.parent != other.parent for _, _, other in opened):
             clear_stale_partials(target.parent)
         file, scratch = open_scratch(target.parent)
@@ -55,8 +58,8 @@ def replacing_all() -> Iterator[Callable[[PathLike], BinaryIO]]:
         _move_all([(scratch, target) for _, scratch, target in opened])
     except OSError as error:
         raise StorageError(
-            f"Cannot write {os.fspath(latest)!r}: {error.strerror or error}. "
-            "Choose a file in a folder that exists, is writable and has room."
+            f"Cannot write {os.fspath(latest)!r}: {error.strerror or error}.",
+            "Choose a file in a folder that exists, is writable and has room.",
         ) from error
     finally:
         for file, scratch, _ in opened:
@@ -159,7 +162,7 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
     # A new file is no input, which saves looking at each of a large folder's.
     files = (file for given in inputs for file in files_at(given)) if os.path.exists(output) else ()  # noqa: PTH110
     if any(same_file(output, file) for file in files):
-        raise StorageError(f"The output {os.fspath(output)!r} is also an input. Name another.")
+        raise StorageError(f"The output {os.fspath(output)!r} is also an input.", "Name another.")
 
 
 def write_file(path: PathLike, content: bytes) -> None:

@@ -52,8 +52,8 @@ def _allowed_host(given: str) -> str:
         if found := host_name(name.encode("idna").decode() + colon + rest):
             return found
     raise SettingError(
-        f"{given!r:.80} (from --allow-host or {HOSTS_VARIABLE}) is not a host name. "
-        "Give each name in full, such as workbench.example.org."
+        f"{given!r:.80} (from --allow-host or {HOSTS_VARIABLE}) is not a host name.",
+        "Give each name in full, such as workbench.example.org.",
     )
 
 
@@ -75,7 +75,8 @@ def allowed_models() -> dict[str, str]:
         if not hub.NAME.fullmatch(name):
             raise SettingError(
                 f"A model on the host's list ({MODELS_VARIABLE} or --allow-model) is not a hub or "
-                "tiktoken name. List names like openai-community/gpt2; files go in the library."
+                "tiktoken name.",
+                "List names like openai-community/gpt2; files go in the library.",
             )
     return {titles.get(name, name): name for name in names}
 

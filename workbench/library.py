@@ -54,7 +54,9 @@ class Library:
         """The file of a vocabulary that is in the library."""
         if path := self._files().get(name):
             return path
-        raise SettingError(f"The library has no {name!r}. Choose one of the names that it lists.")
+        raise SettingError(
+            f"The library has no {name!r}.", "Choose one of the names that it lists."
+        )
 
     def open(self, name: str) -> Encoder:
         from workbench.catalog import native
@@ -114,11 +116,11 @@ class Library:
         _check_name(name)
         for taken in self._files():
             if taken != leaving and _folded(taken) == _folded(name):
-                raise SettingError(f"The library already has {taken!r}. Choose another name.")
+                raise SettingError(f"The library already has {taken!r}.", "Choose another name.")
         path = self.folder / (file_stem(name) + _SUFFIX)
         # A case-blind disk may know the path as a file that is not listed, such as `a.JSON`.
         if path.exists() and not (leaving and path.samefile(self.path(leaving))):
-            raise SettingError(f"The library's folder has a {path.name!r}. Choose another name.")
+            raise SettingError(f"The library's folder has a {path.name!r}.", "Choose another name.")
         return path
 
     @contextmanager
@@ -132,15 +134,16 @@ class Library:
                 yield
         except Timeout as error:
             raise StorageError(
-                "Another program is changing the library. Try again when it has finished."
+                "Another program is changing the library.",
+                "Try again when it has finished.",
             ) from error
         except OSError as error:
             raise self._unusable(error) from error
 
     def _unusable(self, error: OSError) -> StorageError:
         return StorageError(
-            f"Cannot use {str(self.folder)!r} as the library: {error.strerror}. "
-            "Check its permissions, or give --library a writable folder."
+            f"Cannot use {str(self.folder)!r} as the library: {error.strerror}.",
+            "Check its permissions, or give --library a writable folder.",
         )
 
 
@@ -158,13 +161,16 @@ def _name_of(stem: str) -> str:
 
 def _check_name(name: str) -> None:
     if not name.strip():
-        raise SettingError("The name is empty. Give the vocabulary a name.")
+        raise SettingError("The name is empty.", "Give the vocabulary a name.")
     if _UNWRITABLE.search(name) or name != name.strip():
         raise SettingError(
-            f"The name {name[:60]!r} has a control character, or a space at one end. Remove it."
+            f"The name {name[:60]!r} has a control character, or a space at one end.",
+            "Remove it.",
         )
     if len(file_stem(name).encode()) > _LONGEST_STEM:
-        raise SettingError(f"The name that begins {name[:30]!r} is too long. Give a shorter one.")
+        raise SettingError(
+            f"The name that begins {name[:30]!r} is too long.", "Give a shorter one."
+        )
 
 
 def _folded(name: str) -> str:

@@ -222,8 +222,8 @@ def checked_ids(ids: Iterable[int], vocab_size: int) -> list[int]:
         named = ", ".join(strays[:5]) + (f" and {len(strays) - 5} more" if strays[5:] else "")
         raise SettingError(
             f"{'Ids' if strays[1:] else 'Id'} {named} {'are' if strays[1:] else 'is'} out of "
-            f"range: this vocabulary has ids 0 to {vocab_size - 1}. "
-            "Decode with the vocabulary that made them."
+            f"range: this vocabulary has ids 0 to {vocab_size - 1}.",
+            "Decode with the vocabulary that made them.",
         )
     return plain
 
@@ -232,7 +232,8 @@ def check_vocabulary_size(size: int, name: str) -> None:
     if not 0 < size <= MOST_ENTRIES:
         raise VocabularyError(
             f"{name!r} would have {max(size, 0):,} ids, and a vocabulary may have from 1 to "
-            f"{MOST_ENTRIES:,}. Check the ids in it."
+            f"{MOST_ENTRIES:,}.",
+            "Check the ids in it.",
         )
 
 
@@ -242,7 +243,8 @@ def parse_ids(text: str) -> list[int]:
     for item in fields:
         if not (item.isascii() and item.removeprefix("-").isdigit() and len(item) < 20):
             raise SettingError(
-                f"{item[:40]!r} is not an id. Give whole numbers between spaces or commas."
+                f"{item[:40]!r} is not an id.",
+                "Give whole numbers between spaces or commas.",
             )
     return [int(item) for item in fields]
 

@@ -73,8 +73,8 @@ def from_wordpiece_list(
         capitals = sum(token != token.lower() for token in ids if token not in specials)
         raise MissingOptionError(
             f"{name!r} is a WordPiece list, which does not say whether text is lower-cased first "
-            f"({capitals:,} of its entries have capitals). Give lowercase=True or False, or "
-            "--lowercase or --no-lowercase.",
+            f"({capitals:,} of its entries have capitals).",
+            "Give lowercase=True or False, or --lowercase or --no-lowercase.",
             option="lowercase",
             suggestion=capitals < len(ids) / 100,
         )
@@ -100,7 +100,8 @@ def _check_one_entry_a_line(lines: Sequence[str], name: str) -> None:
         )
     if '"' not in lines and ('""""' in lines or '","' in lines):
         raise VocabularyError(
-            f"{name!r} has a spreadsheet's quotes round some entries. Give the original file."
+            f"{name!r} has a spreadsheet's quotes round some entries.",
+            "Give the original file.",
         )
 
 
@@ -110,12 +111,13 @@ def from_vocab_and_merges(
     if len(bytelevel.ALPHABET - ids.keys()) > 64 or any(token.endswith("</w>") for token in ids):
         raise VocabularyError(
             f"{name!r} is not a byte-level vocabulary like GPT-2's, and does not say how it cuts "
-            "words. Give the model's whole folder, or its tokenizer.json."
+            "words.",
+            "Give the model's whole folder, or its tokenizer.json.",
         )
     # The library would walk through every id up to the highest.
     check_vocabulary_size(max(ids.values()) + 1, name)
     if len(set(ids.values())) < len(ids):
-        raise VocabularyError(f"Two entries of {name!r} share an id. Give each its own.")
+        raise VocabularyError(f"Two entries of {name!r} share an id.", "Give each its own.")
     merges = []
     for number, line in enumerate(merge_lines, 1):
         left, _, right = line.strip(" \t").partition(" ")
@@ -124,11 +126,12 @@ def from_vocab_and_merges(
         if not {left, right, left + right} <= ids.keys():
             raise VocabularyError(
                 f"Line {number} of the merges, {line[:40]!r}, does not join two entries of "
-                f"{name!r}. Give the merges.txt that came with it."
+                f"{name!r}.",
+                "Give the merges.txt that came with it.",
             )
         merges.append((left, right))
     if not merges:
-        raise VocabularyError(f"The merges for {name!r} are empty. Give its merges.txt.")
+        raise VocabularyError(f"The merges for {name!r} are empty.", "Give its merges.txt.")
     try:
         tokenizer = Tokenizer(models.BPE(ids, merges))
     except BaseException as error:

@@ -71,7 +71,7 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
         lacking = cached.missing(listing) if cached else None
         raise HubError(_explain(error, name, revision, lacking)) from None
     if fetched.missing(listing):
-        raise HubError(f"The model {name!r} changed while it was being fetched. Load it again.")
+        raise HubError(f"The model {name!r} changed while it was being fetched.", "Load it again.")
     return fetched.root
 
 

@@ -124,7 +124,7 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         from transformers.utils.chat_template_utils import render_jinja_template
 
         if not self.model.chat_template:
-            raise VocabularyError("This tokenizer has no chat template. Choose a chat model's.")
+            raise VocabularyError("This tokenizer has no chat template.", "Choose a chat model's.")
         message = {"role": "user", "content": checked_text(text)}
         try:
             rendered, _ = render_jinja_template(
@@ -260,7 +260,9 @@ def refusal(error: BaseException, name: str) -> BaseException:
     """tokenizers raises a bare Exception for bad input, and a BaseException when Rust panics."""
     if isinstance(error, KeyboardInterrupt | SystemExit):
         return error
-    return VocabularyError(f"{name!r} is broken: {first_line(error)}. Download or export it again.")
+    return VocabularyError(
+        f"{name!r} is broken: {first_line(error)}.", "Download or export it again."
+    )
 
 
 def _state(component: Any) -> str:

@@ -45,7 +45,8 @@ def split_in_windows(text: str, split: Callable[[str], Splits]) -> Iterator[Spli
         else:
             raise CorpusError(
                 f"A text runs on for over {WIDEST_WINDOW:,} characters with no word end, which "
-                "would take this tokenizer too much memory. Cut it into shorter documents."
+                "would take this tokenizer too much memory.",
+                "Cut it into shorter documents.",
             )
     yield _part(current, slice(given, None))
 

@@ -47,7 +47,8 @@ def checked_subfolder(subfolder: object) -> str:
     parts = re.split(r"[/\\]", str(given))
     if not isinstance(given, str) or ".." in parts or re.search(r"^[/\\]|[:\0]", given):
         raise SettingError(
-            f"The subfolder {given!r:.60} is not within the model. Give one like 'tokenizer'."
+            f"The subfolder {given!r:.60} is not within the model.",
+            "Give one like 'tokenizer'.",
         )
     return "/".join(part for part in parts if part not in ("", "."))
 

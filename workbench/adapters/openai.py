@@ -46,7 +46,8 @@ class TiktokenEncoder(Adapter[TiktokenModel]):
         if missing := bytelevel.ALPHABET - set(model.entries):
             raise VocabularyError(
                 f"{name!r} lacks {len(missing)} of the 256 single bytes, so it cannot encode "
-                "every text. Give the whole rank file."
+                "every text.",
+                "Give the whole rank file.",
             )
         ranks = {bytelevel.bytes_of(entry): i for i, entry in enumerate(model.entries) if entry}
         try:
@@ -58,7 +59,8 @@ class TiktokenEncoder(Adapter[TiktokenModel]):
             )
         except (ValueError, OverflowError) as error:
             raise VocabularyError(
-                f"{name!r} cannot be used: {first_line(error)}. Check its pattern."
+                f"{name!r} cannot be used: {first_line(error)}.",
+                "Check its pattern.",
             ) from None
 
     @cached_property
@@ -85,7 +87,8 @@ class TiktokenEncoder(Adapter[TiktokenModel]):
             rows = [encode(t, allowed_special=allowed, disallowed_special=()) for t in block.texts]
         except ValueError as error:
             raise VocabularyError(
-                f"tiktoken gave up on a text: {first_line(error)}. Cut it into shorter ones."
+                f"tiktoken gave up on a text: {first_line(error)}.",
+                "Cut it into shorter ones.",
             ) from None
         return Ragged.from_rows(rows)
 
@@ -94,7 +97,8 @@ class TiktokenEncoder(Adapter[TiktokenModel]):
         lengths = self._byte_lengths[rows.ids]
         if lengths.sum() != len(block.packed) - len(block.texts):
             raise VocabularyError(
-                "This encoding's pattern skips some of the text. Give one that matches all of it."
+                "This encoding's pattern skips some of the text.",
+                "Give one that matches all of it.",
             )
         return self._with_byte_lengths(block, rows, lengths)
 
@@ -116,8 +120,8 @@ def load_named(name: str) -> TiktokenEncoder:
         found = deadline.within(deadline.CONTACT_SECONDS, ENCODING_CONSTRUCTORS[name])
     except Exception as error:
         raise HubError(
-            f"tiktoken could not download {name!r} in time ({first_line(error)[:80]}). Check the "
-            "network and try again, or load its rank file."
+            f"tiktoken could not download {name!r} in time ({first_line(error)[:80]}).",
+            "Check the network and try again, or load its rank file.",
         ) from None
     return _encoder(found["mergeable_ranks"], found["pat_str"], found["special_tokens"], name)
 
@@ -130,7 +134,7 @@ def from_rank_file(lines: Sequence[str], name: str, pattern: str | None) -> Tikt
     pattern = pattern or next((n for n in NAMES if _settings(n)["mergeable_ranks"] == digest), None)
     if pattern is None:
         raise MissingOptionError(
-            f"{name!r} is a tiktoken rank file, which does not say how text is cut into words. "
+            f"{name!r} is a tiktoken rank file, which does not say how text is cut into words.",
             f"Give pattern= or --pattern as a regular expression, or one of {', '.join(NAMES)}.",
             option="pattern",
             suggestion="cl100k_base",
@@ -138,7 +142,7 @@ def from_rank_file(lines: Sequence[str], name: str, pattern: str | None) -> Tikt
     pattern = "r50k_base" if pattern == "gpt2" else pattern
     if pattern not in NAMES:
         if re.fullmatch(r"\w+", pattern):
-            raise VocabularyError(f"No encoding is named {pattern!r}. Use {', '.join(NAMES)}.")
+            raise VocabularyError(f"No encoding is named {pattern!r}.", f"Use {', '.join(NAMES)}.")
         return _encoder(ranks, pattern, {}, name)
     settings, taken = _settings(pattern), set(ranks.values())
     specials = {token: i for token, i in settings["special_tokens"].items() if i not in taken}

@@ -34,7 +34,7 @@ def load_folder(
     _refuse_remote_code(folder, origin.source, transformers)
     files = {path.name for path in folder.iterdir()}
     if files & {"vocab.json", "merges.txt", "tokenizer.json"} == {"vocab.json"}:
-        raise VocabularyError(f"{origin.source!r} has a vocab.json but no merges.txt. Add it.")
+        raise VocabularyError(f"{origin.source!r} has a vocab.json but no merges.txt.", "Add it.")
     options: dict[str, Any] = {} if lowercase is None else {"do_lower_case": lowercase}
     classed = read_settings(folder, origin.source).keys() & CLASS_KEYS
     reader: Any = transformers.AutoTokenizer if classed else transformers.PreTrainedTokenizerFast
@@ -49,7 +49,8 @@ def load_folder(
     encoder = from_transformers(auto, origin)
     if encoder.vocab_size <= len(encoder.specials.ids) + 1:
         raise VocabularyError(
-            f"{origin.source!r} loads as an empty tokenizer. Add its tokenizer.json to the folder."
+            f"{origin.source!r} loads as an empty tokenizer.",
+            "Add its tokenizer.json to the folder.",
         )
     _compare_with_own_file(encoder, folder / "tokenizer.json", auto.backend_tokenizer)
     return encoder
@@ -82,7 +83,8 @@ def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEnc
     if backend is None:
         raise VocabularyError(
             f"{origin.source!r} is a {type(auto).__name__}, which does not tell where its tokens "
-            "lie in the text. Load its SentencePiece model or vocab.txt, if it has one."
+            "lie in the text.",
+            "Load its SentencePiece model or vocab.txt, if it has one.",
         )
     model = replace(settings_of(auto), definition=definition_of(backend))
     encoder = HuggingFaceEncoder(model, origin)
@@ -97,8 +99,8 @@ def definition_of(backend: Any) -> str:
         return str(backend.to_str())
     except Exception as error:
         raise VocabularyError(
-            f"This tokenizer cannot be copied ({first_line(error)}). Replace its parts that are "
-            "written in Python with the tokenizers library's own."
+            f"This tokenizer cannot be copied ({first_line(error)}).",
+            "Replace its parts that are written in Python with the tokenizers library's own.",
         ) from None
 
 
@@ -121,7 +123,8 @@ def settings_of(auto: Any) -> HuggingFaceModel:
     for side in ("padding_side", "truncation_side"):
         if getattr(auto, side) not in ("left", "right"):
             raise VocabularyError(
-                f"This tokenizer's {side} is {getattr(auto, side)!r:.40}. Set it to left or right."
+                f"This tokenizer's {side} is {getattr(auto, side)!r:.40}.",
+                "Set it to left or right.",
             )
     return HuggingFaceModel(
         definition="",
@@ -158,7 +161,8 @@ def _refuse_remote_code(folder: Path, name: str, transformers: Any) -> None:
     if own_class and class_name not in dir(transformers):
         raise VocabularyError(
             f"{name!r} needs its own Python code to tokenize, and the workbench never runs code "
-            "from a model. Load its tokenizer.json or SentencePiece model alone, if it has one."
+            "from a model.",
+            "Load its tokenizer.json or SentencePiece model alone, if it has one.",
         )
 
 

@@ -30,8 +30,8 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
         super().__init__(model, origin)
         if model.recognise_specials:
             raise SettingError(
-                "SentencePiece reads typed special tokens as text. To have them recognised, "
-                "load the model's Hugging Face folder."
+                "SentencePiece reads typed special tokens as text.",
+                "To have them recognised, load the model's Hugging Face folder.",
             )
         self._processor = sentencepiece.SentencePieceProcessor()
         try:
@@ -40,8 +40,8 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
             self._pieces = list(map(self._processor.id_to_piece, range(len(self._processor))))
         except (RuntimeError, ValueError, OSError):
             raise VocabularyError(
-                f"{self.origin.source!r} is binary, but not a whole SentencePiece model. "
-                "Download it again, or give a vocabulary file."
+                f"{self.origin.source!r} is binary, but not a whole SentencePiece model.",
+                "Download it again, or give a vocabulary file.",
             ) from None
 
     @cached_property

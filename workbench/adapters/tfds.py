@@ -133,7 +133,7 @@ class TfdsEncoder(Adapter[TfdsModel]):
 
 def from_tfds_file(lines: Sequence[str], name: str) -> TfdsEncoder:
     if len(lines) < 2 or not lines[1].startswith("### Metadata: "):
-        raise VocabularyError(f"Line 2 of {name!r} should begin '### Metadata: '. Restore it.")
+        raise VocabularyError(f"Line 2 of {name!r} should begin '### Metadata: '.", "Restore it.")
     entries = []
     for number, line in enumerate(lines[2:], 3):
         quoted = line.strip(" \t")
@@ -145,6 +145,7 @@ def from_tfds_file(lines: Sequence[str], name: str) -> TfdsEncoder:
             notify(f"{name!r} has entries that break across lines. They are read as TFDS does.")
         else:
             raise VocabularyError(
-                f"Line {number} of {name!r} is {line[:40]!r}. Put the entry between single quotes."
+                f"Line {number} of {name!r} is {line[:40]!r}.",
+                "Put the entry between single quotes.",
             )
     return TfdsEncoder(TfdsModel(list(filter(None, entries))), Origin(source=name))

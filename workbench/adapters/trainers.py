@@ -60,7 +60,8 @@ def train_hugging_face(
             raise OutOfMemoryError
         raise SettingError(
             f"{algorithm} cannot train {size:,} entries on this corpus: "
-            f"{first_line(Exception(refusal))}. Ask for a larger size, or give more text."
+            f"{first_line(Exception(refusal))}.",
+            "Ask for a larger size, or give more text.",
         )
     trained = Tokenizer.from_str(reply["tokenizer"])
     waiting()

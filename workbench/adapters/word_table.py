@@ -34,12 +34,14 @@ def read_ids(lines: Sequence[str], name: str) -> dict[str, int]:
     start, token_at, id_at = _layout(rows)
     if rows and [cell.lower() for cell in rows[0]] == ["id", "entry", "text", "kind", "count"]:
         raise VocabularyError(
-            f"{name!r} is a table of entries for people to read. Give the vocabulary's own file."
+            f"{name!r} is a table of entries for people to read.",
+            "Give the vocabulary's own file.",
         )
     if not start and rows[0:] and rows[0][1:] and _COUNT_HEADING.search(rows[0][1]):
         raise VocabularyError(
             f"Line 1 of {name!r} has the heading {rows[0][1][:40]!r}, so these are counts and not "
-            "ids. Give a file of tokens and ids, or train on the text that was counted."
+            "ids.",
+            "Give a file of tokens and ids, or train on the text that was counted.",
         )
     pairs = []
     for number, cells in enumerate(rows[start:], start + 1):

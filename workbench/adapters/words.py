@@ -65,7 +65,8 @@ class WordEncoder(Adapter[WordModel]):
         if (rows.ids < 0).any():
             raise VocabularyError(
                 f"This vocabulary has neither {units[rows.ids.argmin()][0][:40]!r} nor an <unk> "
-                "to stand for it. Add one of them to its file."
+                "to stand for it.",
+                "Add one of them to its file.",
             )
         spans = np.array([unit.span() for unit in units], np.int32).reshape(-1, 2)
         return self._with_spans(rows, *spans.T)
@@ -102,7 +103,7 @@ def train_words(
 def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEncoder:
     ids = read_ids(lines, name)
     if not any(ids):
-        raise VocabularyError(f"{name!r} has no tokens. Put a token and its id on each line.")
+        raise VocabularyError(f"{name!r} has no tokens.", "Put a token and its id on each line.")
     if look_like_counts(list(ids.values())) and not has_id_heading(lines):
         token, number = max(ids.items(), key=lambda pair: pair[1])
         doubt = (
@@ -119,8 +120,9 @@ def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEnc
         if token_id < 0 or entries[token_id]:
             fault = "is negative" if token_id < 0 else f"is also that of {entries[token_id][:40]!r}"
             raise VocabularyError(
-                f"In {name!r}, the id {token_id} of {token[:40]!r} {fault}. Give each token its "
-                "own id from 0 up, or use tokenize_sentence, which accepts this file."
+                f"In {name!r}, the id {token_id} of {token[:40]!r} {fault}.",
+                "Give each token its "
+                "own id from 0 up, or use tokenize_sentence, which accepts this file.",
             )
         entries[token_id] = token
     reserved = [token for token in RESERVED if token in ids]
@@ -130,7 +132,7 @@ def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEnc
         if single:
             notify(f"{name!r} holds single characters, so text is cut into those. Or set unit.")
     if unit not in _UNITS:
-        raise SettingError(f"The unit is {unit!r}. Give word or char.")
+        raise SettingError(f"The unit is {unit!r}.", "Give word or char.")
     model = WordModel(entries, "char" if unit == "char" else "word", reserved)
     return WordEncoder(model, Origin(source=name))
 
@@ -143,7 +145,8 @@ def tokenize_sentence(
     for token in ("<unk>", "</s>"):
         if token not in ids or token.upper() in ids:
             raise VocabularyError(
-                f"{Path(vocab_path).name!r} must hold {token} and not {token.upper()}. Correct it."
+                f"{Path(vocab_path).name!r} must hold {token} and not {token.upper()}.",
+                "Correct it.",
             )
     return _padded(texts, max_seq_len, ids, 0)
 
@@ -153,7 +156,7 @@ def tokenize_label(
 ) -> NDArray[np.int32]:
     """The same for labels. One that is unknown gets the id of `<unk>`, or -1 if there is none."""
     if whole_number(pad_id, "The pad id", minimum=INT32.start) not in INT32:
-        raise SettingError(f"The pad id is {pad_id}. Give a 32-bit integer.")
+        raise SettingError(f"The pad id is {pad_id}.", "Give a 32-bit integer.")
     return _padded(label, maxlen, _read(label_vocab_file_path), pad_id)
 
 

@@ -57,16 +57,16 @@ class TableSettings:
         shares = self.validation_share, self.test_share
         if not (all(isinstance(s, Real) and 0 <= s < 1 for s in shares) and sum(shares) < 1):
             raise SettingError(
-                f"The validation and test shares are {shares[0]!r} and {shares[1]!r}. "
-                "Give shares such as 0.1 that leave some rows for training."
+                f"The validation and test shares are {shares[0]!r} and {shares[1]!r}.",
+                "Give shares such as 0.1 that leave some rows for training.",
             )
         object.__setattr__(self, "validation_share", float(shares[0]))
         object.__setattr__(self, "test_share", float(shares[1]))
         if self.tag_column and (self.label_column or self.pair_column):
-            raise SettingError("Tags go with neither a label column nor pairs. Leave one out.")
+            raise SettingError("Tags go with neither a label column nor pairs.", "Leave one out.")
         ways = [(self.validation_file, shares[0]), (self.test_file, shares[1])]
         if any(sum(map(bool, (self.split_column, *way))) > 1 for way in ways):
-            raise SettingError("A split is given in two ways. Use a column, a file or a share.")
+            raise SettingError("A split is given in two ways.", "Use a column, a file or a share.")
 
 
 class Dataset:
@@ -152,12 +152,12 @@ class Dataset:
                 given = record.split.strip().lower() if self.settings.split_column else split
                 if (given := _SPELLINGS.get(given, given)) not in SPLITS:
                     raise CorpusError(
-                        f"Row {number} of {file.name!r} has the split {record.split[:40]!r}. "
-                        "Write train, validation or test."
+                        f"Row {number} of {file.name!r} has the split {record.split[:40]!r}.",
+                        "Write train, validation or test.",
                     )
                 yield record, SPLITS.index(given)
             if not number:
-                raise CorpusError(f"{file.name!r} has no rows. Give a table with at least one.")
+                raise CorpusError(f"{file.name!r} has no rows.", "Give a table with at least one.")
             if structured:
                 notify(
                     f"Lists or chat messages in {counted(structured, 'row')} of {file.name!r} are "

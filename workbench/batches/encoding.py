@@ -29,7 +29,8 @@ def batch_encode(
     chosen = _settings(tokenizer, batch_size=batch_size, max_length=max_length, **settings)
     if chosen.truncation == "windows" or chosen.group_by_length or chosen.paddings:
         raise SettingError(
-            "Windows, grouping and paddings give more than ids and a mask. Use batch_arrays."
+            "Windows, grouping and paddings give more than ids and a mask.",
+            "Use batch_arrays.",
         )
     arrays = _rectangle(as_encoder(tokenizer), texts, pairs, chosen, ids_only=True)
     return arrays["input_ids"], arrays["attention_mask"]
@@ -91,7 +92,7 @@ def _rectangle(
     ids_only: bool,
 ) -> Arrays:
     if settings.padding == "batch":
-        raise SettingError("Batches of unequal width make no rectangle. Use iter_batches.")
+        raise SettingError("Batches of unequal width make no rectangle.", "Use iter_batches.")
     rows, frame = _rows(encoder, texts, pairs, settings, ids_only=ids_only)
     width = width_of(int(rows.lengths.max(initial=0)), frame.limit, settings)
     return pad(rows, width, pad_id_of(encoder), settings)
@@ -112,7 +113,8 @@ def _rows(
     ]
     if len(encoded[0]) != len(encoded[-1]):
         raise SettingError(
-            f"There are {len(encoded[0])} texts and {len(encoded[1])} pairs. Give one for each."
+            f"There are {len(encoded[0])} texts and {len(encoded[1])} pairs.",
+            "Give one for each.",
         )
     kept = keep([text.lengths for text in encoded], frame, settings)
     if cut := np.count_nonzero(kept.lost):

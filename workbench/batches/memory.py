@@ -14,8 +14,9 @@ def check_fits(cells: int, arrays: int) -> None:
     needed = 4 * cells * arrays
     if needed > _SURELY_FITS and needed > (free := _free_bytes()):
         raise SettingError(
-            f"The arrays need {needed // 10**6:,} MB, and {free // 10**6:,} MB of memory is free. "
-            "Lower the maximum length, or pad by batch, or write Parquet or JSONL in small batches."
+            f"The arrays need {needed // 10**6:,} MB, and {free // 10**6:,} MB of memory is free.",
+            "Lower the maximum length, or pad by batch, or write Parquet or JSONL in small "
+            "batches.",
         )
 
 

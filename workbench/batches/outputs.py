@@ -28,17 +28,18 @@ def manifest_path(path: Path) -> Path:
 def check_output(path: Path, inputs: Sequence[Source | None]) -> None:
     if path.suffix.lower() not in ARRAY_FORMATS:
         raise SettingError(
-            f"The extension of {path.name!r} names no array format. "
-            f"End it in one of {', '.join(ARRAY_FORMATS)}."
+            f"The extension of {path.name!r} names no array format.",
+            f"End it in one of {', '.join(ARRAY_FORMATS)}.",
         )
     if not os.path.isdir(path.parent):  # noqa: PTH112
-        raise StorageError(f"There is no folder {str(path.parent)!r}. Make it, or name another.")
+        raise StorageError(f"There is no folder {str(path.parent)!r}.", "Make it, or name another.")
     paths = [each for each in map(bare, filter(None, inputs)) if not isinstance(each, Upload)]
     files = [file for each in paths for file in files_at(each)]
     for target in (*_possible_files(path), manifest_path(path)):
         if any(same_file(target, file) for file in files):
             raise SettingError(
-                f"The output {target.name!r} is also an input. Choose another output name."
+                f"The output {target.name!r} is also an input.",
+                "Choose another output name.",
             )
 
 

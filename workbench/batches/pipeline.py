@@ -53,8 +53,8 @@ class Pipeline:
         spans_words = getattr(innermost(self.encoder), "spans_words", False)
         if spans_words and self.dataset.settings.tag_column:
             raise SettingError(
-                "This vocabulary has entries that span words, so it cannot carry one tag a word. "
-                "Train it as compact instead of phrase."
+                "This vocabulary has entries that span words, so it cannot carry one tag a word.",
+                "Train it as compact instead of phrase.",
             )
         self.frame = frame_of(self.encoder.specials, self.settings, pairs=self.has_pairs)
         self.pad_id = pad_id_of(self.encoder)

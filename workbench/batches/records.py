@@ -82,8 +82,8 @@ class RecordFile:
                 self._parts.append(self._columns(part, others))
             elif any(others):
                 raise SettingError(
-                    f"{part.source.name!r} is plain text, with no column {named!r:.60}. "
-                    "Give only tables."
+                    f"{part.source.name!r} is plain text, with no column {named!r:.60}.",
+                    "Give only tables.",
                 )
             elif isinstance(part, PlainText):
                 self._parts.append(part)
@@ -119,14 +119,15 @@ class RecordFile:
         text = table.text_column(name, besides=(label, split))
         if self.column is None and text == pair:
             raise SettingError(
-                f"The column {table.columns[text]!r:.60} holds each pair's second text. "
-                "Name the column of the first text too."
+                f"The column {table.columns[text]!r:.60} holds each pair's second text.",
+                "Name the column of the first text too.",
             )
         self.column = table.columns[text]
         if text in (label, split):
             raise SettingError(
                 f"The column {self.column!r:.60} cannot hold both the text and its labels or "
-                "splits. Name another column for the text."
+                "splits.",
+                "Name another column for the text.",
             )
         lists = [place for place in (text, pair) if place >= 0 and self._has_words(table, place)]
         sentence = _first_found(table, _SENTENCE_NAMES) if self._tagged else None
@@ -144,8 +145,9 @@ class RecordFile:
         if first and all(map(is_conversation, first)):
             raise CorpusError(
                 f"The column {column} holds chat messages, whose brackets and keys would be "
-                "encoded as text. Write each conversation as one string, with the model's chat "
-                "template, and give that column."
+                "encoded as text.",
+                "Write each conversation as one string, with the model's chat "
+                "template, and give that column.",
             )
         has_words = bool(first) and all(map(is_list_of_strings, first))
         if has_words and not self._tagged:

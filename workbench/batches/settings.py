@@ -40,15 +40,15 @@ class BatchSettings:
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
                 raise SettingError(
-                    f"{_spoken(name)} is {getattr(self, name)!r}. "
-                    f"Choose from: {', '.join(allowed)}."
+                    f"{_spoken(name)} is {getattr(self, name)!r}.",
+                    f"Choose from: {', '.join(allowed)}.",
                 )
         for name in ("special_tokens", "group_by_length", "paddings"):
             if (value := getattr(self, name)) not in (True, False):
-                raise SettingError(f"The setting {name} is {value!r}. Give True or False.")
+                raise SettingError(f"The setting {name} is {value!r}.", "Give True or False.")
             object.__setattr__(self, name, bool(value))
         if self.stride and self.truncation != "windows":
-            raise SettingError("A stride is the overlap of windows. Set truncation to windows.")
+            raise SettingError("A stride is the overlap of windows.", "Set truncation to windows.")
 
 
 def sides_of(tokenizer: object, given: dict[str, Any]) -> dict[str, Any]:
@@ -67,7 +67,9 @@ def sides_of(tokenizer: object, given: dict[str, Any]) -> dict[str, Any]:
 
 def check_names(given: Iterable[str], known: Collection[str]) -> None:
     if unknown := sorted(set(given) - set(known)):
-        raise SettingError(f"There is no setting {unknown[0]!r}. Choose from: {', '.join(known)}.")
+        raise SettingError(
+            f"There is no setting {unknown[0]!r}.", f"Choose from: {', '.join(known)}."
+        )
 
 
 def _spoken(name: str) -> str:

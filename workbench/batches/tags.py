@@ -82,8 +82,8 @@ def _first_pieces(encoder: Encoder, text: str, splits: Splits, row: int) -> list
     counts = [len(encoder.prepare(word).split()) for word in text.split()]
     if sum(counts) != len(spans):
         raise CorpusError(
-            f"The text steps join words in {text[:40]!r}, so its tags have no place. "
-            "Use a tokenizer without those steps."
+            f"The text steps join words in {text[:40]!r}, so its tags have no place.",
+            "Use a tokenizer without those steps.",
         )
     return [
         int(firsts[end - count]) if count else _NO_PIECE

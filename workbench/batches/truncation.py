@@ -49,21 +49,24 @@ def frame_of(specials: Specials, settings: BatchSettings, *, pairs: bool) -> Fra
     frame = Frame(template, settings.max_length or specials.max_length)
     if frame.limit is None:
         if settings.padding == "fixed":
-            raise SettingError("Fixed padding needs a length. Give a maximum length.")
+            raise SettingError("Fixed padding needs a length.", "Give a maximum length.")
     elif frame.limit < frame.special_count:
         raise SettingError(
             f"A maximum length of {frame.limit} cannot hold this tokenizer's "
-            f"{frame.special_count} special tokens. Raise it, or turn special tokens off."
+            f"{frame.special_count} special tokens.",
+            "Raise it, or turn special tokens off.",
         )
     elif settings.truncation == "windows" and frame.limit - frame.special_count <= settings.stride:
         raise SettingError(
             f"Windows hold {frame.limit - frame.special_count} tokens of text, so with a stride of "
-            f"{settings.stride} they would never advance. Lower it, or raise the maximum length."
+            f"{settings.stride} they would never advance.",
+            "Lower it, or raise the maximum length.",
         )
     elif frame.limit % settings.pad_to_multiple:
         raise SettingError(
             f"Padding to a multiple of {settings.pad_to_multiple} could pass the maximum length, "
-            f"{frame.limit}. Make the maximum length a multiple of it."
+            f"{frame.limit}.",
+            "Make the maximum length a multiple of it.",
         )
     if frame.limit and specials.max_length and frame.limit > specials.max_length:
         notify(
@@ -121,7 +124,8 @@ def _windows(
         number = (row if numbers is None else numbers[row]) + 1
         raise SettingError(
             f"In row {number} the first text takes {room - widths[row]} of {room} tokens, "
-            "too many for windows to move over the second. Raise the maximum length."
+            "too many for windows to move over the second.",
+            "Raise the maximum length.",
         )
     steps = np.maximum(widths - stride, 1)
     counts = 1 + np.where(overflows, -((widths - sliding) // steps), 0)

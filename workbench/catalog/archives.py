@@ -26,8 +26,8 @@ def is_archive(content: bytes) -> bool:
 def check_file_size(size: int, name: str) -> None:
     if size > _most_bytes():
         raise VocabularyError(
-            f"{name!r} holds over {_most_bytes() // 2**20} MB, the most that a vocabulary may. "
-            "Give the tokenizer's files alone."
+            f"{name!r} holds over {_most_bytes() // 2**20} MB, the most that a vocabulary may.",
+            "Give the tokenizer's files alone.",
         )
 
 
@@ -40,13 +40,13 @@ def unpacked(content: bytes, name: str) -> dict[str, bytes]:
     # A password, or a method that Python lacks, is a RuntimeError.
     except (*_DAMAGE, RuntimeError, ValueError) as error:
         raise VocabularyError(
-            f"{name!r} cannot be unpacked ({first_line(error)!r}). Download it again, or unpack "
-            "it yourself."
+            f"{name!r} cannot be unpacked ({first_line(error)!r}).",
+            "Download it again, or unpack it yourself.",
         ) from None
     if not files:
-        raise VocabularyError(f"{name!r} has no tokenizer in it. Give another file.")
+        raise VocabularyError(f"{name!r} has no tokenizer in it.", "Give another file.")
     if any(is_archive(file) or file[257:262] == b"ustar" for file in files.values()):
-        raise VocabularyError(f"{name!r} holds another archive. Unpack it yourself.")
+        raise VocabularyError(f"{name!r} holds another archive.", "Unpack it yourself.")
     return files
 
 
@@ -76,7 +76,7 @@ def _unzipped(content: bytes, name: str) -> dict[str, bytes]:
                 raise VocabularyError(f"{name!r} holds {fault}. Zip one tokenizer alone.")
             # Only these are unpacked a bounded amount at a time.
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise VocabularyError(f"{name!r} is zipped in a rare way. Unpack it yourself.")
+                raise VocabularyError(f"{name!r} is zipped in a rare way.", "Unpack it yourself.")
             members[own] = member
         check_file_size(sum(member.file_size for member in members.values()), name)
         return {own: archive.open(m).read(m.file_size + 1) for own, m in members.items()}

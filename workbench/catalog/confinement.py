@@ -40,11 +40,13 @@ def confined(name: str, content: bytes) -> bytes:
     try:
         settings = dict(json.loads(content))
     except (ValueError, TypeError, RecursionError):
-        raise VocabularyError(f"{name!r} is not a JSON object. Upload the model's own.") from None
+        raise VocabularyError(
+            f"{name!r} is not a JSON object.", "Upload the model's own."
+        ) from None
     if name == "config.json":
         settings = {key: settings[key] for key in _OF_A_MODEL if key in settings}
     if (named := settings.get("tokenizer_class")) and not _CLASS.fullmatch(str(named)):
-        raise VocabularyError(f"{name!r} names no tokenizer class. Upload tokenizer.json alone.")
+        raise VocabularyError(f"{name!r} names no tokenizer class.", "Upload tokenizer.json alone.")
     kept = {key: value for key, value in settings.items() if _is_safe(str(key), value)}
     if left := [str(key) for key, value in settings.items() if value and key not in kept]:
         notify(

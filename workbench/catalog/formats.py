@@ -50,7 +50,9 @@ def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
     if _mostly(openai.RANK_LINE, lines) and _mostly(_BASE_64_FIRST, lines):
         return openai.from_rank_file(lines, name, answers.pattern)
     if is_merges(content):
-        raise VocabularyError(f"{name!r} holds merges only. Give its vocab.json together with it.")
+        raise VocabularyError(
+            f"{name!r} holds merges only.", "Give its vocab.json together with it."
+        )
     if _mostly(_WORD_AND_NUMBER, lines):
         raise _perhaps_counts(name)
     trimmed = [line.rstrip(" \t") for line in lines]
@@ -70,8 +72,8 @@ def _plain_lines(content: bytes, name: str) -> list[str]:
     """Only in tensor2tensor's format may an entry end in CR. In the others it ends the line."""
     if (content.count(b"\n") or content.count(b"\r")) > MOST_ENTRIES:
         raise VocabularyError(
-            f"{name!r} has over {MOST_ENTRIES:,} lines, the most that a vocabulary may. "
-            "If it is a corpus, train on it instead."
+            f"{name!r} has over {MOST_ENTRIES:,} lines, the most that a vocabulary may.",
+            "If it is a corpus, train on it instead.",
         )
     lines = [line.removesuffix("\r") for line in entry_lines(content, name)]
     while lines and not lines[-1].strip(" \t"):
@@ -87,8 +89,8 @@ def _mostly(pattern: re.Pattern[str], lines: Sequence[str]) -> bool:
 
 def _perhaps_counts(name: str) -> VocabularyError:
     return VocabularyError(
-        f"{name!r} lists words with numbers, which may be counts or scores and not ids. Give the "
-        "tokenizer's own file, or lines of a token, a tab and its id."
+        f"{name!r} lists words with numbers, which may be counts or scores and not ids.",
+        "Give the tokenizer's own file, or lines of a token, a tab and its id.",
     )
 
 
@@ -120,14 +122,16 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
         return from_tokenizer_json(document, name)
     if len(document) < 20 or not all(type(value) is int for value in document.values()):
         raise VocabularyError(
-            f"{name!r} is JSON, but not a vocabulary. Give a tokenizer.json, a vocab.json with its "
-            "merges.txt, or a file that the workbench saved."
+            f"{name!r} is JSON, but not a vocabulary.",
+            "Give a tokenizer.json, a vocab.json with its "
+            "merges.txt, or a file that the workbench saved.",
         )
     if answers.merges is None:
         if look_like_counts(list(document.values())):
             raise _perhaps_counts(name)
         raise MissingOptionError(
-            f"{name!r} lists entries, but not the merges that make them. Give its merges.txt too.",
+            f"{name!r} lists entries, but not the merges that make them.",
+            "Give its merges.txt too.",
             option="merges",
         )
     from workbench.adapters.bare_files import from_vocab_and_merges

@@ -39,7 +39,7 @@ def load(
     what a bare file does not say.
     """
     if not isinstance(path_or_hub_name, str | os.PathLike):
-        raise SettingError(f"Cannot load {path_or_hub_name!r:.60}. Give a path or a name.")
+        raise SettingError(f"Cannot load {path_or_hub_name!r:.60}.", "Give a path or a name.")
     answers = Answers(
         lowercase, None if merges is None else _read(Path(merges)), pattern, unit, encoding
     )
@@ -47,14 +47,16 @@ def load(
         return load_named(path_or_hub_name, revision, subfolder=subfolder, answers=answers)
     path, within = Path(path_or_hub_name), model_files.checked_subfolder(subfolder)
     if revision is not None:
-        raise SettingError(f"{path.name!r} is not a hub name, so it has no revision. Leave it out.")
+        raise SettingError(
+            f"{path.name!r} is not a hub name, so it has no revision.", "Leave it out."
+        )
     if os.path.isdir(path):  # noqa: PTH112
         source = _source(path.resolve().name, within)
         if not os.path.isdir(path / within):  # noqa: PTH112
-            raise SettingError(f"There is no folder {source!r}. Check the subfolder's spelling.")
+            raise SettingError(f"There is no folder {source!r}.", "Check the subfolder's spelling.")
         return _from_folder(path / within, Origin(source=source), answers)
     if within and os.path.lexists(path):
-        raise SettingError(f"{path.name!r} is a file, so it has no subfolder. Leave it out.")
+        raise SettingError(f"{path.name!r} is a file, so it has no subfolder.", "Leave it out.")
     return _from_file(path, answers)
 
 
@@ -69,11 +71,11 @@ def load_named(
     within = model_files.checked_subfolder(subfolder)
     if name in openai.NAMES:
         if within:
-            raise SettingError(f"{name!r} is an encoding, so it has no subfolder. Leave it out.")
+            raise SettingError(f"{name!r} is an encoding, so it has no subfolder.", "Leave it out.")
         return openai.load_named(name)
     found = hub.NAME.fullmatch(name)
     if not found:
-        raise SettingError(f"{name!r} is not a hub name. Give one like openai-community/gpt2.")
+        raise SettingError(f"{name!r} is not a hub name.", "Give one like openai-community/gpt2.")
     root = hub.snapshot(found["name"], revision or found["revision"], within)
     origin = Origin(source=_source(found["name"], within), revision=root.name)
     return _from_folder(root / within, origin, answers or Answers(), found["name"])
@@ -105,8 +107,8 @@ def load_together(
         return load_bytes(files[name], name, replace(answers, merges=given))
     if not model_files.vocabularies_among(files):
         raise VocabularyError(
-            f"{source!r} has several files, and no tokenizer in it that a model would have. "
-            "Give the vocabulary's file alone."
+            f"{source!r} has several files, and no tokenizer in it that a model would have.",
+            "Give the vocabulary's file alone.",
         )
     return _from_copies(files, Origin(source=source), answers)
 
@@ -118,8 +120,8 @@ def as_encoder(tokenizer: Any) -> Encoder:
     of_transformers = hasattr(tokenizer, "special_tokens_map")
     if not of_transformers and not hasattr(tokenizer, "encode_special_tokens"):
         raise SettingError(
-            f"A {type(tokenizer).__name__} is not a tokenizer. "
-            "Give what train or load returned, or a transformers tokenizer."
+            f"A {type(tokenizer).__name__} is not a tokenizer.",
+            "Give what train or load returned, or a transformers tokenizer.",
         )
     from workbench.adapters.foreign import copy_of_backend, copy_of_transformers
 

@@ -76,7 +76,8 @@ def dumps(encoder: Encoder) -> bytes:
         model = base.model
     else:
         raise VocabularyError(
-            f"A {type(base).__name__} cannot be saved. Give what train or load returned."
+            f"A {type(base).__name__} cannot be saved.",
+            "Give what train or load returned.",
         )
     layers = [_record_of(layer) for layer in reversed(layers_of(encoder))]
     document = {
@@ -169,15 +170,16 @@ def _base_of(document: _Document, name: str) -> Encoder:
 def _check_version(raw: dict[str, Any], name: str) -> None:
     if raw.get("format") != FORMAT:
         raise VocabularyError(
-            f"{name!r} is JSON, but not a file that the workbench saved. Import it instead."
+            f"{name!r} is JSON, but not a file that the workbench saved.",
+            "Import it instead.",
         )
     version = raw.get("version")
     if not isinstance(version, int) or version < 1:
         raise _damaged(name, f"its version is {version!r:.20}")
     if version > VERSION:
         raise VocabularyError(
-            f"{name!r} has format version {version}, and this workbench reads up to {VERSION}. "
-            "Upgrade the workbench to open it."
+            f"{name!r} has format version {version}, and this workbench reads up to {VERSION}.",
+            "Upgrade the workbench to open it.",
         )
 
 
@@ -202,5 +204,6 @@ def _validated(record: type[_Record], raw: dict[str, Any], name: str, *within: s
 
 def _damaged(name: str, cause: str) -> VocabularyError:
     return VocabularyError(
-        f"{name!r} is damaged ({cause}). Restore it from a copy, or make it again."
+        f"{name!r} is damaged ({cause}).",
+        "Restore it from a copy, or make it again.",
     )

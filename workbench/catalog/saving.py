@@ -15,12 +15,13 @@ def check_destination(path: PathLike) -> None:
     target = Path(path)
     if target.suffix.lower() not in (".json", ".subwords"):
         raise SettingError(
-            f"The extension of {target.name!r} names no format. "
-            "End it in .json for the native file, or .subwords for tensor2tensor's."
+            f"The extension of {target.name!r} names no format.",
+            "End it in .json for the native file, or .subwords for tensor2tensor's.",
         )
     if os.path.isdir(target) or not os.access(target.parent, os.W_OK):  # noqa: PTH112
         raise StorageError(
-            f"Cannot write {os.fspath(path)!r}. Name a file in an existing, writable folder."
+            f"Cannot write {os.fspath(path)!r}.",
+            "Name a file in an existing, writable folder.",
         )
 
 
@@ -32,6 +33,6 @@ def save(encoder: Encoder, path: PathLike, *, add_single_quotes: bool = True) ->
         encoder.store_to_file(path, add_single_quotes)
     else:
         raise VocabularyError(
-            "A .subwords file holds only a subword vocabulary with no text steps or commands. "
-            "Save it as .json."
+            "A .subwords file holds only a subword vocabulary with no text steps or commands.",
+            "Save it as .json.",
         )

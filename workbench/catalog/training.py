@@ -79,7 +79,8 @@ class Trainer:
     def __post_init__(self) -> None:
         if self.algorithm not in ALGORITHMS:
             raise SettingError(
-                f"There is no algorithm {self.algorithm!r}. Choose from: {', '.join(ALGORITHMS)}."
+                f"There is no algorithm {self.algorithm!r}.",
+                f"Choose from: {', '.join(ALGORITHMS)}.",
             )
         self._steps = checked_steps(self.steps)
         self._indexed: IndexedCorpus | None = None
@@ -146,7 +147,8 @@ class Trainer:
             if self.algorithm not in owners and settings.pop(name, default) != default:
                 raise SettingError(
                     f"The {name.replace('_', ' ')} is a setting of {', '.join(owners)}, not of "
-                    f"{self.algorithm}. Leave it out."
+                    f"{self.algorithm}.",
+                    "Leave it out.",
                 )
         return settings
 

@@ -44,7 +44,7 @@ ColumnOption = Annotated[
 
 def open_tokenizer(path_or_name: str, options: TokenizerOptions = NO_OPTIONS) -> Encoder:
     if (options.task_mask or options.decoder_mask) and not options.block_symbols:
-        raise SettingError("--task-mask and --decoder-mask need --block-symbols. Add it.")
+        raise SettingError("--task-mask and --decoder-mask need --block-symbols.", "Add it.")
     encoder = _find_tokenizer(path_or_name, options)
     if not (options.commands or options.block_symbols):
         return encoder
@@ -68,8 +68,9 @@ def _find_tokenizer(given: str, options: TokenizerOptions) -> Encoder:
     if not exists and not is_name(given):
         names = [*library.names(), *SAMPLE_VOCABULARIES]
         raise SettingError(
-            f"{given!r} is neither a file nor a name in the library. Give a vocabulary's path, "
-            f"a hub name, or a name such as {', '.join(map(repr, names[:8]))}."
+            f"{given!r} is neither a file nor a name in the library.",
+            f"Give a vocabulary's path, "
+            f"a hub name, or a name such as {', '.join(map(repr, names[:8]))}.",
         )
     # Among several tokenizers, the subfolder is for those that can have one.
     has_folders = not os.path.isfile(given) and given not in NAMES  # noqa: PTH113

@@ -111,7 +111,7 @@ def batch(
     settings_of(sides_of(None, settings))
     if not plan:
         if output is None:
-            raise SettingError("There is nowhere to write. Add -o FILE.npz, or --plan.")
+            raise SettingError("There is nowhere to write.", "Add -o FILE.npz, or --plan.")
         check_output(Path(output), [tokenizer, options.merges, file, validation_file, test_file])
     encoder = open_tokenizer(tokenizer, options)
     table, batching = settings_of(sides_of(encoder, settings))
@@ -130,7 +130,8 @@ def _length(typed: str) -> int | None:
         return None if typed.lower() == "none" else int(typed)
     except ValueError:
         raise SettingError(
-            f"The maximum length is {typed!r:.40}. Give a whole number, or none."
+            f"The maximum length is {typed!r:.40}.",
+            "Give a whole number, or none.",
         ) from None
 
 

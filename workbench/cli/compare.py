@@ -53,9 +53,9 @@ def compare(
     from workbench.text.corpus import read_corpus, read_shared_columns
 
     if twice := [name for name in tokenizers if tokenizers.count(name) > 1]:
-        raise SettingError(f"{twice[0]!r} is given twice. Name each tokenizer once.")
+        raise SettingError(f"{twice[0]!r} is given twice.", "Name each tokenizer once.")
     if reference is not None and group is None:
-        raise SettingError("--reference names a group. Give its column with --group.")
+        raise SettingError("--reference names a group.", "Give its column with --group.")
     sources = reading.sources(corpus, column, group)
     if group is not None:
         read_groups(sources, group)  # It refuses a bad column before the work, as review does.

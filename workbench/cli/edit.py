@@ -109,7 +109,8 @@ def _check_output(output: str, tokenizer: str, overwrite: bool) -> None:
         source = library.path(tokenizer)
     if not overwrite and same_file(source, output):
         raise SettingError(
-            f"{output!r} is the vocabulary being edited. Name another file, or add --overwrite."
+            f"{output!r} is the vocabulary being edited.",
+            "Name another file, or add --overwrite.",
         )
 
 
@@ -130,8 +131,8 @@ def _ids(arguments: Iterable[str], size: int) -> Iterable[int]:
         first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, -1)
         if not first <= last < size:
             raise SettingError(
-                f"{item[:40]!r} is not an id or a rising range of ids from 0 to {size - 1}. "
-                "Write ids as in 70,85-90, or name an entry with --remove-entry."
+                f"{item[:40]!r} is not an id or a rising range of ids from 0 to {size - 1}.",
+                "Write ids as in 70,85-90, or name an entry with --remove-entry.",
             )
         yield from range(first, last + 1)
 

@@ -65,7 +65,7 @@ def launch(
             os.environ[hosting.MODELS_VARIABLE] = ",".join(allow_model)
         if allow_host:
             if not all(name.replace(",", " ").strip() for name in allow_host):
-                raise SettingError("--allow-host is empty. Give it the name that visitors type.")
+                raise SettingError("--allow-host is empty.", "Give it the name that visitors type.")
             os.environ[hosting.HOSTS_VARIABLE] = ",".join(allow_host)
         # These refuse a bad name now, rather than on a visitor's page.
         hosting.allowed_models()
@@ -127,18 +127,18 @@ def _family(host: str) -> socket.AddressFamily:
 
 def _free_port(host: str, wanted: int | None) -> int:
     if not host.strip():
-        raise SettingError("The host is empty. Give --host an address, or 0.0.0.0 for all.")
+        raise SettingError("The host is empty.", "Give --host an address, or 0.0.0.0 for all.")
     for port in _USUAL_PORTS if wanted is None else [wanted]:
         try:
             socket.create_server((host, port), family=_family(host)).close()
         except (OSError, TypeError) as error:
             if not isinstance(error, OSError) or error.errno not in _PORT_FAULTS:
                 raise SettingError(
-                    f"{host!r} is not an address of this computer. Give --host one that is, "
-                    "without a port, or 0.0.0.0 for all."
+                    f"{host!r} is not an address of this computer.",
+                    "Give --host one that is, without a port, or 0.0.0.0 for all.",
                 ) from None
             busy = error.errno == errno.EADDRINUSE
             fault = "is in use by another program" if busy else "is not open to this user"
         else:
             return port
-    raise SettingError(f"Port {port} {fault}. Choose another with --port.")
+    raise SettingError(f"Port {port} {fault}.", "Choose another with --port.")

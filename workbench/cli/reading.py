@@ -59,12 +59,12 @@ class ReadingFlags:
         """With a `group` they go to the reader twice, and must give the same rows each time."""
         files = list(files or ())
         if not files and self != DETECTED:
-            raise SettingError("An option says how to read a corpus. Give --corpus too.")
+            raise SettingError("An option says how to read a corpus.", "Give --corpus too.")
         if not files and (column, group) != (None, None):
             flag = "--group" if column is None else "--column"
-            raise SettingError(f"{flag} names a column of the corpus. Give --corpus too.")
+            raise SettingError(f"{flag} names a column of the corpus.", "Give --corpus too.")
         if files.count(STANDARD_INPUT) > 1:
-            raise SettingError("Standard input can be read only once. Give - once.")
+            raise SettingError("Standard input can be read only once.", "Give - once.")
         if group is None:
             return [self.source(file) for file in files]
         kept = (PipeCopy(Input(file)) if _is_pipe(file) else file for file in files)

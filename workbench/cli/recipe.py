@@ -83,7 +83,9 @@ def groups_of(
 ) -> list[str] | None:
     if column is None:
         if exponent is not None:
-            raise SettingError("--group-exponent weights groups. Give their column with --group.")
+            raise SettingError(
+                "--group-exponent weights groups.", "Give their column with --group."
+            )
         return None
     from workbench.analysis.measuring.group_labels import read_groups
 

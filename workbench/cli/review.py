@@ -57,12 +57,14 @@ def review(
 
     files = corpus or []
     if report is not None and not report.lower().endswith((".html", ".htm")):
-        raise SettingError(f"The report is HTML, so {report!r} is the wrong name. End it in .html.")
+        raise SettingError(
+            f"The report is HTML, so {report!r} is the wrong name.", "End it in .html."
+        )
     if report is not None and any(
         Path(report) == Path(each) or any(same_file(report, file) for file in files_at(each))
         for each in files
     ):
-        raise SettingError(f"The report would replace the corpus {report!r}. Name another file.")
+        raise SettingError(f"The report would replace the corpus {report!r}.", "Name another file.")
     thresholds = Thresholds(**_settings(threshold or []))
     sources = reading.sources(files, column, group)
     groups = None if group is None else read_groups(sources, group)
@@ -100,12 +102,13 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
         name, _, value = pair.partition("=")
         name = name.strip().replace("-", "_")
         if name not in defaults:
-            raise SettingError(f"There is no threshold {name!r}. Use {', '.join(defaults)}.")
+            raise SettingError(f"There is no threshold {name!r}.", f"Use {', '.join(defaults)}.")
         try:
             settings[name] = type(defaults[name])(value)
         except ValueError:
             raise SettingError(
-                f"The threshold {name} cannot be {value!r}. Write it as in {name}={defaults[name]}."
+                f"The threshold {name} cannot be {value!r}.",
+                f"Write it as in {name}={defaults[name]}.",
             ) from None
     return settings
 

@@ -68,7 +68,8 @@ def _as_chat(encoder: "Encoder", text: str) -> str:
 
     if not isinstance(encoder, HuggingFaceEncoder):
         raise SettingError(
-            "--chat needs a Hugging Face chat model, with no text steps or commands. Leave it out."
+            "--chat needs a Hugging Face chat model, with no text steps or commands.",
+            "Leave it out.",
         )
     return encoder.as_chat(text)
 

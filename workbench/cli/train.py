@@ -56,13 +56,13 @@ def train(
     saving.check_destination(output)
     refuse_overwriting(output, corpora)
     if not quotes and not output.lower().endswith(".subwords"):
-        raise SettingError("--no-quotes applies only to a .subwords file. Leave it out.")
+        raise SettingError("--no-quotes applies only to a .subwords file.", "Leave it out.")
     if output.lower().endswith(".subwords") and (
         recipe.step or algorithm not in training.OWN_ALGORITHMS
     ):
         raise SettingError(
-            "A .subwords file holds only subword, compact or phrase, with no text steps. "
-            "Save it as .json."
+            "A .subwords file holds only subword, compact or phrase, with no text steps.",
+            "Save it as .json.",
         )
     sources = reading.sources(corpora, column, group)
     groups = groups_of(sources, group, group_exponent)

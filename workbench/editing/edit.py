@@ -41,7 +41,8 @@ def editable(encoder: Encoder) -> Tokenizer:
     base = innermost(encoder)
     if not isinstance(base, Tokenizer):
         raise VocabularyError(
-            "Only the workbench's own subword vocabularies can be edited. Train this one again."
+            "Only the workbench's own subword vocabularies can be edited.",
+            "Train this one again.",
         )
     return base
 
@@ -63,7 +64,7 @@ def edit(
     """
     base = editable(encoder)
     if isinstance(add_words, str) or isinstance(add_reserved, str):
-        raise SettingError("Words and reserved tokens come as lists. Give [word] for one.")
+        raise SettingError("Words and reserved tokens come as lists.", "Give [word] for one.")
     changes: dict[str, Any] = {
         "remove": sorted(set(checked_ids(remove, base.vocab_size))),
         "add_words": [checked_text(word, "A word") for word in add_words],
@@ -141,7 +142,8 @@ def _relayered(old: Encoder, entries: Sequence[str], reserved: int, origin: Orig
 def _recorded_uses(base: Tokenizer) -> Counter[str]:
     if not base.origin.counts:
         raise SettingError(
-            "This vocabulary does not record how often its entries are used. Give a corpus."
+            "This vocabulary does not record how often its entries are used.",
+            "Give a corpus.",
         )
     return Counter(dict(zip(base.symbols, base.origin.counts, strict=True)))
 
@@ -167,7 +169,7 @@ def _extended(
     The entries of `former` are not offered, or those just removed would come straight back.
     """
     if corpus is None:
-        raise SettingError("New entries are learned from text. Give a corpus.")
+        raise SettingError("New entries are learned from text.", "Give a corpus.")
     known, scheme = set(entries), former.scheme
     offers: list[str] = []
     with collect_notices():

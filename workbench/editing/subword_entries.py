@@ -41,8 +41,8 @@ def whole_word_entry(word: str, scheme: Scheme, *, phrases: bool) -> str:
     parts = [word[start:end] for start, end in scheme.words.spans(word)]
     if not parts or (len(parts) > 1 and not phrases):
         raise SettingError(
-            f"{word[:40]!r} cannot be one entry: text is first cut into words, here {parts!r:.80}. "
-            "Add its parts, or make it a reserved token."
+            f"{word[:40]!r} cannot be one entry: text is first cut into words, here {parts!r:.80}.",
+            "Add its parts, or make it a reserved token.",
         )
     return "".join(scheme.write_word(part, set(part)) for part in parts)
 
@@ -55,11 +55,12 @@ def with_reserved(
     if reserved < len(Tokenizer.RESERVED_TOKENS):
         raise SettingError(
             "This vocabulary does not begin with <pad> and <EOS>, so it can take no more reserved "
-            "tokens. Train one that does."
+            "tokens.",
+            "Train one that does.",
         )
     for token in tokens:
         if not token:
-            raise SettingError("A reserved token is empty. Remove it.")
+            raise SettingError("A reserved token is empty.", "Remove it.")
         if (entry := scheme.reserved_entry(token)) not in head and entry[:-1] not in head:
             head.append(entry)
     added = head[reserved:]
@@ -90,7 +91,8 @@ def shrunk(
         if not free:
             raise SettingError(
                 f"This vocabulary cannot have fewer than {len(kept):,} entries: those are "
-                f"reserved, must stay whole, or spell the rest. Ask for {len(kept):,} or more."
+                f"reserved, must stay whole, or spell the rest.",
+                f"Ask for {len(kept):,} or more.",
             )
         loss = {entry: used[entry] * (len(_fallback(entry, present, scheme)) - 1) for entry in free}
         dropped = sorted(free, key=loss.__getitem__)[: min(step, len(kept) - size)]

@@ -96,7 +96,8 @@ def _without_layers(base: Encoder) -> Backend:
         if base.spans_words:
             raise VocabularyError(
                 "Some entries span words, and Hugging Face's matcher takes minutes on text that "
-                "is not first cut into words. Export a phrase vocabulary as native or subwords."
+                "is not first cut into words.",
+                "Export a phrase vocabulary as native or subwords.",
             )
         # Each costs a pass over the text, so only the commonest get a replacement.
         escaped = base.origin.left_out[:_MOST_REPLACEMENTS]
@@ -106,7 +107,8 @@ def _without_layers(base: Encoder) -> Backend:
         )
     raise VocabularyError(
         "Hugging Face's files cannot be made from a tiktoken, SentencePiece or TensorFlow Datasets "
-        "vocabulary. Load the model by its hub name and export that, or export as native."
+        "vocabulary.",
+        "Load the model by its hub name and export that, or export as native.",
     )
 
 

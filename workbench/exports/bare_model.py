@@ -21,7 +21,8 @@ class BareModel:
         if tokenizer is None or type(tokenizer.model).__name__ != kind:
             raise VocabularyError(
                 f"The {format} format holds only a Hugging Face {kind} model, and this tokenizer "
-                "is not one. Export as huggingface or native."
+                "is not one.",
+                "Export as huggingface or native.",
             )
         self._request, self._tokenizer = request, tokenizer
         self._document = json.loads(tokenizer.to_str())

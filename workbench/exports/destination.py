@@ -22,11 +22,12 @@ def check_path(path: PathLike, *, folder: bool) -> None:
     is_folder = os.path.isdir(target)  # noqa: PTH112
     if not os.fspath(path) or (os.path.lexists(target) and is_folder != folder):
         wanted = "a folder, or a file that ends in .zip" if folder else "a file"
-        raise StorageError(f"Cannot export to {os.fspath(path)!r}. Name {wanted}.")
+        raise StorageError(f"Cannot export to {os.fspath(path)!r}.", f"Name {wanted}.")
     home = target if is_folder else target.parent
     if not (os.path.isdir(home) and os.access(home, os.W_OK)):  # noqa: PTH112
         raise StorageError(
-            f"Cannot write {os.fspath(path)!r}. Name a path in an existing, writable folder."
+            f"Cannot write {os.fspath(path)!r}.",
+            "Name a path in an existing, writable folder.",
         )
 
 
@@ -44,7 +45,8 @@ def neighbours_in(folder: PathLike, own: Collection[str]) -> dict[str, bytes]:
     if stale:
         raise StorageError(
             f"{os.fspath(folder)!r} holds another tokenizer's {', '.join(stale)}, which could "
-            "change the ids. Move that away, or name another folder."
+            "change the ids.",
+            "Move that away, or name another folder.",
         )
     return {name: read_file(Path(folder, name)) for name in names if name == _MODEL_CONFIG}
 
@@ -63,8 +65,8 @@ def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
         # The scratch folder's name would mean nothing to the user.
         cause = error if isinstance(error, OSError) else error.__cause__
         raise StorageError(
-            f"Cannot write {os.fspath(path)!r}: {getattr(cause, 'strerror', None) or cause}. "
-            "Choose a folder that is writable and has room."
+            f"Cannot write {os.fspath(path)!r}: {getattr(cause, 'strerror', None) or cause}.",
+            "Choose a folder that is writable and has room.",
         ) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -86,7 +88,8 @@ def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
     if links := [name for name in files if (folder / name).is_symlink()]:
         raise StorageError(
             f"{os.fspath(folder / links[0])!r} is a link to a file elsewhere, which the export "
-            "would overwrite. Remove the link, or name another folder."
+            "would overwrite.",
+            "Remove the link, or name another folder.",
         )
     with replacing_all() as open_new:
         for name, content in files.items():

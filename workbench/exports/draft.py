@@ -97,8 +97,8 @@ def check_entries(written: Sequence[str], read: Sequence[str]) -> None:
     for token_id, entry in enumerate(written):
         if entry and (token_id >= len(read) or read[token_id] != entry):
             raise VocabularyError(
-                f"Entry {token_id}, {entry[:40]!r}, does not load back from this format. "
-                "Export as native, which holds everything."
+                f"Entry {token_id}, {entry[:40]!r}, does not load back from this format.",
+                "Export as native, which holds everything.",
             )
 
 
@@ -108,6 +108,6 @@ def check_one_line_each(entries: Sequence[str], format: str, separators: str) ->
         token_id, entry = faulty[0]
         raise VocabularyError(
             f"The {format} format cannot hold entry {token_id}, {entry[:40]!r}, as a character in "
-            f"it would end the entry or its line ({len(faulty):,} such in all). "
-            "Export as huggingface, csv or native."
+            f"it would end the entry or its line ({len(faulty):,} such in all).",
+            "Export as huggingface, csv or native.",
         )

@@ -62,7 +62,7 @@ def write_export(
 ) -> ExportReport:
     """The same, for a caller that shows the report itself."""
     if not isinstance(path, str | os.PathLike):
-        raise SettingError(f"Cannot export to {path!r:.60}. Give a path.")
+        raise SettingError(f"Cannot export to {path!r:.60}.", "Give a path.")
     format = format_for(path) if format is None else format
     names = format_named(format).folder
     folder = bool(names) and Path(path).suffix.lower() != ".zip"
@@ -84,7 +84,9 @@ def verified(
     neighbours: Mapping[str, bytes] | None = None,
 ) -> Verified:
     if not add_single_quotes and format != "subwords":
-        raise SettingError(f"Only subwords can go without quotes, not {format}. Drop that option.")
+        raise SettingError(
+            f"Only subwords can go without quotes, not {format}.", "Drop that option."
+        )
     corpus = list(texts) if isinstance(texts, Iterator) else texts
     trials = trial_texts(encoder, corpus)
     request = Request(encoder, corpus, list(chain(*trials.values())), add_single_quotes)

@@ -66,7 +66,7 @@ FORMATS = {
 
 def format_named(name: str) -> Format:
     if not isinstance(name, str) or name not in FORMATS:
-        raise SettingError(f"There is no format {name!r}. Choose from: {', '.join(FORMATS)}.")
+        raise SettingError(f"There is no format {name!r}.", f"Choose from: {', '.join(FORMATS)}.")
     return FORMATS[name]
 
 
@@ -77,5 +77,6 @@ def format_for(path: PathLike) -> str:
         if name.endswith(FORMATS[format].ending) and name != ".vocab.json":
             return format
     raise SettingError(
-        f"{Path(path).name!r} does not tell the format. Give one of: {', '.join(FORMATS)}."
+        f"{Path(path).name!r} does not tell the format.",
+        f"Give one of: {', '.join(FORMATS)}.",
     )

@@ -97,7 +97,8 @@ def _check_settings(auto: Any, backend: Backend) -> None:
         if theirs != ours:
             raise VocabularyError(
                 f"The export failed its check: AutoTokenizer gives {theirs} as the {name}, and "
-                f"not {ours}. Export to an empty folder, or as native."
+                f"not {ours}.",
+                "Export to an empty folder, or as native.",
             )
 
 

@@ -99,7 +99,8 @@ def _names(vocabulary: Tokenizer, mark: str) -> list[str]:
         elif vocabulary.recognises_specials:
             raise VocabularyError(
                 f"Hugging Face cannot both match the reserved token {token[:40]!r} as a word and "
-                "recognise it inside others. Switch recognition off, or export as native."
+                "recognise it inside others.",
+                "Switch recognition off, or export as native.",
             )
     return names
 

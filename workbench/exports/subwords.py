@@ -13,7 +13,7 @@ from workbench.exports.draft import (
 )
 from workbench.exports.settings import settings_of
 from workbench.subword import vocab_file
-from workbench.subword.schemes.words import word_spans
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 
 _FILE = "vocabulary.subwords"
@@ -24,7 +24,8 @@ def draft(request: Request) -> Draft:
     if not isinstance(base, Tokenizer):
         raise VocabularyError(
             "The subwords format holds only a subword vocabulary, and this tokenizer splits text "
-            "by other rules. Export as huggingface or native."
+            "by other rules.",
+            "Export as huggingface or native.",
         )
     entries = base.token_strings
     check_one_line_each(entries, "subwords", "\n")
@@ -50,7 +51,11 @@ def draft(request: Request) -> Draft:
         theirs = whole if request.add_single_quotes else Tokenizer(map(_as_stripped, read))
 
         def word_by_word(text: str) -> list[int]:
-            return [i for start, end in word_spans(text) for i in theirs.encode(text[start:end])]
+            return [
+                i
+                for start, end in TENSOR2TENSOR.words.spans(text)
+                for i in theirs.encode(text[start:end])
+            ]
 
         encode = word_by_word if theirs.spans_words else theirs.encode
         return Loaded(encode, settings_of(whole), whole.encode)

@@ -96,7 +96,8 @@ def _refuse_unless_left_out(draft: Draft, loaded: Loaded, text: str) -> None:
     raise VocabularyError(
         f"The export failed its check: on {text[:60]!r}, from token {at + 1}, "
         f"{draft.reader} gives {theirs[at : at + 5]} where the original gives "
-        f"{ours[at : at + 5]}. Export as native, which holds everything."
+        f"{ours[at : at + 5]}.",
+        "Export as native, which holds everything.",
     )
 
 
@@ -116,7 +117,8 @@ def _scratch_folder(files: Mapping[str, bytes]) -> Iterator[Path]:
 def _cannot_write(error: OSError) -> StorageError:
     return StorageError(
         f"Cannot write the temporary files on which the export is checked: "
-        f"{error.strerror or error}. Free some space, or set TMPDIR to a folder that has room."
+        f"{error.strerror or error}.",
+        "Free some space, or set TMPDIR to a folder that has room.",
     )
 
 
@@ -130,6 +132,6 @@ def _refusing(reader: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
             raise _cannot_write(error) from error
         raise VocabularyError(
-            f"The export failed its check, as {reader} could not use it: {first_line(error)}. "
-            "Export as native, which holds everything."
+            f"The export failed its check, as {reader} could not use it: {first_line(error)}.",
+            "Export as native, which holds everything.",
         ) from None

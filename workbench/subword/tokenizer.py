@@ -55,7 +55,8 @@ class Tokenizer:
         if not self._entries or not 0 <= self._reserved <= len(self._entries):
             raise VocabularyError(
                 f"A vocabulary of {len(self._entries)} entries with {self._reserved} reserved "
-                "cannot work. Give at least one entry, and no more reserved ones than there are."
+                "cannot work.",
+                "Give at least one entry, and no more reserved ones than there are.",
             )
         self._origin = origin or Origin()
         self._recognise_specials = recognise_specials

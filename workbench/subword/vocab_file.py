@@ -22,19 +22,22 @@ def parse_entries(content: bytes, name: str) -> list[str]:
         raise VocabularyError(f"{name!r} is empty. {_HINT}")
     if lines[0].startswith("### SubwordTextEncoder"):
         raise VocabularyError(
-            f"{name!r} is a TensorFlow Datasets vocabulary, whose ids follow other rules. "
-            "Open it with load."
+            f"{name!r} is a TensorFlow Datasets vocabulary, whose ids follow other rules.",
+            "Open it with load.",
         )
     quoted = sum(map(_is_quoted, lines)) * 2 > sum(1 for line in lines if line.strip(_BLANKS))
     entries = _unquoted(lines, name) if quoted else lines
     if b"\n" not in content and (lone := {"'"} if quoted else {""}) & set(lines):
         raise VocabularyError(
             f"Lines of {name!r} end in CR, and line {lines.index(min(lone)) + 1} may be part of an "
-            "entry that holds one, which would shift the ids. Give the file with LF line ends."
+            "entry that holds one, which would shift the ids.",
+            "Give the file with LF line ends.",
         )
     word_ends = sum(entry.rstrip(_BLANKS).endswith(WORD_END) for entry in entries)
     if sum(entry.startswith("##") for entry in entries) > max(word_ends, len(entries) / 20):
-        raise VocabularyError(f"{name!r} is a WordPiece list, with ## before word parts. Use load.")
+        raise VocabularyError(
+            f"{name!r} is a WordPiece list, with ## before word parts.", "Use load."
+        )
     if not word_ends or not (quoted or _could_be_unquoted_entries(entries)):
         raise VocabularyError(
             f"{name!r} is not a vocabulary: its lines are not entries like 'the_'. {_HINT}"
@@ -54,7 +57,8 @@ def format_entries(entries: Sequence[str], *, quoted: bool) -> bytes:
     if not faithful:
         raise VocabularyError(
             f"These entries would not load back the same from a{' ' if quoted else 'n un'}quoted "
-            f"file. Save {'' if quoted else 'with quotes, or '}as a native .json file."
+            f"file.",
+            f"Save {'' if quoted else 'with quotes, or '}as a native .json file.",
         )
     if not quoted and (fragile := [e for e in entries if e != e.strip() or _looks_quoted(e)]):
         notify(
@@ -97,7 +101,8 @@ def _unquoted(lines: list[str], name: str) -> list[str]:
         if not _is_quoted(line):
             raise VocabularyError(
                 f"Line {number} of {name!r} is {line[:40]!r}, but the other lines are entries "
-                "between quotes. Quote it or remove it: each line takes an id."
+                "between quotes.",
+                "Quote it or remove it: each line takes an id.",
             )
         if (
             lines[0].startswith("'")
@@ -107,7 +112,8 @@ def _unquoted(lines: list[str], name: str) -> list[str]:
         ):
             raise VocabularyError(
                 f"Line {number} of {name!r} is {line[:40]!r}, with a spreadsheet's quotes round "
-                "its own. Give the original file."
+                "its own.",
+                "Give the original file.",
             )
     return [line.strip(_BLANKS)[1:-1] for line in lines]
 

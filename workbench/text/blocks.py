@@ -27,7 +27,8 @@ def checked_text(text: object, where: str = "The text") -> str:
     """Return the text if it is a string that UTF-8 can hold."""
     if not isinstance(text, str):
         raise CorpusError(
-            f"{where} is {type(text).__name__}, not text: {text!r:.40}. Convert it or leave it out."
+            f"{where} is {type(text).__name__}, not text: {text!r:.40}.",
+            "Convert it or leave it out.",
         )
     if not text.isascii():
         try:
@@ -35,7 +36,8 @@ def checked_text(text: object, where: str = "The text") -> str:
         except UnicodeEncodeError as error:
             raise CorpusError(
                 f"{where} has half of a character (the lone surrogate "
-                f"U+{ord(text[error.start]):04X}) at position {error.start}. Remove or replace it."
+                f"U+{ord(text[error.start]):04X}) at position {error.start}.",
+                "Remove or replace it.",
             ) from None
     return text
 
@@ -66,8 +68,8 @@ def blocks_of(texts: Iterable[str], report: Callable[[], None] | None = None) ->
     """
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise CorpusError(
-            f"Expected several texts, but got one {type(texts).__name__}. "
-            "Give a list such as [text], or read_corpus(path) for a file."
+            f"Expected several texts, but got one {type(texts).__name__}.",
+            "Give a list such as [text], or read_corpus(path) for a file.",
         )
     in_memory = isinstance(texts, list | tuple)
     remaining = iter(texts) if report is None or in_memory else reporting(texts, report)

@@ -99,7 +99,8 @@ def read_table(*sources: Source, **options: Any) -> pd.DataFrame:
         if set(frame.columns) != set(first):
             raise CorpusError(
                 f"{_name(part)!r} has the columns {list(frame.columns)!r:.200}, but "
-                f"{_name(parts[0])!r} has {first!r:.200}. Make them the same."
+                f"{_name(parts[0])!r} has {first!r:.200}.",
+                "Make them the same.",
             )
     return pd.concat(frames, ignore_index=True)
 
@@ -180,7 +181,7 @@ def open_parts(
 ) -> list[Part]:
     """A reader for each file. `counts` says whether the caller can use word counts."""
     if not sources:
-        raise CorpusError("No file was given. Give at least one text or CSV file.")
+        raise CorpusError("No file was given.", "Give at least one text or CSV file.")
     files, notices = [file for source in sources for file in files_of(source)], FileNotices()
     for file in files:
         file.notices = notices
@@ -213,8 +214,8 @@ def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bo
             parts.append(table := Table(file, "csv", column))
             if missing := [name for name in columns if table.find(name) is None]:
                 raise CorpusError(
-                    f"{file.name!r} has no header with a column {missing[0]!r}. "
-                    "Leave the column out to read it as plain text."
+                    f"{file.name!r} has no header with a column {missing[0]!r}.",
+                    "Leave the column out to read it as plain text.",
                 )
         else:
             parts.append(PlainText(file))
@@ -261,7 +262,7 @@ def _announce_columns(readings: Sequence[Reading]) -> None:
 def _configured(sources: Sequence[Source], options: dict[str, Any]) -> list[Source]:
     if unknown := sorted(set(options) - set(FLAGS) | set(options) & {"column"}):
         known = ", ".join(name for name in FLAGS if name != "column")
-        raise SettingError(f"There is no option {unknown[0]!r} here. Choose from: {known}.")
+        raise SettingError(f"There is no option {unknown[0]!r} here.", f"Choose from: {known}.")
     return [Configured(source, ReadOptions(**options)) for source in sources]
 
 

@@ -45,7 +45,8 @@ class ReadOptions:
         for name, choices in (("format", FORMATS), ("unit", UNITS), ("quoting", QUOTINGS)):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise SettingError(
-                    f"{option(name)} is {value!r:.60}. Give one of {', '.join(choices)}."
+                    f"{option(name)} is {value!r:.60}.",
+                    f"Give one of {', '.join(choices)}.",
                 )
         if self.header_line is not None:
             whole_number(self.header_line, option("header_line"), minimum=0)
@@ -55,7 +56,8 @@ class ReadOptions:
             mark = _SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
             if len(mark) != 1 or mark in '"\r\n\0':
                 raise SettingError(
-                    f"{option('separator')} is {mark!r:.60}. Give one character, or 'tab'."
+                    f"{option('separator')} is {mark!r:.60}.",
+                    "Give one character, or 'tab'.",
                 )
             object.__setattr__(self, "separator", mark)
 
@@ -97,6 +99,6 @@ def _encoding_name(given: str) -> str:
     except (LookupError, TypeError, ValueError):
         pass
     raise SettingError(
-        f"{option('encoding')} is {given!r:.60}, which is not known. "
-        "Give a name such as utf-8, utf-16, cp1252 or shift_jis."
+        f"{option('encoding')} is {given!r:.60}, which is not known.",
+        "Give a name such as utf-8, utf-16, cp1252 or shift_jis.",
     )

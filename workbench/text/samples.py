@@ -60,7 +60,7 @@ def _python_source() -> Upload:
             with tokenize.open(path) as module:
                 modules.append(module.read())
     if not modules:
-        raise CorpusError("This Python came without its library source. Choose another sample.")
+        raise CorpusError("This Python came without its library source.", "Choose another sample.")
     return Upload("python_source.txt", "\n".join(modules).encode())
 
 

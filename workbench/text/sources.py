@@ -91,7 +91,8 @@ class PipeCopy(os.PathLike[str]):
             except OSError as error:
                 raise StorageError(
                     f"Cannot keep a copy of {self.name!r} in the temporary folder: "
-                    f"{error.strerror}. Make room, or give a file instead."
+                    f"{error.strerror}.",
+                    "Make room, or give a file instead.",
                 ) from error
 
     def __fspath__(self) -> str:
@@ -118,8 +119,8 @@ class Input:
         self._source = source = bare(source)
         if not isinstance(source, str | os.PathLike | Upload):
             raise SettingError(
-                f"A source is a path or an Upload, not {type(source).__name__}. "
-                "Give several as separate arguments: read_corpus(*paths)."
+                f"A source is a path or an Upload, not {type(source).__name__}.",
+                "Give several as separate arguments: read_corpus(*paths).",
             )
         if isinstance(source, Upload | PipeCopy):
             self.name = name or source.name
@@ -168,8 +169,8 @@ class Input:
         if isinstance(self._source, Upload):
             if len(self._source.content) > (most := self.limits.upload_bytes):
                 raise CorpusError(
-                    f"{self.name!r} is over the limit of {shown_bytes(most)} for an upload. "
-                    "Give a part of it, or use the command line."
+                    f"{self.name!r} is over the limit of {shown_bytes(most)} for an upload.",
+                    "Give a part of it, or use the command line.",
                 )
             yield io.BytesIO(self._source.content)
             return
@@ -257,6 +258,7 @@ def _scratch_copy(file: io.BufferedIOBase, name: str) -> Iterator[io.BufferedIOB
             scratch.seek(0)
         except OSError as error:
             raise StorageError(
-                f"Cannot unpack {name!r} into the temporary folder: {error.strerror}. Make room."
+                f"Cannot unpack {name!r} into the temporary folder: {error.strerror}.",
+                "Make room.",
             ) from error
         yield cast(io.BufferedIOBase, scratch)

@@ -41,7 +41,8 @@ class Step:
     def __init__(self, name: str, mode: Selector = None, ds_id: Selector = None) -> None:
         if name not in STEP_FUNCTIONS:
             raise SettingError(
-                f"There is no text step {name!r}. Choose from: {', '.join(STEP_FUNCTIONS)}."
+                f"There is no text step {name!r}.",
+                f"Choose from: {', '.join(STEP_FUNCTIONS)}.",
             )
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "mode", _selector(mode, "mode"))
@@ -51,7 +52,8 @@ class Step:
         for selected in self.ds_id:
             if not selected or selected.startswith("!!") or set(selected) & set(":;|"):
                 raise SettingError(
-                    f"{selected!r} cannot be a dataset id. Give a name without any of : ; |"
+                    f"{selected!r} cannot be a dataset id.",
+                    "Give a name without any of : ; |",
                 )
 
     def __str__(self) -> str:
@@ -89,8 +91,8 @@ class Tokenize:
         self.inputs, self.outputs = _names(inputs, "key"), _names(outputs, "key")
         if len(self.inputs) != len(self.outputs):
             raise SettingError(
-                f"Tokenize has {len(self.inputs)} input keys and {len(self.outputs)} output keys. "
-                "Give one output for each input."
+                f"Tokenize has {len(self.inputs)} input keys and {len(self.outputs)} output keys.",
+                "Give one output for each input.",
             )
         self._step = Step("tokenize", mode, ds_id)
         self.mode, self.ds_id = self._step.mode, self._step.ds_id
@@ -103,7 +105,7 @@ class Tokenize:
         self, data: Sequence[str], state: Mapping[str, Any] | None = None
     ) -> list[list[str]]:
         if isinstance(data, str):
-            raise SettingError("forward takes a list with one string for each key. Give [text].")
+            raise SettingError("forward takes a list with one string for each key.", "Give [text].")
         rows = [(self.tokenize_fn or str.split)(checked_text(text)) for text in data]
         return [[token.lower() if self.to_lower_case else token for token in row] for row in rows]
 
@@ -158,7 +160,7 @@ def run_steps(
 
 def check_mode(mode: str) -> None:
     if mode not in MODES:
-        raise SettingError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
+        raise SettingError(f"There is no mode {mode!r}.", f"Choose from: {', '.join(MODES)}.")
 
 
 def _names(names: object, what: str) -> tuple[str, ...]:
@@ -170,7 +172,8 @@ def _selector(selector: Selector, what: str) -> tuple[str, ...]:
     names = () if selector is None else _names(selector, what)
     if len({name.startswith("!") for name in names}) > 1:
         raise SettingError(
-            f"The {what}s {list(names)} mix plain and negated names. Use one kind or the other."
+            f"The {what}s {list(names)} mix plain and negated names.",
+            "Use one kind or the other.",
         )
     return tuple(sorted(set(names)))
 

@@ -93,7 +93,7 @@ def comparison_of(
 ) -> Comparison:
     corpus = documents_of(texts)
     if not len(corpus):
-        raise CorpusError("The corpus is empty. Give at least one document to compare on.")
+        raise CorpusError("The corpus is empty.", "Give at least one document to compare on.")
     selection = select(encoders, corpus, whole_corpus=whole_corpus)
     documents = corpus.only(selection.chosen)
     measurements, failures = {}, {}

@@ -14,8 +14,8 @@ def read_groups(sources: Sequence[Source], column: str) -> list[str]:
     for source in sources:
         if columns_of(source) is None:
             raise SettingError(
-                f"{Input(source).name!r} has no column {column!r} to group by. "
-                "Give only tables that have it."
+                f"{Input(source).name!r} has no column {column!r} to group by.",
+                "Give only tables that have it.",
             )
     # Interned, so that each row costs a reference and not a string.
     labels = list(map(sys.intern, read_corpus(*sources, column=column)))

@@ -93,8 +93,8 @@ def _find(table: pd.DataFrame, column: str) -> str:
     near = [str(name) for name in table if str(name).casefold() == column.strip().casefold()]
     if len(near) != 1:
         raise SettingError(
-            f"The corpus has no column {column!r} to group by. Give a CSV or TSV file that has "
-            f"it, or choose from: {listed(table.columns[:20])}."
+            f"The corpus has no column {column!r} to group by.",
+            f"Give a CSV or TSV file that has it, or choose from: {listed(table.columns[:20])}.",
         )
     return near[0]
 
@@ -109,5 +109,7 @@ def _reference(names: list[str], wanted: str | None) -> str:
     if wanted is None:
         return next((name for name in names if name.casefold() in _ENGLISH), names[0])
     if wanted not in names:
-        raise SettingError(f"There is no group {wanted!r}. Choose one such as {listed(names[:8])}.")
+        raise SettingError(
+            f"There is no group {wanted!r}.", f"Choose one such as {listed(names[:8])}."
+        )
     return wanted

@@ -80,11 +80,14 @@ def _labels(groups: Iterable[str] | None, documents: int) -> list[str] | None:
     if groups is None:
         return None
     if isinstance(groups, str) or not isinstance(groups, Iterable):
-        raise SettingError(f"The groups are {groups!r:.40}. Give a label for each text, in a list.")
+        raise SettingError(
+            f"The groups are {groups!r:.40}.", "Give a label for each text, in a list."
+        )
     labels = list(map(str, groups))
     if len(labels) != documents:
         raise SettingError(
-            f"There are {len(labels):,} group labels for {documents:,} texts. Give one for each."
+            f"There are {len(labels):,} group labels for {documents:,} texts.",
+            "Give one for each.",
         )
     return labels
 

@@ -42,5 +42,6 @@ class Thresholds:
             if not (number and math.isfinite(value) and 0 <= value <= most):
                 wanted = "from 0 to 1" if most == 1 else "of 0 or more"
                 raise SettingError(
-                    f"The threshold {setting.name} is {value!r}. Give a number {wanted}."
+                    f"The threshold {setting.name} is {value!r}.",
+                    f"Give a number {wanted}.",
                 )

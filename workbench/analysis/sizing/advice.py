@@ -34,7 +34,8 @@ def read_sizes(typed: str) -> list[int] | None:
     words = typed.replace(",", " ").split()
     if not all(re.fullmatch("[1-9][0-9]{0,8}", word) for word in words):
         raise SettingError(
-            f"The sizes are {typed!r:.60}. Give whole numbers above 0, as in 1000,2000,4000."
+            f"The sizes are {typed!r:.60}.",
+            "Give whole numbers above 0, as in 1000,2000,4000.",
         )
     return list(map(int, words)) or None
 

@@ -67,7 +67,7 @@ def sweep(
     names = list(dict.fromkeys([algorithms] if isinstance(algorithms, str) else algorithms))
     wanted = None if sizes is None else _checked_sizes(sizes)
     if not names:
-        raise SettingError("No algorithm was given. Choose at least one.")
+        raise SettingError("No algorithm was given.", "Choose at least one.")
     documents: list[str] = []
 
     def reading() -> None:
@@ -79,12 +79,13 @@ def sweep(
     labels = None if groups is None else list(map(str, reporting(groups, reading)))
     if labels is not None and len(labels) != len(documents):
         raise CorpusError(
-            f"There are {len(labels):,} groups for {len(documents):,} documents. Give one for each."
+            f"There are {len(labels):,} groups for {len(documents):,} documents.",
+            "Give one for each.",
         )
     options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
     if group_exponent is not None:
         if labels is None:
-            raise SettingError("A group exponent weights groups. Give the groups too.")
+            raise SettingError("A group exponent weights groups.", "Give the groups too.")
         options |= {"groups": labels, "group_exponent": group_exponent}
     watch = _Watch(progress)
     trainers = _trainers(documents, names, options | {"hold_out": hold_out, "progress": watch})
@@ -241,7 +242,7 @@ def _try_size(trainer: Trainer, gauge: _Gauge, size: int) -> _Result:
 
 def _checked_sizes(sizes: Iterable[int]) -> list[int]:
     if not isinstance(sizes, Iterable) or not (given := list(sizes)):
-        raise SettingError(f"The sizes are {sizes!r}. Give a list, such as [1000, 2000].")
+        raise SettingError(f"The sizes are {sizes!r}.", "Give a list, such as [1000, 2000].")
     return sorted({whole_number(size, "A size", minimum=1) for size in given})
 
 

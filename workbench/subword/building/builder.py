@@ -64,7 +64,8 @@ class Builder:
         self._target = whole_number(target_size, "The size", minimum=1)
         if self._target > (most := current_limits().vocabulary_size):
             raise SettingError(
-                f"The size is {self._target:,}, over the limit of {most:,} entries. Ask for fewer."
+                f"The size is {self._target:,}, over the limit of {most:,} entries.",
+                "Ask for fewer.",
             )
         self._minimum = whole_number(minimum_threshold, "The minimum threshold", minimum=1)
         self._maximum = None
@@ -73,7 +74,8 @@ class Builder:
             if self._minimum > self._maximum:
                 raise SettingError(
                     f"The minimum threshold, {self._minimum}, is above the maximum threshold, "
-                    f"{self._maximum}. Swap them."
+                    f"{self._maximum}.",
+                    "Swap them.",
                 )
         self._reserved = list(Tokenizer.RESERVED_TOKENS)
         self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
@@ -85,13 +87,13 @@ class Builder:
         tokens = [checked_text(token, "A reserved token") for token in reserved_tokens]
         if tokens[: len(required)] != required:
             raise SettingError(
-                f"The reserved tokens are {reserved_tokens!r:.80}. "
-                f"Give a list that begins with {' and '.join(required)}."
+                f"The reserved tokens are {reserved_tokens!r:.80}.",
+                f"Give a list that begins with {' and '.join(required)}.",
             )
         for index, token in enumerate(tokens):
             if not token or token in tokens[:index]:
                 fault = f"{token!r} is listed twice" if token else "is empty"
-                raise SettingError(f"A reserved token {fault}. Remove it.")
+                raise SettingError(f"A reserved token {fault}.", "Remove it.")
         self._reserved = tokens
         return self
 

@@ -35,10 +35,12 @@ def counts_for_training(text: TrainingText, scheme: Scheme) -> WordCounts:
 
     counted = trimmed(merging(_parts(text, scheme), trimmed), slack=1)
     if not len(counted.words):
-        raise CorpusError("The corpus has no word that can be counted. Give some text.")
+        raise CorpusError("The corpus has no word that can be counted.", "Give some text.")
     total = dropped + counted.counts.sum(dtype=np.float64)
     if total > _MOST_OCCURRENCES:
-        raise CorpusError(f"The counts add up to {total:.1e} words, which is too many. Check them.")
+        raise CorpusError(
+            f"The counts add up to {total:.1e} words, which is too many.", "Check them."
+        )
     if dropped:
         notify(
             f"The corpus has over {MOST_WORDS:,} distinct words, or {MOST_WORD_BYTES // 10**6} MB "

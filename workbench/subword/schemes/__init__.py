@@ -9,5 +9,5 @@ SCHEMES: dict[str, Scheme] = {scheme.name: scheme for scheme in (TENSOR2TENSOR,)
 
 def scheme_named(name: str) -> Scheme:
     if not isinstance(name, str) or name not in SCHEMES:
-        raise SettingError(f"There is no scheme {name!r}. Choose from: {', '.join(SCHEMES)}.")
+        raise SettingError(f"There is no scheme {name!r}.", f"Choose from: {', '.join(SCHEMES)}.")
     return SCHEMES[name]

@@ -25,12 +25,13 @@ def is_packed(start: bytes) -> bool:
 def check_unpacked(name: str, size: int, packed_size: int, most: int) -> None:
     if size > most:
         raise CorpusError(
-            f"{name!r} unpacks to more than the limit of {shown_bytes(most)}. Give a part of it."
+            f"{name!r} unpacks to more than the limit of {shown_bytes(most)}.",
+            "Give a part of it.",
         )
     if size > max(_BOMB_BYTES, _BOMB_RATIO * packed_size):
         raise CorpusError(
-            f"{name!r} unpacks to over {_BOMB_RATIO} times its size, which is the limit. "
-            "If you trust it, unpack it and give its text."
+            f"{name!r} unpacks to over {_BOMB_RATIO} times its size, which is the limit.",
+            "If you trust it, unpack it and give its text.",
         )
 
 
@@ -45,8 +46,8 @@ def refusing_damage(name: str, kind: str) -> Iterator[None]:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         raise CorpusError(
-            f"{name!r} is damaged, cut off or not {kind} ({first_line(error)!r}). "
-            "Copy or save it again."
+            f"{name!r} is damaged, cut off or not {kind} ({first_line(error)!r}).",
+            "Copy or save it again.",
         ) from error
 
 

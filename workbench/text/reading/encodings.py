@@ -134,7 +134,7 @@ def _legacy(start: bytes, name: str) -> str:
     sample = b"\n".join([line for line in lines if not line.isascii()][:2000])
     controls = len(_CONTROLS.findall(sample.decode("latin-1")))
     if controls > 1 + len(sample) / 200:
-        raise CorpusError(f"{name!r} is a binary file, not text. Give a text file or a table.")
+        raise CorpusError(f"{name!r} is a binary file, not text.", "Give a text file or a table.")
     likely, sure = _latin(sample)
     if not sure:
         other, sure = _other_script(sample)

@@ -26,21 +26,24 @@ def as_utf8(content: bytes, name: str, encoding: str | None = None) -> bytes:
         line = content[: error.start].decode(evident).count("\n") + 1
     if evident != "utf-8" or content.startswith(codecs.BOM_UTF8):
         raise VocabularyError(
-            f"Line {line} of {name!r} is not {evident.upper()}, though the file begins so. "
-            "Restore it from a copy."
+            f"Line {line} of {name!r} is not {evident.upper()}, though the file begins so.",
+            "Restore it from a copy.",
         )
     if encoding is None:
         raise MissingOptionError(
-            f"{name!r} is binary, or not in UTF-8 (see line {line}). Give its encoding, such as "
+            f"{name!r} is binary, or not in UTF-8 (see line {line}).",
+            "Give its encoding, such as "
             "cp1252, as encoding= or --vocabulary-encoding, or save it as UTF-8.",
             option="encoding",
         )
     try:
         return content.decode(encoding).encode()
     except UnicodeError:
-        raise VocabularyError(f"{name!r} is not in {encoding!r}. Give another encoding.") from None
+        raise VocabularyError(
+            f"{name!r} is not in {encoding!r}.", "Give another encoding."
+        ) from None
     except (LookupError, ValueError):
-        raise SettingError(f"No encoding is named {encoding!r}. Give one like cp1252.") from None
+        raise SettingError(f"No encoding is named {encoding!r}.", "Give one like cp1252.") from None
 
 
 def entry_lines(content: bytes, name: str) -> list[str]:

@@ -87,8 +87,8 @@ def warn_of_structure(source: Input) -> None:
         return
     if source.suffix == ".xls" and first.lstrip().startswith("<"):
         raise CorpusError(
-            f"{source.name!r} is a web page or XML, named as a workbook. "
-            "Open it in Excel, and save it as xlsx or CSV."
+            f"{source.name!r} is a web page or XML, named as a workbook.",
+            "Open it in Excel, and save it as xlsx or CSV.",
         )
     if not (format := _suspected_format(lines)):
         return

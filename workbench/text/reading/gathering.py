@@ -69,7 +69,7 @@ def _paths(given: str) -> list[_Found] | None:
             is_folder = not is_file and Path(match).is_dir()
             found.update(_walk(match, name) if is_folder else [(name, match, is_file)])
     if not found:
-        raise StorageError(f"Cannot read {given!r}: no file matches it. Check the path.")
+        raise StorageError(f"Cannot read {given!r}: no file matches it.", "Check the path.")
     return sorted({each[0]: each for each in found}.values(), key=lambda each: each[0].split("/"))
 
 
@@ -86,7 +86,8 @@ def _walk(folder: str, name: str) -> Iterator[_Found]:
                 yield inner, entry.path, entry.is_file(follow_symlinks=False)
     except OSError as error:
         raise StorageError(
-            f"Cannot read {folder!r}: {error.strerror}. Check its permissions."
+            f"Cannot read {folder!r}: {error.strerror}.",
+            "Check its permissions.",
         ) from error
 
 
@@ -106,7 +107,7 @@ def _readable(files: Sequence[Input], holder: str) -> list[Input]:
             skipped.append(file.name)
     if not kept:
         found = f", only {listed(skipped)}" if skipped else ""
-        raise CorpusError(f"{holder!r} has no text files or tables{found}. Give one that has.")
+        raise CorpusError(f"{holder!r} has no text files or tables{found}.", "Give one that has.")
     if skipped:
         notify(f"Skipped what is not text or is not data in {holder!r}: {listed(skipped)}.")
     return kept
@@ -149,7 +150,7 @@ def _members(file: Input) -> list[Input] | None:
             if not entry.filename.endswith("/") and not _is_junk(PurePosixPath(entry.filename))
         ]
     if any(entry.flag_bits & 1 for entry in entries):
-        raise CorpusError(f"{file.name!r} needs a password. Unpack it, and give the folder.")
+        raise CorpusError(f"{file.name!r} needs a password.", "Unpack it, and give the folder.")
     size = sum(entry.file_size for entry in entries)
     packed_size = sum(entry.compress_size for entry in entries)
     check_unpacked(file.name, size, packed_size, file.limits.unpacked_bytes)

@@ -43,7 +43,8 @@ def split_keeping_ends(text: str) -> Iterator[str]:
 def too_long(source: Input, line: int, what: str = "Line") -> CorpusError:
     return CorpusError(
         f"{what} {line:,} of {source.name!r} is over the limit of "
-        f"{source.limits.document_characters:,} characters for a document. Split it."
+        f"{source.limits.document_characters:,} characters for a document.",
+        "Split it.",
     )
 
 
@@ -110,8 +111,8 @@ def decoded_blocks(source: Input) -> Iterator[str]:
             if (position := text.find("\0")) >= 0:
                 line += text.count("\n", 0, position)
                 raise CorpusError(
-                    f"Line {line:,} of {source.name!r} has a NUL byte, as binary files do. "
-                    f"Remove it, or if the file is in UTF-16, give {option('encoding', 'utf-16')}."
+                    f"Line {line:,} of {source.name!r} has a NUL byte, as binary files do.",
+                    f"Remove it, or if the file is in UTF-16, give {option('encoding', 'utf-16')}.",
                 )
             if text:
                 yield text

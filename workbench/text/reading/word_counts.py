@@ -54,7 +54,7 @@ class CountsFile:
                 continue
             if line.startswith(_OPENING) and style in ("", "ours"):
                 if line.rstrip(", ") != _HEADER:
-                    raise CorpusError(f"{name!r} is from a later workbench. Upgrade to read it.")
+                    raise CorpusError(f"{name!r} is from a later workbench.", "Upgrade to read it.")
                 if style and not ended:
                     break
                 style, ended = "ours", False
@@ -77,7 +77,9 @@ class CountsFile:
                 if count := int(found["count"]):
                     yield word, count
         if style == "ours" and not ended:
-            raise CorpusError(f"{name!r} is cut off: a {_FOOTER!r} line is missing. Copy it again.")
+            raise CorpusError(
+                f"{name!r} is cut off: a {_FOOTER!r} line is missing.", "Copy it again."
+            )
 
 
 def write_counts(file: BinaryIO, counts: Iterable[tuple[str, int]]) -> None:

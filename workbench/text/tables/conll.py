@@ -86,7 +86,9 @@ class ConllRows(Rows):
         lines = list(islice(all_lines(source), _SAMPLED_LINES))
         self._layout = layout = _layout(lines, options.separator, options.header_line)
         if not layout.sentences:
-            raise CorpusError(f"{source.name!r} has no words. Give a file with one on each line.")
+            raise CorpusError(
+                f"{source.name!r} has no words.", "Give a file with one on each line."
+            )
         if not options.header_line and any(map(str.strip, lines[: max(layout.header_line - 1, 0)])):
             source.notify(
                 f"header on line {layout.header_line}",
@@ -140,8 +142,8 @@ class ConllRows(Rows):
             elif len(cells) < layout.width or any(cells[layout.width :]):
                 raise CorpusError(
                     f"Line {number:,} of {source.name!r} has {len(cells)} "
-                    f"cell{'s' * (len(cells) > 1)}, but the other words have {layout.width}. "
-                    f"Mend it, or give {option('separator')} or {option('format', 'text')}."
+                    f"cell{'s' * (len(cells) > 1)}, but the other words have {layout.width}.",
+                    f"Mend it, or give {option('separator')} or {option('format', 'text')}.",
                 )
             else:
                 sentence.append(cells[: layout.width])

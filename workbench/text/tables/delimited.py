@@ -101,9 +101,10 @@ class DelimitedRows(Rows):
         except csv.Error as error:
             raise CorpusError(
                 f"Line {line:,} of {self._source.name!r} has a cell that opens with a quote and "
-                'does not end with one. Put such a cell in "quotes" and double each quote inside '
+                "does not end with one.",
+                f'Put such a cell in "quotes" and double each quote inside '
                 f"it, or give {option('quoting', 'none')} if quotes are only text, or "
-                f"{option('format', 'text')} to read whole lines."
+                f"{option('format', 'text')} to read whole lines.",
             ) from error
 
     def _warn_of_joined_rows(self, cells: list[str], first: int, last: int) -> None:

@@ -46,10 +46,11 @@ def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Head
     sample = list(islice(rows, SAMPLED_ROWS))
     if given and (not sample or sample[0][0] != given):
         raise CorpusError(
-            f"Line {given:,} of {name!r} is blank or missing. Give another {option('header_line')}."
+            f"Line {given:,} of {name!r} is blank or missing.",
+            f"Give another {option('header_line')}.",
         )
     if not sample:
-        raise CorpusError(f"{name!r} is empty. Give a file with a header and some rows.")
+        raise CorpusError(f"{name!r} is empty.", "Give a file with a header and some rows.")
     place = 0 if given is not None else _after_titles([cells for _, cells in sample], wanted)
     line, cells = sample[place]
     is_header: bool | None = bool(given)
@@ -57,8 +58,8 @@ def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Head
         is_header = _is_header(cells, [row for _, row in sample[place + 1 :]], wanted)
         if place and is_header is False:
             raise CorpusError(
-                f"{name!r} may start with a title, but line {line} does not look like a header. "
-                f"Give {option('header_line')}, or {option('format', 'text')} to read whole lines."
+                f"{name!r} may start with a title, but line {line} does not look like a header.",
+                f"Give {option('header_line')}, or {option('format', 'text')} to read whole lines.",
             )
         if place:
             source.notify(
@@ -83,8 +84,9 @@ def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Head
     columns = _column_names(cells)
     if twice := [column for column, times in Counter(columns).items() if times > 1]:
         raise CorpusError(
-            f"{name!r} has two columns named {twice[0]!r:.60}. Rename one of them, or if line "
-            f"{line} is not the header, give {option('header_line')}."
+            f"{name!r} has two columns named {twice[0]!r:.60}.",
+            f"Rename one of them, or if line "
+            f"{line} is not the header, give {option('header_line')}.",
         )
     return Header(line, columns, cells[-1].strip())
 
@@ -101,9 +103,10 @@ def rows_under(header: Header, records: Iterable[Record], source: Input) -> Iter
             if len(cells) < width or filled(cells[width:]):
                 raise CorpusError(
                     f"Line {line:,} of {name!r} has {len(cells)} cell{'s' if cells[1:] else ''}, "
-                    f"but the {'header' if header.line else 'first row'} has {width}. Quote cells "
+                    f"but the {'header' if header.line else 'first row'} has {width}.",
+                    f"Quote cells "
                     f"that hold the separator or a line break, or give {option('separator')}, "
-                    f"{option('header_line')} or {option('format', 'text')}."
+                    f"{option('header_line')} or {option('format', 'text')}.",
                 )
             del cells[width:]
         if (

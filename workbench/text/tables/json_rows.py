@@ -55,7 +55,7 @@ class JsonRows(Rows):
         if self._whole is not None or not columns:
             self.find_all_columns()
         if not self.reading.columns:
-            raise CorpusError(f"{source.name!r} is empty. Give a file with some records.")
+            raise CorpusError(f"{source.name!r} is empty.", "Give a file with some records.")
 
     def __iter__(self) -> Iterator[list[str]]:
         columns = self.reading.columns
@@ -85,8 +85,8 @@ class JsonRows(Rows):
             seen.update(record)
             if len(seen) > _MOST_COLUMNS:
                 raise CorpusError(
-                    f"{self._source.name!r} has over {_MOST_COLUMNS:,} different keys. "
-                    "Give a list of records that share their keys."
+                    f"{self._source.name!r} has over {_MOST_COLUMNS:,} different keys.",
+                    "Give a list of records that share their keys.",
                 )
         return tuple(seen)
 
@@ -149,8 +149,8 @@ class JsonRows(Rows):
             if (size := size + len(text.encode())) > source.limits.whole_file_bytes:
                 raise CorpusError(
                     f"{source.name!r} is over the limit of "
-                    f"{shown_bytes(source.limits.whole_file_bytes)} for a JSON file. "
-                    "Save it as JSONL, with a record on each line."
+                    f"{shown_bytes(source.limits.whole_file_bytes)} for a JSON file.",
+                    "Save it as JSONL, with a record on each line.",
                 )
         try:
             return _records_in(_DECODER.decode("".join(texts).strip() or "[]"), source)
@@ -161,14 +161,14 @@ class JsonRows(Rows):
     def _refusal(self, error: Exception, place: str) -> CorpusError:
         if isinstance(error, json.JSONDecodeError):
             return CorpusError(
-                f"{place} is not valid JSON ({error.msg}, at character {error.colno:,}). "
-                f"Mend it, or give {option('format', 'text')} to read whole lines."
+                f"{place} is not valid JSON ({error.msg}, at character {error.colno:,}).",
+                f"Mend it, or give {option('format', 'text')} to read whole lines.",
             )
         if isinstance(error, _RepeatedKeyError):
-            return CorpusError(f"{place} has the same key twice in one object. Rename one.")
+            return CorpusError(f"{place} has the same key twice in one object.", "Rename one.")
         return CorpusError(
-            f"{place} is nested beyond the limit of {self._source.limits.json_depth} levels. "
-            "Flatten it."
+            f"{place} is nested beyond the limit of {self._source.limits.json_depth} levels.",
+            "Flatten it.",
         )
 
 
@@ -197,7 +197,9 @@ def _records_in(value: object, source: Input) -> list[object]:
     if not nested and len(lists) == len(value) and len(set(map(len, lists.values()))) == 1:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     if (holders := nested or list(lists))[1:]:
-        raise CorpusError(f"{name!r} has several lists: {listed(holders)}. Give each its own file.")
+        raise CorpusError(
+            f"{name!r} has several lists: {listed(holders)}.", "Give each its own file."
+        )
     if holders:
         source.notify(f"list {holders[0]}", f"Reading the list {holders[0]!r:.60} of {name!r}.")
         return lists[holders[0]]

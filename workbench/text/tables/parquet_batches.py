@@ -76,7 +76,8 @@ class Batches:
                 if most < min(in_lists, Limits().unpacked_bytes):
                     raise CorpusError(
                         f"{self._source.name!r} has lists that could unpack to more than the limit "
-                        f"of {shown_bytes(most)}. Save it with pyarrow's defaults, or as JSONL."
+                        f"of {shown_bytes(most)}.",
+                        "Save it with pyarrow's defaults, or as JSONL.",
                     )
                 unmeasured += longest
             elif in_lists > _BATCH_BYTES and leaf.stored_bytes < _MOST_FOLDED_BYTES:

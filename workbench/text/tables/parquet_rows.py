@@ -50,7 +50,7 @@ class ParquetRows(Rows):
             )
         columns = tuple(name for name in self._outer if name not in binary)
         if not columns:
-            raise CorpusError(f"{source.name!r} has no column of text. Give a table that has.")
+            raise CorpusError(f"{source.name!r} has no column of text.", "Give a table that has.")
         self.reading = Reading(name=source.name, format="parquet", columns=columns)
 
     def __iter__(self) -> Iterator[list[str]]:

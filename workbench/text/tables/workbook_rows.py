@@ -125,7 +125,8 @@ def _named_sheet(sheets: list[str], given: str, name: str) -> str:
     if given in (numbers := [str(number) for number in range(1, len(sheets) + 1)]):
         return sheets[numbers.index(given)]
     raise CorpusError(
-        f"{name!r} has no sheet {given!r:.60}. Choose {option('sheet')} from: {listed(sheets)}."
+        f"{name!r} has no sheet {given!r:.60}.",
+        f"Choose {option('sheet')} from: {listed(sheets)}.",
     )
 
 
@@ -135,8 +136,8 @@ def _parts_within_limits(source: Input) -> dict[str, bytes]:
     with open_zip(source) as archive, refusing_damage(source.name, "an xlsx workbook"):
         if "xl/workbook.xml" not in archive.namelist():
             raise CorpusError(
-                f"{source.name!r} is an archive or an Office document, but not an xlsx workbook. "
-                "Save it as text, CSV or xlsx."
+                f"{source.name!r} is an archive or an Office document, but not an xlsx workbook.",
+                "Save it as text, CSV or xlsx.",
             )
         entries = [entry for entry in archive.infolist() if "/media/" not in entry.filename]
         size = sum(entry.file_size for entry in entries)
@@ -148,7 +149,8 @@ def _parts_within_limits(source: Input) -> dict[str, bytes]:
     if size > most:
         raise CorpusError(
             f"{source.name!r} unpacks to more than the limit of {shown_bytes(most)} for a "
-            "workbook. Delete any stray cells far from the table, or save the sheet as CSV."
+            "workbook.",
+            "Delete any stray cells far from the table, or save the sheet as CSV.",
         )
     return parts
 

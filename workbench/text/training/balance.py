@@ -29,18 +29,18 @@ def group_weights(
     """How many times to read each group, so that its share goes as its size to the exponent."""
     if not isinstance(exponent, int | float) or not 0 <= exponent <= 1:
         raise SettingError(
-            f"The group exponent is {exponent!r}. Give 0 for equal shares, 1 for the corpus's own, "
-            "or a number between."
+            f"The group exponent is {exponent!r}.",
+            "Give 0 for equal shares, 1 for the corpus's own, or a number between.",
         )
     sizes: Counter[str] = Counter()
     repeats = Repeats()
     labels = iter(groups)
     for text in texts:
         if (group := next(labels, None)) is None:
-            raise CorpusError("There are more documents than groups. Give a group for each.")
+            raise CorpusError("There are more documents than groups.", "Give a group for each.")
         sizes[group] += len(text.encode()) if not drop_repeats or repeats.is_new(text) else 0
     if next(labels, None) is not None:
-        raise CorpusError("There are more groups than documents. Give one for each document.")
+        raise CorpusError("There are more groups than documents.", "Give one for each document.")
     largest = max(sizes.values(), default=0)
     return {
         group: min((largest / size) ** (1 - exponent), MOST_REPEATS) if size else 1.0

@@ -52,8 +52,8 @@ class TrainingText:
         self._weighting = Weighting(weights or {})
         if not isinstance(hold_out, int | float) or not 0 <= hold_out < 1:
             raise SettingError(
-                f"The held-out share is {hold_out!r}. "
-                "Give a number from 0 to below 1, such as 0.05 for 5%."
+                f"The held-out share is {hold_out!r}.",
+                "Give a number from 0 to below 1, such as 0.05 for 5%.",
             )
         self._texts, self._name, self.progress = texts, name, progress
         self._share, self._seed = float(hold_out), whole_number(seed, "The seed", minimum=0)
@@ -95,8 +95,8 @@ class TrainingText:
         if self._counts_files and beside_counts:
             if self._prepare or self._repeats or self.is_weighted:
                 raise SettingError(
-                    "A counts file has no documents for text steps, repeats or groups to act on. "
-                    "Leave those settings out, or train on the text itself."
+                    "A counts file has no documents for text steps, repeats or groups to act on.",
+                    "Leave those settings out, or train on the text itself.",
                 )
             self._texts = self._documents_only
         if self._prepare is None:
@@ -108,7 +108,7 @@ class TrainingText:
             emptied = emptied and not any(prepared.texts)
             yield prepared
         if emptied:
-            raise CorpusError("The text steps leave nothing of the corpus. Remove some of them.")
+            raise CorpusError("The text steps leave nothing of the corpus.", "Remove some of them.")
 
     def _kept(self) -> Iterator[Block]:
         # Held-out text is kept only until something is found to train on.
@@ -145,7 +145,7 @@ class TrainingText:
         if self._counts_files and self._share:
             notify("A counts file has no documents, so nothing was held out.")
         if not self._counts_files and not any(any(block.texts) for block in blocks):
-            raise CorpusError("The corpus is empty. Give at least one document with text in it.")
+            raise CorpusError("The corpus is empty.", "Give at least one document with text in it.")
         if self._held:
             notify("Nothing was held out, since that would have left no text to train on.")
         self._share, self._held = 0.0, 0

@@ -114,7 +114,8 @@ class Job(ABC):
         if time.monotonic() > self._deadline:
             raise SettingError(
                 f"Training was stopped after {CLASSROOM_MINUTES} minutes, as others share this "
-                "server. Use less text, or a smaller size."
+                "server.",
+                "Use less text, or a smaller size.",
             )
         self.stage = stage
         if done is not None:

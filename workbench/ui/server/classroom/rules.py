@@ -54,7 +54,8 @@ def check_trained_size(size: int) -> None:
     if size > MOST_TRAINED_ENTRIES:
         raise SettingError(
             f"The size is {size:,}, and this classroom trains up to {MOST_TRAINED_ENTRIES:,} "
-            "entries. Ask for fewer."
+            "entries.",
+            "Ask for fewer.",
         )
 
 
@@ -62,5 +63,6 @@ def check_typed(text: str) -> None:
     if len(text) > MOST_TYPED_CHARACTERS and in_classroom():
         raise SettingError(
             f"The text has {len(text):,} characters, and this classroom splits up to "
-            f"{MOST_TYPED_CHARACTERS:,} as you type. Shorten it."
+            f"{MOST_TYPED_CHARACTERS:,} as you type.",
+            "Shorten it.",
         )

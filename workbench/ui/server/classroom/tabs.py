@@ -40,8 +40,8 @@ class Seats:
                 self._seats = {tab: seat for tab, seat in self._seats.items() if is_there(tab)}
             if len(self._seats) >= MOST_TABS:
                 raise SettingError(
-                    f"This classroom is full, with {MOST_TABS} tabs open. Close any others that "
-                    "you have, and reload this one."
+                    f"This classroom is full, with {MOST_TABS} tabs open.",
+                    "Close any others that you have, and reload this one.",
                 )
             self._seats[session] = _Seat()
 

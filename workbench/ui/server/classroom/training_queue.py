@@ -22,10 +22,11 @@ class Queue:
         with self._changed:
             if list(self._owners.values()).count(owner) >= MOST_FOR_A_VISITOR:
                 raise SettingError(
-                    f"You have {MOST_FOR_A_VISITOR} trainings in the queue. Wait for one to end."
+                    f"You have {MOST_FOR_A_VISITOR} trainings in the queue.",
+                    "Wait for one to end.",
                 )
             if len(self._owners) >= MOST_IN_ALL:
-                raise SettingError("The queue for training is full. Try again in a few minutes.")
+                raise SettingError("The queue for training is full.", "Try again in a few minutes.")
             self._owners[job] = owner
 
     def position(self, job: object) -> int:

@@ -81,7 +81,7 @@ class VisitorLibrary(Library):
         try:
             hosts = Library()._files()
         except StorageError:
-            raise StorageError("The host's library cannot be read. Tell the host.") from None
+            raise StorageError("The host's library cannot be read.", "Tell the host.") from None
         for name, path in hosts.items():
             while name in files:
                 name = f"{name} (host)"
@@ -89,11 +89,15 @@ class VisitorLibrary(Library):
         return files
 
     def _unusable(self, error: OSError) -> StorageError:
-        return StorageError(f"The server cannot keep your work: {error.strerror}. Tell the host.")
+        return StorageError(
+            f"The server cannot keep your work: {error.strerror}.", "Tell the host."
+        )
 
     def _check_own(self, name: str) -> None:
         if not self.is_own(name):
-            raise SettingError(f"{name!r} is the host's, and is read-only. Change one of your own.")
+            raise SettingError(
+                f"{name!r} is the host's, and is read-only.", "Change one of your own."
+            )
 
     def _check_room(self, encoder: Encoder) -> None:
         from workbench.catalog import native
@@ -103,9 +107,12 @@ class VisitorLibrary(Library):
         if len(own) >= MOST_VOCABULARIES or sum(own) + size > MOST_BYTES:
             raise StorageError(
                 f"A visitor may keep {MOST_VOCABULARIES} vocabularies, of "
-                f"{shown_bytes(MOST_BYTES)} in all. Delete one of yours on the Library page."
+                f"{shown_bytes(MOST_BYTES)} in all.",
+                "Delete one of yours on the Library page.",
             )
         others = [shelf for shelf in root.glob("*") if shelf != self.folder]
         in_all = sum(path.stat().st_size for path in root.glob("*/*.json"))
         if len(others) >= MOST_SHELVES or in_all + size > MOST_BYTES_IN_ALL:
-            raise StorageError("This classroom has no room for more vocabularies. Tell the host.")
+            raise StorageError(
+                "This classroom has no room for more vocabularies.", "Tell the host."
+            )

@@ -88,7 +88,8 @@ def _count_fitting(texts: Corpus) -> int | None:
             if not count:
                 raise CorpusError(
                     f"The first document has over {MOST_CHARACTERS:,} characters, too many to "
-                    "hold here. Read it by lines or paragraphs, or use the command line."
+                    "hold here.",
+                    "Read it by lines or paragraphs, or use the command line.",
                 )
             return count
     return None

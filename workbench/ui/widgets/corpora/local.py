@@ -30,7 +30,7 @@ class LocalPath:
 
 def local_path(typed: str) -> LocalPath:
     if in_classroom():
-        raise SettingError("A shared app cannot open a path on its server. Upload the files.")
+        raise SettingError("A shared app cannot open a path on its server.", "Upload the files.")
     # Windows copies a path with quotes round it. An absolute path is never standard input.
     path = str(Path(os.path.expanduser(typed.strip().strip('"'))).absolute())  # noqa: PTH111
     try:
@@ -38,10 +38,11 @@ def local_path(typed: str) -> LocalPath:
     except (OSError, ValueError):
         found = []
     if not found:
-        raise StorageError(f"There is no ordinary file at {path!r:.200}. Check the path.")
+        raise StorageError(f"There is no ordinary file at {path!r:.200}.", "Check the path.")
     if len(found) > MOST_FILES:
         raise SettingError(
-            f"{path!r:.200} has over {MOST_FILES:,} files. Name fewer, or use the command line."
+            f"{path!r:.200} has over {MOST_FILES:,} files.",
+            "Name fewer, or use the command line.",
         )
     stamp = hash(frozenset((file, facts.st_size, facts.st_mtime_ns) for file, facts in found))
     return LocalPath(path, len(found), sum(facts.st_size for _, facts in found), stamp)

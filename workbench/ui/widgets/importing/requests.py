@@ -30,7 +30,7 @@ class Request:
 def named_request(given: str, revision: str, subfolder: str = "") -> Request:
     """For a hub name, a tiktoken name or a path."""
     if in_classroom():
-        raise SettingError("A classroom opens no names or paths. Choose a model, or upload one.")
+        raise SettingError("A classroom opens no names or paths.", "Choose a model, or upload one.")
     given = os.path.expanduser(given)  # noqa: PTH111 (Path would tidy "./name" into a hub name)
     name = _without_extension(Path(given).resolve().name) if os.path.lexists(given) else given
     name = f"{name}/{subfolder}" if subfolder else name
@@ -81,11 +81,13 @@ def _load(given: str, revision: str, subfolder: str, answers: Answers) -> Encode
 
 
 def _refuse_size(most: int, answers: Answers) -> Encoder:
-    raise SettingError(f"These files come to more than {shown_bytes(most)}. Upload fewer at once.")
+    raise SettingError(
+        f"These files come to more than {shown_bytes(most)}.", "Upload fewer at once."
+    )
 
 
 def _refuse_two_models(answers: Answers) -> Encoder:
-    raise SettingError("Two of these files have the same name. Upload one model at a time.")
+    raise SettingError("Two of these files have the same name.", "Upload one model at a time.")
 
 
 def _is_of_a_model(name: str) -> bool:
