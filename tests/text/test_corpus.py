@@ -84,7 +84,7 @@ def test_records_read_as_lines_get_a_notice(content, kind):
     ("name", "content", "cause"),
     [
         ("a.txt", b"\x7fELF\0\0\0", "binary"),
-        ("a.txt", "ók\n".encode() * 50_000 + b"caf\xe9\n", "Line 50,001 .* not UTF-8.*--enc"),
+        ("a.txt", "ók\n".encode() * 50_000 + b"caf\xe9\n", "Line 50,001 .* not UTF-8.*encoding="),
         ("a.txt", b"ok\na\0", "Line 2 .* NUL"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": "cut \\ud83e"}', "Row 2 .line 3.*surrogate"),
         ("a.jsonl", b'{"text": "a"}\n{"text": "b', "Line 2 .* JSON"),

@@ -108,11 +108,11 @@ def test_what_only_seems_to_be_data_is_refused_for_what_it_is(name, content, sai
 def test_a_folder_gives_each_kind_of_notice_once(tmp_path):
     (folder := tmp_path / "shards").mkdir()
     for number in range(40):
-        table = f"Report {number}\n\nid,text\n1,déjà vu\nid,text\n"
+        table = f"Report {number}\n\nid,text\n1,un café très serré\nid,text\n"
         (folder / f"{number:02}.csv").write_text(table, "cp1252" if number else "utf-16-le")
     with collect_notices() as notices:
         corpus = read_corpus(folder)
-        assert [*corpus, *corpus] == ["déjà vu"] * 80
+        assert [*corpus, *corpus] == ["un café très serré"] * 80
     wide, western, header, column, repeat, repeats = notices
     assert "'shards/00.csv' as utf-16-le" in wide
     assert "same goes" not in wide

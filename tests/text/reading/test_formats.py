@@ -127,11 +127,17 @@ SAMPLES = {
     "cp1252": "Le garçon naïve de Málaga\nMüller’s señor costs 5 €",
     "mac-roman": "Le garçon a déjà mangé à côté\nde la fenêtre, c’est très bien",
     "cp1250": "Zażółć gęślą jaźń\nPchnąć w tę łódź jeża",
-    "iso8859-2": "Příliš žluťoučký kůň\núpěl ďábelské ódy",
+    "iso8859-2": (
+        "Včera jsme se dlouho procházeli městem.\nPotom začalo pršet a všichni už šli domů."
+    ),
     "cp1254": "Pijamalı hasta yağız\nşoföre çabucak güvendi",
     "cp1251": "Вчера мы долго гуляли по старому городу.\nПотом пошёл дождь, и все вернулись домой.",
     "cp932": "今日は天気がいいので、公園へ散歩に行きました。\n明日は雨が降るそうです。",
     "gb18030": "今天天气很好，我们一起去公园散步。\n他说这个问题不是很大，可以在会上讨论。",
+    "cp874": "วันนี้อากาศดีมาก\nเราไปเดินเล่นที่สวน",
+    "cp1256": "مرحبا بالعالم\nكيف حالك اليوم",
+    "iso2022_jp": "今日は天気がいい\n明日は雨",
+    "utf-16-le": "नमस्ते दुनिया\nयह एक परीक्षण है",
     "utf-16-be": "Łódź and\n今天",
     "utf-32-le": "Łódź and\n今天",
 }
@@ -144,9 +150,22 @@ def test_a_guessed_encoding_is_right_and_announced(encoding):
     assert "guess" in notices[0]
 
 
-def test_a_doubtful_encoding_is_refused_until_it_is_named():
-    with pytest.raises(WorkbenchError, match=r"encoding=.*--encoding"):
+def test_an_encoding_is_told_after_a_long_stretch_of_ascii():
+    content = b"plain words\n" * 30_000 + SAMPLES["cp1251"].encode("cp1251")
+    assert read("a.txt", content)[-2:] == SAMPLES["cp1251"].split("\n")
+
+
+@pytest.mark.parametrize("text", ["1+AGE-2 ~{abcd~}", "\x1b[31mred\x01\x02", "नमस्ते สวัสดี 👩‍🔬"])
+def test_utf8_is_never_guessed_at(text):
+    with collect_notices() as notices:
+        assert read("a.txt", text.encode()) == [text]
+    assert not notices
+
+
+def test_a_doubtful_encoding_is_announced_until_it_is_named():
+    with collect_notices() as notices:
         read("a.txt", "да\n".encode("koi8-r"))
+    assert "a guess. If wrong, give encoding=" in notices[0]
     assert read("a.txt", "да\n".encode("koi8-r"), encoding="KOI8-R") == ["да"]
     assert read("a.txt", "éé".encode() + b"\xff", encoding="utf-8-replace") == ["éé\ufffd"]
 
@@ -223,7 +242,7 @@ def test_a_key_that_first_appears_late_is_kept():
 def test_sheets():
     content = workbook(Empty=[], One=[["text"], ["a"]], Two=[[None, "text"], [None, "b"]])
     assert (read("a.xlsx", content), read("a.xlsx", content, sheet="two")) == (["a"], ["b"])
-    with pytest.raises(WorkbenchError, match=r"--sheet.*'One', 'Two'"):
+    with pytest.raises(WorkbenchError, match=r"sheet=.*'One', 'Two'"):
         read("a.xlsx", content, sheet="Three")
 
 
@@ -268,10 +287,11 @@ def test_limits(limit, name, content):
         read(name, content)
 
 
-def test_a_far_flung_cell_is_refused_before_the_sheet_is_loaded():
+def test_a_far_flung_cell_is_refused():
     parts = parts_of(FILES["a.xlsx"])
     sheet = "xl/worksheets/sheet1.xml"
     parts[sheet] = parts[sheet].replace(b'r="B7"', b'r="XFD1048576"')
+    parts[sheet] = parts[sheet].replace(b'<row r="7"', b'<row r="1048576"')
     with pytest.raises(WorkbenchError, match="stray cells"):
         read("a.xlsx", zipped(parts))
 

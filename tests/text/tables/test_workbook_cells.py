@@ -9,13 +9,13 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from workbench.errors import collect_notices
+from workbench.errors import CorpusError, collect_notices
 from workbench.text.corpus import read_table
 from workbench.text.sources import Upload
 from workbench.text.tables.number_formats import formatted
 
 
-def read(cells, rewrite=lambda xml: xml):
+def read(cells, rewrite=bytes, rewrite_others=bytes):
     """Each cell is a value and its format. They start at B2."""
     book = openpyxl.Workbook()
     book.active.append(["id", "text"])
@@ -25,7 +25,7 @@ def read(cells, rewrite=lambda xml: xml):
     book.save(saved := io.BytesIO())
     with zipfile.ZipFile(saved) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
         for name in old.namelist():
-            new.writestr(name, rewrite(old.read(name)) if "sheet1" in name else old.read(name))
+            new.writestr(name, (rewrite if "sheet1" in name else rewrite_others)(old.read(name)))
     with collect_notices() as notices:
         return read_table(Upload("a.xlsx", file.getvalue()))["text"].tolist(), notices
 
@@ -94,3 +94,36 @@ def test_a_format_that_is_not_applied_is_named():
 )
 def test_number_formats(number, code, shown):
     assert formatted(Decimal(number), code) == shown
+
+
+def test_a_wrong_stated_size_loses_no_row():
+    def shrunk(xml):
+        return xml.replace(b'ref="A1:B3"', b'ref="A1"')
+
+    assert read([("a", "@"), ("b", "@")], shrunk) == (["a", "b"], [])
+
+
+def test_text_keeps_its_control_characters_and_every_script():
+    texts = ["a_x000D_\nb", "नमस्ते สวัสดี مرحبا 👩‍🔬", " pos_x1234_ "]
+    assert read((text, "@") for text in texts) == (["a\r\nb", *texts[1:]], [])
+
+
+def test_a_number_that_is_no_date_is_named():
+    texts, (notice,) = read([(5551234567, "yyyy-mm-dd")])
+    assert texts == ["#VALUE!"]
+    assert re.match("Cell B2 .* give it the format General", notice)
+
+
+def test_a_formula_that_excel_worked_out_as_zero_is_zero():
+    def formula(xml):
+        return xml.replace(b"<v>0</v>", b"<f>1-1</f><v>0</v>")
+
+    def calculated(xml):
+        return xml.replace(b'fullCalcOnLoad="1"', b"")
+
+    assert read([(0, "General")], formula, calculated) == (["0"], [])
+
+
+def test_xml_entities_are_refused():
+    with pytest.raises(CorpusError, match="damaged"):
+        read([("a", "@")], lambda xml: b'<!DOCTYPE d [<!ENTITY e "x">]>' + xml)

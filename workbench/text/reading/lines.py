@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterator
 from itertools import chain
 
-from workbench.errors import CorpusError
-from workbench.text.options import REPLACING, option
+from workbench.errors import CorpusError, Message, NamedOption
+from workbench.text.options import REPLACING
 from workbench.text.reading.encodings import encoding_of
 from workbench.text.sources import Input
 
@@ -14,6 +14,9 @@ _READ_BYTES = 1 << 16
 _SAMPLE_BYTES = 1 << 20
 # Windows adds it to files that were joined with copy.
 _END_OF_FILE = "\x1a"
+_NUL_REMEDY = Message(
+    "Remove it, or if the file is in UTF-16, give ", NamedOption("encoding", "utf-16"), "."
+)
 
 
 def line_blocks(source: Input) -> Iterator[list[str]]:
@@ -112,7 +115,7 @@ def decoded_blocks(source: Input) -> Iterator[str]:
                 line += text.count("\n", 0, position)
                 raise CorpusError(
                     f"Line {line:,} of {source.name!r} has a NUL byte, as binary files do.",
-                    f"Remove it, or if the file is in UTF-16, give {option('encoding', 'utf-16')}.",
+                    _NUL_REMEDY,
                 )
             if text:
                 yield text
@@ -123,13 +126,16 @@ def decoded_blocks(source: Input) -> Iterator[str]:
 
 
 def _undecodable(source: Input, line: int, byte: int) -> CorpusError:
-    shown, remedy = source.encoding, f"Mend it, or name the file's {option('encoding')}."
+    shown = source.encoding
+    remedy = Message("Mend it, or name the file's ", NamedOption("encoding"), ".")
     if source.encoding == "utf-8":
         shown = "UTF-8"
-        remedy = (
-            f"Name the file's encoding, as in {option('encoding', 'cp1252')}, or if it is damaged "
-            f"UTF-8, replace such bytes with {option('encoding', REPLACING)}."
+        remedy = Message(
+            "Name the file's encoding, as in ",
+            NamedOption("encoding", "cp1252"),
+            ", or if it is damaged UTF-8, replace such bytes with ",
+            NamedOption("encoding", REPLACING),
+            ".",
         )
-    return CorpusError(
-        f"Line {line:,} of {source.name!r} is not {shown} (byte 0x{byte:02X}). {remedy}"
-    )
+    cause = f"Line {line:,} of {source.name!r} is not {shown} (byte 0x{byte:02X})."
+    return CorpusError(cause, remedy)

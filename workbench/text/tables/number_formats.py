@@ -14,6 +14,7 @@ _LONGEST_SECTION = 60
 _EXACT = Context(prec=500, rounding=ROUND_HALF_UP)
 
 
+@lru_cache(maxsize=256)
 def is_number_format(code: str) -> bool:
     """Whether it changes how a number looks, other than into a date or a time."""
     bare = "".join(p for p in _PART.findall(code) if p[0] not in '"\\_*' and not _COLOUR.match(p))

@@ -1,64 +1,60 @@
 """One sheet of an xlsx workbook."""
 
-import datetime
 import re
+import warnings
 from collections.abc import Iterator
-from contextlib import suppress
-from decimal import Decimal
+from contextlib import closing, contextmanager
+from typing import Any
 
-from workbench.errors import CorpusError
+from workbench.errors import CorpusError, Message, NamedOption
 from workbench.limits import shown_bytes
-from workbench.text.options import Reading, listed, option
+from workbench.text.options import Reading, listed
 from workbench.text.reading.decompression import refusing_damage
 from workbench.text.reading.gathering import open_zip
 from workbench.text.sources import Input
 from workbench.text.tables.headers import Names, Record, find_header, rows_under
-from workbench.text.tables.number_formats import formatted
-from workbench.text.tables.rows import Rows, cell_text
-from workbench.text.tables.workbook_marks import FORMULA, MARK, MarkedWorkbook
+from workbench.text.tables.rows import Rows
+from workbench.text.tables.workbook_cells import text_of
 
-_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d+)[^<>]*(?<!/)>""")
-_SHARED_STRING_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})""")
-# What the workbook library spends on each cell of the rectangle, even an empty one.
+# XlsxWriter saves 0 for each formula, and asks Excel to work them all out. openpyxl reports this
+# request whether the file makes it or not.
+_TO_BE_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
+# What each cell of the rectangle counts towards the limit, even an empty one.
 _CELL_BYTES = 32
-_EXCEL_DIGITS = 15
 _UNCALCULATED = (
     "is a formula with no saved result, and is read as it was typed. "
     "For the result, open the workbook in Excel and save it."
-)
-_UNFORMATTED = (
-    "has a number format that is not applied, and is read as the plain number. "
-    "For what Excel shows, save the sheet as CSV."
 )
 
 
 class WorkbookRows(Rows):
     def __init__(self, source: Input, wanted: Names) -> None:
-        from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
         self._source, name = source, source.name
+        self._lines: dict[int, list[str]] = {}
+        # For each doubt, the first cell that raises it and how many do.
+        self._doubts: dict[str, tuple[str, int]] = {}
         with refusing_damage(name, "an xlsx workbook"):
-            marked = MarkedWorkbook(_parts_within_limits(source))
-            self._formats = marked.formats
-            book = CalamineWorkbook.from_filelike(marked.file())
-            sheets = book.sheet_names
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            if (given := source.options.sheet) is not None:
-                shown = [_named_sheet(sheets, str(given), name)]
-            for sheet in shown or sheets:
-                self._grid = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-                if self._grid:
-                    break
-            if given is None and sheets[1:]:
-                source.notify(
-                    f"sheet {sheet}",
-                    f"Reading the sheet {sheet!r} of {name!r}, which has {listed(sheets)}. "
-                    f"For another, give {option('sheet')}.",
-                )
-            self._resolve_marks()
-            # Empty columns to the left of the table are a margin.
-            firsts = (next((i for i, v in enumerate(r) if v != ""), len(r)) for r in self._grid)
-            self._margin = min(firsts, default=0)
+            zero_is_unknown = bool(_TO_BE_CALCULATED.search(_workbook_part_within_limit(source)))
+            with _opened(source, results=False) as book:
+                sheets = book.sheetnames
+                for sheet in _sheets_to_try(book, source):
+                    # A sheet that is only a chart has no cells.
+                    if book[sheet] in book.worksheets:
+                        self._read(book[sheet], zero_is_unknown)
+                    if self._lines:
+                        break
+        if source.options.sheet is None and sheets[1:]:
+            said = f"Reading the sheet {sheet!r} of {name!r}, which has {listed(sheets)}. "
+            source.notify(
+                f"sheet {sheet}", Message(said, "For another, give ", NamedOption("sheet"), ".")
+            )
+        for doubt, (first, count) in self._doubts.items():
+            more = f" (like {count - 1:,} more)" if count > 1 else ""
+            source.notify(doubt, f"Cell {first} of {name!r}{more} {doubt}")
+        rows = self._lines.values()
+        # Empty columns to the left of the table are a margin.
+        self._margin = min((next(i for i, text in enumerate(r) if text) for r in rows), default=0)
+        self._width = max(map(len, rows), default=0)
         self._header = find_header(self._records(), source, wanted)
         self.reading = Reading(
             name=name,
@@ -73,95 +69,108 @@ class WorkbookRows(Rows):
         return rows_under(self._header, self._records(), self._source)
 
     def _records(self) -> Iterator[Record]:
-        for line, values in enumerate(self._grid, 1):
-            if any(cells := list(map(_shown, values[self._margin :]))):
-                yield line, cells
+        for line, texts in sorted(self._lines.items()):
+            yield line, texts[self._margin :] + [""] * (self._width - len(texts))
 
-    def _resolve_marks(self) -> None:
-        # For each doubt, the first cell that raises it and how many do.
-        doubts: dict[str, tuple[str, int]] = {}
-        for line, values in enumerate(self._grid, 1):
-            for place, value in enumerate(values):
-                if isinstance(value, str) and value.startswith(MARK):
-                    values[place], doubt = self._unmarked(value)
-                    if doubt:
-                        first, count = doubts.get(doubt) or (f"{_letters(place)}{line}", 0)
-                        doubts[doubt] = first, count + 1
-        for doubt, (first, count) in doubts.items():
-            more = f" (like {count - 1:,} more)" if count > 1 else ""
-            self._source.notify(doubt, f"Cell {first} of {self._source.name!r}{more} {doubt}")
+    def _read(self, sheet: Any, zero_is_unknown: bool) -> None:
+        formulas: dict[tuple[int, int], str] = {}
+        for line, cell in self._cells(sheet):
+            if cell.data_type == "f":
+                typed = cell.value
+                text = typed if isinstance(typed, str) else getattr(typed, "text", "=")
+                formulas[line, cell.column] = text
+            else:
+                self._keep(line, cell, *text_of(cell))
+        if not formulas:
+            return
+        # openpyxl gives either the formulas or their results, so those take a second pass.
+        with _opened(self._source, results=True) as book:
+            for line, cell in self._cells(book[sheet.title]):
+                if formula := formulas.get((line, cell.column)):
+                    unknown = cell.value is None or (zero_is_unknown and cell.value == 0)
+                    if unknown and cell.data_type == "n":
+                        # pandas saves any text that begins with = in this way.
+                        self._keep(line, cell, formula, _UNCALCULATED)
+                    else:
+                        self._keep(line, cell, *text_of(cell))
 
-    def _unmarked(self, value: str) -> tuple[str, str | None]:
-        key, _, content = value.removeprefix(MARK).partition(" ")
-        if key == FORMULA:
-            # pandas saves any text that begins with = in this way.
-            return f"={content}", _UNCALCULATED
-        with suppress(ValueError):
-            content = _shown(float(content))
-            if content and (text := formatted(Decimal(content), self._formats[key])) is not None:
-                return text, None
-        return content, _UNFORMATTED
+    def _cells(self, sheet: Any) -> Iterator[tuple[int, Any]]:
+        """Each cell and its line. A small file can hold a vast grid, or one string many times."""
+        # Some programs state a wrong size, and openpyxl would stop reading there.
+        sheet.reset_dimensions()
+        width = size = 0
+        for line, cells in enumerate(sheet.rows, 1):
+            size += len(cells) + 1
+            _check_size(self._source, size)
+            # openpyxl fills the gaps in a row with a cell that has no place.
+            for cell in (cell for cell in cells if hasattr(cell, "column")):
+                if (value := cell.value) is not None:
+                    width = max(width, cell.column)
+                    size += len(value) if isinstance(value, str) else 0
+                    _check_size(self._source, size + _CELL_BYTES * line * width)
+                yield line, cell
+
+    def _keep(self, line: int, cell: Any, text: str, doubt: str | None) -> None:
+        if not text:
+            return
+        texts = self._lines.setdefault(line, [])
+        texts += [""] * (cell.column - len(texts))
+        texts[cell.column - 1] = text
+        if doubt:
+            first, count = self._doubts.get(doubt) or (cell.coordinate, 0)
+            self._doubts[doubt] = first, count + 1
 
 
-def _shown(value: object) -> str:
-    """Excel shows 0.1 + 0.2 as 0.3."""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.timedelta) and value.days > 0:
-        # 36:00:00, and not "1 day, 12:00:00".
-        hours, rest = str(value - datetime.timedelta(value.days)).split(":", 1)
-        return f"{24 * value.days + int(hours)}:{rest}"
-    return cell_text(float(f"{value:.{_EXCEL_DIGITS}g}") if isinstance(value, float) else value)
+@contextmanager
+def _opened(source: Input, *, results: bool) -> Iterator[Any]:
+    from openpyxl import load_workbook
+
+    # It warns of styles and extensions that it would lose on saving.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
+    with source.open_seekable() as file:
+        book = load_workbook(file, read_only=True, data_only=results, keep_links=False)
+        with closing(book):
+            yield book
 
 
-def _letters(place: int) -> str:
-    return (_letters(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
-
-
-def _named_sheet(sheets: list[str], given: str, name: str) -> str:
+def _sheets_to_try(book: Any, source: Input) -> list[str]:
+    sheets: list[str] = book.sheetnames
+    if not sheets:
+        raise CorpusError(
+            f"{source.name!r} is damaged, or is saved as Strict Open XML.",
+            "Save it as an ordinary xlsx workbook, or as CSV.",
+        )
+    if source.options.sheet is None:
+        return [sheet for sheet in sheets if book[sheet].sheet_state == "visible"] or sheets
+    given = str(source.options.sheet)
     for sheet in sheets:
         if sheet.strip().casefold() == given.strip().casefold():
-            return sheet
+            return [sheet]
     if given in (numbers := [str(number) for number in range(1, len(sheets) + 1)]):
-        return sheets[numbers.index(given)]
+        return [sheets[numbers.index(given)]]
     raise CorpusError(
-        f"{name!r} has no sheet {given!r:.60}.",
-        f"Choose {option('sheet')} from: {listed(sheets)}.",
+        f"{source.name!r} has no sheet {given!r:.60}.",
+        Message("Choose ", NamedOption("sheet"), f" from: {listed(sheets)}."),
     )
 
 
-def _parts_within_limits(source: Input) -> dict[str, bytes]:
-    """The library loads a whole sheet, and ends the process if memory runs out."""
-    most = source.limits.whole_file_bytes
-    with open_zip(source) as archive, refusing_damage(source.name, "an xlsx workbook"):
+def _workbook_part_within_limit(source: Input) -> bytes:
+    with open_zip(source) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise CorpusError(
                 f"{source.name!r} is an archive or an Office document, but not an xlsx workbook.",
                 "Save it as text, CSV or xlsx.",
             )
         entries = [entry for entry in archive.infolist() if "/media/" not in entry.filename]
-        size = sum(entry.file_size for entry in entries)
-        if size <= (most := min(most, source.limits.unpacked_bytes)):
-            parts = {entry.filename: archive.read(entry) for entry in entries}
-            shared = b"".join(xml for name, xml in parts.items() if "sharedstr" in name.lower())
-            lengths = list(map(len, re.split(rb"[/:]si>", shared)))
-            size = max(_loaded_size(xml, lengths) for xml in parts.values())
+        _check_size(source, sum(entry.file_size for entry in entries))
+        return archive.read("xl/workbook.xml")
+
+
+def _check_size(source: Input, size: int) -> None:
+    most = min(source.limits.whole_file_bytes, source.limits.unpacked_bytes)
     if size > most:
         raise CorpusError(
             f"{source.name!r} unpacks to more than the limit of {shown_bytes(most)} for a "
             "workbook.",
             "Delete any stray cells far from the table, or save the sheet as CSV.",
         )
-    return parts
-
-
-def _loaded_size(xml: bytes, string_lengths: list[int]) -> int:
-    rows, last = 0, b""
-    for cell in _FILLED_CELL.finditer(xml):
-        rows = max(rows, int(cell[2]))
-        if (len(cell[1]), cell[1]) > (len(last), last):
-            last = cell[1]
-    columns = sum((letter - 64) * 26**power for power, letter in enumerate(last[:8].upper()[::-1]))
-    uses = (int(use[1]) for use in _SHARED_STRING_USE.finditer(xml))
-    strings = sum(string_lengths[use] for use in uses if use < len(string_lengths))
-    return rows * columns * _CELL_BYTES + strings
