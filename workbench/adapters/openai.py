@@ -3,11 +3,11 @@
 import base64
 import binascii
 import hashlib
+import importlib.util
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from types import FunctionType
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,14 @@ from numpy.typing import NDArray
 
 from workbench.adapters import bytelevel, deadline
 from workbench.adapters.base import Adapter, bytes_entry
-from workbench.errors import HubError, MissingOptionError, VocabularyError, first_line
+from workbench.errors import (
+    HubError,
+    Message,
+    MissingOptionError,
+    NamedOption,
+    VocabularyError,
+    first_line,
+)
 from workbench.origin import Origin
 from workbench.text.blocks import Block
 from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
@@ -135,7 +142,11 @@ def from_rank_file(lines: Sequence[str], name: str, pattern: str | None) -> Tikt
     if pattern is None:
         raise MissingOptionError(
             f"{name!r} is a tiktoken rank file, which does not say how text is cut into words.",
-            f"Give pattern= or --pattern as a regular expression, or one of {', '.join(NAMES)}.",
+            Message(
+                "Give ",
+                NamedOption("pattern"),
+                f" as a regular expression, or one of {', '.join(NAMES)}.",
+            ),
             option="pattern",
             suggestion="cl100k_base",
         )
@@ -164,8 +175,9 @@ def _ranks(lines: Sequence[str], name: str) -> dict[bytes, int]:
             token = None
         if not found or token is None or token in ranks or int(found[2]) in taken:
             raise VocabularyError(
-                f"Line {number} of {name!r} is {line[:40]!r}. Each line of a rank file needs a "
-                "token in base 64 and a rank, neither of them used before."
+                f"Line {number} of {name!r} is {line[:40]!r}.",
+                "Each line of a rank file needs a token in base 64 and a rank, neither of them "
+                "used before.",
             )
         ranks[token] = int(found[2])
         taken.add(ranks[token])
@@ -187,10 +199,13 @@ def _encoder(
 def _settings(name: str) -> dict[str, Any]:
     """tiktoken's definition of an encoding, with its rank file's SHA-256 in place of the ranks.
 
-    It keeps these only inside the functions that download, so we run a copy that does not.
+    tiktoken gives these only with a download. So its definitions are imported afresh, where
+    replacing the download affects no other thread.
     """
-    from tiktoken_ext import openai_public
-
-    scope = vars(openai_public) | {"load_tiktoken_bpe": lambda _, expected_hash: expected_hash}
-    scope |= {n: FunctionType(scope[n].__code__, scope) for n in NAMES}
-    return dict(scope[name]())
+    spec = importlib.util.find_spec("tiktoken_ext.openai_public")
+    assert spec is not None
+    assert spec.loader is not None
+    definitions: Any = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(definitions)
+    definitions.load_tiktoken_bpe = lambda _, expected_hash: expected_hash
+    return dict(definitions.ENCODING_CONSTRUCTORS[name]())

@@ -47,6 +47,13 @@ def test_the_cache_is_bounded_and_makes_a_value_once():
     assert made == list("abcb")
 
 
+def test_the_cache_keeps_its_fewest_however_heavy():
+    cache, made = Cache(10, lambda value: 99, fewest=2), []
+    for key in "ababca":
+        cache.get(key, lambda key=key: made.append(key))
+    assert made == list("abca")
+
+
 def test_all_are_measured_on_the_held_out_share():
     held = np.array(PROSE)[held_out(PROSE, 0.05, 0)].tolist()
     with pytest.warns(wb.WorkbenchWarning, match=f"{len(held)} of {len(PROSE)} documents"):

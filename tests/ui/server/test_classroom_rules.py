@@ -149,7 +149,8 @@ def test_caches_expire(monkeypatch):
     first = fresh("text")
     cache.drop_stale()
     assert fresh("text") is first
-    monkeypatch.setattr(cache, "KEPT_SECONDS", -1)
+    later = cache.monotonic() + cache.KEPT_SECONDS
+    monkeypatch.setattr(cache, "monotonic", lambda: later)
     cache.drop_stale()
     assert fresh("text") is not first
 
