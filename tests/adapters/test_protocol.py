@@ -6,8 +6,8 @@ import pytest
 
 import workbench as wb
 from tests.material import FIXTURES
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.catalog.samples import sample_vocabulary
-from workbench.catalog.training import ALGORITHMS
 from workbench.errors import collect_notices
 from workbench.text.samples import SAMPLES
 

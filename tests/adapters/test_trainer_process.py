@@ -12,10 +12,10 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 import workbench as wb
-from workbench.adapters import long_words, trainer_process
-from workbench.adapters.long_words import LONGEST_WORD, PART, cut_long_words
 from workbench.adapters.out_of_memory import OutOfMemoryError, is_out_of_memory
-from workbench.adapters.trainers import _recipe
+from workbench.adapters.training import long_words, process
+from workbench.adapters.training.long_words import LONGEST_WORD, PART, cut_long_words
+from workbench.catalog.algorithms import algorithm_named
 from workbench.errors import CorpusError, collect_notices
 
 ALGORITHMS = ("bpe", "wordpiece", "unigram")
@@ -35,7 +35,7 @@ def workers(parent=None):
     found = []
     for child in psutil.Process(parent).children():
         with suppress(psutil.Error):
-            if "workbench.adapters.trainer_worker" in child.cmdline():
+            if "workbench.adapters.training.worker" in child.cmdline():
                 found.append(child)
     return found
 
@@ -90,7 +90,7 @@ def test_an_overlong_word_is_cut_with_a_notice_that_is_kept(algorithm):
 )
 def test_no_overlong_word_reaches_the_trainer(algorithm, alphabet, monkeypatch):
     monkeypatch.setattr(long_words, "_WINDOW", 1500)
-    tokenizer, _ = _recipe(algorithm, ["<pad>", "<EOS>"])
+    tokenizer, _ = algorithm_named(algorithm).trainer.untrained({"reserved_tokens": []})
     before = "some words " * 80
     text = before + drawn(alphabet, 4000) + " and more " + drawn(alphabet, 1100)
     parts = cut_long_words(text, tokenizer, lambda: None)
@@ -103,7 +103,9 @@ def test_no_overlong_word_reaches_the_trainer(algorithm, alphabet, monkeypatch):
 
 def test_a_long_run_of_short_words_is_left_whole():
     text = '{"key":12}' * 500
-    assert cut_long_words(text, _recipe("bpe", [])[0], lambda: None) == [text]
+    assert cut_long_words(
+        text, algorithm_named("bpe").trainer.untrained({"reserved_tokens": []})[0], lambda: None
+    ) == [text]
 
 
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, ZeroDivisionError])
@@ -165,7 +167,7 @@ def test_nothing_in_the_working_folder_is_run(tmp_path, monkeypatch):
     for name in ("json", "random", "tokenizers", "workbench"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(1)")
     monkeypatch.chdir(tmp_path)
-    trainer_process.stop_idle_worker()
+    process.stop_idle_worker()
     assert trained(TEXTS, 270, "bpe").vocab_size == 270
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import workbench as wb
 from tests.material import hub_tokenizer
-from workbench.catalog.training import ALGORITHMS
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.cli import main
 from workbench.text.samples import SAMPLES
 

@@ -24,6 +24,7 @@ from workbench.text.blocks import Block, checked_text
 from workbench.tokens import Entry, Ragged, Side, Specials, Splits, Template, check_vocabulary_size
 
 _FALLBACK_BYTE = re.compile("<0x([0-9A-F]{2})>")
+_BERT_ROLES = {"cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
 _USUAL_NAMES = {
     "pad_token": ("<pad>", "[PAD]", "<|pad|>"),
     "eos_token": ("<EOS>", "</s>", "<eos>", "<|endoftext|>", "<|end_of_text|>"),
@@ -71,14 +72,10 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
     def __init__(self, model: HuggingFaceModel, origin: Origin | None = None) -> None:
         super().__init__(model, origin)
         try:
-            backend = tokenizers.Tokenizer.from_str(model.definition)
+            backend = self.hugging_face_backend()
         except BaseException as error:
             raise refusal(error, self.origin.source or "The tokenizer") from None
-        backend.no_truncation()
-        backend.no_padding()
         backend.encode_special_tokens = not model.recognise_specials
-        if getattr(backend.model, "dropout", None):
-            backend.model.dropout = None
         self._backend = backend
         self._added = backend.get_added_tokens_decoder()
         self._decoder = _state(backend.decoder)
@@ -94,6 +91,24 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
     def specials(self) -> Specials:
         return self._specials
 
+    @property
+    def chat_templates(self) -> dict[str, str]:
+        default = {"default": self.model.chat_template} if self.model.chat_template else {}
+        return default | self.model.named_templates
+
+    @property
+    def backend_finds_specials(self) -> bool:
+        return self.recognises_specials
+
+    def hugging_face_backend(self) -> tokenizers.Tokenizer:
+        """Its definition as we run it: nothing is cut, padded or left to chance."""
+        backend: tokenizers.Tokenizer = tokenizers.Tokenizer.from_str(self.model.definition)
+        backend.no_truncation()
+        backend.no_padding()
+        if getattr(backend.model, "dropout", None):
+            backend.model.dropout = None
+        return backend
+
     def declared_config(self) -> dict[str, Any]:
         """The settings that its files declare, as keys of a tokenizer_config.json."""
         model = self.model
@@ -105,15 +120,17 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
             **model.named_tokens,
             **{k: deepcopy(v) for k, v in model.other_settings.items() if k in OTHER_SETTINGS},
         }
+        if not model.named_tokens:
+            marked = {self._strings[i] for i in self.specials.ids}
+            config |= {role: token for role, token in _BERT_ROLES.items() if token in marked}
         if model.clean_up_spaces and isinstance(self._backend.model, tokenizers.models.BPE):
             config[FORCED_CLEAN_UP] = True
         if model.max_length is not None:
             config["model_max_length"] = model.max_length
         if model.named_templates:
-            default = {"default": model.chat_template} if model.chat_template else {}
             config["chat_template"] = [
                 {"name": name, "template": template}
-                for name, template in (default | model.named_templates).items()
+                for name, template in self.chat_templates.items()
             ]
         elif model.chat_template:
             config["chat_template"] = model.chat_template

@@ -1,13 +1,11 @@
 """Vocabularies of whole words or single characters, in DELTA's `token<TAB>id` format."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +15,13 @@ from workbench.adapters.word_table import INT32, has_id_heading, look_like_count
 from workbench.errors import MissingOptionError, SettingError, VocabularyError, notify, whole_number
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
-from workbench.text.blocks import Block, checked_text, reporting
+from workbench.text.blocks import Block, checked_text
 from workbench.text.cleaning import ASCII_WHITE_SPACE, one_or_many
 from workbench.text.reading.entry_lines import entry_lines
-from workbench.text.training.training_text import TrainingText
 from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
+
+if TYPE_CHECKING:
+    import tokenizers
 
 Unit = Literal["word", "char"]
 RESERVED = ("<pad>", "<s>", "</s>", "<unk>", "<sos>", "<eos>")
@@ -45,6 +45,17 @@ class WordEncoder(Adapter[WordModel]):
         return Specials(
             ids.get("<pad>"), ids.get("</s>"), ids.get("<unk>"), frozenset(ids.values())
         )
+
+    # It knows a special token only as a whole word, as the backend's own look-up does.
+    backend_finds_specials = False
+
+    def hugging_face_backend(self) -> "tokenizers.Tokenizer":
+        from workbench.adapters.word_backend import word_backend
+
+        return word_backend(self)
+
+    def declared_config(self) -> dict[str, Any]:
+        return {}
 
     @property
     def _strings(self) -> list[str]:
@@ -76,28 +87,6 @@ class WordEncoder(Adapter[WordModel]):
 
     def _entry(self, id: int) -> Entry:
         return Entry(self._strings[id], "text")
-
-
-def train_words(
-    texts: TrainingText, size: int, unit: Unit, extra_reserved: Sequence[str] = ()
-) -> WordEncoder:
-    counts: Counter[str] = Counter()
-    for text in texts:
-        counts.update(text.split(" ") if unit == "word" else text)
-    reserved = list(dict.fromkeys([*RESERVED, *extra_reserved]))
-    # A line of the file cannot hold a tab or a line end, so words with one stay unknown.
-    learned = (
-        token
-        for token in sorted(counts, key=counts.__getitem__, reverse=True)
-        if token.strip(ASCII_WHITE_SPACE) and not re.search("[\t\n\r]", token)
-        if token not in reserved
-    )
-    entries = [*reserved, *islice(reporting(learned, texts.report), max(size - len(reserved), 0))]
-    uses = [counts[entry] for entry in entries]
-    counted = reporting(counts.items(), texts.report)
-    every = sum(count for token, count in counted if token.strip(ASCII_WHITE_SPACE))
-    uses[entries.index("<unk>")] += every - sum(uses)
-    return WordEncoder(WordModel(entries, unit, reserved), Origin(counts=tuple(uses)))
 
 
 def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEncoder:

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.adapters.layers import in_mode, innermost
+from workbench.adapters.layers import in_mode
 from workbench.batches.assembly import IGNORED, assemble
 from workbench.batches.dataset import MODES, Dataset
 from workbench.batches.encoding import padded_batches
@@ -18,6 +18,7 @@ from workbench.batches.rows import Rows
 from workbench.batches.settings import BatchSettings
 from workbench.batches.tags import align_tags, tag_ids
 from workbench.batches.truncation import frame_of, keep
+from workbench.catalog.capabilities import spans_words
 from workbench.errors import SettingError
 from workbench.origin import Progress, ignore_progress
 from workbench.tokens import Encoder, Ragged
@@ -50,8 +51,7 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         self.has_pairs = bool(self.dataset.settings.pair_column)
-        spans_words = getattr(innermost(self.encoder), "spans_words", False)
-        if spans_words and self.dataset.settings.tag_column:
+        if spans_words(self.encoder) and self.dataset.settings.tag_column:
             raise SettingError(
                 "This vocabulary has entries that span words, so it cannot carry one tag a word.",
                 "Train it as compact instead of phrase.",

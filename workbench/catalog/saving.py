@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from workbench.catalog import native
+from workbench.catalog.capabilities import GreedyVocabulary
 from workbench.errors import SettingError, StorageError, VocabularyError
 from workbench.files import PathLike, write_file
-from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder
 
 
@@ -29,8 +29,8 @@ def save(encoder: Encoder, path: PathLike, *, add_single_quotes: bool = True) ->
     check_destination(path)
     if Path(path).suffix.lower() == ".json":
         write_file(path, native.dumps(encoder))
-    elif isinstance(encoder, Tokenizer):
-        encoder.store_to_file(path, add_single_quotes)
+    elif isinstance(encoder, GreedyVocabulary):
+        write_file(path, encoder.to_bytes(add_single_quotes))
     else:
         raise VocabularyError(
             "A .subwords file holds only a subword vocabulary with no text steps or commands.",

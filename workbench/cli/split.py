@@ -64,14 +64,11 @@ def split(
 
 
 def _as_chat(encoder: "Encoder", text: str) -> str:
-    from workbench.adapters.huggingface import HuggingFaceEncoder
+    from workbench.catalog.capabilities import chatting
 
-    if not isinstance(encoder, HuggingFaceEncoder):
-        raise SettingError(
-            "--chat needs a Hugging Face chat model, with no text steps or commands.",
-            "Leave it out.",
-        )
-    return encoder.as_chat(text)
+    if (chat := chatting(encoder)) is None:
+        raise SettingError("--chat needs a chat model's template.", "Leave it out.")
+    return chat.as_chat(text)
 
 
 def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Cell]:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from workbench.catalog.algorithms import ALGORITHMS, algorithm_named
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.recipe import USUAL, Corpora, GroupExponent, HoldOut, RecipeFlags, groups_of
@@ -27,9 +28,7 @@ def train(
     ],
     algorithm: Annotated[
         str,
-        Option(
-            metavar="NAME", help="subword, compact, phrase, bpe, wordpiece, unigram, word or char."
-        ),
+        Option(metavar="NAME", help=f"One of {', '.join(ALGORITHMS)}."),
     ] = "subword",
     column: ColumnOption = None,
     hold_out: HoldOut = 0.0,
@@ -58,7 +57,7 @@ def train(
     if not quotes and not output.lower().endswith(".subwords"):
         raise SettingError("--no-quotes applies only to a .subwords file.", "Leave it out.")
     if output.lower().endswith(".subwords") and (
-        recipe.step or algorithm not in training.OWN_ALGORITHMS
+        recipe.step or not algorithm_named(algorithm).trainer.fits_subwords_file
     ):
         raise SettingError(
             "A .subwords file holds only subword, compact or phrase, with no text steps.",

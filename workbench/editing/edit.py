@@ -9,14 +9,14 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.adapters.layers import in_mode, innermost, layers_of
+from workbench.adapters.layers import in_mode, layers_of
+from workbench.catalog.capabilities import GreedyVocabulary, offering
 from workbench.editing import subword_entries
 from workbench.errors import SettingError, VocabularyError, collect_notices, notify, whole_number
 from workbench.origin import CorpusRecord, Origin
 from workbench.subword.building.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH, Builder
 from workbench.subword.encoding.matching import Matcher
 from workbench.subword.schemes.scheme import Scheme
-from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import blocks_of, checked_text
 from workbench.text.training.holdout import held_out
 from workbench.text.training.training_text import read_with_fingerprint
@@ -34,12 +34,12 @@ class Edited:
 
 
 def can_edit(encoder: Encoder) -> bool:
-    return isinstance(innermost(encoder), Tokenizer)
+    return offering(encoder, GreedyVocabulary) is not None
 
 
-def editable(encoder: Encoder) -> Tokenizer:
-    base = innermost(encoder)
-    if not isinstance(base, Tokenizer):
+def editable(encoder: Encoder) -> GreedyVocabulary:
+    base = offering(encoder, GreedyVocabulary)
+    if base is None:
         raise VocabularyError(
             "Only the workbench's own subword vocabularies can be edited.",
             "Train this one again.",
@@ -139,7 +139,7 @@ def _relayered(old: Encoder, entries: Sequence[str], reserved: int, origin: Orig
     return Edited(built(replace(origin, id_map=tuple(id_map))), np.array(id_map, np.int32))
 
 
-def _recorded_uses(base: Tokenizer) -> Counter[str]:
+def _recorded_uses(base: GreedyVocabulary) -> Counter[str]:
     if not base.origin.counts:
         raise SettingError(
             "This vocabulary does not record how often its entries are used.",
@@ -161,7 +161,7 @@ def _extended(
     entries: list[str],
     count: int,
     corpus: list[str] | None,
-    former: Tokenizer,
+    former: GreedyVocabulary,
     limits: Mapping[str, Any],
 ) -> list[str]:
     """Offer all that a vocabulary of the new corpus holds, and keep the offers that save most.

@@ -10,9 +10,8 @@ from typing import cast
 import tokenizers
 from tokenizers import AddedToken, normalizers
 
-from workbench.adapters.huggingface import HuggingFaceEncoder
 from workbench.adapters.layers import Stepped, layers_of, steps_of, with_steps
-from workbench.adapters.words import WordEncoder
+from workbench.catalog.capabilities import GreedyVocabulary, HuggingFaceBacked, offering
 from workbench.errors import VocabularyError
 from workbench.exports.draft import (
     Draft,
@@ -26,8 +25,6 @@ from workbench.exports.draft import (
 from workbench.exports.settings import Settings
 from workbench.exports.step_normalizers import EXPORTED_STEPS, step_normalizers
 from workbench.exports.subword_backend import subword_backend, unknown_of
-from workbench.exports.word_backend import word_backend
-from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder
 
 _MOST_REPLACEMENTS = 500
@@ -72,23 +69,10 @@ def backend_of(request: Request) -> Backend:
     return backend
 
 
-def own_copy(encoder: HuggingFaceEncoder) -> tokenizers.Tokenizer:
-    """Its definition as we run it: nothing is cut, padded or left to chance."""
-    tokenizer: tokenizers.Tokenizer = tokenizers.Tokenizer.from_str(encoder.model.definition)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    if getattr(tokenizer.model, "dropout", None):
-        tokenizer.model.dropout = None
-    return tokenizer
-
-
-def _without_layers(base: Encoder) -> Backend:
-    if isinstance(base, HuggingFaceEncoder):
-        return Backend(own_copy(base), base, base.recognises_specials)
-    if isinstance(base, WordEncoder):
-        # Ours knows a special token only as a whole word, as the model's own look-up does.
-        return Backend(word_backend(base), base, finds_specials=False)
-    if isinstance(base, Tokenizer):
+def _without_layers(encoder: Encoder) -> Backend:
+    if backed := offering(encoder, HuggingFaceBacked):
+        return Backend(backed.hugging_face_backend(), backed, backed.backend_finds_specials)
+    if base := offering(encoder, GreedyVocabulary):
         limit = (
             "Escapes for characters outside the alphabet. A word that has one becomes the "
             f"unknown token, added as id {base.vocab_size}."

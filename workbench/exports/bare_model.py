@@ -5,9 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from workbench.adapters.huggingface import HuggingFaceEncoder
+from workbench.catalog.capabilities import HuggingFaceBacked, offering
 from workbench.errors import VocabularyError
-from workbench.exports.backend import own_copy
 from workbench.exports.draft import Draft, Loaded, Request, check_entries, layers_left_out
 from workbench.tokens import Encoder
 
@@ -16,8 +15,8 @@ _CONTENT = ("type", "vocab", "merges")
 
 class BareModel:
     def __init__(self, request: Request, kind: str, format: str) -> None:
-        base = request.base
-        tokenizer = own_copy(base) if isinstance(base, HuggingFaceEncoder) else None
+        base, backed = request.base, offering(request.base, HuggingFaceBacked)
+        tokenizer = backed.hugging_face_backend() if backed else None
         if tokenizer is None or type(tokenizer.model).__name__ != kind:
             raise VocabularyError(
                 f"The {format} format holds only a Hugging Face {kind} model, and this tokenizer "

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import innermost, layers_of, steps_of
+from workbench.catalog.capabilities import Commanding
 from workbench.errors import VocabularyError
 from workbench.exports.settings import Settings, settings_of
 from workbench.tokens import Encoder
@@ -82,7 +82,7 @@ def steps_left_out(encoder: Encoder) -> list[str]:
 
 
 def commands_left_out(encoder: Encoder) -> list[str]:
-    layers = [layer for layer in layers_of(encoder) if isinstance(layer, Commanded)]
+    layers = [layer for layer in layers_of(encoder) if isinstance(layer, Commanding)]
     ids = {command.token: command.id for layer in layers for command in layer.commands.values()}
     listed = ", ".join(f"{token} (id {token_id})" for token, token_id in ids.items())
     if not listed:

@@ -7,7 +7,8 @@ from typing import Any
 
 from tokenizers import Tokenizer, models
 
-from workbench.adapters.huggingface import HuggingFaceEncoder, usual_input_names
+from workbench.adapters.huggingface import usual_input_names
+from workbench.catalog.capabilities import HuggingFaceBacked, offering
 from workbench.errors import VocabularyError, notify
 from workbench.exports.backend import Backend, backend_of
 from workbench.exports.draft import Draft, Loaded, Request
@@ -17,7 +18,6 @@ from workbench.tokens import Encoder, Specials, Template
 
 # transformers' way of saying that there is no limit is a number of 31 digits.
 _NO_LIMIT = 10**9
-_BERT_ROLES = {"cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
 
 
 def draft(request: Request) -> Draft:
@@ -58,11 +58,8 @@ def _config(backend: Backend, base: Encoder) -> dict[str, Any]:
         "split_special_tokens": not backend.finds_specials,
         "model_input_names": usual_input_names(specials),
     }
-    if isinstance(base, HuggingFaceEncoder):
-        if not base.model.named_tokens:
-            marked = {base.entry(i).text for i in specials.ids}
-            config |= {role: token for role, token in _BERT_ROLES.items() if token in marked}
-        config |= base.declared_config()
+    if backed := offering(base, HuggingFaceBacked):
+        config |= backed.declared_config()
         if isinstance(config.get("extra_special_tokens"), list):
             # transformers 4 takes only a mapping under the newer key, and 5 still reads the older.
             config["additional_special_tokens"] = config.pop("extra_special_tokens")

@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 
-from workbench.adapters.huggingface import HuggingFaceEncoder
-from workbench.adapters.layers import innermost
+from workbench.catalog.capabilities import Chatting, offering
 from workbench.tokens import Encoder, Specials
 
 Settings = Mapping[str, object]
 
 
 def settings_of(encoder: Encoder) -> Settings:
-    base = innermost(encoder)
-    templates: dict[str, str] = {}
-    if isinstance(base, HuggingFaceEncoder):
-        default = base.model.chat_template
-        templates = ({"default": default} if default else {}) | base.model.named_templates
+    chat = offering(encoder, Chatting)
+    templates = chat.chat_templates if chat else {}
     return named_settings(encoder.vocab_size, encoder.specials, templates)
 
 

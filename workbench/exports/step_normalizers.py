@@ -8,7 +8,7 @@ from typing import Literal
 
 from tokenizers import Regex, normalizers
 
-from workbench.exports.subword_backend import literal
+from workbench.adapters.oniguruma import literal
 
 _Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
 _FORMS: dict[str, _Form] = {"nfc": "NFC", "nfd": "NFD", "nfkc": "NFKC", "nfkd": "NFKD"}

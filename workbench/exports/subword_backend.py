@@ -13,11 +13,12 @@ from itertools import chain, islice, pairwise
 import tokenizers
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, processors
 
+from workbench.adapters.oniguruma import literal
+from workbench.catalog.capabilities import GreedyVocabulary
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Unknown
 from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
-from workbench.subword.tokenizer import Tokenizer
 
 _LONGEST_WORD = 2**31 - 1
 # Noncharacters and private use: none is a letter, and no normal form changes one.
@@ -25,7 +26,7 @@ _SPARE = (range(0xFDD0, 0xFDF0), range(0xF0000, 0x110000))
 
 
 def subword_backend(
-    vocabulary: Tokenizer, escaped_characters: Iterable[str] = ()
+    vocabulary: GreedyVocabulary, escaped_characters: Iterable[str] = ()
 ) -> tokenizers.Tokenizer:
     """`escaped_characters` are known to be outside the alphabet, and get our ids all the same."""
     alphabet = vocabulary.alphabet
@@ -63,7 +64,7 @@ def subword_backend(
     return backend
 
 
-def unknown_of(vocabulary: Tokenizer, escaped_characters: Iterable[str] = ()) -> Unknown:
+def unknown_of(vocabulary: GreedyVocabulary, escaped_characters: Iterable[str] = ()) -> Unknown:
     """The export has one unknown token for each word in which we write an escape that it lacks."""
     entries = vocabulary.token_strings
     known = {TENSOR2TENSOR.fallback(character) for character in ("\n", *escaped_characters)}
@@ -81,14 +82,10 @@ def unknown_of(vocabulary: Tokenizer, escaped_characters: Iterable[str] = ()) ->
     return Unknown(len(entries), count, rewrite)
 
 
-def literal(text: str) -> str:
-    """The text in a pattern for Oniguruma, the library's regular expression engine."""
-    return "".join(f"\\x{{{ord(character):X}}}" for character in text)
-
-
-def _names(vocabulary: Tokenizer, mark: str) -> list[str]:
+def _names(vocabulary: GreedyVocabulary, mark: str) -> list[str]:
     """A distinct string for each id. One with the mark in it can never be matched."""
-    ids = vocabulary.matcher.ids
+    # Of two equal entries the later is emitted.
+    ids = {entry: token_id for token_id, entry in enumerate(vocabulary.token_strings) if entry}
     names = [
         entry if ids.get(entry) == token_id else f"{entry}{mark}{token_id}"
         for token_id, entry in enumerate(vocabulary.token_strings)

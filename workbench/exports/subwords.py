@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from workbench.catalog.capabilities import GreedyVocabulary, offering
 from workbench.errors import VocabularyError
 from workbench.exports.draft import (
     Draft,
@@ -20,8 +21,8 @@ _FILE = "vocabulary.subwords"
 
 
 def draft(request: Request) -> Draft:
-    base = request.base
-    if not isinstance(base, Tokenizer):
+    base = offering(request.encoder, GreedyVocabulary)
+    if base is None:
         raise VocabularyError(
             "The subwords format holds only a subword vocabulary, and this tokenizer splits text "
             "by other rules.",

@@ -27,7 +27,7 @@ def compile_kernels() -> None:
     from workbench.errors import collect_notices
     from workbench.origin import ignore_progress
     from workbench.subword.building.builder import Builder
-    from workbench.subword.building.exact import ExactBuilder
+    from workbench.subword.building.exact import CompactTrainer
     from workbench.text.training.training_text import TrainingText
 
     texts = ["every kernel runs on these words"]
@@ -37,7 +37,7 @@ def compile_kernels() -> None:
         # Enough words to be cached, and then some that are not.
         tokenizer.encode_batch(map(str, range(5000)))
         tokenizer.encode_batch(texts)
-        ExactBuilder("compact", TrainingText(texts)).build(Builder(50).settings, ignore_progress)
+        CompactTrainer("compact", lambda: TrainingText(texts), ignore_progress).train({"size": 50})
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pytest
 import workbench as wb
 from tests.material import ROOT
 from workbench.analysis.sizing.advice import advise, read_sizes
-from workbench.catalog.training import ALGORITHMS
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.cli import main
 from workbench.text.samples import SAMPLES
 from workbench.text.training.holdout import held_out
@@ -67,7 +67,7 @@ def test_the_advice_leaves_room_for_a_large_alphabet():
 def test_every_algorithm_copes_with_one_line():
     with pytest.warns(wb.WorkbenchWarning, match="measured on the training text"):
         result = wb.sweep(iter(["the cat sat"]), None, ALGORITHMS, maximum_digits=1)
-    assert (result.held_out, tuple(result.advice)) == (False, ALGORITHMS)
+    assert (result.held_out, tuple(result.advice)) == (False, tuple(ALGORITHMS))
     assert result.table.notna().all(axis=None)
 
 

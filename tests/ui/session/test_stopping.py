@@ -7,7 +7,7 @@ import pytest
 
 import workbench as wb
 from tests.adapters.test_trainer_process import drawn, workers
-from workbench.catalog.training import ALGORITHMS
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.errors import collect_notices
 from workbench.text import blocks
 from workbench.ui.server.classroom.training_queue import Queue

@@ -15,8 +15,8 @@ from workbench.adapters.out_of_memory import memory_explained
 from workbench.analysis.measuring.measurement import sums
 from workbench.analysis.measuring.metrics import share, shares
 from workbench.analysis.sizing.advice import RARE_USES, Advice, advise, default_sizes
+from workbench.catalog.algorithms import ALGORITHMS, options_for
 from workbench.catalog.training import Trainer
-from workbench.catalog.traits import TRAITS, options_for
 from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
 from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Progress, ignore_progress
@@ -97,7 +97,7 @@ def sweep(
         watch.begin(f"{name}: finding the range", place / len(names))
         probe = min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
         with collect_notices():
-            smallest, largest, record = trainer.reach(probe)
+            smallest, largest, record = trainer.size_range(probe)
         gauge = gauge or _Gauge(documents, labels, trainer, record, watch.report)
         tried = wanted or default_sizes(smallest, largest)
         reached: dict[int, dict[str, Any]] = {}
@@ -107,8 +107,7 @@ def sweep(
                 "that range is measured at its nearer end."
             )
         tried = [min(max(size, smallest), largest) for size in tried]
-        # subword's sizes share one trie, and leave a core idle for much of the time.
-        threads = thread_count() if name == "subword" else 1
+        threads = thread_count() if ALGORITHMS[name].trainer.trains_sizes_together else 1
         asked = [probe if size == largest else size for size in tried]
         with closing(
             _results(partial(_try_size, trainer, gauge), asked, threads, watch)
@@ -250,7 +249,7 @@ def _trainers(
     texts: list[str], names: Sequence[str], options: dict[str, Any]
 ) -> dict[str, Trainer]:
     """An option goes to the algorithms that take it. If none does, they refuse it themselves."""
-    own = {name: options_for(name, options) if name in TRAITS else {} for name in names}
+    own = {name: options_for(name, options) for name in names}
     untaken = {k: v for k, v in options.items() if all(k not in each for each in own.values())}
     return {name: Trainer(texts, name, **own[name], **untaken) for name in names}
 

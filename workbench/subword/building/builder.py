@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench.algorithm_trainer import TrainingSettings, near_enough
 from workbench.errors import SettingError, notify, whole_number
 from workbench.files import PathLike, read_file
 from workbench.limits import current_limits
@@ -81,6 +82,21 @@ class Builder:
         self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
         self._most_digits: int | None = None
         self._scheme: Scheme = TENSOR2TENSOR
+
+    @staticmethod
+    def from_settings(settings: TrainingSettings) -> Builder:
+        """From keyword arguments of `train`. Those that are not a builder's are passed over."""
+        given = settings.get
+        builder = Builder(
+            settings["size"], given("minimum_threshold", 1), given("maximum_threshold")
+        )
+        builder.set_maximum_subtoken_length(
+            given("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH)
+        )
+        builder.set_maximum_digits(given("maximum_digits"))
+        if (reserved := given("reserved_tokens")) is not None:
+            builder.set_reserved_tokens(reserved)
+        return builder
 
     def set_reserved_tokens(self, reserved_tokens: Iterable[str]) -> Builder:
         required = Tokenizer.RESERVED_TOKENS
@@ -192,7 +208,7 @@ class Builder:
         trials = search.bisect(size_at, self._target, self._minimum, high, trie.prefetch_sizes)
         last = trials[-1]
         too_many = last.size > max(self._target, trie.floor)
-        missed = too_many and not search.near_enough(last.size, self._target)
+        missed = too_many and not near_enough(last.size, self._target)
         if self._maximum is None and last.threshold == high and missed:
             trials += search.search_above(size_at, self._target, trie.floor, high)
         return trials

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from workbench.algorithm_trainer import near_enough
 from workbench.origin import Trial
 
 DEFAULT_MAXIMUM_THRESHOLD = 1000
-
-
-def near_enough(size: int, target: int) -> bool:
-    return abs(size - target) * 100 < target
 
 
 def nearest(trials: Sequence[Trial], target: int) -> Trial:

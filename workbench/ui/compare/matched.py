@@ -6,8 +6,9 @@ from itertools import chain, count
 
 import streamlit as st
 
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, example_size, sample_vocabulary
-from workbench.catalog.training import ALGORITHMS, train
+from workbench.catalog.training import train
 from workbench.errors import collect_notices
 from workbench.shell_commands import source_words
 from workbench.text.samples import SAMPLES
@@ -58,7 +59,7 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
 def matched_set_form(corpus: ChosenCorpus | None) -> None:
     algorithms = st.pills(
         "Algorithms",
-        ALGORITHMS,
+        list(ALGORITHMS),
         selection_mode="multi",
         default=_USUAL,
         wrap=True,

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import streamlit as st
 
 from workbench.adapters.commands import Commanded
-from workbench.adapters.layers import innermost
+from workbench.catalog.capabilities import chatting
 from workbench.shell_commands import shell_command
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui.inspect.command_tokens import command_tokens
@@ -157,8 +156,7 @@ def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:
 
 
 def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:
-    base: Any = innermost(encoder)
-    if not getattr(getattr(base, "model", None), "chat_template", None):
+    if (chat := chatting(encoder)) is None:
         return None
     wanted = st.toggle(
         "As a chat message",
@@ -167,7 +165,7 @@ def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:
         help="A chat model never sees your text alone. Its template wraps the text in roles and "
         "special tokens, and these cost tokens too.",
     )
-    return base.as_chat if wanted else None
+    return chat.as_chat if wanted else None
 
 
 st.title("Inspect", anchor=False)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from workbench.analysis.measuring.group_labels import read_groups
 from workbench.analysis.measuring.groups import group_columns
-from workbench.catalog.traits import TRAITS
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.errors import WorkbenchError, collect_notices
 from workbench.text.corpus import columns_of
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT, MOST_REPEATS
@@ -49,7 +49,7 @@ def remedy_settings(
         )
         with st.container():
             settings |= _weighting(corpus) if weighted and corpus else {}
-        if "maximum_digits" in TRAITS[algorithm].own_options:
+        if "maximum_digits" in ALGORITHMS[algorithm].options:
             settings["maximum_digits"] = st.number_input(
                 "Most digits in an entry",
                 value=None,

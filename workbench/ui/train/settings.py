@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.catalog.samples import example_size
 from workbench.catalog.training import DEFAULT_MAXIMUM_WORDS
-from workbench.catalog.traits import TRAITS
 from workbench.subword.building.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT
@@ -42,13 +42,13 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
             )
     algorithm = st.radio(
         "Algorithm",
-        list(TRAITS),
+        list(ALGORITHMS),
         horizontal=True,
-        help="\n".join(f"- **{name}.** {traits.summary}" for name, traits in TRAITS.items()),
+        help="\n".join(f"- **{name}.** {each.description}" for name, each in ALGORITHMS.items()),
         key="train_algorithm",
         persist_state="session",
     )
-    st.caption(TRAITS[algorithm].summary)
+    st.caption(ALGORITHMS[algorithm].description)
     left, right = st.columns(2)
     with left:
         size = _whole_number(
@@ -67,7 +67,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
     )
     settings = {"size": size, "algorithm": algorithm, **step_settings(corpus)}
     settings |= remedy_settings(corpus, algorithm, expanded=_FILLED_IN in st.session_state)
-    own = TRAITS[algorithm].own_options
+    own = ALGORITHMS[algorithm].options
     with st.expander("More settings"):
         with st.container():
             settings |= _thresholds() if "minimum_threshold" in own else {}
@@ -79,7 +79,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
 def _fill_in(options: dict[str, Any]) -> None:
     algorithm = options.get("algorithm", "")
     choose(
-        algorithm if algorithm in TRAITS else next(iter(TRAITS)),
+        algorithm if algorithm in ALGORITHMS else next(iter(ALGORITHMS)),
         options.get("size", example_size()),
     )
     set_steps(options.get("steps", ()), options.get("ds_id"))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from workbench.catalog.algorithms import options_for
 from workbench.catalog.training import Trainer
-from workbench.catalog.traits import options_for
 from workbench.errors import collect_notices
 from workbench.limits import current_limits
 from workbench.origin import ignore_progress

@@ -6,18 +6,15 @@ from html import escape
 
 import regex
 
-from workbench.adapters.commands import Commanded
-from workbench.adapters.layers import innermost, layers_of
+from workbench.catalog.capabilities import Commanding, Explaining, offering
 from workbench.drawing.marks import runs_of
 from workbench.subword.encoding.explain import (
     REJECTED_AT_EACH_END,
     Escape,
     Explanation,
     Match,
-    explain,
 )
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
-from workbench.subword.tokenizer import Tokenizer
 from workbench.tokens import Encoder, Piece
 
 _MOST_WORDS = 4
@@ -47,11 +44,10 @@ def explain_span(
     start, end = span
     if start == end:
         start, end = max(start - 1, 0), max(end, 1)
-    base, layers = innermost(encoder), layers_of(encoder)
-    commanded = any(isinstance(layer, Commanded) for layer in layers)
+    explaining, commanded = offering(encoder, Explaining), offering(encoder, Commanding)
     low, high = 0, len(text)
     # No word reaches across a command or another tokenizer's special token.
-    for piece in pieces if commanded or not isinstance(base, Tokenizer) else ():
+    for piece in pieces if commanded or not explaining else ():
         if piece.kind != "special" or piece.id == encoder.specials.unknown:
             continue
         if piece.start <= start < piece.end:
@@ -60,12 +56,12 @@ def explain_span(
             high = piece.start
             break
         low = piece.end
-    if not isinstance(base, Tokenizer):
+    if not explaining:
         return _explain_by_pieces(encoder, text, pieces, _widened(text, start, end, low, high))
     # One cluster may hold several words: a letter, and then its accent.
     words: list[Explanation] = []
     while pieces and start < min(end, high) and len(words) < _MOST_WORDS:
-        word = explain(base, text[low:high], start - low)
+        word = explaining.explain(text[low:high], start - low)
         words += [word] if word else []
         start = low + word.end if word else start + 1
     if not words:

@@ -1,7 +1,7 @@
 """A vocabulary's history in a sentence. It quotes users' names, so show it as plain text."""
 
-from workbench.adapters.commands import Commanded
-from workbench.adapters.layers import layers_of, steps_of
+from workbench.adapters.layers import steps_of
+from workbench.catalog.capabilities import Commanding, offering
 from workbench.origin import Origin
 from workbench.tokens import Encoder
 from workbench.wording import counted
@@ -14,7 +14,7 @@ def summary(encoder: Encoder) -> str:
         sentences.append(f"Algorithm: {encoder.origin.algorithm}.")
     if steps := steps_of(encoder):
         sentences.append(f"Text steps: {', '.join(map(str, steps))}.")
-    if any(isinstance(layer, Commanded) for layer in layers_of(encoder)):
+    if offering(encoder, Commanding):
         sentences.append("With command tokens.")
     return " ".join(sentences)
 

@@ -8,8 +8,7 @@ import streamlit as st
 
 from workbench.adapters.layers import steps_of
 from workbench.analysis.review.findings import Finding
-from workbench.catalog.training import ALGORITHMS
-from workbench.catalog.traits import TRAITS
+from workbench.catalog.algorithms import ALGORITHMS
 from workbench.editing.edit import can_edit
 from workbench.errors import WorkbenchError
 from workbench.origin import Origin
@@ -28,8 +27,8 @@ _RETRAINING = {
 
 def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
     offered = [action for action in finding.actions if action in _RETRAINING or can_edit(encoder)]
-    traits = TRAITS.get(encoder.origin.algorithm)
-    if traits and "maximum_digits" not in traits.own_options:
+    algorithm = ALGORITHMS.get(encoder.origin.algorithm)
+    if algorithm and "maximum_digits" not in algorithm.options:
         offered = [action for action in offered if action != "maximum_digits"]
     if not offered:
         return

@@ -8,8 +8,8 @@ import streamlit as st
 
 from workbench.analysis.sizing.advice import read_sizes
 from workbench.analysis.sizing.sweep import DEFAULT_WIDTH, Sweep, sweep
-from workbench.catalog.training import ALGORITHMS, Trainer
-from workbench.catalog.traits import options_for
+from workbench.catalog.algorithms import ALGORITHMS, options_for
+from workbench.catalog.training import Trainer
 from workbench.text.corpus import read_corpus
 from workbench.ui.session.job import Job
 from workbench.ui.session.running import watch
@@ -50,7 +50,7 @@ def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
         )
         algorithms = right.multiselect(
             "Algorithms to try",
-            ALGORITHMS,
+            list(ALGORITHMS),
             placeholder=settings["algorithm"],
             key="sweep_algorithms",
             persist_state="session",

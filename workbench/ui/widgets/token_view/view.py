@@ -6,8 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.adapters.commands import Commanded
-from workbench.adapters.layers import layers_of
+from workbench.catalog.capabilities import Commanding, offering
 from workbench.drawing.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
 from workbench.drawing.marks import runs_of
 from workbench.drawing.split import Split
@@ -74,7 +73,7 @@ def mount_view(
 
 
 def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> set[int]:
-    if not any(isinstance(layer, Commanded) for layer in layers_of(encoder)):
+    if not offering(encoder, Commanding):
         return set()
     # The other special pieces are unknown tokens, whose text is not their own spelling.
     return {

@@ -17,9 +17,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from workbench.adapters import trainer_worker
 from workbench.adapters.out_of_memory import ADVICE, OutOfMemoryError, is_capped, reports_no_memory
-from workbench.adapters.trainer_worker import LENGTH_BYTES, REPLY
+from workbench.adapters.training.worker import LENGTH_BYTES, MODULE, REPLY
 from workbench.errors import WorkbenchError, first_line
 
 _POLL_SECONDS = 0.1
@@ -146,7 +145,7 @@ def _take_worker() -> _Worker:
 
 def _start() -> subprocess.Popen[bytes]:
     # -P keeps the working folder off the path, which must still lead to this copy of the package.
-    path = [sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]), os.getenv("PYTHONPATH")]
+    path = [sysconfig.get_path("stdlib"), str(Path(__file__).parents[3]), os.getenv("PYTHONPATH")]
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, path)),
         # Rust can deadlock if memory runs out while it writes a backtrace.
@@ -157,7 +156,7 @@ def _start() -> subprocess.Popen[bytes]:
         environment.setdefault("MALLOC_ARENA_MAX", "1")
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", trainer_worker.__name__, str(os.getpid())],
+            [sys.executable, "-P", "-m", MODULE, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

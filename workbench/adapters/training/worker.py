@@ -1,4 +1,4 @@
-"""The program in which the tokenizers library trains. `trainer_process` starts and feeds it.
+"""The program in which the tokenizers library trains. `process.py` starts and feeds it.
 
 A message to it is a length and then that many bytes: first a recipe in JSON, then packed blocks of
 text, then an empty one. It answers each with a line of JSON after REPLY. Other lines are whatever
@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any
 
+MODULE = __name__
 REPLY = b"workbench-reply "
 LENGTH_BYTES = 8
 

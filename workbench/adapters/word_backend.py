@@ -3,8 +3,8 @@
 import tokenizers
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, processors
 
+from workbench.adapters.oniguruma import literal
 from workbench.adapters.words import WordEncoder
-from workbench.exports.subword_backend import literal
 from workbench.text.cleaning import ASCII_WHITE_SPACE
 
 

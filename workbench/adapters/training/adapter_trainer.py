@@ -1,0 +1,49 @@
+"""What the trainers of adapters share: each size is a new pass, and its result gets its history."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from workbench.adapters.base import Adapter
+from workbench.algorithm_trainer import AlgorithmTrainer, TrainingSettings, near_enough
+from workbench.errors import notify
+from workbench.text.training.training_text import TrainingText
+
+
+class AdapterTrainer(AlgorithmTrainer):
+    # Whether the same corpus and settings always give the same entries.
+    repeatable: ClassVar[bool] = True
+    # Whether fewer entries than were asked for are to be expected.
+    size_is_a_limit: ClassVar[bool] = False
+
+    def train(self, settings: TrainingSettings) -> Adapter[Any]:
+        text = self.read()
+        trained = self._learn(text, settings)
+        notices = (*trained.origin.notices, *self._notices(trained.vocab_size, settings["size"]))
+        self.progress("Done", 1.0)
+        for notice in notices:
+            notify(notice)
+        origin = replace(
+            trained.origin,
+            algorithm=self.name,
+            settings=settings | text.settings,
+            corpus=text.record,
+            notices=notices,
+        )
+        return type(trained)(trained.model, origin)
+
+    @abstractmethod
+    def _learn(self, text: TrainingText, settings: TrainingSettings) -> Adapter[Any]: ...
+
+    def _notices(self, size: int, target: int) -> Iterator[str]:
+        name = self.name
+        if not near_enough(size, target) and (size > target or not self.size_is_a_limit):
+            why = (
+                f"Its alphabet and special tokens set a floor: ask for {size:,} or more."
+                if size > target
+                else "The corpus supports no more: add text, or ask for a smaller size."
+            )
+            yield f"The {name} vocabulary has {size:,} entries, not the {target:,} asked for. {why}"
+        if not self.repeatable:
+            yield f"The {name} trainer may give other entries on another run. Keep this result."

@@ -1,0 +1,99 @@
+"""What only some tokenizers can do. A feature asks for the capability, and never for a class.
+
+`offering(encoder, Chatting)` gives the part of the encoder that has it, or None.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
+
+from workbench.adapters.layers import innermost, layers_of
+from workbench.tokens import Encoder
+
+if TYPE_CHECKING:
+    import tokenizers
+
+    from workbench.adapters.commands import Command
+    from workbench.origin import Origin
+    from workbench.subword.encoding.explain import Explanation
+    from workbench.subword.schemes.scheme import Scheme
+
+_Capability = TypeVar("_Capability")
+
+
+@runtime_checkable
+class Explaining(Protocol):
+    def explain(self, text: str, position: int) -> Explanation | None:
+        """Each step by which the word at a code point became its pieces."""
+
+
+@runtime_checkable
+class Chatting(Protocol):
+    @property
+    def chat_templates(self) -> Mapping[str, str]:
+        """By name, of which "default" is the usual one. There may be none."""
+
+    def as_chat(self, text: str) -> str:
+        """The text as a user's message in the default template, ready for the reply."""
+
+
+@runtime_checkable
+class Commanding(Protocol):
+    @property
+    def commands(self) -> Mapping[str, Command]: ...
+
+
+@runtime_checkable
+class HuggingFaceBacked(Encoder, Protocol):
+    def hugging_face_backend(self) -> tokenizers.Tokenizer:
+        """A new tokenizer of that library with the same ids, which neither cuts nor pads."""
+
+    @property
+    def backend_finds_specials(self) -> bool:
+        """Whether the library is to look for special tokens in the text before anything else."""
+
+    def declared_config(self) -> dict[str, Any]:
+        """Its settings, as keys of a tokenizer_config.json."""
+
+
+@runtime_checkable
+class GreedyVocabulary(Encoder, Protocol):
+    """A list of entries under a scheme, matched greedily. Any such list can be edited."""
+
+    @property
+    def scheme(self) -> Scheme: ...
+
+    @property
+    def symbols(self) -> Sequence[str]: ...
+
+    @property
+    def alphabet(self) -> set[str]: ...
+
+    @property
+    def reserved_tokens(self) -> list[str]: ...
+
+    @property
+    def spans_words(self) -> bool: ...
+
+    def with_entries(self, entries: Iterable[str], reserved: int, origin: Origin) -> Encoder: ...
+
+    def to_bytes(self, add_single_quotes: bool = True) -> bytes: ...
+
+
+def offering(encoder: Encoder, capability: Callable[..., _Capability]) -> _Capability | None:
+    """The outermost of the encoder's layers, or its base, that has the capability."""
+    parts = [*layers_of(encoder), innermost(encoder)]
+    able = (part for part in parts if isinstance(part, cast(type, capability)))
+    return cast("_Capability | None", next(able, None))
+
+
+def chatting(encoder: Encoder) -> Chatting | None:
+    """Its part that applies a chat template, if it has a default one."""
+    part = offering(encoder, Chatting)
+    return part if part and "default" in part.chat_templates else None
+
+
+def spans_words(encoder: Encoder) -> bool:
+    vocabulary = offering(encoder, GreedyVocabulary)
+    return vocabulary is not None and vocabulary.spans_words
