@@ -1,4 +1,4 @@
-"""Bytes a token on the held-out split. These figures do not depend on the machine."""
+"""Bytes per token on the held-out split. These figures do not depend on the machine."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ def _rows(
     def row(algorithm: str, peer_name: str, peer: int) -> Row:
         ours, utf8_bytes = tokens[algorithm], sum(len(text.encode()) for text in held_out)
         return Row(
-            f"Bytes a token, {algorithm}, {corpus}, {size:,}",
+            f"Bytes per token, {algorithm}, {corpus}, {size:,}",
             f"{utf8_bytes / ours:.3f}",
             f"{peer_name} {utf8_bytes / peer:.3f}",
             f"{ours / peer - 1:+.1%} tokens",

@@ -16,7 +16,7 @@ def scale(setup: Setup, megabytes: int = MEGABYTES) -> Iterator[Row]:
     seconds = []
     with tempfile.TemporaryDirectory() as folder:
         corpus, output = Path(folder, "corpus.txt"), Path(folder, "vocabulary.json")
-        # An untimed run compiles the kernels, which would otherwise flatter the ratio.
+        # An untimed run compiles the kernels, which would otherwise improve the ratio.
         _write(setup, corpus, 10**6)
         in_new_process(_train, corpus, output)
         for size in (megabytes // 10, megabytes):

@@ -65,7 +65,7 @@ def test_the_size_adviser():
     rows = json.loads(output_of(app, "sweep", "--json"))["table"]
     assert len(rows) == 2
     assert [row["vocab_size"] for row in rows] == list(shown["Entries"])
-    assert [row["bytes_per_token"] for row in rows] == pytest.approx(list(shown["Bytes a token"]))
+    assert [row["bytes_per_token"] for row in rows] == pytest.approx(list(shown["Bytes per token"]))
 
 
 def test_compare_first_trains_its_opening_set():

@@ -84,7 +84,7 @@ def _record(
             "fingerprint": comparison.corpus.fingerprint,
             "documents": len(comparison.corpus),
             "measured_documents": int(comparison.selection.chosen.sum()),
-            "training_text_of": comparison.selection.flattered,
+            "training_text_of": comparison.selection.trained_on_it,
         },
         "fingerprints": {name: each.fingerprint for name, each in comparison.encoders.items()},
         "verdict": comparison.verdict,

@@ -51,7 +51,12 @@ def review(
     """Find a vocabulary's faults, and say whether it is fit to train with."""
     from workbench.analysis.measuring.group_labels import read_groups
     from workbench.analysis.review import reviewing
-    from workbench.analysis.review.report import Header, report_html, report_json, review_command
+    from workbench.analysis.review.report import (
+        ReportHeading,
+        report_html,
+        report_json,
+        review_command,
+    )
     from workbench.analysis.review.thresholds import Thresholds
     from workbench.text.corpus import read_corpus
 
@@ -77,7 +82,7 @@ def review(
     flags += [(key.replace("_", "-"), value) for key, value in asdict(options).items()]
     flags += [("no-lowercase", options.lowercase is False)]
     command = review_command(tokenizer, encoder, flags, reading.sources(files), column)
-    header = Header(tokenizer, texts.name if texts else None, command)
+    header = ReportHeading(tokenizer, texts.name if texts else None, command)
     with ExitStack() as stack:
         # Opened first, so that a bad path is refused before the work.
         file = None if report is None else stack.enter_context(replacing_all())(report)

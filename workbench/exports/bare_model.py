@@ -61,7 +61,7 @@ class BareModel:
     def _left_out(self) -> list[str]:
         parts = [
             f"the {name} ({_described(part)})"
-            for key, name in (("normalizer", "normaliser"), ("pre_tokenizer", "word splitter"))
+            for key, name in (("normalizer", "normalizer"), ("pre_tokenizer", "pre-tokenizer"))
             if (part := self._document[key])
         ]
         listed = ", ".join([*parts, "the model's settings and which tokens are special"])

@@ -9,7 +9,7 @@ import pytest
 
 from workbench.analysis.review.charts import figures_of
 from workbench.analysis.review.findings import Example, Finding, Review
-from workbench.analysis.review.report import Header, report_html, report_json, review_command
+from workbench.analysis.review.report import ReportHeading, report_html, report_json, review_command
 from workbench.analysis.review.report_parts import metric_rows, part
 from workbench.catalog.samples import sample_vocabulary
 
@@ -30,7 +30,7 @@ FOUND = Finding("long_entry", "warning", (1, 2, 3), MARKUP, MARKUP, MARKUP, (LIN
 REVIEW = Review(
     MARKUP, (FOUND,), {"tokens": 10}, MARKUP, {"digits": MARKUP}, ENTRIES, "f1", "f2", 8
 )
-HEADER = Header(MARKUP, MARKUP, f"workbench review '{MARKUP}'")
+HEADER = ReportHeading(MARKUP, MARKUP, f"workbench review '{MARKUP}'")
 
 
 class Parsed(HTMLParser):

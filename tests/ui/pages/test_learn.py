@@ -141,7 +141,7 @@ def test_edited_translations_are_priced_or_explained():
     assert not markup(app, "notice")
     assert "11 lines" in words(opened("languages", "\n".join(lines[1:])), "notice")[0]
     seen = "\n".join(parallel_sentences()[1].values())
-    assert "flatters" in words(opened("languages", seen), "notice")[0]
+    assert "favours" in words(opened("languages", seen), "notice")[0]
 
 
 def test_blind_spots_are_found_in_the_real_split():

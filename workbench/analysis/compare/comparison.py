@@ -16,7 +16,7 @@ from workbench.analysis.measuring.metrics import (
     resampled_bytes_per_token,
     share,
 )
-from workbench.analysis.measuring.unseen import Selection, listed, select
+from workbench.analysis.measuring.unseen import MeasuredDocuments, listed, select
 from workbench.catalog.loading import as_encoder
 from workbench.errors import CorpusError, SettingError, VocabularyError, WorkbenchError, notify
 from workbench.tokens import Encoder
@@ -29,7 +29,7 @@ FEWEST_DOCUMENTS = 10
 class Comparison:
     encoders: dict[str, Encoder]
     corpus: Documents
-    selection: Selection
+    selection: MeasuredDocuments
     measurements: dict[str, Measurement]
     # A message for each tokenizer that could not encode the corpus, and is left out.
     failures: dict[str, str]
@@ -57,7 +57,10 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """Who needs the fewest tokens, of those that neither lose text nor were trained on it."""
-        barred = {"losing text": self.lossy, "being trained on it": list(self.selection.flattered)}
+        barred = {
+            "losing text": self.lossy,
+            "being trained on it": list(self.selection.trained_on_it),
+        }
         tokens = {name: len(m.pieces.ids) for name, m in self.measurements.items()}
         ranked = sorted(
             (name for name in tokens if not any(name in names for names in barred.values())),

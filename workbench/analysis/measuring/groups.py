@@ -53,10 +53,10 @@ def group_costs(
     if not comparison.selection.chosen.all():
         comparison = comparison_of(comparison.encoders, comparison.corpus, whole_corpus=True)
         notes += comparison.failures.values()
-        if flattered := comparison.selection.flattered:
+        if trained_on_it := comparison.selection.trained_on_it:
             notes.append(
                 "A held-out share is not parallel, so groups are measured on the whole corpus, "
-                f"which is training text for {listed(flattered)}."
+                f"which is training text for {listed(trained_on_it)}."
             )
     rows = alignment.lines.ravel()
     costs = _costs(comparison, rows, codes[rows], names)

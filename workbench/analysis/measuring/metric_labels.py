@@ -4,7 +4,7 @@ LABELS = {
     "tokens": "Tokens",
     "unknown_rate": "Unknown",
     "round_trip": "Round trip",
-    "bytes_per_token": "Bytes a token",
+    "bytes_per_token": "Bytes per token",
     "bytes_per_token_low": "Low",
     "bytes_per_token_high": "High",
     "fertility": "Fertility",
@@ -15,7 +15,7 @@ LABELS = {
     "digit_f1": "Digit F1",
     "vocab_size": "Entries",
     "documents": "Documents",
-    "tokens_per_document": "Tokens a document",
+    "tokens_per_document": "Tokens per document",
     "parity": "Parity",
     "gini": "Gini",
 }

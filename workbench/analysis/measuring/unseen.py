@@ -11,24 +11,24 @@ from workbench.tokens import Encoder
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class MeasuredDocuments:
     chosen: Flags
     # The tokenizers trained on this corpus, and those of them that saw the chosen documents.
     trained: tuple[str, ...]
-    flattered: tuple[str, ...]
+    trained_on_it: tuple[str, ...]
 
     @property
     def notes(self) -> list[str]:
         notes = []
         if not self.chosen.all():
-            fair = listed(name for name in self.trained if name not in self.flattered)
+            fair = listed(name for name in self.trained if name not in self.trained_on_it)
             notes.append(
                 f"Every tokenizer is measured on the {self.chosen.sum():,} of "
                 f"{len(self.chosen):,} documents that were held out from the training of {fair}."
             )
-        if self.flattered:
+        if self.trained_on_it:
             notes.append(
-                f"This is training text for {listed(self.flattered)}, which flatters the figures. "
+                f"This is training text for {listed(self.trained_on_it)}, so the figures look too good. "
                 "Measure on a held-out share, or on other text."
             )
         return notes
@@ -36,7 +36,7 @@ class Selection:
 
 def select(
     encoders: Mapping[str, Encoder], documents: Documents, *, whole_corpus: bool = False
-) -> Selection:
+) -> MeasuredDocuments:
     """The documents that every tokenizer with a held-out share held out, or else all of them."""
     unseen = {
         name: held_out(documents.texts, record.hold_out, record.seed)
@@ -49,8 +49,8 @@ def select(
             chosen = chosen & held
     if whole_corpus or not documents.utf8_bytes[chosen].any():
         chosen = everything
-    flattered = tuple(name for name, held in unseen.items() if not held[chosen].all())
-    return Selection(chosen, tuple(unseen), flattered)
+    trained_on_it = tuple(name for name, held in unseen.items() if not held[chosen].all())
+    return MeasuredDocuments(chosen, tuple(unseen), trained_on_it)
 
 
 def listed(names: Iterable[str]) -> str:

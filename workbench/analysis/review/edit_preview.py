@@ -59,13 +59,13 @@ def _fair_test(
     if not selection.chosen.all():
         unseen = corpus.only(selection.chosen)
         return new, unseen, f"Measured on the {len(unseen):,} documents held out from training."
-    if selection.flattered:
-        return new, corpus, "Measured on the training text, which flatters the figures."
+    if selection.trained_on_it:
+        return new, corpus, "Measured on the training text, so the figures look too good."
     if not learning:
         return new, corpus, f"Measured on all {len(corpus):,} documents."
     held = held_out(corpus.texts, _TRIAL_SHARE, 0)
     if not (corpus.utf8_bytes[held].any() and corpus.utf8_bytes[~held].any()):
-        return new, corpus, "Measured on the text that the edit learns from, which flatters it."
+        return new, corpus, "Measured on the text that the edit learns from, so it looks too good."
     with collect_notices():
         trial = edit(old, **learning, texts=corpus.only(~held).texts).encoder
     words = (

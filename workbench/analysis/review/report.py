@@ -14,7 +14,7 @@ _CHART_WIDTH = 340
 
 
 @dataclass(frozen=True)
-class Header:
+class ReportHeading:
     """What was reviewed, by name, and the command that reviews it again."""
 
     tokenizer: str
@@ -40,7 +40,7 @@ def review_command(
     return shell_command("review", [name], options)
 
 
-def report_html(review: Review, header: Header) -> str:
+def report_html(review: Review, header: ReportHeading) -> str:
     import vl_convert
 
     from workbench.analysis.review.charts import figures_of
@@ -55,7 +55,7 @@ def report_html(review: Review, header: Header) -> str:
     return template.render(review=review, header=header, figures=figures)
 
 
-def report_json(review: Review, header: Header) -> str:
+def report_json(review: Review, header: ReportHeading) -> str:
     tokens = review.entries["token"].tolist()
     corpus = {
         "name": header.corpus,

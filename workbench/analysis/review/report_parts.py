@@ -21,7 +21,7 @@ _METRICS = {
     "unknown_rate": (".2%", "Tokens that stand for lost text"),
     "round_trip": (".2%", "Documents that decode unchanged"),
     "bytes_per_token": (".3f", "More means shorter sequences"),
-    "fertility": (".2f", "Tokens a word. It misleads for unspaced scripts"),
+    "fertility": (".2f", "Tokens per word. It misleads for unspaced scripts"),
     "escape_rate": (".2%", "Tokens that spell out a character"),
     "utilisation": (".2%", "Entries used. It grows with the sample"),
     "renyi_efficiency": (".3f", "How evenly ids are used, from 0 to 1"),
@@ -30,7 +30,7 @@ _METRICS = {
 }
 
 
-def visible(text: str) -> str:
+def with_marks(text: str) -> str:
     """An entry, with each character that draws nothing spelled out."""
     return _UNSEEN.sub(_spelled, text)
 
@@ -75,7 +75,7 @@ ENVIRONMENT = Environment(
     lstrip_blocks=True,
 )
 ENVIRONMENT.filters |= {
-    "visible": visible,
+    "with_marks": with_marks,
     "plain": lambda text: _ACTIVE.sub(_spelled, text),
     "count": "{:,}".format,
     "title_of": title_of,

@@ -7,7 +7,7 @@ from typing import Any
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.analysis.measuring.measurement import measure
 from workbench.analysis.measuring.metrics import metrics_of
-from workbench.analysis.measuring.unseen import Selection, select
+from workbench.analysis.measuring.unseen import MeasuredDocuments, select
 from workbench.analysis.review.checks import CHECKS
 from workbench.analysis.review.findings import SEVERITIES, Finding, Review
 from workbench.analysis.review.subject import CannotCheckError, Subject
@@ -92,10 +92,10 @@ def _labels(groups: Iterable[str] | None, documents: int) -> list[str] | None:
     return labels
 
 
-def _measured_on(selection: Selection) -> str:
+def _measured_on(selection: MeasuredDocuments) -> str:
     documents = counted(len(selection.chosen), "document")
-    if selection.flattered:
-        return f"Measured on the training text ({documents}), which flatters the figures."
+    if selection.trained_on_it:
+        return f"Measured on the training text ({documents}), so the figures look too good."
     if selection.trained:
         return f"Measured on the {selection.chosen.sum():,} of {documents} held out from training."
     return f"Measured on the whole corpus ({documents})."

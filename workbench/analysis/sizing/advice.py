@@ -78,7 +78,7 @@ def advise(rows: pd.DataFrame, smallest: int, largest: int) -> Advice:
     if rare[chosen] > 0.5:
         why += " With most entries rare, this corpus is too small for firm advice: add text."
     reason = (
-        f"{sizes[chosen]:,} entries give {bytes_per_token[chosen]:.2f} bytes a token, and "
+        f"{sizes[chosen]:,} entries give {bytes_per_token[chosen]:.2f} bytes per token, and "
         f"{rare[chosen]:.0%} of them are rare (used under {RARE_USES} times). {why}"
     )
     return Advice(smallest, largest, int(rows["size"].iloc[chosen]), int(sizes[chosen]), reason)

@@ -174,7 +174,7 @@ class _Gauge:
         )
         if not self.held_out:
             notify(
-                "No text was held out, so sizes are measured on the training text, which flatters "
+                "No text was held out, so sizes are measured on the training text, which favours "
                 "the large ones. Add documents, or hold out a larger share."
             )
         elif len(self.measured) < _FEW_DOCUMENTS:

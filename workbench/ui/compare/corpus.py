@@ -55,7 +55,7 @@ def corpus_comparison(
 
 
 def _say_what_is_measured(selection: Selection) -> None:
-    if selection.flattered:
+    if selection.trained_on_it:
         for note in selection.notes:
             messages.notice(note)
     elif not (chosen := selection.chosen).all():

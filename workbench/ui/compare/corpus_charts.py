@@ -16,7 +16,7 @@ def compression(metrics: pd.DataFrame, lossy: Collection[str]) -> alt.LayerChart
     data["kept"] = [_LOSSY if name in lossy else _KEPT for name in metrics.index]
     base = alt.Chart(data).encode(y=_names(list(metrics.index)))
     scale = alt.Scale(zero=False, padding=24)
-    x = alt.X("bytes_per_token:Q", scale=scale, title="Bytes a token (more is shorter)")
+    x = alt.X("bytes_per_token:Q", scale=scale, title="Bytes per token (more is shorter)")
     legend = alt.Legend(title=None, orient="top")
     kinds = [_KEPT, _LOSSY]
     layers = [
@@ -52,7 +52,7 @@ def lengths(tokens: pd.DataFrame) -> alt.LayerChart:
         y=_names(list(tokens.columns)),
         tooltip=[alt.Tooltip(f"{name}:Q", format=",.0f") for name in [*quantiles, "Longest"]],
     )
-    x = alt.X("5%:Q", title="Tokens a document", axis=alt.Axis(tickCount=6))
+    x = alt.X("5%:Q", title="Tokens per document", axis=alt.Axis(tickCount=6))
     layers = [
         base.mark_rule(color=GREY, strokeWidth=2).encode(x=x, x2="95%:Q"),
         base.mark_bar(color=BLUE, size=16, cornerRadius=2).encode(x="25%:Q", x2="75%:Q"),

@@ -56,7 +56,7 @@ def _picture(costs: GroupCosts) -> None:
     number_format = ".1f" if costs.reference is None else ".2f"
     st.altair_chart(heat_map(matrix, number_format, log=True, starred=marked), width="stretch")
     meaning = (
-        "Mean tokens a document."
+        "Mean tokens per document."
         if costs.reference is None
         else "Parity: 2 means twice the reference group's tokens for the same content."
     )

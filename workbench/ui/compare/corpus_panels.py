@@ -34,14 +34,14 @@ def metrics_panel(comparison: Comparison) -> None:
 
 
 def lengths_panel(comparison: Comparison) -> None:
-    st.subheader("Tokens a document", anchor=False)
+    st.subheader("Tokens per document", anchor=False)
     tokens = comparison.document_tokens
     st.altair_chart(charts.lengths(tokens), width="stretch")
     st.caption(
         "The box holds the middle half of the documents, the tick is the median, and the line "
         "runs from 5% to 95% of them."
     )
-    download(tokens, "tokens a document")
+    download(tokens, "tokens per document")
 
 
 def likeness_panel(comparison: Comparison) -> None:

@@ -17,7 +17,7 @@ def counts_markup(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> str:
     figures = [
         ("Tokens", f"{len(pieces):,}", "One for each piece"),
         ("Characters", f"{len(text):,}", "Unicode code points"),
-        ("Characters a token", per_token, "More means a shorter sequence for the same text"),
+        ("Characters per token", per_token, "More means a shorter sequence for the same text"),
     ]
     unknown = encoder.specials.unknown
     if spelled_out or unknown is None:

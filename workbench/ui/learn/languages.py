@@ -48,7 +48,7 @@ def _draw() -> str:
     if not set(texts.values()).isdisjoint(texts_without(chosen)):
         messages.notice(
             "The twelve-language vocabulary was trained on one of these very lines, which "
-            "flatters it. Choose that sentence from the list to have it left out."
+            "favours it. Choose that sentence from the list to have it left out."
         )
     dearest = max(before, key=before.__getitem__)
     return (

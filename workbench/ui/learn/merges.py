@@ -114,7 +114,7 @@ def _answer(lines: Lines) -> str:
         "They also mark a word's edge differently."
     )
     theirs = {len(each.entries): each for each in history}
-    # A threshold of 1 only learns the words by heart, which would flatter ours.
+    # A threshold of 1 only learns the words by heart, which would favour ours.
     sizes = {len(each.entries) for threshold, each in ours.items() if threshold > 1}
     if not (size := max(sizes.intersection(theirs), default=0)):
         return f"{reason} This corpus gives no fair pair of sizes to compare."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.analysis.measuring.cache import remembered
 from workbench.analysis.review.findings import Review
-from workbench.analysis.review.report_parts import visible
+from workbench.analysis.review.report_parts import with_marks
 
 # Each order's column, and whether it ascends.
 ORDERS = {
@@ -54,7 +54,7 @@ def rows_of(review: Review, ids: Sequence[int]) -> pd.DataFrame:
     rows = review.entries.iloc[list(ids)]
     # The quotes show white space, and keep a cell from being a formula once downloaded.
     quoted = {
-        title: [f"'{visible(text)}'" for text in rows[column]]
+        title: [f"'{with_marks(text)}'" for text in rows[column]]
         for title, column in (("Entry", "token"), ("Text", "text"))
     }
     columns = {"Kind": "kind", "Script": "script", "Length": "length"}
@@ -69,7 +69,7 @@ def _searched(review: Review) -> "pd.Series[str]":
     pairs = zip(review.entries["token"].tolist(), review.entries["text"].tolist(), strict=True)
     return pd.Series(
         [
-            f"{token}\n{text}\n{'' if text.isprintable() else visible(text)}".casefold()
+            f"{token}\n{text}\n{'' if text.isprintable() else with_marks(text)}".casefold()
             for token, text in pairs
         ]
     )

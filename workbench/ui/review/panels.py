@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from workbench.analysis.measuring.cache import remembered
 from workbench.analysis.review.charts import figures_of
 from workbench.analysis.review.findings import Review
-from workbench.analysis.review.report import Header, report_html, report_json, review_command
+from workbench.analysis.review.report import ReportHeading, report_html, report_json, review_command
 from workbench.analysis.review.report_parts import TEMPLATES, part
 from workbench.tokens import Encoder
 from workbench.ui.review.explorer import explorer
@@ -46,7 +46,7 @@ def review_panels(encoder: Encoder, corpus: ChosenCorpus | None, settings: Delta
     flags += [("threshold", f"{key}={value}") for key, value in changed.items()]
     reachable = state.command_line_name(name)
     command = review_command(reachable or "vocabulary.json", encoder, flags, sources, column)
-    _sign_off(review, Header(name, corpus.name if corpus else None, command))
+    _sign_off(review, ReportHeading(name, corpus.name if corpus else None, command))
     if reachable is None:
         st.caption("This vocabulary exists only in the app. Export it as `vocabulary.json` first.")
 
@@ -87,7 +87,7 @@ def _specifications(review: Review) -> list[tuple[str, str, dict[str, Any]]]:
     ]
 
 
-def _sign_off(review: Review, header: Header) -> None:
+def _sign_off(review: Review, header: ReportHeading) -> None:
     st.subheader("Sign-off", anchor=False)
     st.caption(
         "The report is one file that opens offline. It quotes entries and lines of the corpus, "

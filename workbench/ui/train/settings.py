@@ -55,7 +55,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
             "Vocabulary size",
             "size",
             example_size(),
-            "How many entries to aim for. More entries give fewer tokens a text, but need more "
+            "How many entries to aim for. More entries give fewer tokens per text, but need more "
             "text to learn from.",
             step=500,
         )

@@ -26,7 +26,7 @@ _COLUMNS = {
         "The low end of the 95% interval, found by resampling the documents.",
     ),
     "bytes_per_token_high": ("%.3f", "The high end of that interval."),
-    "fertility": ("%.2f", "Tokens a word. It misleads for scripts without spaces, such as Thai."),
+    "fertility": ("%.2f", "Tokens per word. It misleads for unspaced scripts, such as Thai."),
     "escape_rate": ("percent", "The share of tokens that spell out a character."),
     "utilisation": ("percent", "The share of the vocabulary used. It grows with the sample."),
     "renyi_efficiency": (

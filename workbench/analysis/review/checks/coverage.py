@@ -18,7 +18,7 @@ from workbench.analysis.review.wording import quoted, some
 from workbench.text.scripts import SCRIPTS, script_of_character
 from workbench.tokens import BYTE, ESCAPE
 
-_WHY = "Such text is lost or costs several tokens a character, so its users are served worse."
+_WHY = "Such text is lost or costs several tokens per character, so its users are served worse."
 _REMEDY = "Extend the vocabulary from such text, or train again with more weight on it."
 # A group with less text than this has no steady cost.
 _FEWEST_BYTES = 500

@@ -11,7 +11,7 @@ from workbench.ui.widgets import messages
 _COLUMNS = {
     "algorithm": ("Algorithm", "{}"),
     "vocab_size": ("Entries", "{:,}"),
-    "bytes_per_token": ("Bytes a token", "{:.3f}"),
+    "bytes_per_token": ("Bytes per token", "{:.3f}"),
     "unknown_rate": ("Unknown", "{:.2%}"),
     "rare_share": ("Rare", "{:.1%}"),
     "embedding_parameters": ("Embedding parameters", "{:,}"),
@@ -35,7 +35,7 @@ def show_advice(result: Sweep, width: int, *, current: bool) -> None:
     for figure in ("bytes_per_token", "rare_share"):
         st.altair_chart(against_size(result.table, figure, "algorithm", marked), width="stretch")
     st.caption(
-        f"More bytes a token means shorter texts, measured on {result.documents:,} "
+        f"More bytes per token means shorter texts, measured on {result.documents:,} "
         f"{'held-out' if result.held_out else 'training'} documents. It does not prove a better "
         f"model. A rare entry is used under {RARE_USES} times in the training text. A dashed line "
         "marks a recommended size."
@@ -57,4 +57,4 @@ def _by_group(result: Sweep) -> None:
     if chosen:
         drawn = rows[rows["group"].isin(chosen)]
         st.altair_chart(against_size(drawn, "bytes_per_token", "group", [size]), width="stretch")
-    st.caption("Groups with the fewest bytes a token come first. Scripts differ in bytes a letter.")
+    st.caption("Groups with the fewest bytes per token come first. Scripts differ in bytes.")
