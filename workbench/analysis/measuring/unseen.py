@@ -28,7 +28,8 @@ class MeasuredDocuments:
             )
         if self.trained_on_it:
             notes.append(
-                f"This is training text for {listed(self.trained_on_it)}, so the figures look too good. "
+                f"This is training text for {listed(self.trained_on_it)}, so the figures look too "
+                "good. "
                 "Measure on a held-out share, or on other text."
             )
         return notes
