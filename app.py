@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 # From this folder, while Streamlit still has it first on the import path.
-import workbench
+import workbench  # noqa: F401
 
 if __name__ == "__main__":
     from workbench.ui.app import main
@@ -19,7 +19,6 @@ else:
     here = Path(__file__).parent.resolve()
     sys.path[:] = sorted(sys.path, key=lambda entry: Path(entry).resolve() == here)
 
-    import workbench.ui.app  # noqa: F401
-    from workbench.ui.server.serving import server_options
+    from workbench.ui.app import app_options
 
-    app = st.App(__file__, **server_options())
+    app = st.App(__file__, **app_options())

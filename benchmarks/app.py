@@ -42,11 +42,11 @@ _WATCH_SLIDE = """() => {
   const note = (key) => (pressed = key.timeStamp);
   document.addEventListener("keydown", note, { once: true, capture: true });
   window.answered = new Promise((resolve) => {
-    const look = () => {
-      if (label() === before) requestAnimationFrame(look);
+    const poll = () => {
+      if (label() === before) requestAnimationFrame(poll);
       else setTimeout(() => resolve(performance.now() - pressed));
     };
-    look();
+    poll();
   });
 }"""
 

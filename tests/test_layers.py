@@ -1,13 +1,18 @@
 """Imports point downward only, and heavy libraries stay where they belong."""
 
 import ast
+import pkgutil
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "workbench"
+UI = PACKAGE / "ui"
+LONGEST_PAGE = 60
 # From the bottom up. Parts that share a layer do not import one another.
 LAYERS = [
     {"errors"},
@@ -58,6 +63,92 @@ def test_imports_point_downward():
             elif library in HOMES and not file.startswith(HOMES[library]):
                 faults.append(f"{file} imports {library}")
     assert not faults
+
+
+def sources(folder=PACKAGE):
+    """Each Python file, by its path within the package."""
+    paths = sorted(folder.rglob("*.py"))
+    assert paths
+    return {path.relative_to(PACKAGE).as_posix(): path for path in paths}
+
+
+def nodes(path, *kinds):
+    return [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, kinds)]
+
+
+def test_imports_point_downward_within_the_app():
+    pages = {path.stem for path in (UI / "pages").glob("[!_]*.py")}
+    layers = [{"server"}, {"session"}, {"widgets"}, pages, {"pages"}, {"app", "__init__"}]
+    height = {part: height for height, layer in enumerate(layers) for part in layer}
+    faults = []
+    for file, path in sources(UI).items():
+        # The script that the command serves is on top of all, as app.py is.
+        own = "app" if path.parent.name == "entry" else file.split("/")[1].removesuffix(".py")
+        for part in (name[2] for name in imports(path) if name[:2] == ["workbench", "ui"]):
+            is_anothers = own == "pages" and part in pages - {path.stem}
+            if is_anothers or (part != own and height[part] >= height[own]):
+                faults.append(f"{file} imports {part}")
+    assert not faults
+
+
+def test_pages_only_arrange_panels():
+    for file, path in sources(UI / "pages").items():
+        assert not nodes(path, ast.FunctionDef, ast.ClassDef, ast.Lambda), file
+        assert len(path.read_bytes().splitlines()) <= LONGEST_PAGE, file
+
+
+def test_ordinary_uploads_import_nothing_from_the_classroom():
+    paths = [*sources(UI / "widgets" / "uploading").values(), UI / "server" / "uploads.py"]
+    assert [path.name for path in paths for name in imports(path) if "classroom" in name] == []
+
+
+def streamlit_names(path):
+    """The first two parts of all that a file imports from Streamlit, or reads from `st`."""
+    yield from (name[1:3] for name in imports(path) if name[0] == "streamlit" and name[1:])
+    for node in nodes(path, ast.Attribute):
+        first, *rest = ast.unparse(node).split(".")
+        if first in ("st", "streamlit"):
+            yield [part for part in rest if part.isidentifier()]
+    for node in nodes(path, ast.Constant):
+        if re.fullmatch(r"streamlit(\.\w+)+", str(node.value)):
+            yield node.value.split(".")[1:3]
+
+
+def test_streamlits_internals_are_used_in_one_file():
+    import streamlit
+
+    modules = {module.name for module in pkgutil.iter_modules(streamlit.__path__)}
+    # A function such as `st.dataframe` hides the package of that name.
+    functions = {name for name in modules if callable(getattr(streamlit, name, None))}
+    private = modules - functions - {"column_config", "components", "typing"}
+    files = sources(UI) | sources(PACKAGE / "cli") | {"app.py": PACKAGE.parent / "app.py"}
+    users = {
+        file
+        for file, path in files.items()
+        for name in streamlit_names(path)
+        if private.intersection(name[:1]) or any(re.match("_[^_]", part) for part in name)
+    }
+    assert users == {"ui/server/internals.py"}
+
+
+def test_the_app_reads_no_private_attribute_of_another_object():
+    faults = [
+        f"{file}: {ast.unparse(node)}"
+        for file, path in sources(UI).items()
+        for node in nodes(path, ast.Attribute)
+        if re.match("_(?!_|asdict|replace)", node.attr)
+        and ast.unparse(node.value) not in ("self", "super()", "Library()")
+    ]
+    assert not faults
+
+
+def test_no_class_of_the_app_shares_its_name():
+    homes = defaultdict(list)
+    for file, path in sources().items():
+        for node in nodes(path, ast.ClassDef):
+            homes[node.name.lstrip("_")].append(file)
+    shared = [files for files in homes.values() if len(files) > 1]
+    assert [files for files in shared if any(file.startswith("ui/") for file in files)] == []
 
 
 @pytest.mark.parametrize(

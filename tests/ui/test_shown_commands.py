@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -11,7 +10,7 @@ from streamlit.testing.v1.util import patch_config_options
 import workbench as wb
 from tests.material import ROOT
 from tests.shell import commands_in, run
-from workbench.ui.session.edited_text import Draft
+from workbench.ui.session.edited_text import EditedText
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +47,9 @@ def output_of(app, command, *more):
 @pytest.mark.parametrize("commands", [False, True])
 def test_inspect(commands):
     switches = {"commands_": commands, "commands__add_task_mask": True}
-    app = opened("inspect", current_draft=Draft("-it's a $café [gMASK]"), copy_ids=True, **switches)
+    app = opened(
+        "inspect", edited_text=EditedText("-it's a $café [gMASK]"), copy_ids=True, **switches
+    )
     (ids,) = (code.value for code in app.code if re.fullmatch(r"[\d ]+", code.value))
     *tables, _counts = output_of(app, "split").split("\n\n")
     printed = " ".join(table.splitlines()[1] for table in tables)
@@ -59,8 +60,8 @@ def test_the_size_adviser():
     app = opened("train", corpus_sample="support_tickets", sweep_sizes="300, 600")
     labelled(app.button, "Compare sizes").click().run()
     job = app.session_state["sweep_job"]
-    while job.running:
-        time.sleep(0.02)
+    job.wait(120)
+    assert not job.running
     (shown,) = (table.value for table in app.run().dataframe if "Rare" in table.value)
     rows = json.loads(output_of(app, "sweep", "--json"))["table"]
     assert len(rows) == 2

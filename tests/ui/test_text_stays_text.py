@@ -35,11 +35,11 @@ def encoder():
         return wb.train([BAIT] * 9, 100)
 
 
-def settled(page):
-    app = page.get_by_test_id("stApp")
-    for _ in range(2):
-        page.wait_for_timeout(250)
-        expect(app).to_have_attribute("data-test-script-state", "notRunning")
+def settled(page, sign):
+    """Wait for the run that draws `sign` to end, and for the browser to load what it drew."""
+    expect(sign).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.locator("[data-stale=true]:visible, [data-testid=stSkeleton]")).to_have_count(0)
 
 
 def test_every_page_and_a_restart(page, server, table, encoder):
@@ -73,13 +73,16 @@ def test_every_page_and_a_restart(page, server, table, encoder):
         for path, title, _ in _PAGES:
             page.get_by_role("link", name=title).first.click()
             page.wait_for_url(f"{server.url}/{'' if path == _PAGES[0][0] else path}")
-            settled(page)
+            heading = page.get_by_role("heading", name=title, exact=True, level=1)
+            settled(page, page.get_by_test_id("wb-lesson-title") if path == "learn" else heading)
             assert page.get_by_test_id("wb-error").count() == (path == "library"), title
             tabs = page.get_by_role("tab")
             for turn in range(tabs.count() or 1):
                 if turn and turn < tabs.count() and tabs.nth(turn).is_visible():
                     tabs.nth(turn).click()
-                    settled(page)
+                    expect(tabs.nth(turn)).to_have_attribute("aria-selected", "true")
+                    panel = page.locator(f"[id='{tabs.nth(turn).get_attribute('aria-controls')}']")
+                    settled(page, panel.locator("[data-testid=stElementContainer]:visible").first)
                 assert page.locator(EFFECTS).count() == 0, title
                 assert page.get_by_test_id("stException").all_inner_texts() == [], title
         page.get_by_role("link", name="Inspect").first.click()

@@ -2,13 +2,15 @@
 
 import errno
 import os
+import runpy
 import signal
 import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -90,21 +92,22 @@ def _serve(host: str, port: int, no_browser: bool) -> None:
         # Some of Streamlit's switches are strings, which it checks only on the first visit.
         arguments.append(f"--{name}={str(setting).lower()}")
 
-    from streamlit.web import cli
+    from streamlit import get_option
 
-    threading.Thread(target=_announce, args=(host, port, library.folder), daemon=True).start()
+    announced = (host, port, library.folder, get_option)
+    threading.Thread(target=_announce, args=announced, daemon=True).start()
     # The server shuts down on either signal, and then passes it on to these.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
     # Closing the terminal is a way to stop it too, unless it was started with nohup.
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    cli.main(arguments, prog_name="streamlit")
+    # This is `python -m streamlit`, which is public, unlike the function behind it.
+    sys.argv = ["streamlit", *arguments]
+    runpy.run_module("streamlit", run_name="__main__")
 
 
-def _announce(host: str, port: int, library: Path) -> None:
-    from streamlit import get_option
-
+def _announce(host: str, port: int, library: Path, get_option: Callable[[str], Any]) -> None:
     while True:
         with socket.socket(_family(host)) as probe:
             if probe.connect_ex((_EVERY_INTERFACE.get(host, host), port)) == 0:

@@ -1,6 +1,7 @@
 """The frame around every page: navigation, shared styles and the last word on errors."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -8,8 +9,11 @@ from workbench.subword.warmup import compile_in_background
 from workbench.ui.server.classroom import in_classroom, visitor_limits
 from workbench.ui.server.classroom.visit import welcome
 from workbench.ui.server.host_guard import stop_if_refused
+from workbench.ui.server.internals import stop_if_changed
+from workbench.ui.server.serving import server_options
 from workbench.ui.session.links import follow_link
-from workbench.ui.widgets.messages import reporting
+from workbench.ui.session.shortcut import answer_to
+from workbench.ui.widgets.messages import notice, reporting
 from workbench.ui.widgets.toolbar import toolbar
 
 _FOLDER = Path(__file__).parent
@@ -31,8 +35,14 @@ _ICON = (
 )
 
 
+def app_options() -> dict[str, Any]:
+    """For `st.App`, which Streamlit finds only if the script itself calls it."""
+    return server_options(answer_to)
+
+
 def main() -> None:
     st.set_page_config(page_title="Tokenizer Workbench", page_icon=_ICON, layout="wide")
+    stop_if_changed()
     stop_if_refused()
     pages = [
         st.Page(_FOLDER / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:")
@@ -45,7 +55,7 @@ def main() -> None:
             welcome()
         # One container whatever it holds, so that a notice does not shift the page's elements.
         with st.container(key="wb-frame"):
-            follow_link(page.url_path)
+            follow_link(page.url_path, notice)
             toolbar(page.url_path)
         page.run()
     compile_in_background()

@@ -3,14 +3,14 @@ import pytest
 import workbench as wb
 from tests.material import BAKERS
 from workbench.ui.learn.merge_history import bpe_history, fitting_threshold, subword_history
-from workbench.ui.learn.merges import merge_moments
+from workbench.ui.learn.merges import merge_keyframes
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 CORPORA = [tuple(BAKERS), ("aaaa a_b  🦉🦉", "山山 naïve\tnaïve a\\b")]
 
 
 @pytest.mark.parametrize("corpus", CORPORA)
-def test_each_moment_is_what_bpe_gives_at_that_size(corpus):
+def test_each_keyframe_is_what_bpe_gives_at_that_size(corpus):
     merges, history = bpe_history(corpus)
     for merge, before in zip(merges, history, strict=False):
         assert before.pairs()[merge] == max(before.pairs().values())
@@ -24,15 +24,15 @@ def test_each_moment_is_what_bpe_gives_at_that_size(corpus):
 @pytest.mark.parametrize("corpus", CORPORA)
 def test_ours_is_the_builders_and_never_has_more_entries(corpus):
     ours = subword_history(corpus)
-    for threshold, cutting in ours.items():
+    for threshold, segmentation in ours.items():
         built = wb.Builder(1, threshold, threshold).from_corpus(corpus)
-        assert cutting.tokens == sum(len(built.encode(line)) for line in corpus)
-    sizes = {len(cutting.entries) for cutting in ours.values()}
+        assert segmentation.tokens == sum(len(built.encode(line)) for line in corpus)
+    sizes = {len(segmentation.entries) for segmentation in ours.values()}
     for most in range(20):
         assert len(ours[fitting_threshold(ours, most)].entries) == max(sizes & {*range(most + 1)})
 
 
 def test_a_typed_special_token_is_merged_like_any_text():
-    moments = list(merge_moments(("<EOS> <EOS><EOS> a",)))
-    assert "EOS" in [moment.narration[-2] for moment in moments[1:]]
-    assert not any("saves 0" in moment.narration[-1] for moment in moments)
+    keyframes = list(merge_keyframes(("<EOS> <EOS><EOS> a",)))
+    assert "EOS" in [keyframe.narration[-2] for keyframe in keyframes[1:]]
+    assert not any("saves 0" in keyframe.narration[-1] for keyframe in keyframes)

@@ -16,9 +16,9 @@ PAGE = str(ROOT / "workbench" / "ui" / "pages" / "compare.py")
 USUAL = ["subword", "bpe", "wordpiece", "unigram"]
 EXAMPLE = [f"{algorithm} 2050, English prose" for algorithm in USUAL]
 # How far any character's column is from where the first row has it, or beyond the view's edge.
-MISALIGNMENT = """view => Math.max(...[...view.querySelectorAll('.wb-system')].flatMap(system => {
-    const rows = [...system.querySelectorAll('[role=group]')].map(staff =>
-        [...staff.querySelectorAll('.wb-note > *')].map(column => column.getBoundingClientRect()));
+MISALIGNMENT = """view => Math.max(...[...view.querySelectorAll('.wb-block')].flatMap(block => {
+    const rows = [...block.querySelectorAll('[role=group]')].map(track =>
+        [...track.querySelectorAll('.wb-segment > *')].map(part => part.getBoundingClientRect()));
     const edge = view.getBoundingClientRect().right;
     return rows.flatMap(row => row.map((box, at) =>
         Math.max(Math.abs(box.left - rows[0][at].left), box.right - edge)));
@@ -57,7 +57,7 @@ def chosen(app):
 
 def test_type_point_narrow_and_open_a_document(page, server):
     page.goto(f"{server.url}/compare")
-    view = page.get_by_test_id("wb-score")
+    view = page.get_by_test_id("wb-aligned")
     expect(view.locator(".wb-summary .wb-name")).to_have_text(EXAMPLE)
     text = "<b>bake</b>  cake\tlake 🥐 unputdownable नमस्ते दुनिया\nمرحبا بالعالم 12 שלום"
     page.get_by_test_id("wb-editor").fill(text)
@@ -74,9 +74,9 @@ def test_type_point_narrow_and_open_a_document(page, server):
     page.keyboard.press("ArrowDown")
     expect(view.get_by_role("tooltip")).to_contain_text("[UNK]id 1unknown")
 
-    systems = view.locator(".wb-system").count()
+    blocks = view.locator(".wb-block").count()
     page.set_viewport_size({"width": 400, "height": 900})
-    expect(view.locator(".wb-system").nth(systems)).to_be_attached()
+    expect(view.locator(".wb-block").nth(blocks)).to_be_attached()
     assert view.evaluate(MISALIGNMENT) < 1.5
 
     page.get_by_test_id("wb-editor").fill("lake " * 150 + "end")

@@ -12,7 +12,7 @@ from tests.material import FIXTURES, ROOT, hub_tokenizer
 from workbench.adapters.hub import POPULAR
 from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
-from workbench.ui.session.edited_text import Draft
+from workbench.ui.session.edited_text import EditedText
 from workbench.ui.session.examples import EXAMPLES
 
 ENCODER = sample_vocabulary(SAMPLE_VOCABULARIES[0])
@@ -73,7 +73,7 @@ def test_typing_needs_no_rerun_and_the_rest_of_the_page_knows_the_text(page, ser
     page.on("websocket", watch)
     page.goto(server.url)
     drawn(page, EXAMPLES["Prose"])
-    page.wait_for_function("window.wbLine.readyState === WebSocket.OPEN")
+    page.wait_for_function("window.wbSocket.readyState === WebSocket.OPEN")
     editor = page.get_by_test_id("wb-editor")
     editor.fill("")
     drawn(page, "")
@@ -104,7 +104,7 @@ def test_typing_needs_no_rerun_and_the_rest_of_the_page_knows_the_text(page, ser
         expect(editor).to_have_value(EXAMPLES["Numbers"])
         enter(page, "other")
 
-    page.evaluate("window.wbLine.close()")
+    page.evaluate("window.wbSocket.close()")
     editor.press_sequentially(" way")
     drawn(page, "other way")
 
@@ -159,7 +159,10 @@ def test_pieces_are_chosen_ids_decode_and_awkward_text_is_drawn_faithfully(inspe
 def inspecting(encoder, text):
     wb.Library().add("mine", encoder)
     app = AppTest.from_file(ROOT / "workbench/ui/pages/inspect.py", default_timeout=60)
-    app.session_state["current_tokenizer"], app.session_state["current_draft"] = "mine", Draft(text)
+    app.session_state["current_tokenizer"], app.session_state["edited_text"] = (
+        "mine",
+        EditedText(text),
+    )
     return app.run()
 
 

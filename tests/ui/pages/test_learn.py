@@ -196,9 +196,9 @@ def test_the_whole_lesson_is_taught_with_no_network(server, page):
     expect(find("wb-journey").last).to_contain_text("hot [UNK] ✕")
     for number in (4, 5):
         go_on(number)
-        narration = find("wb-film").locator("[aria-live]")
+        narration = find("wb-player").locator("[aria-live]")
         before = narration.text_content()
-        find("wb-film").get_by_role("button", name="Step").click()
+        find("wb-player").get_by_role("button", name="Step").click()
         expect(narration).not_to_have_text(before)
     go_on(6)
     page.get_by_role("button", name="Reveal the cuts").click()

@@ -96,15 +96,15 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
         app.selectbox("train_new_step").set_value(step).run()
     app.button("train_step_3_Up").click().run()
     app.button("train_step_1_Remove").click().run()
-    app.text_input("train_step_2_datasets").set_value("web, news").run()
+    app.text_input("train_step_2_datasets").set_value("web, notices").run()
     assert any("lowercase removes capitals" in html.proto.body for html in app.get("html"))
-    assert "--step=tokenize '--step=lowercase::news|web'" in app.code[0].value
+    assert "--step=tokenize '--step=lowercase::notices|web'" in app.code[0].value
     assert "threshold" not in app.code[0].value
     next(button for button in app.button if button.label == "Train").click().run()
     if "train_job" in app.session_state:
         app.session_state["train_job"].wait(60)
     assert not app.run().exception
-    assert any("word. Text steps: tokenize, lowercase::news|web." in t.value for t in app.text)
+    assert any("word. Text steps: tokenize, lowercase::notices|web." in t.value for t in app.text)
     assert [button.label for button in app.get("download_button")] == ["SVG"]
     app.button(key="train_verify").click().run()
     assert [button.label for button in app.get("download_button")] == ["Download .json", "SVG"]

@@ -22,10 +22,13 @@ from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.cli import main
 from workbench.errors import collect_notices
 from workbench.limits import current_limits
-from workbench.ui.server.classroom import in_classroom, visitor_limits
-from workbench.ui.server.classroom import tabs as seats
-from workbench.ui.server.classroom import training_queue as waiting
-from workbench.ui.server.classroom import visitor_libraries as shelves
+from workbench.ui.server.classroom import (
+    in_classroom,
+    tabs,
+    training_queue,
+    visitor_libraries,
+    visitor_limits,
+)
 from workbench.ui.server.classroom.detection import is_direct
 from workbench.ui.server.classroom.paths import without_server_paths
 from workbench.ui.server.classroom.rules import LIMITS, as_host
@@ -65,13 +68,13 @@ def test_only_a_local_browser_is_direct():
     assert not is_direct({})
 
 
-def test_shelves_are_private_and_the_hosts_library_is_read_only():
+def test_libraries_are_private_and_the_hosts_library_is_read_only():
     wb.Library().add("lesson", VOCABULARY)
-    room = shelves.Shelves()
-    mine, theirs = room.library("a"), room.library("b")
+    libraries = visitor_libraries.VisitorLibraries()
+    mine, theirs = libraries.library("a"), libraries.library("b")
     assert mine.keep("lesson", VOCABULARY) == "lesson (2)"
     mine.rename("lesson (2)", "secret")
-    assert room.library("a").names() == ["lesson", "secret"]
+    assert libraries.library("a").names() == ["lesson", "secret"]
     assert theirs.names() == wb.Library().names() == ["lesson"]
     assert theirs.open("lesson").fingerprint == VOCABULARY.fingerprint
     for change in (lambda: mine.delete("lesson"), lambda: mine.rename("lesson", "x")):
@@ -86,61 +89,61 @@ def test_shelves_are_private_and_the_hosts_library_is_read_only():
     [
         ("MOST_VOCABULARIES", "a"),
         ("MOST_BYTES", "a"),
-        ("MOST_SHELVES", "b"),
+        ("MOST_LIBRARIES", "b"),
         ("MOST_BYTES_IN_ALL", "b"),
     ],
 )
-def test_shelves_are_bounded(limit, visitor, monkeypatch):
-    room = shelves.Shelves()
-    room.library("a").keep("first", VOCABULARY)
-    monkeypatch.setattr(shelves, limit, 1)
+def test_libraries_are_bounded(limit, visitor, monkeypatch):
+    libraries = visitor_libraries.VisitorLibraries()
+    libraries.library("a").keep("first", VOCABULARY)
+    monkeypatch.setattr(visitor_libraries, limit, 1)
     with pytest.raises(wb.WorkbenchError, match=r"may keep|no room"):
-        room.library(visitor).keep("second", VOCABULARY)
-    assert room.library("a").names() == ["first"]
+        libraries.library(visitor).keep("second", VOCABULARY)
+    assert libraries.library("a").names() == ["first"]
 
 
-def test_only_idle_shelves_expire():
-    room = shelves.Shelves()
-    idle, active = room.library("a"), room.library("b")
+def test_only_idle_libraries_expire():
+    libraries = visitor_libraries.VisitorLibraries()
+    idle, active = libraries.library("a"), libraries.library("b")
     for library in (idle, active):
         library.keep("mine", VOCABULARY)
-        os.utime(library.folder, (0, time.time() - shelves.KEPT_HOURS * 3600 - 1))
+        os.utime(library.folder, (0, time.time() - visitor_libraries.KEPT_HOURS * 3600 - 1))
     active.touch()
-    room.drop_stale()
+    libraries.drop_stale()
     assert (idle.names(), active.names()) == ([], ["mine"])
 
 
-def test_a_full_room_takes_a_visitor_only_in_place_of_one_who_left(monkeypatch):
-    monkeypatch.setattr(seats, "MOST_TABS", 2)
-    room = seats.Seats()
+def test_a_full_classroom_takes_a_visitor_only_in_place_of_one_who_left(monkeypatch):
+    monkeypatch.setattr(tabs, "MOST_TABS", 2)
+    open_tabs = tabs.OpenTabs()
     for tab in "aba":
-        room.take(tab, lambda tab: True)
+        open_tabs.register(tab, lambda tab: True)
     with pytest.raises(wb.WorkbenchError, match="is full"):
-        room.take("c", lambda tab: True)
-    assert not room.admit("c", "file", 1, pytest.fail)
-    room.take("c", lambda tab: tab != "a")
-    assert [tab in room for tab in "abc"] == [False, True, True]
+        open_tabs.register("c", lambda tab: True)
+    assert not open_tabs.admit("c", "file", 1, pytest.fail)
+    open_tabs.register("c", lambda tab: tab != "a")
+    assert [tab in open_tabs for tab in "abc"] == [False, True, True]
 
 
 def test_uploads_that_wait_are_bounded_for_each_tab(monkeypatch):
-    room, full, discarded = seats.Seats(), LIMITS.upload_bytes, []
+    open_tabs, full, discarded = tabs.OpenTabs(), LIMITS.upload_bytes, []
 
     def admit(tab, file, size=full):
-        return room.admit(tab, file, size, discarded.append)
+        return open_tabs.admit(tab, file, size, discarded.append)
 
     for tab in "ab":
-        room.take(tab, lambda tab: True)
-    monkeypatch.setattr(seats, "QUIET_SECONDS", 60)
+        open_tabs.register(tab, lambda tab: True)
+    monkeypatch.setattr(tabs, "QUIET_SECONDS", 60)
     assert not admit("a", "huge", 2 * full)
     assert [admit("a", file) for file in "12334"] == [True] * 4 + [False]
     assert admit("b", "1")
-    assert room.refusal("a").startswith("2 of your files did not arrive")
-    assert room.refusal("a") is room.refusal("b") is None
-    room.release("a", "1")
+    assert open_tabs.refusal("a").startswith("2 of your files did not arrive")
+    assert open_tabs.refusal("a") is open_tabs.refusal("b") is None
+    open_tabs.release("a", "1")
     assert (admit("a", "4"), discarded) == (True, [])
 
     # Files that were left behind on another page give way to a later drop.
-    monkeypatch.setattr(seats, "QUIET_SECONDS", -1)
+    monkeypatch.setattr(tabs, "QUIET_SECONDS", -1)
     assert (admit("a", "5"), sorted(discarded)) == (True, ["2", "3", "4"])
 
 
@@ -170,11 +173,11 @@ class Held(job.Job):
 
 @pytest.fixture
 def one_slot(classroom, monkeypatch):
-    monkeypatch.setattr(job, "TRAININGS", waiting.Queue(1))
+    monkeypatch.setattr(job, "TRAININGS", training_queue.Queue(1))
 
 
 def test_trainings_take_turns_and_can_be_cancelled_while_waiting(one_slot, monkeypatch):
-    monkeypatch.setattr(waiting, "MOST_FOR_A_VISITOR", 3)
+    monkeypatch.setattr(training_queue, "MOST_FOR_A_VISITOR", 3)
     with visitor_limits():
         first, second, third, fourth = (Held() for _ in range(4))
     assert first.started.wait(60)

@@ -15,6 +15,7 @@ from tests.material import ROOT
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 
 VOCABULARY = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+IDLE_SECONDS = 120
 
 
 @pytest.fixture
@@ -26,8 +27,8 @@ def proxy(server):
             asked = b"/_stcore/stream HTTP/1.1\r\n"
             with socket.create_connection(("127.0.0.1", server.port)) as app, suppress(OSError):
                 other = {app: self.request, self.request: app}
-                while True:
-                    for end in select.select(other, [], [])[0]:
+                while ready := select.select(other, [], [], IDLE_SECONDS)[0]:
+                    for end in ready:
                         if not (data := end.recv(65536)):
                             return
                         other[end].sendall(data.replace(asked, asked + b"Via: 1.1 proxy\r\n"))

@@ -1,3 +1,5 @@
+import time
+
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
@@ -23,8 +25,8 @@ def test_a_file_chosen_as_a_rerun_starts_is_told_where_to_go(server):
             request = {"request_id": name, "file_names": ["a.csv"]}
             socket.send(BackMsg(rerun_script={"page_name": "library"}).SerializeToString())
             socket.send(BackMsg(file_urls_request=request).SerializeToString())
-            while not (reply := ForwardMsg.FromString(socket.recv(60))).HasField(
-                "file_urls_response"
-            ):
-                pass
+            reply, deadline = ForwardMsg(), time.monotonic() + 60
+            while not reply.HasField("file_urls_response"):
+                assert time.monotonic() < deadline
+                reply = ForwardMsg.FromString(socket.recv(60))
             assert reply.file_urls_response.response_id == name

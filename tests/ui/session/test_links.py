@@ -30,9 +30,9 @@ def shared(app):
 
 
 def test_compare_and_learn_come_back_as_they_were_linked():
-    lineup = ["bpe 2050, English prose", "Sample: 12 languages"]
-    assert shared(opened("compare", tokenizer=lineup, text="a b")) == {
-        "tokenizer": lineup,
+    compared = ["bpe 2050, English prose", "Sample: 12 languages"]
+    assert shared(opened("compare", tokenizer=compared, text="a b")) == {
+        "tokenizer": compared,
         "text": ["a b"],
     }
     app = opened("learn", step="growth", text="red fox red hen")
@@ -53,7 +53,7 @@ def test_a_damaged_link_opens_on_the_example_with_a_notice(page, query, words):
     app = opened(page, **query)
     assert words in said(app)
     if page == "inspect":
-        assert app.session_state.current_draft.text == EXAMPLES["Prose"]
+        assert app.session_state.edited_text.text == EXAMPLES["Prose"]
 
 
 def test_a_link_says_what_it_cannot_carry():

@@ -12,8 +12,8 @@ def test_what_a_step_removes_is_counted_on_the_documents():
 
 
 def test_a_step_that_runs_on_one_side_only_is_pointed_out():
-    steps = checked_steps(["nfc:train", "nfd::news"])
+    steps = checked_steps(["nfc:train", "nfd::notices"])
     assert warnings_of(steps, ["a"], "web") == [
         "nfc:train runs in this training, but not when the vocabulary is used.",
-        "nfd::news runs when the vocabulary is used, but not in this training.",
+        "nfd::notices runs when the vocabulary is used, but not in this training.",
     ]

@@ -13,7 +13,7 @@ def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
     kept = {
         "size": 900,
         "reserved_tokens": ["<pad>", "<EOS>", "<S>"],
-        "steps": ["nfc:!eval:news|web"],
+        "steps": ["nfc:!eval:notices|web"],
         "drop_repeats": True,
         "maximum_digits": 1,
     }

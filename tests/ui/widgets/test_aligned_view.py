@@ -27,7 +27,7 @@ def drawn(text, row):
 
 
 @pytest.mark.parametrize(
-    ("other", "disputes"),
+    ("other", "disagreements"),
     [
         (cut((0, 3), (3, 9)), []),
         (cut((0, 4), (4, 9)), []),
@@ -38,10 +38,10 @@ def drawn(text, row):
         (cut((4, 9)), ["the"]),
     ],
 )
-def test_rows_differ_by_their_cuts_but_not_by_where_a_space_goes(other, disputes):
+def test_rows_differ_by_their_cuts_but_not_by_where_a_space_goes(other, disagreements):
     text = "the baker"
-    found = align(text, [cut((0, 3), (4, 9)), other]).disputes
-    assert [text[start:end] for start, end in found] == disputes
+    found = align(text, [cut((0, 3), (4, 9)), other]).disagreements
+    assert [text[start:end] for start, end in found] == disagreements
 
 
 def test_bytes_are_drawn_once_as_their_character():

@@ -6,7 +6,7 @@ from streamlit.testing.v1 import AppTest
 import workbench as wb
 from workbench.text.sources import Upload
 from workbench.ui.widgets.corpora import first_part, local
-from workbench.ui.widgets.corpora import opened as look
+from workbench.ui.widgets.corpora import opened as opening
 
 
 def page():
@@ -68,8 +68,8 @@ def test_many_uploads_are_removed_at_once():
 
 def test_a_folder_is_surveyed_again_only_when_it_changes(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("one\n")
-    surveys, survey = [], look.survey
-    monkeypatch.setattr(look, "survey", lambda *given: surveys.append(1) or survey(*given))
+    surveys, survey = [], opening.survey
+    monkeypatch.setattr(opening, "survey", lambda *given: surveys.append(1) or survey(*given))
     app = opened(corpus_way="Local path", corpus_path=str(tmp_path)).run()
     assert (app.session_state["held"][0], len(surveys)) == (["one"], 1)
     (tmp_path / "b.txt").write_text("two\n")

@@ -12,7 +12,7 @@ from workbench.ui.widgets import messages
 from workbench.ui.widgets.picker import add_tokenizer
 
 MOST = 6
-_CHOSEN = links.LINEUP
+_CHOSEN = links.COMPARED
 _BOX, _LEFT_OUT, _CURRENT = "compare_box", "compare_left_out", "compare_current"
 
 
@@ -28,7 +28,8 @@ def choose_tokenizers() -> dict[str, Encoder]:
     """Draw the choice, and open it. One that will not open shows why, and is left out."""
     _follow_current()
     with st.container():
-        if linked := links.on_offer(st.session_state.pop(links.LINKED_LINEUP, ())):
+        named = st.session_state.pop(links.LINKED_COMPARED, ())
+        if linked := links.on_offer(named, messages.notice):
             st.session_state[_CHOSEN] = linked[:MOST]
     row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     box = row.container()

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import streamlit as st
 
 from workbench.analysis.compare.comparison import comparison_of
-from workbench.analysis.measuring.unseen import Selection, select
+from workbench.analysis.measuring.unseen import MeasuredDocuments, select
 from workbench.tokens import Encoder
 from workbench.ui.compare import corpus_panels as panels
 from workbench.ui.compare.command import compare_commands
 from workbench.ui.compare.corpus_groups import group_panel
 from workbench.ui.widgets import messages
-from workbench.ui.widgets.corpora.in_memory import material_of
+from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 
@@ -20,8 +20,8 @@ def corpus_comparison(
 ) -> None:
     """`open_text` runs as a widget's callback, before the page is drawn again."""
     with messages.reporting():
-        material = material_of(corpus)
-        documents = material.documents
+        loaded = loaded_corpus(corpus)
+        documents = loaded.documents
         whole = not select(encoders, documents).chosen.all() and st.toggle(
             "Measure on the training text too",
             key="compare_whole_corpus",
@@ -36,8 +36,8 @@ def corpus_comparison(
         _say_what_is_measured(comparison.selection)
         panels.metrics_panel(comparison)
         options: dict[str, str | None] = {}
-        if material.group_columns:
-            options |= group_panel(comparison, material.table, material.group_columns)
+        if loaded.group_columns:
+            options |= group_panel(comparison, loaded.table, loaded.group_columns)
         panels.lengths_panel(comparison)
         if len(comparison.measurements) > 1:
             panels.likeness_panel(comparison)
@@ -54,11 +54,11 @@ def corpus_comparison(
                 )
 
 
-def _say_what_is_measured(selection: Selection) -> None:
-    if selection.trained_on_it:
-        for note in selection.notes:
+def _say_what_is_measured(measured: MeasuredDocuments) -> None:
+    if measured.trained_on_it:
+        for note in measured.notes:
             messages.notice(note)
-    elif not (chosen := selection.chosen).all():
+    elif not (chosen := measured.chosen).all():
         st.caption(
             f"Measured on the {chosen.sum():,} of {len(chosen):,} documents that were held out "
             "from training."

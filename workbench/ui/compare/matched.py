@@ -18,9 +18,9 @@ from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.server.classroom.paths import sample_source
 from workbench.ui.session import links, state
 from workbench.ui.session.job import TrainingJob
-from workbench.ui.session.running import queue_place
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
+from workbench.ui.widgets.job_progress import queue_place
 
 _USUAL = ("subword", "bpe", "wordpiece", "unigram")
 _HOLD_OUT = 0.05
@@ -30,7 +30,7 @@ _STATE = "compare_matched"
 
 
 @dataclass
-class _Matched:
+class _MatchedSet:
     # The latest set, by the names on offer, without those that have gone into the library.
     unsaved: dict[str, Encoder] = field(default_factory=dict)
     jobs: dict[str, TrainingJob] = field(default_factory=dict)
@@ -43,9 +43,9 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
     """Begin a visit with the worked example, and take in whatever has finished training."""
     if _STATE not in st.session_state:
         example = _example_set()
-        st.session_state[_STATE] = _Matched(corpus_words=source_words([sample_source(_EXAMPLE)]))
+        st.session_state[_STATE] = _MatchedSet(corpus_words=source_words([sample_source(_EXAMPLE)]))
         _adopt(example)
-        st.session_state[links.OPENING_LINEUP] = list(example)
+        st.session_state[links.OPENING_COMPARED] = list(example)
         if corpus and corpus.sources != (sample_source(_EXAMPLE),):
             _start(corpus, _USUAL, example_size())
     jobs = _matched().jobs
@@ -108,8 +108,8 @@ def training_arguments(name: str, encoder: Encoder) -> list[str] | None:
     return [*_matched().trained_on[name], *(f"--{key}={value}" for key, value in recipe.items())]
 
 
-def _matched() -> _Matched:
-    matched: _Matched = st.session_state[_STATE]
+def _matched() -> _MatchedSet:
+    matched: _MatchedSet = st.session_state[_STATE]
     return matched
 
 

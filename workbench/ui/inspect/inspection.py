@@ -10,15 +10,15 @@ from workbench.drawing.layout import PAGE_LENGTH
 from workbench.drawing.split import Split
 from workbench.tokens import Encoder
 from workbench.ui.inspect.counts import counts_markup
+from workbench.ui.session.shortcut import Parts
 from workbench.ui.widgets.explanation import explain_span, telling_span
-from workbench.ui.widgets.live.shortcut import Parts
 from workbench.ui.widgets.token_view.view import drawing_of
 
 CHANGED = "The text steps changed your text. Below is what the tokenizer was given."
 UNCHANGED = "The text steps leave this text as it is."
 
 
-class Cut(NamedTuple):
+class SplitText(NamedTuple):
     # What the tokenizer was given, before its text steps.
     given: str
     split: Split
@@ -26,7 +26,7 @@ class Cut(NamedTuple):
 
 
 # So that turning a page, or choosing a word, does not split the whole text again.
-_LONG_TEXTS = Cache[Cut](500_000, lambda cut: len(cut.given) + len(cut.split), fewest=1)
+_LONG_TEXTS = Cache[SplitText](500_000, lambda cut: len(cut.given) + len(cut.split), fewest=1)
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,18 @@ class Inspection:
     show_ids: bool
     chosen_span: tuple[int, int] | None
 
-    def cut(self, typed: str) -> Cut:
+    def cut(self, typed: str) -> SplitText:
         encoder, given = self.encoder, self.as_chat(typed) if self.as_chat else typed
 
-        def make() -> Cut:
+        def make() -> SplitText:
             split = Split(encoder.split(given), encoder.prepare(given), encoder.specials.unknown)
-            return Cut(given, split, counts_markup(encoder, given, split))
+            return SplitText(given, split, counts_markup(encoder, given, split))
 
         if len(given) <= PAGE_LENGTH:
             return make()
         return _LONG_TEXTS.get((encoder.fingerprint, encoder.recognises_specials, given), make)
 
-    def parts(self, cut: Cut, page: tuple[int, int]) -> Parts:
+    def parts(self, cut: SplitText, page: tuple[int, int]) -> Parts:
         encoder, split, text = self.encoder, cut.split, cut.split.text
         panel = explain_span(encoder, text, split, span) if (span := self.chosen_span) else None
         panel = panel or explain_span(encoder, text, split, telling_span(text, split))

@@ -7,7 +7,7 @@ import streamlit as st
 from workbench.tokens import Encoder
 from workbench.ui.learn.inputs import lesson_text
 from workbench.ui.learn.pictures import labelled, sentence, token_tiles
-from workbench.ui.learn.player import visible
+from workbench.ui.learn.player import with_marks
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english, english_by
 from workbench.wording import counted
@@ -21,7 +21,7 @@ def _draw() -> str:
     unseen = next((character for character in text if character not in ours.alphabet), None)
     note = "Each token is over its id, and ␣ is a space."
     if unseen:
-        note += f" Dashed ones spell an escape: {visible(unseen)} is character {ord(unseen)}."
+        note += f" Dashed ones spell an escape: {with_marks(unseen)} is character {ord(unseen)}."
     _journey("Our tokenizer", note, ours, text)
     lost = _journey("WordPiece", "[UNK] means unknown, and ## continues a word.", wordpiece, text)
     if not (unseen or lost):
@@ -39,10 +39,10 @@ def _journey(name: str, note: str, encoder: Encoder, text: str) -> int:
     pieces = encoder.split(text)
     decoded = encoder.decode(piece.id for piece in pieces)
     lost = sum(piece.id == encoder.specials.unknown for piece in pieces)
-    look, outcome = "wb-lost", "✕ Lost for good" if lost else "✕ Not quite the same"
+    variant, outcome = "wb-lost", "✕ Lost for good" if lost else "✕ Not quite the same"
     if decoded == text:
-        look, outcome = "wb-kept", "✓ Exactly what you typed"
-    back = f'{sentence(decoded)} <span class="wb-outcome {look}">{escape(outcome)}</span>'
+        variant, outcome = "wb-kept", "✓ Exactly what you typed"
+    back = f'{sentence(decoded)} <span class="wb-outcome {variant}">{escape(outcome)}</span>'
     st.html(
         '<div data-testid="wb-journey">'
         + labelled(name, note, token_tiles(encoder, pieces))

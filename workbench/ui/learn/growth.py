@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from workbench.ui.learn.growth_passes import learned, pass_moments
-from workbench.ui.learn.growth_search import HIGHEST_THRESHOLD, search_moments
-from workbench.ui.learn.player import player, visible
+from workbench.ui.learn.growth_passes import learned, pass_keyframes
+from workbench.ui.learn.growth_search import HIGHEST_THRESHOLD, search_keyframes
+from workbench.ui.learn.player import player, with_marks
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.tiny_corpus import COMPILING, tiny_corpus, trace_of
 from workbench.wording import counted
@@ -40,8 +40,8 @@ def _draw() -> str:
         with st.spinner(COMPILING):
             trace = trace_of(lines)
             passes = trace.passes(threshold)
-            moments = [*pass_moments(passes, threshold), *search_moments(trace, wanted)]
-        player(moments, label="A vocabulary growing", key="lesson_growth")
+            keyframes = [*pass_keyframes(passes, threshold), *search_keyframes(trace, wanted)]
+        player(keyframes, label="A vocabulary growing", key="lesson_growth")
     return _answer(learned(passes[0].entries), learned(passes[-1].entries), threshold)
 
 
@@ -56,7 +56,7 @@ def _answer(first: list[str], last: list[str], threshold: int) -> str:
         return f"{reason} Here every entry of pass 1 is still in use at the end."
     return (
         f"{reason} Here pass 1 learns {counted(len(first), 'entry', 'entries')} and pass 4 has "
-        f"{len(last)}; “{visible(lost[0])}” is one that goes."
+        f"{len(last)}; “{with_marks(lost[0])}” is one that goes."
     )
 
 

@@ -1,8 +1,8 @@
 // The browser side of guess.py. A cut is named by the number of characters before it.
 const MARKS = { right: ["✓", "a cut you found"], missed: ["!", "a cut you missed"], wrong: ["✕", "not a cut"] };
 
-function make(tag, look, text = "") {
-  return Object.assign(document.createElement(tag), { className: `wb-guess-${look}`, textContent: text });
+function make(tag, variant, text = "") {
+  return Object.assign(document.createElement(tag), { className: `wb-guess-${variant}`, textContent: text });
 }
 
 function build(characters) {

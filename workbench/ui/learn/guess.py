@@ -10,7 +10,7 @@ from workbench.subword.encoding.explain import Explanation, explain
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.player import visible
+from workbench.ui.learn.player import with_marks
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english
 from workbench.ui.widgets import messages
@@ -102,7 +102,7 @@ def _board(word: Explanation, verdicts: dict[int, str] | None) -> None:
         prompt += " What the vocabulary cannot write as it stands is shown escaped."
     data = {
         "word": word.word,
-        "characters": list(map(visible, word.escaped)),
+        "characters": list(map(with_marks, word.escaped)),
         "verdicts": verdicts,
         "said": prompt if verdicts is None else score(verdicts),
     }
@@ -110,7 +110,7 @@ def _board(word: Explanation, verdicts: dict[int, str] | None) -> None:
 
 
 def _answer(word: Explanation) -> str:
-    first, *rest = (visible(match.token) for match in word.matches)
+    first, *rest = (with_marks(match.token) for match in word.matches)
     here = (
         f"Here the longest entry that fits the start is “{first}”, and the rest is {' '.join(rest)}"
         if rest

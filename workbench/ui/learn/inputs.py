@@ -3,7 +3,7 @@
 import streamlit as st
 
 from workbench.ui.session import links
-from workbench.ui.session.edited_text import Draft
+from workbench.ui.session.edited_text import EditedText
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.live.editor import live_editor
 
@@ -24,11 +24,11 @@ def lesson_text(
         if lines:
             typed = st.text_area(label, key=key, height="content", persist_state="session")
         else:
-            draft: Draft = st.session_state.setdefault(f"{key}-draft", Draft(example))
-            # The draft may be ahead of the last run, so only another's change replaces it.
+            edited: EditedText = st.session_state.setdefault(f"{key}-edited", EditedText(example))
+            # The editor may be ahead of the last run, so only another's change replaces it.
             if (given := st.session_state[key]) != st.session_state.get(f"{key}-seen", example):
-                draft.replace(given)
-            typed = live_editor(label, draft, key=f"{key}-editor")
+                edited.replace(given)
+            typed = live_editor(label, edited, key=f"{key}-editor")
             st.session_state.update({key: typed, f"{key}-seen": typed})
         st.session_state.setdefault(links.LESSON_TEXTS, {})[key] = typed if in_links else None
         if fault := _fault(typed, lines):

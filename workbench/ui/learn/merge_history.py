@@ -17,7 +17,7 @@ Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Cutting:
+class Segmentation:
     entries: tuple[str, ...]
     # Each distinct word's pieces, and how often it occurs.
     words: Counter[tuple[str, ...]]
@@ -31,7 +31,7 @@ class Cutting:
 
 
 @lru_cache(maxsize=16)
-def bpe_history(lines: Lines) -> tuple[list[Pair], list[Cutting]]:
+def bpe_history(lines: Lines) -> tuple[list[Pair], list[Segmentation]]:
     """The merges, and the corpus before the first and after each, in GPT-2's spelling of bytes."""
     from workbench.adapters.huggingface import HuggingFaceEncoder
     from workbench.catalog.training import train
@@ -51,20 +51,20 @@ def bpe_history(lines: Lines) -> tuple[list[Pair], list[Cutting]]:
         return [piece.token for line in lines for piece in encoder.split(line)]
 
     words = tokens_after(len(merges))
-    cuttings = [
-        Cutting(
+    segmentations = [
+        Segmentation(
             tuple(dict.fromkeys(map("".join, merges[:number]))),
             _grouped(tokens_after(number), words),
         )
         for number in range(min(len(merges), MOST_MERGES) + 1)
     ]
-    return merges[:MOST_MERGES], cuttings
+    return merges[:MOST_MERGES], segmentations
 
 
 @lru_cache(maxsize=16)
-def subword_history(lines: Lines) -> dict[int, Cutting]:
+def subword_history(lines: Lines) -> dict[int, Segmentation]:
     """The corpus at each threshold, up to the first that learns nothing."""
-    cuttings = {}
+    segmentations = {}
     for threshold in count(1):
         entries = trace_of(lines).passes(threshold)[-1].entries
         tokenizer = Tokenizer(list(entries))
@@ -75,16 +75,16 @@ def subword_history(lines: Lines) -> dict[int, Cutting]:
             if piece.token.endswith("_"):
                 words[tuple(word)] += 1
                 word = []
-        cuttings[threshold] = Cutting(tuple(learned(entries)), words)
-        if not cuttings[threshold].entries:
+        segmentations[threshold] = Segmentation(tuple(learned(entries)), words)
+        if not segmentations[threshold].entries:
             break
-    return cuttings
+    return segmentations
 
 
-def fitting_threshold(cuttings: dict[int, Cutting], most: int) -> int:
+def fitting_threshold(segmentations: dict[int, Segmentation], most: int) -> int:
     """Our sizes come in steps, so this gives the largest vocabulary that is no larger."""
-    fitting = [threshold for threshold, each in cuttings.items() if len(each.entries) <= most]
-    return max(fitting, key=lambda threshold: len(cuttings[threshold].entries))
+    fitting = [threshold for threshold, each in segmentations.items() if len(each.entries) <= most]
+    return max(fitting, key=lambda threshold: len(segmentations[threshold].entries))
 
 
 def _grouped(tokens: list[str], words: list[str]) -> Counter[tuple[str, ...]]:

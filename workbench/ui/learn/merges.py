@@ -6,13 +6,21 @@ import streamlit as st
 
 from workbench.adapters.bytelevel import bytes_of
 from workbench.ui.learn.merge_history import (
-    Cutting,
     Pair,
+    Segmentation,
     bpe_history,
     fitting_threshold,
     subword_history,
 )
-from workbench.ui.learn.player import Box, Moment, cut_word, panel, player, share, visible
+from workbench.ui.learn.player import (
+    Keyframe,
+    PictureBox,
+    cut_word,
+    panel,
+    player,
+    share,
+    with_marks,
+)
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.tiny_corpus import COMPILING, Lines, tiny_corpus
 from workbench.wording import counted
@@ -20,7 +28,7 @@ from workbench.wording import counted
 _PAIRS_SHOWN = 8
 
 
-def merge_moments(lines: Lines) -> Iterator[Moment]:
+def merge_keyframes(lines: Lines) -> Iterator[Keyframe]:
     (merges, history), ours = bpe_history(lines), subword_history(lines)
     scale = max(each.tokens for each in (history[0], *ours.values()))
     for number, bpe in enumerate(history):
@@ -34,15 +42,17 @@ def merge_moments(lines: Lines) -> Iterator[Moment]:
         panels = (
             _pairs(before, merge, max(history[0].pairs().values(), default=1)),
             _side("BPE", bpe, scale, _readable, "A ␣ is the space before a word.", merge),
-            _side("Ours", own, scale, visible, note),
+            _side("Ours", own, scale, with_marks, note),
         )
         *told, ending = _narration(number, merge, before, bpe)
         if number == len(merges):
             ending += " More would follow." if bpe.pairs() else " Every word is now one token."
-        yield Moment("", (*told, ending), Box("sides", panels))
+        yield Keyframe("", (*told, ending), PictureBox("sides", panels))
 
 
-def _narration(number: int, merge: Pair | None, before: Cutting, after: Cutting) -> tuple[str, ...]:
+def _narration(
+    number: int, merge: Pair | None, before: Segmentation, after: Segmentation
+) -> tuple[str, ...]:
     if merge is None:
         return ("BPE starts from single bytes, and counts each pair of neighbours within a word.",)
     tied = list(before.pairs().values()).count(before.pairs()[merge]) > 1
@@ -55,55 +65,58 @@ def _narration(number: int, merge: Pair | None, before: Cutting, after: Cutting)
     )
 
 
-def _pairs(cutting: Cutting, merge: Pair | None, scale: int) -> Box:
-    ranked = sorted(cutting.pairs().items(), key=lambda item: (-item[1], item[0] != merge))
+def _pairs(segmentation: Segmentation, merge: Pair | None, scale: int) -> PictureBox:
+    ranked = sorted(segmentation.pairs().items(), key=lambda item: (-item[1], item[0] != merge))
     rows = []
     for pair, times in ranked[:_PAIRS_SHOWN]:
         parts = (
-            Box("name", "+".join(map(_readable, pair))),
-            Box("figure", f"{times} {'✓' * (pair == merge)}"),
-            Box("track", (Box("bar"),)),
+            PictureBox("name", "+".join(map(_readable, pair))),
+            PictureBox("figure", f"{times} {'✓' * (pair == merge)}"),
+            PictureBox("track", (PictureBox("bar"),)),
         )
-        look = "row accepted now" if pair == merge else "row"
-        rows.append(Box(look, parts, " ".join(pair), share("left", times, scale)))
+        variant = "row accepted now" if pair == merge else "row"
+        rows.append(PictureBox(variant, parts, " ".join(pair), share("left", times, scale)))
     note = "As counted before this merge." if merge else ""
-    return panel("BPE's commonest pairs", Box("pairs", tuple(rows)), note=note)
+    return panel("BPE's commonest pairs", PictureBox("pairs", tuple(rows)), note=note)
 
 
 def _side(
     name: str,
-    cutting: Cutting,
+    segmentation: Segmentation,
     scale: int,
     spell: Callable[[str], str],
     note: str,
     merge: Pair | None = None,
-) -> Box:
+) -> PictureBox:
     newest = "".join(merge or ())
 
-    def look(piece: str) -> str:
+    def variant(piece: str) -> str:
         return "lit" if piece == newest else "learned" * (len(piece) > 1)
 
     words = tuple(
-        cut_word(times, ((spell(piece), look(piece)) for piece in pieces))
-        for pieces, times in cutting.words.items()
+        cut_word(times, ((spell(piece), variant(piece)) for piece in pieces))
+        for pieces, times in segmentation.words.items()
     )
     entries = tuple(
-        Box("piece lit flies" if entry == newest else "piece kept", spell(entry), entry)
-        for entry in cutting.entries
+        PictureBox("piece lit flies" if entry == newest else "piece kept", spell(entry), entry)
+        for entry in segmentation.entries
     )
-    total = (Box("tokens", counted(cutting.tokens, "token")), Box("track", (Box("bar"),)))
+    total = (
+        PictureBox("tokens", counted(segmentation.tokens, "token")),
+        PictureBox("track", (PictureBox("bar"),)),
+    )
     return panel(
         f"{name}, with {counted(len(entries), 'learned entry', 'learned entries')}",
-        Box("total", total, style=share("left", cutting.tokens, scale)),
-        Box("words", words),
-        Box("shelf", (Box("times", "Learned:"), *entries)),
+        PictureBox("total", total, style=share("left", segmentation.tokens, scale)),
+        PictureBox("words", words),
+        PictureBox("entries", (PictureBox("times", "Learned:"), *entries)),
         note=note,
     )
 
 
 def _readable(token: str) -> str:
     """Bytes that are only part of a character are written in hexadecimal."""
-    return visible(bytes_of(token).decode(errors="backslashreplace"))
+    return with_marks(bytes_of(token).decode(errors="backslashreplace"))
 
 
 def _answer(lines: Lines) -> str:
@@ -132,8 +145,8 @@ def _draw() -> str:
     lines = tiny_corpus()
     with screen:
         with st.spinner(COMPILING):
-            moments = list(merge_moments(lines))
-        player(moments, label="BPE beside our builder", key="lesson_merges")
+            keyframes = list(merge_keyframes(lines))
+        player(keyframes, label="BPE beside our builder", key="lesson_merges")
     return _answer(lines)
 
 

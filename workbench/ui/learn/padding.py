@@ -8,7 +8,7 @@ from workbench.batches.encoding import batch_arrays
 from workbench.batches.padding import Arrays
 from workbench.errors import collect_notices
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.player import visible
+from workbench.ui.learn.player import with_marks
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english
 from workbench.ui.widgets import messages
@@ -65,7 +65,7 @@ def _grid(batch: Arrays, name: str, tokens: list[str] | None = None) -> str:
     for values, row_kinds in zip(batch[name].tolist(), kinds.tolist(), strict=True):
         cells = []
         for value, kind in zip(values, row_kinds, strict=True):
-            above = f"<small>{escape(visible(tokens[value]))}</small>" if tokens else ""
+            above = f"<small>{escape(with_marks(tokens[value]))}</small>" if tokens else ""
             cells.append(f'<td class="{("", "wb-added", "wb-filler")[kind]}">{above}{value}</td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
     width = kinds.shape[1] * _CELL_REM

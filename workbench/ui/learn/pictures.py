@@ -6,12 +6,13 @@ from html import escape
 from workbench.drawing.layout import role_of
 from workbench.drawing.marks import runs_of
 from workbench.tokens import Encoder, Piece
-from workbench.ui.learn.player import visible
+from workbench.ui.learn.player import with_marks
 
 
-def tile(text: str, look: str = "text", below: object = "") -> str:
+def tile(text: str, variant: str = "text", below: object = "") -> str:
     under = f"<small>{escape(str(below))}</small>" if below != "" else ""
-    return f'<span class="wb-tile wb-tile-{look}"><bdi>{escape(visible(text))}</bdi>{under}</span>'
+    shown = escape(with_marks(text))
+    return f'<span class="wb-tile wb-tile-{variant}"><bdi>{shown}</bdi>{under}</span>'
 
 
 def tiles(parts: Iterable[str]) -> str:
@@ -29,17 +30,17 @@ def sentence(text: str) -> str:
     return f'<bdi class="wb-sentence">{escape(shown)}</bdi>'
 
 
-def bar(value: int, most: int, label: str, look: str = "blue") -> str:
+def bar(value: int, most: int, label: str, variant: str = "blue") -> str:
     width = f"{100 * value / max(most, 1):.1f}%"
     return (
-        f'<div class="wb-amount wb-amount-{look}"><i style="width: {width}"></i>'
+        f'<div class="wb-amount wb-amount-{variant}"><i style="width: {width}"></i>'
         f"<span>{escape(label)}</span></div>"
     )
 
 
-def labelled(title: str, note: str, body: str, look: str = "") -> str:
+def labelled(title: str, note: str, body: str, variant: str = "") -> str:
     """One row of a picture: what it is on the left, and the thing itself on the right."""
     return (
-        f'<div class="wb-labelled {look}"><div><b>{escape(title)}</b> '
+        f'<div class="wb-labelled {variant}"><div><b>{escape(title)}</b> '
         f"<small>{escape(note)}</small></div><div>{body}</div></div>"
     )

@@ -2,19 +2,19 @@
 const PAUSE_MS = 1100;
 const MS_A_CHARACTER = 22;
 
-function make(tag, look, text = "") {
-  return Object.assign(document.createElement(tag), { className: classes(look), textContent: text });
+function make(tag, variant, text = "") {
+  return Object.assign(document.createElement(tag), { className: classes(variant), textContent: text });
 }
 
-function classes(look) {
-  return look.split(" ").filter(Boolean).map((name) => `wb-film-${name}`).join(" ");
+function classes(variant) {
+  return variant.split(" ").filter(Boolean).map((name) => `wb-player-${name}`).join(" ");
 }
 
 // Makes `element` show a box, keeping those of its children whose keys remain.
 function morph(element, boxes, number, born) {
   if (element.box === boxes[number]) return;
-  const [look, content, , style] = (element.box = boxes[number]);
-  element.className = classes(look);
+  const [variant, content, , style] = (element.box = boxes[number]);
+  element.className = classes(variant);
   element.style.cssText = style;
   if (typeof content === "string") {
     element.textContent = content;
@@ -37,9 +37,9 @@ function morph(element, boxes, number, born) {
 
 // What has just been taken or learned travels from the candidate that caused it.
 function fly(stage, born) {
-  const from = stage.querySelector(".wb-film-now")?.getBoundingClientRect();
+  const from = stage.querySelector(".wb-player-now")?.getBoundingClientRect();
   if (!from || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
-  for (const node of born.filter((each) => each.matches(".wb-film-flies"))) {
+  for (const node of born.filter((each) => each.matches(".wb-player-flies"))) {
     const to = node.getBoundingClientRect();
     const transform = `translate(${from.left - to.left}px, ${from.top - to.top}px) scale(1.3)`;
     node.animate([{ transform }, { transform: "none" }], { duration: 750, easing: "ease-in-out" });
@@ -47,31 +47,31 @@ function fly(stage, born) {
 }
 
 function build(parent) {
-  const root = Object.assign(document.createElement("div"), { className: "wb-film", tabIndex: 0 });
-  root.dataset.testid = "wb-film";
+  const root = Object.assign(document.createElement("div"), { className: "wb-player", tabIndex: 0 });
+  root.dataset.testid = "wb-player";
   root.setAttribute("role", "group");
   const [back, play, step] = ["Back", "Play", "Step"].map((name) => make("button", name.toLowerCase(), name));
   const scrubber = Object.assign(make("input", "scrubber"), { type: "range", min: 0 });
-  scrubber.setAttribute("aria-label", "Moment");
+  scrubber.setAttribute("aria-label", "Frame");
   const [controls, chapters, place, narration, stage] = ["controls", "chapters", "place", "narration", ""]
-    .map((look) => make("div", look));
+    .map((variant) => make("div", variant));
   narration.setAttribute("aria-live", "polite");
   controls.title = "Keys: ← and → step, space plays and pauses, Home and End jump";
   controls.append(back, play, step, scrubber, place, chapters);
   root.append(controls, narration, stage);
   parent.append(root);
 
-  let film, at = 0, timer = null;
-  const last = () => film.moments.length - 1;
+  let animation, at = 0, timer = null;
+  const last = () => animation.keyframes.length - 1;
 
-  function show(moment) {
-    at = Math.max(0, Math.min(moment, last()));
-    const [chapter, words, picture] = film.moments[at];
+  function show(keyframe) {
+    at = Math.max(0, Math.min(keyframe, last()));
+    const [chapter, words, picture] = animation.keyframes[at];
     const born = [];
-    morph(stage, film.boxes, picture, born);
+    morph(stage, animation.boxes, picture, born);
     narration.replaceChildren(...words.map((text, i) => (i % 2 ? make("bdi", "piece", text) : text)));
-    for (const list of stage.querySelectorAll(".wb-film-words, .wb-film-shelf")) {
-      const lit = list.querySelector(".wb-film-lit");
+    for (const list of stage.querySelectorAll(".wb-player-words, .wb-player-entries")) {
+      const lit = list.querySelector(".wb-player-lit");
       if (lit) list.scrollTop = lit.offsetTop - list.clientHeight / 2;
     }
     fly(stage, born);
@@ -90,16 +90,16 @@ function build(parent) {
     play.textContent = "Play";
   }
 
-  function run(moment) {
-    show(moment);
+  function run(keyframe) {
+    show(keyframe);
     if (at === last() || !root.isConnected) return pause();
     play.textContent = "Pause";
     timer = setTimeout(() => run(at + 1), PAUSE_MS + MS_A_CHARACTER * narration.textContent.length);
   }
 
-  function go(moment) {
+  function go(keyframe) {
     pause();
-    show(moment);
+    show(keyframe);
   }
 
   back.onclick = () => go(at - 1);
@@ -108,8 +108,8 @@ function build(parent) {
   scrubber.oninput = () => go(Number(scrubber.value));
   root.onkeydown = (event) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const moment = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: last() }[event.key];
-    if (moment !== undefined) go(moment);
+    const keyframe = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: last() }[event.key];
+    if (keyframe !== undefined) go(keyframe);
     else if (event.key === " " && !event.target.matches("button")) play.click();
     else return;
     event.preventDefault();
@@ -118,11 +118,11 @@ function build(parent) {
 
   root.load = (source) => {
     if (source === root.source) return;
-    const chapter = film?.moments[at][0];
-    film = JSON.parse((root.source = source));
-    root.setAttribute("aria-label", film.label);
+    const chapter = animation?.keyframes[at][0];
+    animation = JSON.parse((root.source = source));
+    root.setAttribute("aria-label", animation.label);
     scrubber.max = last();
-    const titles = film.moments.map(([title]) => title);
+    const titles = animation.keyframes.map(([title]) => title);
     const named = [...new Set(titles)].filter(Boolean);
     chapters.replaceChildren(...named.map((title) =>
       Object.assign(make("button", "chapter", title), { onclick: () => go(titles.indexOf(title)) })));
@@ -133,6 +133,6 @@ function build(parent) {
 }
 
 export default function ({ parentElement, data }) {
-  const root = parentElement.querySelector(".wb-film") ?? build(parentElement);
+  const root = parentElement.querySelector(".wb-player") ?? build(parentElement);
   root.load(new TextDecoder().decode(data));
 }

@@ -1,6 +1,6 @@
-"""A film that plays in the browser. Python draws every moment, and the browser moves between them.
+"""An animation: Python draws every keyframe, and the browser moves between them.
 
-A picture is a tree of boxes. A box that keeps its key from one moment to the next stays in the
+A picture is a tree of boxes. A box that keeps its key from one keyframe to the next stays in the
 page, so that its styles can glide; a new one fades in.
 """
 
@@ -12,52 +12,56 @@ from workbench.drawing.marks import runs_of
 from workbench.ui.widgets.component import mount
 
 
-class Box(NamedTuple):
+class PictureBox(NamedTuple):
     # Names of styles in player.css, without their prefix.
-    look: str
-    content: "str | tuple[Box, ...]" = ""
+    variant: str
+    content: "str | tuple[PictureBox, ...]" = ""
     key: str = ""
     style: str = ""
 
 
-class Moment(NamedTuple):
+class Keyframe(NamedTuple):
     chapter: str
     # Plain words at the even places, and entries to be set apart at the odd ones.
     narration: tuple[str, ...]
-    picture: Box
+    picture: PictureBox
 
 
-def player(moments: Sequence[Moment], *, label: str, key: str) -> None:
-    mount("player", {"label": label, **packed(moments)}, key=key, folder=Path(__file__).parent)
+def player(keyframes: Sequence[Keyframe], *, label: str, key: str) -> None:
+    mount("player", {"label": label, **packed(keyframes)}, key=key, folder=Path(__file__).parent)
 
 
-def packed(moments: Sequence[Moment]) -> dict[str, Any]:
-    """Most boxes are in many moments, so each is sent once and then named by its number."""
+def packed(keyframes: Sequence[Keyframe]) -> dict[str, Any]:
+    """Most boxes are in many keyframes, so each is sent once and then named by its number."""
     numbers: dict[tuple[Any, ...], int] = {}
 
-    def number(box: Box) -> int:
+    def number(box: PictureBox) -> int:
         content = box.content if isinstance(box.content, str) else tuple(map(number, box.content))
-        return numbers.setdefault((box.look, content, box.key, box.style), len(numbers))
+        return numbers.setdefault((box.variant, content, box.key, box.style), len(numbers))
 
-    frames = [(chapter, narration, number(picture)) for chapter, narration, picture in moments]
-    return {"moments": frames, "boxes": list(numbers)}
+    frames = [(chapter, narration, number(picture)) for chapter, narration, picture in keyframes]
+    return {"keyframes": frames, "boxes": list(numbers)}
 
 
-def visible(text: str) -> str:
+def with_marks(text: str) -> str:
     return "".join(run.text for run in runs_of(text))
 
 
-def panel(title: str, *parts: Box, note: str = "") -> Box:
-    return Box("panel", (Box("title", title), *parts, Box("note", note, "note")))
+def panel(title: str, *parts: PictureBox, note: str = "") -> PictureBox:
+    return PictureBox(
+        "panel", (PictureBox("title", title), *parts, PictureBox("note", note, "note"))
+    )
 
 
-def cut_word(count: int, pieces: Iterable[tuple[str, str]]) -> Box:
-    """Each piece is its text and its look."""
+def cut_word(count: int, pieces: Iterable[tuple[str, str]]) -> PictureBox:
+    """Each piece is its text and its variant."""
     boxes, at = [], 0
-    for text, look in pieces:
-        boxes.append(Box(f"piece {look}", text, f"{at}:{text}"))
+    for text, variant in pieces:
+        boxes.append(PictureBox(f"piece {variant}", text, f"{at}:{text}"))
         at += len(text)
-    return Box("word", (*boxes, *([Box("times", f"×{count}", "times")] if count > 1 else [])))
+    return PictureBox(
+        "word", (*boxes, *([PictureBox("times", f"×{count}", "times")] if count > 1 else []))
+    )
 
 
 def share(name: str, part: float, whole: float) -> str:

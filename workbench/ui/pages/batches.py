@@ -26,10 +26,10 @@ with controls:
         table = table_form()
     batching = batch_form(encoder)
 with pictures:
-    lengths, news, view = st.container(), st.container(), st.container()
+    lengths, notices, view = st.container(), st.container(), st.container()
 corpus = current_corpus()
 picked = corpus and table and table[0] in corpus.sources
-with news, messages.reporting(corpus.notices if corpus and picked else ()), naming_controls():
+with notices, messages.reporting(corpus.notices if corpus and picked else ()), naming_controls():
     if table is None:
         st.caption("Choose a table, and its plan appears here.")
     elif encoder is not None:

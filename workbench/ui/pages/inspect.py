@@ -1,172 +1,11 @@
 """Inspect: how does this text split, and why?"""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-
 import streamlit as st
 
-from workbench.adapters.commands import Commanded
-from workbench.catalog.capabilities import chatting
-from workbench.shell_commands import shell_command
-from workbench.tokens import Encoder, Piece, parse_ids
-from workbench.ui.inspect.command_tokens import command_tokens
-from workbench.ui.inspect.inspection import Inspection
-from workbench.ui.server.classroom import visitor_limits
-from workbench.ui.server.classroom.rules import check_typed
+from workbench.ui.inspect.controls import controls, example_pills
+from workbench.ui.inspect.workspace import workspace
 from workbench.ui.session import state
-from workbench.ui.session.examples import EXAMPLES
-from workbench.ui.widgets.live.editor import live_editor
-from workbench.ui.widgets.live.markup import live_markup
-from workbench.ui.widgets.live.shortcut import Shortcut
-from workbench.ui.widgets.messages import reporting
 from workbench.ui.widgets.picker import choose_among_all, open_chosen
-from workbench.ui.widgets.provenance import summary
-from workbench.ui.widgets.token_view.saving import svg_button
-from workbench.ui.widgets.token_view.view import chosen_page, mount_view
-
-LONGEST_IN_A_COMMAND = 500
-
-
-@dataclass(frozen=True)
-class Setup:
-    """What the controls above the text have settled, so that no keystroke works it out again."""
-
-    encoder: Encoder
-    recognising: Callable[[bool], Encoder]
-    as_chat: Callable[[str], str] | None
-    command_line_name: str | None
-    flags: list[str]
-
-
-def use_example() -> None:
-    if name := st.session_state["example"]:
-        state.set_text(EXAMPLES[name])
-        st.session_state["example"] = None
-        st.session_state.pop("chosen_span", None)
-
-
-def choose_span(start: int, end: int) -> None:
-    st.session_state["chosen_span"] = start, end
-
-
-@st.fragment
-@visitor_limits()
-def workspace(setup: Setup) -> None:
-    """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
-    usual, draft = setup.encoder.recognises_specials, state.current_draft()
-    shortcut = Shortcut(draft)
-    left, right = st.columns([5, 3], gap="large")
-    with left, reporting() as notices:
-        typed = live_editor("Text", draft, key="editor", shortcut=shortcut)
-        check_typed(typed)
-        show_ids, recognise = switches(usual)
-        encoder = setup.encoder if recognise == usual else setup.recognising(recognise)
-        span = st.session_state.get("chosen_span")
-        inspection = Inspection(encoder, setup.as_chat, show_ids, span)
-        cut = inspection.cut(typed)
-        view = st.container()
-        page = chosen_page(cut.split.text, "tokens-page")
-        paged = page != (0, len(cut.split.text))
-        parts, ticket = inspection.parts(cut, page), shortcut.ticket
-        with view:
-            if "steps" in parts:
-                live_markup(parts["steps"], key="steps", ticket=ticket)
-            mount_view(parts["tokens"], key="tokens", ticket=ticket, on_choose=choose_span)
-            svg_button(
-                # The text may have been typed over since this run.
-                lambda: {"": inspection.cut(draft.text).split},
-                key="tokens",
-                show_ids=show_ids,
-                span=page if paged else None,
-            )
-        live_markup(parts["counts"], key="counts", ticket=ticket)
-        copying = st.expander("Copy the ids", key="copy_ids", on_change="rerun")
-        if copying.open:
-            with copying:
-                name = setup.command_line_name if recognise == usual else None
-                copyable(name, setup.flags, cut.given, cut.split)
-        # Each of these follows the text too, and is Streamlit's to draw.
-        if not (paged or copying.open or notices):
-            shortcut.open(inspection.answer)
-        with right:
-            st.subheader("Why it splits this way", anchor=False)
-            st.caption("Click a word, or use Tab, the arrow keys and Enter.")
-            live_markup(parts["explanation"], key="explanation", ticket=ticket)
-        decoder(encoder)
-
-
-def switches(usual: bool) -> tuple[bool, bool]:
-    with st.container(horizontal=True, gap="medium"):
-        show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
-        recognise = st.toggle(
-            "Recognise special tokens",
-            value=usual,
-            key=f"recognise_specials_{usual}",
-            persist_state="session",
-            help="A special token, such as `<EOS>` for the end of a text, is a signal to the "
-            "model. With this on, typing one gives its id. With it off, it is ordinary text.",
-        )
-    return show_ids, recognise
-
-
-def copyable(name: str | None, flags: list[str], text: str, pieces: Sequence[Piece]) -> None:
-    ids = " ".join(str(piece.id) for piece in pieces)
-    st.code(ids, language=None, wrap_lines=True, height=160 if pieces[200:] else "content")
-    if name and len(text) <= LONGEST_IN_A_COMMAND:
-        st.caption("The same split in a terminal:")
-        st.code(shell_command("split", [name, text], flags), language=None, wrap_lines=True)
-
-
-def decoder(encoder: Encoder) -> None:
-    pasted = st.text_input(
-        "Decode ids",
-        key="pasted_ids",
-        persist_state="session",
-        placeholder="Paste ids between spaces or commas, then press Enter",
-    )
-    with reporting(), st.container(key="decoded"):
-        if pasted.strip():
-            # st.code drops one newline from each end.
-            st.code(f"\n{encoder.decode(parse_ids(pasted))}\n", language=None, wrap_lines=True)
-
-
-def controls(name: str, chosen: Encoder) -> Setup:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        about = st.container(key="about")
-        as_chat = chat_switch(chosen)
-    with st.expander("Command tokens", type="compact"):
-        encoder = command_tokens(name, chosen)
-    about.text(summary(encoder))
-    reachable, flags = state.command_line_name(name), command_flags(encoder, chosen)
-    recognising = cache(encoder.recognising_specials)
-    return Setup(encoder, recognising, as_chat, reachable, flags)
-
-
-def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:
-    if encoder is chosen or not isinstance(encoder, Commanded):
-        return []
-    switches = {
-        "--commands": True,
-        "--block-symbols": encoder.add_block_symbols,
-        "--task-mask": encoder.add_block_symbols and encoder.add_task_mask,
-        "--decoder-mask": encoder.add_block_symbols and encoder.add_decoder_mask,
-    }
-    return [flag for flag, on in switches.items() if on]
-
-
-def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:
-    if (chat := chatting(encoder)) is None:
-        return None
-    wanted = st.toggle(
-        "As a chat message",
-        key="as_chat",
-        persist_state="session",
-        help="A chat model never sees your text alone. Its template wraps the text in roles and "
-        "special tokens, and these cost tokens too.",
-    )
-    return chat.as_chat if wanted else None
-
 
 st.title("Inspect", anchor=False)
 st.caption(
@@ -174,7 +13,8 @@ st.caption(
     "Type, and point at a piece to see its id and its entry in the vocabulary."
 )
 choices, examples = st.columns([1, 2], gap="medium")
-examples.pills("Try an example", list(EXAMPLES), key="example", on_change=use_example)
+with examples:
+    example_pills()
 with choices:
     choose_among_all()
 if chosen := open_chosen():

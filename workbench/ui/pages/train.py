@@ -3,8 +3,8 @@
 import streamlit as st
 
 from workbench.ui.session import state
-from workbench.ui.session.running import train_button
 from workbench.ui.train.adviser.panel import size_adviser
+from workbench.ui.train.button import train_button
 from workbench.ui.train.command import train_command
 from workbench.ui.train.result import training_result
 from workbench.ui.train.settings import training_settings

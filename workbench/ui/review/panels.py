@@ -1,10 +1,10 @@
 """The Review page below its pickers."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from workbench.analysis.measuring.cache import remembered
 from workbench.analysis.review.charts import figures_of
@@ -17,19 +17,21 @@ from workbench.ui.review.repair.actions import finding_actions
 from workbench.ui.review.repair.panel import repair_panel
 from workbench.ui.review.running import choose_group, choose_thresholds, reviewed
 from workbench.ui.session import state
-from workbench.ui.widgets.corpora.in_memory import material_of
+from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 _MOST_ENTRIES = 16
 
 
-def review_panels(encoder: Encoder, corpus: ChosenCorpus | None, settings: DeltaGenerator) -> None:
+def review_panels(
+    encoder: Encoder, corpus: ChosenCorpus | None, settings: AbstractContextManager[object]
+) -> None:
     """`settings` is the container that takes the group and the thresholds."""
     st.html(TEMPLATES / "parts.css")
-    name, material = state.current_tokenizer_name(), material_of(corpus)
+    name, loaded = state.current_tokenizer_name(), loaded_corpus(corpus)
     with settings:
-        group, changed = choose_group(material), choose_thresholds()
-    review = reviewed(encoder, material, group, changed)
+        group, changed = choose_group(loaded), choose_thresholds()
+    review = reviewed(encoder, loaded, group, changed)
     st.html(part("verdict", review))
     _findings(encoder, review)
     st.subheader("Repair", anchor=False)
@@ -40,7 +42,7 @@ def review_panels(encoder: Encoder, corpus: ChosenCorpus | None, settings: Delta
     _charts(review)
     st.subheader("Every entry", anchor=False)
     with st.container(key="review_explorer"):
-        explorer(encoder, review, material.documents)
+        explorer(encoder, review, loaded.documents)
     sources, column = (corpus.sources, corpus.column) if corpus else ((), None)
     flags: list[tuple[str, object]] = [("group", group)]
     flags += [("threshold", f"{key}={value}") for key, value in changed.items()]

@@ -13,15 +13,15 @@ from workbench.analysis.review.reviewing import review
 from workbench.analysis.review.thresholds import Thresholds
 from workbench.errors import collect_notices, notify
 from workbench.tokens import Encoder
-from workbench.ui.widgets.corpora.in_memory import Material
+from workbench.ui.widgets.corpora.in_memory import LoadedCorpus
 
 _REVIEWS = Cache[tuple[Review, list[str]]](
     600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
 )
 
 
-def choose_group(material: Material) -> str | None:
-    columns = material.group_columns
+def choose_group(loaded: LoadedCorpus) -> str | None:
+    columns = loaded.group_columns
     if not columns:
         return None
     languages = [c for name in ("language", "lang", "locale") for c in columns if c.lower() == name]
@@ -55,10 +55,10 @@ def choose_thresholds() -> dict[str, Any]:
 
 
 def reviewed(
-    encoder: Encoder, material: Material, group: str | None, changed: dict[str, Any]
+    encoder: Encoder, loaded: LoadedCorpus, group: str | None, changed: dict[str, Any]
 ) -> Review:
-    documents, bar = material.documents, st.empty()
-    groups = None if group is None else material.table[group].tolist()
+    documents, bar = loaded.documents, st.empty()
+    groups = None if group is None else loaded.table[group].tolist()
 
     def show(stage: str, done: float | None) -> None:
         bar.progress(done or 0.0, stage)

@@ -15,7 +15,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from workbench.hosting import HOSTS_VARIABLE, allowed_hosts, host_name, is_loopback
-from workbench.ui.server.classroom.detection import has_connection, listens_beyond_loopback
+from workbench.ui.server.classroom.detection import listens_beyond_loopback
+from workbench.ui.server.internals import has_connection
 
 # What local networks put after a computer's name. Nobody can register a name under these.
 _LOCAL_DOMAINS = ("local", "lan", "home", "home.arpa", "internal", "localdomain")

@@ -10,27 +10,28 @@ from typing import Any
 import streamlit as st
 from starlette.middleware import Middleware
 
-from workbench.errors import SettingError
+from workbench.errors import WorkbenchError
 from workbench.hosting import allowed_hosts, app_url
 from workbench.subword.warmup import stop_compiling
-from workbench.ui.server import websocket as line
-from workbench.ui.server.classroom.visit import drop_shelves
+from workbench.ui.server import websocket
+from workbench.ui.server.classroom.upload_gate import UploadGate
+from workbench.ui.server.classroom.visit import drop_visitor_libraries
 from workbench.ui.server.host_guard import HostGuard
-from workbench.ui.server.upload_gate import UploadGate
+from workbench.ui.server.internals import check_internals
 from workbench.ui.server.upload_replies import keep_replies_across_reruns
 
 
-def server_options() -> dict[str, Any]:
-    """For `st.App`, which Streamlit finds only if the script itself calls it."""
+def server_options(answer: websocket.Answerer) -> dict[str, Any]:
     try:
+        check_internals()
         allowed_hosts()
-    except SettingError as error:
+    except WorkbenchError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     keep_replies_across_reruns()
     # The first is outermost, and all of them come before Streamlit's own.
     middleware = [Middleware(HostGuard), Middleware(UploadGate)]
-    return {"routes": [line.route()], "middleware": middleware, "lifespan": _lifespan}
+    return {"routes": [websocket.route(answer)], "middleware": middleware, "lifespan": _lifespan}
 
 
 @asynccontextmanager
@@ -44,4 +45,4 @@ async def _lifespan(_app: st.App) -> AsyncIterator[None]:
     finally:
         # A server that is stopped by a signal ends by that signal, and so skips `atexit`.
         stop_compiling()
-        drop_shelves()
+        drop_visitor_libraries()

@@ -5,12 +5,10 @@ elements, and a rerun that starts before the queue is sent empties it. The brows
 ever, with an empty box. A download that is made on a click waits for a reply in the same way.
 """
 
-from streamlit.runtime import forward_msg_queue
+from workbench.ui.server.internals import keep_across_reruns
 
 _REPLIES = {"file_urls_response", "backend_operation_response"}
 
 
 def keep_replies_across_reruns() -> None:
-    # Streamlit has no setting for this. A release without the name still serves, and a test fails.
-    if kept := getattr(forward_msg_queue, "_LIFECYCLE_MSG_TYPES", None):
-        forward_msg_queue._LIFECYCLE_MSG_TYPES = kept | _REPLIES
+    keep_across_reruns(_REPLIES)

@@ -14,8 +14,8 @@ from weakref import WeakValueDictionary
 from workbench.errors import notify
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Only its session holds a draft, so it goes when the session does.
-_DRAFTS: WeakValueDictionary[str, "Draft"] = WeakValueDictionary()
+# Only its session holds a text, so it goes when the session does.
+_TEXTS: WeakValueDictionary[str, "EditedText"] = WeakValueDictionary()
 
 
 class Version(NamedTuple):
@@ -33,13 +33,13 @@ class Version(NamedTuple):
         return _whole(self.text)
 
 
-class Draft:
+class EditedText:
     def __init__(self, text: str) -> None:
         self.version = Version(0, 0, text)
         # Only its own browser is told this, and must give it with each edit.
         self.secret = secrets.token_hex(16)
         self._lock = threading.Lock()
-        _DRAFTS[self.secret] = self
+        _TEXTS[self.secret] = self
 
     @property
     def text(self) -> str:
@@ -61,8 +61,8 @@ class Draft:
 def record(edit: object) -> None:
     """Take an edit that has come outside any session."""
     match edit:
-        case {"secret": str(secret)} if draft := _DRAFTS.get(secret):
-            draft.take(edit)
+        case {"secret": str(secret)} if edited := _TEXTS.get(secret):
+            edited.take(edit)
 
 
 def _whole(text: str) -> str:

@@ -17,7 +17,7 @@ from workbench.tokens import Encoder
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.server.classroom.rules import as_host
 from workbench.ui.server.classroom.visit import visitor_library
-from workbench.ui.session.edited_text import Draft
+from workbench.ui.session.edited_text import EditedText
 from workbench.ui.session.examples import EXAMPLES
 from workbench.ui.session.popular import open_popular
 
@@ -36,17 +36,17 @@ def models() -> dict[str, str]:
     return allowed_models() if in_classroom() else POPULAR
 
 
-def current_draft() -> Draft:
-    draft: Draft = st.session_state.setdefault("current_draft", Draft(EXAMPLES["Prose"]))
-    return draft
+def edited_text() -> EditedText:
+    edited: EditedText = st.session_state.setdefault("edited_text", EditedText(EXAMPLES["Prose"]))
+    return edited
 
 
 def current_text() -> str:
-    return current_draft().text
+    return edited_text().text
 
 
 def set_text(text: str) -> None:
-    current_draft().replace(text)
+    edited_text().replace(text)
 
 
 def tokenizers() -> Offers:

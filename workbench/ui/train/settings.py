@@ -10,20 +10,13 @@ from workbench.catalog.training import DEFAULT_MAXIMUM_WORDS
 from workbench.subword.building.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT
+from workbench.ui.session.train_preset import take_preset
 from workbench.ui.train.remedies import remedy_settings
 from workbench.ui.train.steps import set_steps, step_settings
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
-_PRESET, _FILLED_IN = "train_preset", "train_filled_in"
-
-
-def preset(**train_options: Any) -> None:
-    """Have Train open filled in with these options of `train`, and the others at their defaults.
-
-    `groups=True` turns weighting on, by the likeliest column. Other names are passed over.
-    """
-    st.session_state[_PRESET] = train_options
+_FILLED_IN = "train_filled_in"
 
 
 def choose(algorithm: str, size: int) -> None:
@@ -34,7 +27,7 @@ def choose(algorithm: str, size: int) -> None:
 def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]:
     """Draw the settings. Return the name wanted, perhaps empty, and what `with_groups` takes."""
     with st.container():
-        if (options := st.session_state.pop(_PRESET, None)) is not None:
+        if (options := take_preset()) is not None:
             _fill_in(options)
             messages.notice(
                 "The form holds the vocabulary's own settings, with the remedy under “Repeats, "

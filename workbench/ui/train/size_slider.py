@@ -14,7 +14,7 @@ from workbench.origin import ignore_progress
 from workbench.ui.server.classroom import in_classroom, visitor_limits
 from workbench.ui.server.classroom.rules import check_typed
 from workbench.ui.session import state
-from workbench.ui.session.running import train_now
+from workbench.ui.train.button import train_now
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.token_view import token_view
@@ -28,7 +28,7 @@ _NOT_PREVIEWED = ("size", "algorithm", "group", "group_exponent")
 
 
 @dataclass(frozen=True)
-class _Preview:
+class _SizePreview:
     recipe: tuple[Any, ...]
     trainer: Trainer
     sizes: list[int]
@@ -48,7 +48,7 @@ def size_slider(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
     options = options_for("subword", {k: v for k, v in settings.items() if k not in _NOT_PREVIEWED})
     recipe = corpus.sources, corpus.column, options
     with st.container(border=True), messages.reporting():
-        preview: _Preview | None = st.session_state.get("slider_preview")
+        preview: _SizePreview | None = st.session_state.get("slider_preview")
         if preview is None or preview.recipe != recipe:
             with st.spinner("Indexing the corpus"):
                 preview = st.session_state["slider_preview"] = _prepare(corpus, options, recipe)
@@ -64,7 +64,9 @@ def _give_way(stage: str, done: float | None) -> None:
     st.session_state.get("slider_on")
 
 
-def _prepare(corpus: ChosenCorpus, options: dict[str, Any], recipe: tuple[Any, ...]) -> _Preview:
+def _prepare(
+    corpus: ChosenCorpus, options: dict[str, Any], recipe: tuple[Any, ...]
+) -> _SizePreview:
     texts: list[str] = []
     room = _most_characters()
     for text in corpus.texts:
@@ -77,12 +79,12 @@ def _prepare(corpus: ChosenCorpus, options: dict[str, Any], recipe: tuple[Any, .
         smallest, largest = (trainer.train(size).vocab_size for size in (1, most))
     trainer.progress = ignore_progress
     sizes = np.geomspace(smallest, max(largest, smallest + 1), _STOPS).round().astype(int)
-    return _Preview(recipe, trainer, sorted(set(sizes.tolist())), whole_corpus=room > 0)
+    return _SizePreview(recipe, trainer, sorted(set(sizes.tolist())), whole_corpus=room > 0)
 
 
 @st.fragment
 @visitor_limits()
-def _slide(preview: _Preview, algorithm: str) -> None:
+def _slide(preview: _SizePreview, algorithm: str) -> None:
     with messages.reporting():
         sizes = preview.sizes
         size = st.select_slider("Size", sizes, sizes[len(sizes) // 2], format_func="{:,}".format)

@@ -11,7 +11,7 @@ from workbench.ui.session import state
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.first_part import shown_first_part
 from workbench.ui.widgets.corpus_picker import corpus_picker
-from workbench.ui.widgets.entry_table import visible
+from workbench.ui.widgets.entry_table import with_code_points
 
 _MOST_ROWS = 2000
 _HEADINGS = {
@@ -84,4 +84,4 @@ def _quoted(cell: object) -> object:
     """The quotes show white space, and keep a cell from being a formula once downloaded."""
     if isinstance(cell, list):
         return " ".join(str(_quoted(token)) for token in cell)
-    return f"'{visible(cell)}'" if isinstance(cell, str) else cell
+    return f"'{with_code_points(cell)}'" if isinstance(cell, str) else cell

@@ -58,10 +58,10 @@ def _page(fingerprint: str, query: str, page: int, _encoder: Encoder) -> pd.Data
     tokens = _encoder.token_strings
     entries = [_encoder.entry(i) for i in ids]
     # The quotes show white space, and keep a cell from being a formula once downloaded.
-    columns = {"Id": list(ids), "Entry": [f"'{visible(tokens[i])}'" for i in ids]}
+    columns = {"Id": list(ids), "Entry": [f"'{with_code_points(tokens[i])}'" for i in ids]}
     if not isinstance(innermost(_encoder), Tokenizer):
         # A byte-level spelling such as `Ã©` cannot be read as it is.
-        columns["Text"] = [f"'{visible(entry.text)}'" for entry in entries]
+        columns["Text"] = [f"'{with_code_points(entry.text)}'" for entry in entries]
     return pd.DataFrame({**columns, "Kind": [entry.kind for entry in entries]})
 
 
@@ -78,12 +78,12 @@ def _matching_ids(fingerprint: str, query: str, _encoder: Encoder) -> Sequence[i
 @st.cache_resource(max_entries=4, ttl=KEPT_SECONDS, show_spinner="Indexing the entries")
 def _searched(fingerprint: str, _encoder: Encoder) -> list[str]:
     return [
-        f"{token}\n{visible(token)}\n{_encoder.entry(token_id).text}".casefold()
+        f"{token}\n{with_code_points(token)}\n{_encoder.entry(token_id).text}".casefold()
         for token_id, token in enumerate(_encoder.token_strings)
     ]
 
 
-def visible(token: str) -> str:
+def with_code_points(token: str) -> str:
     if token.isprintable():
         return token
     return "".join(

@@ -42,4 +42,4 @@ def open_chosen() -> Encoder | None:
 def add_tokenizer(*, key: str, label: str = "Add") -> str | None:
     """A button that opens the import form. On the run that adds one, it returns its name."""
     with st.popover(label, icon=":material/add:", key=f"{key}_popover"), st.container(width=440):
-        return import_form(key=key, lasting_news=True)
+        return import_form(key=key, keep_outcomes=True)

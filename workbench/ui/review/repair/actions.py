@@ -15,7 +15,7 @@ from workbench.origin import Origin
 from workbench.tokens import Encoder
 from workbench.ui.review.repair.staging import Staged, entries, key_of, stage, staged, unstage
 from workbench.ui.session import state
-from workbench.ui.train import settings
+from workbench.ui.session.train_preset import preset_training
 
 _TRAIN = Path(__file__).parents[2] / "pages" / "train.py"
 _RETRAINING = {
@@ -37,7 +37,7 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
             if action in _RETRAINING:
                 label, value = _RETRAINING[action]
                 if st.button(label, key=f"{key}_{action}", icon=":material/model_training:"):
-                    settings.preset(**recipe_of(encoder) | {action: value})
+                    preset_training(**recipe_of(encoder) | {action: value})
                     st.switch_page(_TRAIN)
             elif action == "extend":
                 _extend(encoder, f"{key}_{action}")
@@ -49,7 +49,7 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
 
 
 def recipe_of(encoder: Encoder) -> dict[str, Any]:
-    """Its training settings. An edit has its forebear's at its own size, if that is still kept."""
+    """Its training settings. An edit has its ancestor's at its own size, if that is still kept."""
     origin = _first_origin(encoder.origin)
     if origin.parent is None and "size" in origin.settings:
         resized = {"size": encoder.vocab_size} if encoder.origin.parent else {}

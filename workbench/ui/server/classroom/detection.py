@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit import config
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from workbench.hosting import classroom_is_asked_for, is_loopback
+from workbench.ui.server.internals import has_connection, has_runtime, server_address, session_id
 
 _FORWARDING = ("forwarded", "x-forwarded", "x-original-", "via", "x-real-ip", "tailscale-")
 _CLIENT_ADDRESS = ("client-ip", "connecting-ip")
@@ -18,9 +17,9 @@ def in_classroom() -> bool:
     """Whether the visitor whom this thread serves is held to the classroom's rules."""
     if is_classroom_server():
         return True
-    if get_script_run_ctx(suppress_warning=True) is None:
+    if session_id() is None:
         # On a running server, a thread with no visitor may be working for any of them.
-        return st.runtime.exists()
+        return has_runtime()
     # A session can reconnect by another route, but it is never promoted.
     if not st.session_state.get(_VERDICT):
         st.session_state[_VERDICT] = has_connection() and not is_direct(st.context.headers)
@@ -33,7 +32,7 @@ def is_classroom_server() -> bool:
 
 def listens_beyond_loopback() -> bool:
     # With no address, Streamlit listens on every interface.
-    return not is_loopback(config.get_option("server.address") or "")
+    return not is_loopback(server_address())
 
 
 def is_direct(headers: Mapping[str, str]) -> bool:
@@ -48,8 +47,3 @@ def is_direct(headers: Mapping[str, str]) -> bool:
     except ValueError:
         return False
     return all(is_loopback(host or "") for host in hosts)
-
-
-def has_connection() -> bool:
-    # Only Streamlit's test harness runs a page with a stand-in for the server.
-    return type(st.runtime.get_instance()) is st.runtime.Runtime if st.runtime.exists() else False

@@ -18,63 +18,63 @@ QUIET_SECONDS = 1
 
 
 @dataclass
-class _Seat:
+class _Tab:
     # The size of each file that has been let in and that no page has taken yet, by its id.
     waiting: dict[str, int] = field(default_factory=dict)
     # Those of them that came before the latest drop. The visitor left their page, most likely.
     earlier: set[str] = field(default_factory=set)
-    heard: float = 0.0
+    last_upload: float = 0.0
     refused: int = 0
 
 
-class Seats:
+class OpenTabs:
     def __init__(self) -> None:
-        self._seats: dict[str, _Seat] = {}
+        self._tabs: dict[str, _Tab] = {}
         self._lock = threading.Lock()
 
-    def take(self, session: str, is_there: Callable[[str], bool]) -> None:
+    def register(self, session: str, is_active: Callable[[str], bool]) -> None:
         with self._lock:
-            if session in self._seats:
+            if session in self._tabs:
                 return
-            if len(self._seats) >= MOST_TABS:
-                self._seats = {tab: seat for tab, seat in self._seats.items() if is_there(tab)}
-            if len(self._seats) >= MOST_TABS:
+            if len(self._tabs) >= MOST_TABS:
+                self._tabs = {key: tab for key, tab in self._tabs.items() if is_active(key)}
+            if len(self._tabs) >= MOST_TABS:
                 raise SettingError(
                     f"This classroom is full, with {MOST_TABS} tabs open.",
                     "Close any others that you have, and reload this one.",
                 )
-            self._seats[session] = _Seat()
+            self._tabs[session] = _Tab()
 
     def __contains__(self, session: str) -> bool:
-        return session in self._seats
+        return session in self._tabs
 
     def admit(self, session: str, file: str, size: int, discard: Callable[[str], None]) -> bool:
         """When room is short, files that no page took are given to `discard`."""
         with self._lock:
-            if (seat := self._seats.get(session)) is None:
+            if (tab := self._tabs.get(session)) is None:
                 return False
-            if time.monotonic() - seat.heard > QUIET_SECONDS:
-                seat.earlier = set(seat.waiting)
-            seat.heard = time.monotonic()
-            seat.waiting[file] = size
-            if sum(seat.waiting.values()) > MOST_WAITING:
-                for abandoned in seat.earlier & seat.waiting.keys() - {file}:
-                    del seat.waiting[abandoned]
+            if time.monotonic() - tab.last_upload > QUIET_SECONDS:
+                tab.earlier = set(tab.waiting)
+            tab.last_upload = time.monotonic()
+            tab.waiting[file] = size
+            if sum(tab.waiting.values()) > MOST_WAITING:
+                for abandoned in tab.earlier & tab.waiting.keys() - {file}:
+                    del tab.waiting[abandoned]
                     discard(abandoned)
-            if size > MOST_FOR_A_FILE or sum(seat.waiting.values()) > MOST_WAITING:
-                del seat.waiting[file]
-                seat.refused += 1
-            return file in seat.waiting
+            if size > MOST_FOR_A_FILE or sum(tab.waiting.values()) > MOST_WAITING:
+                del tab.waiting[file]
+                tab.refused += 1
+            return file in tab.waiting
 
     def release(self, session: str, file: str) -> None:
         with self._lock:
-            self._seats.get(session, _Seat()).waiting.pop(file, None)
+            self._tabs.get(session, _Tab()).waiting.pop(file, None)
 
     def refusal(self, session: str) -> str | None:
         """What to say, once, of the files that were turned away."""
         with self._lock:
-            seat = self._seats.get(session, _Seat())
-            count, seat.refused = seat.refused, 0
+            tab = self._tabs.get(session, _Tab())
+            count, tab.refused = tab.refused, 0
         if not count:
             return None
         return (
@@ -83,4 +83,4 @@ class Seats:
         )
 
 
-SEATS = Seats()
+TABS = OpenTabs()

@@ -1,4 +1,4 @@
-"""One browser's stay: the cookie that finds its shelf again, and the banner that explains it."""
+"""One browser's visit: the cookie that finds its library again, and the banner that explains it."""
 
 import re
 import secrets
@@ -8,14 +8,18 @@ import time
 from functools import cache
 
 import streamlit as st
-from streamlit import config
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from workbench.analysis.measuring.cache import drop_stale
 from workbench.hosting import UPLOAD_MEGABYTES
 from workbench.ui.server.classroom.detection import is_classroom_server
-from workbench.ui.server.classroom.tabs import SEATS
-from workbench.ui.server.classroom.visitor_libraries import KEPT_HOURS, Shelves, VisitorLibrary
+from workbench.ui.server.classroom.tabs import TABS
+from workbench.ui.server.classroom.visitor_libraries import (
+    KEPT_HOURS,
+    VisitorLibraries,
+    VisitorLibrary,
+)
+from workbench.ui.server.internals import is_active_session, session_id, set_server_option
+from workbench.ui.server.uploads import set_upload_quota
 
 _TOKEN = re.compile("[0-9a-f]{48}")
 _TIDY_SECONDS = 60
@@ -24,8 +28,8 @@ _opening = threading.Lock()
 
 def visitor_library() -> VisitorLibrary:
     with _opening:
-        shelves = _shelves()
-    return shelves.library(visitor_token())
+        libraries = _libraries()
+    return libraries.library(visitor_token())
 
 
 def visitor_token() -> str:
@@ -37,14 +41,15 @@ def visitor_token() -> str:
 
 
 def welcome() -> None:
-    """Begin a visitor's page, or refuse it if the room is full."""
+    """Begin a visitor's page, or refuse it if the classroom is full."""
     # A traceback names the server's folders. Streamlit has this switch only for the whole process.
     if st.get_option("client.showErrorDetails") != "none":
         st.set_option("client.showErrorDetails", "none")
     if is_classroom_server() and st.get_option("server.maxUploadSize") > UPLOAD_MEGABYTES:
-        config.set_option("server.maxUploadSize", UPLOAD_MEGABYTES)
-    if run := get_script_run_ctx():
-        SEATS.take(run.session_id, lambda tab: st.runtime.get_instance().is_active_session(tab))
+        set_server_option("server.maxUploadSize", UPLOAD_MEGABYTES)
+    if session := session_id():
+        TABS.register(session, is_active_session)
+        set_upload_quota(TABS)
     cookie = f"{_cookie_name()}={visitor_token()}; Path=/; SameSite=Lax"
     st.html(
         '<div class="wb-classroom" role="note" data-testid="wb-classroom"><strong>Classroom.'
@@ -57,9 +62,9 @@ def welcome() -> None:
     )
 
 
-def drop_shelves() -> None:
-    if _shelves.cache_info().currsize:
-        shutil.rmtree(_shelves().folder, ignore_errors=True)
+def drop_visitor_libraries() -> None:
+    if _libraries.cache_info().currsize:
+        shutil.rmtree(_libraries().folder, ignore_errors=True)
 
 
 def _cookie_name() -> str:
@@ -68,14 +73,14 @@ def _cookie_name() -> str:
 
 
 @cache
-def _shelves() -> Shelves:
-    shelves = Shelves()
-    threading.Thread(target=_tidy, args=(shelves,), daemon=True).start()
-    return shelves
+def _libraries() -> VisitorLibraries:
+    libraries = VisitorLibraries()
+    threading.Thread(target=_tidy, args=(libraries,), daemon=True).start()
+    return libraries
 
 
-def _tidy(shelves: Shelves) -> None:
+def _tidy(libraries: VisitorLibraries) -> None:
     while True:
         time.sleep(_TIDY_SECONDS)
-        shelves.drop_stale()
+        libraries.drop_stale()
         drop_stale()

@@ -18,11 +18,11 @@ KEPT_HOURS = 2
 MOST_VOCABULARIES = 20
 MOST_BYTES = 50 * 10**6
 MOST_BYTES_IN_ALL = 2 * 10**9
-MOST_SHELVES = 500
+MOST_LIBRARIES = 500
 
 
-class Shelves:
-    """A temporary folder that goes with the process. A shelf is made by its first save."""
+class VisitorLibraries:
+    """A temporary folder that goes with the process. A library is made by its first save."""
 
     def __init__(self) -> None:
         self._temporary = tempfile.TemporaryDirectory(prefix="workbench-classroom-")
@@ -30,23 +30,23 @@ class Shelves:
         self.lock = threading.Lock()
 
     def library(self, token: str) -> "VisitorLibrary":
-        # The token is the key to the shelf, so it is not written on it.
+        # The token is the key to the library, so its folder is not named after it.
         folder = self.folder / hashlib.sha256(token.encode()).hexdigest()[:32]
         return VisitorLibrary(folder, self)
 
     def drop_stale(self) -> None:
         with self.lock:
-            for shelf in self.folder.glob("*"):
-                if time.time() - shelf.stat().st_mtime > KEPT_HOURS * 3600:
-                    shutil.rmtree(shelf, ignore_errors=True)
+            for folder in self.folder.glob("*"):
+                if time.time() - folder.stat().st_mtime > KEPT_HOURS * 3600:
+                    shutil.rmtree(folder, ignore_errors=True)
 
 
 class VisitorLibrary(Library):
-    """The host's library, which cannot be changed, with one visitor's shelf in front of it."""
+    """The host's library, which cannot be changed, with one visitor's own in front of it."""
 
-    def __init__(self, folder: Path, shelves: Shelves) -> None:
+    def __init__(self, folder: Path, libraries: VisitorLibraries) -> None:
         super().__init__(folder)
-        self._shelves = shelves
+        self._libraries = libraries
 
     def touch(self) -> None:
         """Put off its expiry."""
@@ -57,23 +57,23 @@ class VisitorLibrary(Library):
         return self.path(name).parent == self.folder
 
     def add(self, name: str, encoder: Encoder) -> None:
-        with self._shelves.lock:
+        with self._libraries.lock:
             self._check_room(encoder)
             super().add(name, encoder)
 
     def keep(self, wanted: str, encoder: Encoder) -> str:
-        with self._shelves.lock:
+        with self._libraries.lock:
             self._check_room(encoder)
             return super().keep(wanted, encoder)
 
     def rename(self, old: str, new: str) -> None:
         self._check_own(old)
-        with self._shelves.lock:
+        with self._libraries.lock:
             super().rename(old, new)
 
     def delete(self, name: str) -> None:
         self._check_own(name)
-        with self._shelves.lock:
+        with self._libraries.lock:
             super().delete(name)
 
     def _files(self) -> dict[str, Path]:
@@ -102,7 +102,7 @@ class VisitorLibrary(Library):
     def _check_room(self, encoder: Encoder) -> None:
         from workbench.catalog import native
 
-        size, root = len(native.dumps(encoder)), self._shelves.folder
+        size, root = len(native.dumps(encoder)), self._libraries.folder
         own = [path.stat().st_size for path in self.folder.glob("*.json")]
         if len(own) >= MOST_VOCABULARIES or sum(own) + size > MOST_BYTES:
             raise StorageError(
@@ -110,9 +110,9 @@ class VisitorLibrary(Library):
                 f"{shown_bytes(MOST_BYTES)} in all.",
                 "Delete one of yours on the Library page.",
             )
-        others = [shelf for shelf in root.glob("*") if shelf != self.folder]
+        others = [folder for folder in root.glob("*") if folder != self.folder]
         in_all = sum(path.stat().st_size for path in root.glob("*/*.json"))
-        if len(others) >= MOST_SHELVES or in_all + size > MOST_BYTES_IN_ALL:
+        if len(others) >= MOST_LIBRARIES or in_all + size > MOST_BYTES_IN_ALL:
             raise StorageError(
                 "This classroom has no room for more vocabularies.", "Tell the host."
             )

@@ -6,11 +6,10 @@ a `pages` folder beside it without the app's frame.
 
 import streamlit as st
 
-from workbench.ui.app import main
-from workbench.ui.server.serving import server_options
+from workbench.ui.app import app_options, main
 
 if __name__ == "__main__":
     main()
 else:
     # Streamlit imports this file once for its server, which then runs it for each page.
-    app = st.App(__file__, **server_options())
+    app = st.App(__file__, **app_options())

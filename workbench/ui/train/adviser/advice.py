@@ -4,8 +4,8 @@ import streamlit as st
 
 from workbench.analysis.sizing.advice import RARE_USES
 from workbench.analysis.sizing.sweep import Sweep
-from workbench.ui.session.running import train_now
 from workbench.ui.train.adviser.charts import MOST_LINES, against_size
+from workbench.ui.train.button import train_now
 from workbench.ui.widgets import messages
 
 _COLUMNS = {

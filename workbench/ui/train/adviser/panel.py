@@ -12,13 +12,13 @@ from workbench.catalog.algorithms import ALGORITHMS, options_for
 from workbench.catalog.training import Trainer
 from workbench.text.corpus import read_corpus
 from workbench.ui.session.job import Job
-from workbench.ui.session.running import watch
 from workbench.ui.train.adviser.advice import show_advice
 from workbench.ui.train.command import arguments
 from workbench.ui.train.remedies import likely_groups, with_groups
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.first_part import shown_first_part
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
+from workbench.ui.widgets.job_progress import watch
 
 _JOB = "sweep_job"
 

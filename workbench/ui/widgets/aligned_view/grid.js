@@ -1,4 +1,4 @@
-// Draws the score of score.py. Every row of a system holds the same columns as plain inline text, so
+// Draws the grid of grid.py. Every row of a block holds the same columns as plain inline text, so
 // the browser joins letters and orders right-to-left text, and does so alike in all of them.
 // The user's text only ever goes in as text nodes.
 
@@ -47,8 +47,8 @@ function summary(row, at, rows) {
 function legend(rows) {
   const cells = rows.flatMap((row) => row.cells);
   const key = (style, meaning, sample = ["ab"]) =>
-    make("wb-key", [make(`wb-note wb-closed ${style}`, sample), meaning]);
-  const keys = [key("", "all cut alike"), key("wb-disputed wb-own-cut", "cuts differ, under a bracket")];
+    make("wb-key", [make(`wb-segment wb-closed ${style}`, sample), meaning]);
+  const keys = [key("", "all cut alike"), key("wb-differing wb-own-cut", "cuts differ, under a bracket")];
   for (const [role, meaning] of Object.entries(MEANINGS)) {
     const sample = role === "gap" ? written([["␣", true]]) : undefined;
     if (cells.some((cell) => cell[3] === role)) keys.push(key(styleOf(role), meaning, sample));
@@ -66,45 +66,45 @@ function labelOf(row, pieces, showIds) {
 }
 
 // Joined letters are too narrow for a count each, so a run of them shares one.
-function inRuns(notes) {
+function inRuns(segments) {
   const parts = [];
   let run;
-  for (const note of notes) {
-    if (!note.classList.contains("wb-joined-note")) {
+  for (const segment of segments) {
+    if (!segment.classList.contains("wb-joined-segment")) {
       run = null;
-      parts.push(note);
+      parts.push(segment);
       continue;
     }
     if (!run) parts.push((run = Object.assign(make("wb-word-run"), { pieces: new Set() })));
-    run.append(note);
-    for (const index of note.cell.pieces) run.pieces.add(index);
+    run.append(segment);
+    for (const index of segment.cell.pieces) run.pieces.add(index);
     if (run.pieces.size > run.children.length) run.dataset.label = `×${run.pieces.size}`;
-    delete note.dataset.label;
+    delete segment.dataset.label;
   }
   return parts;
 }
 
-class Score {
+class AlignedGrid {
   constructor(parent, reveal) {
     this.summary = make("wb-summary", [], "div");
-    this.systems = make("wb-systems", [], "div");
-    this.systems.role = "listbox";
-    this.systems.ariaLabel = "Pieces of each tokenizer. The arrow keys move between them.";
-    this.gauge = make("wb-staff wb-gauge", [], "div");
+    this.blocks = make("wb-blocks", [], "div");
+    this.blocks.role = "listbox";
+    this.blocks.ariaLabel = "Pieces of each tokenizer. The arrow keys move between them.";
+    this.gauge = make("wb-track wb-gauge", [], "div");
     this.foot = make("", [], "div");
     this.tip = Object.assign(make("wb-tip", [], "div"), { role: "tooltip", hidden: true });
-    const parts = [this.summary, this.systems, this.gauge, this.foot, this.tip];
-    this.root = Object.assign(make("wb-view wb-score", parts, "div"), { score: this });
-    this.root.dataset.testid = "wb-score";
-    Object.assign(this, { reveal, notes: [], lit: [] });
+    const parts = [this.summary, this.blocks, this.gauge, this.foot, this.tip];
+    this.root = Object.assign(make("wb-view wb-aligned", parts, "div"), { grid: this });
+    this.root.dataset.testid = "wb-aligned";
+    Object.assign(this, { reveal, segments: [], lit: [] });
     parent.append(this.root);
 
-    const noteOf = (event) => event.target.closest(".wb-note[role]");
-    this.systems.onpointerover = (event) => this.point(noteOf(event));
-    this.systems.onpointerleave = (event) => event.pointerType === "touch" || this.point(null);
-    this.systems.addEventListener("focusin", (event) => this.enter(noteOf(event)));
-    this.systems.addEventListener("focusout", () => this.point(null));
-    this.systems.onkeydown = (event) => this.press(event, noteOf(event));
+    const segmentOf = (event) => event.target.closest(".wb-segment[role]");
+    this.blocks.onpointerover = (event) => this.point(segmentOf(event));
+    this.blocks.onpointerleave = (event) => event.pointerType === "touch" || this.point(null);
+    this.blocks.addEventListener("focusin", (event) => this.enter(segmentOf(event)));
+    this.blocks.addEventListener("focusout", () => this.point(null));
+    this.blocks.onkeydown = (event) => this.press(event, segmentOf(event));
     const refit = () => this.root.clientWidth === this.width || this.draw();
     new ResizeObserver(() => requestAnimationFrame(refit)).observe(this.root);
     document.fonts.ready.then(() => this.draw());
@@ -114,8 +114,8 @@ class Score {
     const signature = JSON.stringify(drawing);
     if (signature !== this.signature) {
       Object.assign(this, drawing, { signature });
-      this.columns = drawing.columns.map(([runs, connected, blank, endsLine, dispute]) => {
-        return { runs, connected, blank, endsLine, dispute };
+      this.columns = drawing.columns.map(([runs, connected, blank, endsLine, disagreement]) => {
+        return { runs, connected, blank, endsLine, disagreement };
       });
       this.summary.replaceChildren(...this.rows.map(summary));
       this.foot.replaceChildren(this.columns.length ? legend(this.rows) : "");
@@ -127,7 +127,7 @@ class Score {
   }
 
   draw() {
-    const stop = this.notes.indexOf(this.stop);
+    const stop = this.segments.indexOf(this.stop);
     const hadFocus = this.stop === document.activeElement;
     this.point(null);
     this.width = this.root.clientWidth;
@@ -135,10 +135,10 @@ class Score {
     this.root.style.setProperty("--labels", `${labels}px`);
     this.root.classList.toggle("wb-narrow", this.width < 640);
     this.measure();
-    this.staves = this.rows.map(() => []);
-    this.systems.replaceChildren(...this.wrap(this.width - labels - 40).map((s) => this.system(...s)));
-    this.notes = this.staves.flat();
-    this.stop = this.notes[stop] ?? this.notes[0];
+    this.tracks = this.rows.map(() => []);
+    this.blocks.replaceChildren(...this.wrap(this.width - labels - 40).map((s) => this.block(...s)));
+    this.segments = this.tracks.flat();
+    this.stop = this.segments[stop] ?? this.segments[0];
     if (this.stop) this.stop.tabIndex = 0;
     if (hadFocus) this.stop?.focus();
   }
@@ -164,10 +164,10 @@ class Score {
     }
   }
 
-  // Each system's columns and direction. It ends before a word if it can, else at a shared cut.
+  // Each block's columns and direction. It ends before a word if it can, else at a shared cut.
   wrap(room) {
     const cuts = this.rows.map((row) => new Set(row.cells.map(([from]) => from)));
-    const systems = [];
+    const blocks = [];
     let direction;
     for (let from = 0, to = 0; from < this.columns.length; from = to) {
       if (!from || this.columns[from - 1].endsLine) direction = this.directionAt(from);
@@ -183,9 +183,9 @@ class Score {
           break;
         }
       } while (true);
-      systems.push([from, to, direction]);
+      blocks.push([from, to, direction]);
     }
-    return systems;
+    return blocks;
   }
 
   directionAt(from) {
@@ -203,44 +203,44 @@ class Score {
     return node;
   }
 
-  system(from, to, dir) {
-    const staff = (style, nodes) => Object.assign(make(`wb-staff ${style}`, nodes, "div"), { dir });
+  block(from, to, dir) {
+    const track = (style, nodes) => Object.assign(make(`wb-track ${style}`, nodes, "div"), { dir });
     const brackets = [];
     for (let at = from; at < to; at++) {
-      const { dispute } = this.columns[at];
-      if (at === from || dispute !== this.columns[at - 1].dispute) {
-        brackets.push(make(dispute < 0 ? "" : "wb-bracket"));
+      const { disagreement } = this.columns[at];
+      if (at === from || disagreement !== this.columns[at - 1].disagreement) {
+        brackets.push(make(disagreement < 0 ? "" : "wb-bracket"));
       }
       brackets.at(-1).append(this.column(this.columns[at]));
     }
-    const ruler = Object.assign(staff("wb-ruler", brackets), { ariaHidden: "true" });
+    const ruler = Object.assign(track("wb-ruler", brackets), { ariaHidden: "true" });
     const rows = this.rows.flatMap((row, at) => {
       const cells = row.cells.filter(([low, high]) => low < to && high > from);
-      const notes = cells.map((cell) => this.note(at, cell, from, to));
+      const segments = cells.map((cell) => this.segment(at, cell, from, to));
       const count = make(row.difference ? "wb-lossy" : "wb-quiet", [
         `${row.difference ? "✕ " : ""}${row.tokens.toLocaleString("en")}`,
       ]);
       const who = Object.assign(make("wb-who", [letter(at), named(row), count]), { ariaHidden: "true" });
-      const drawn = staff("", this.showIds ? notes : inRuns(notes));
+      const drawn = track("", this.showIds ? segments : inRuns(segments));
       return [who, Object.assign(drawn, { role: "group", ariaLabel: row.name })];
     });
-    return make("wb-system", [ruler, ...rows], "div");
+    return make("wb-block", [ruler, ...rows], "div");
   }
 
-  note(rowAt, [low, high, pieces, role], from, to) {
+  segment(rowAt, [low, high, pieces, role], from, to) {
     const row = this.rows[rowAt];
     const shown = this.columns.slice(Math.max(low, from), Math.min(high, to));
-    const node = make(`wb-note ${styleOf(role)}`, shown.map((column) => this.column(column)));
+    const node = make(`wb-segment ${styleOf(role)}`, shown.map((column) => this.column(column)));
     if (role === "gap") return node;
-    const dispute = Math.max(...shown.map((column) => column.dispute));
-    const goesOn = this.columns.slice(high).find((column) => !column.blank)?.dispute === dispute;
-    node.classList.toggle("wb-disputed", dispute >= 0);
+    const disagreement = Math.max(...shown.map((column) => column.disagreement));
+    const goesOn = this.columns.slice(high).find((column) => !column.blank)?.disagreement === disagreement;
+    node.classList.toggle("wb-differing", disagreement >= 0);
     // A piece may hold a space and the first bytes of the next character, with no cut between them.
     const next = row.cells.find(([start]) => start === high)?.[2] ?? [];
     const closed = high <= to && !next.includes(pieces.at(-1));
     node.classList.toggle("wb-closed", closed);
-    node.classList.toggle("wb-own-cut", dispute >= 0 && goesOn && closed);
-    node.classList.toggle("wb-joined-note", shown.at(-1).connected);
+    node.classList.toggle("wb-own-cut", disagreement >= 0 && goesOn && closed);
+    node.classList.toggle("wb-joined-segment", shown.at(-1).connected);
     node.classList.toggle("wb-leftward", RIGHT_TO_LEFT.test(node.textContent));
     const label = high <= to && labelOf(row, pieces, this.showIds);
     if (label) node.dataset.label = label;
@@ -250,8 +250,8 @@ class Score {
       return `${entry}, id ${id}${kind === "text" ? "" : `, ${kind}`}`;
     });
     Object.assign(node, { role: "option", tabIndex: -1, ariaLabel: spoken.join("; ") || "dropped" });
-    node.cell = { rowAt, low, high, pieces, dispute };
-    this.staves[rowAt].push(node);
+    node.cell = { rowAt, low, high, pieces, disagreement };
+    this.tracks[rowAt].push(node);
     return node;
   }
 
@@ -265,10 +265,10 @@ class Score {
 
   press(event, node) {
     if (!node || event.altKey || event.ctrlKey || event.metaKey) return;
-    const { rowAt, low, dispute } = node.cell;
-    const own = this.staves[rowAt];
+    const { rowAt, low, disagreement } = node.cell;
+    const own = this.tracks[rowAt];
     const at = own.indexOf(node);
-    const level = (step) => this.staves[rowAt + step]?.find(({ cell }) => cell.high > low);
+    const level = (step) => this.tracks[rowAt + step]?.find(({ cell }) => cell.high > low);
     const targets = {
       ArrowRight: own[at + 1],
       ArrowLeft: own[at - 1],
@@ -276,7 +276,7 @@ class Score {
       ArrowUp: level(-1),
       Home: own[0],
       End: own.at(-1),
-      Enter: own.slice(at).find(({ cell }) => cell.dispute > dispute),
+      Enter: own.slice(at).find(({ cell }) => cell.disagreement > disagreement),
     };
     if (event.key === "Escape") this.point(null);
     if (!(event.key in targets)) return;
@@ -291,30 +291,30 @@ class Score {
     if (!node) return;
     const { rowAt, low, high, pieces } = node.cell;
     const row = this.rows[rowAt];
-    this.lit = this.notes.filter(({ cell }) => cell.low < high && cell.high > low);
+    this.lit = this.segments.filter(({ cell }) => cell.low < high && cell.high > low);
     for (const other of this.lit) other.classList.add("wb-lit");
     const listed = pieces.slice(0, MOST_LISTED).map((index) => {
       const [id, kind] = row.pieces[index];
       const entry = make("wb-tip-entry", written(row.entries[id]));
-      const note = make("wb-tip-note", [kind === "text" ? "" : kind]);
-      return make("wb-tip-row", [entry, make("", [`id ${id}`]), note]);
+      const remark = make("wb-tip-note", [kind === "text" ? "" : kind]);
+      return make("wb-tip-row", [entry, make("", [`id ${id}`]), remark]);
     });
     const cut = pieces.length > MOST_LISTED ? `, the first ${MOST_LISTED} shown` : "";
     const what = pieces.length ? counted(pieces.length, "piece") + cut : "dropped";
     this.tip.replaceChildren(make("wb-tip-title", [named(row), `: ${what}`]), ...listed);
     this.tip.classList.toggle("wb-crowded", pieces.length > 10);
-    // Clear of the whole system, so that it hides none of the rows being compared.
-    const system = node.closest(".wb-system").getBoundingClientRect();
+    // Clear of the whole block, so that it hides none of the rows being compared.
+    const block = node.closest(".wb-block").getBoundingClientRect();
     const origin = this.root.getBoundingClientRect();
-    const fits = system.bottom + this.tip.offsetHeight < innerHeight;
+    const fits = block.bottom + this.tip.offsetHeight < innerHeight;
     const left = Math.min(node.getBoundingClientRect().left, origin.right - this.tip.offsetWidth);
     this.tip.style.left = `${Math.max(left - origin.left, 0)}px`;
-    this.tip.style.top = `${(fits ? system.bottom : system.top - this.tip.offsetHeight) - origin.top}px`;
+    this.tip.style.top = `${(fits ? block.bottom : block.top - this.tip.offsetHeight) - origin.top}px`;
   }
 }
 
 export default function ({ parentElement, data }) {
   const given = JSON.parse(new TextDecoder().decode(data));
-  const drawn = parentElement.querySelector(".wb-score")?.score;
-  (drawn ?? new Score(parentElement, given.reveal)).update(given);
+  const drawn = parentElement.querySelector(".wb-aligned")?.grid;
+  (drawn ?? new AlignedGrid(parentElement, given.reveal)).update(given);
 }

@@ -1,4 +1,4 @@
-"""From rows of pieces to a score: columns of text that all rows share, and cells that span them.
+"""From rows of pieces to a grid: columns of text that all rows share, and cells that span them.
 
 A column ends wherever any row cuts. Rows are compared between the cuts that all of them make, and
 the side of a cut on which white space falls is ignored: `the`, `␣the` and `the␣` agree.
@@ -19,21 +19,21 @@ _WRAPPABLE = regex.compile(r"(?=\s)\X|(?:(?!\s)\X){1,8}")
 
 
 @dataclass(frozen=True)
-class Score:
+class AlignedGrid:
     # Each column's span, in order.
     columns: list[tuple[int, int]]
     # For each row, cells that tile the same text. None is empty.
     cells: list[list[Cell]]
     # The stretches that are not cut alike by all rows, without white space at their ends.
-    disputes: list[tuple[int, int]]
+    disagreements: list[tuple[int, int]]
 
 
-def align(text: str, rows: Sequence[Row], span: tuple[int, int] | None = None) -> Score:
+def align(text: str, rows: Sequence[Row], span: tuple[int, int] | None = None) -> AlignedGrid:
     start, end = span or (0, len(text))
     cells = [_cells(text, row, (start, end)) for row in rows]
     edges = {start, *(cell.end for cell in chain(*cells))}
     edges.update(found.end() for found in _WRAPPABLE.finditer(text, start, end))
-    return Score(list(pairwise(sorted(edges))), cells, _disputes(text, cells))
+    return AlignedGrid(list(pairwise(sorted(edges))), cells, _disagreements(text, cells))
 
 
 def is_dropped(text: str, row: Row, cell: Cell) -> bool:
@@ -62,7 +62,7 @@ def _holding(cell: Cell, more: tuple[int, ...]) -> Cell:
     return replace(cell, pieces=tuple(sorted(cell.pieces + more)), role=role)
 
 
-def _disputes(text: str, rows: list[list[Cell]]) -> list[tuple[int, int]]:
+def _disagreements(text: str, rows: list[list[Cell]]) -> list[tuple[int, int]]:
     inked = [[mark for cell in cells if (mark := _inked(text, cell))] for cells in rows]
     if not any(inked):
         return []

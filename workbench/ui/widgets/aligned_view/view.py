@@ -28,13 +28,13 @@ def aligned_view(
     """Draw the text once for each encoder. Raising `reveal` scrolls the view into sight."""
     if not encoders:
         return
-    news, frame = st.container(), st.container()
+    notices, frame = st.container(), st.container()
     span = chosen_page(text, f"{key}-page-{reveal}", _PAGE_LENGTH)
     if len(text) > _MOST_SPLIT:
         text, span = text[span[0] : span[1]], (0, span[1] - span[0])
         st.caption("The text is long, so each page is split alone. The figures are for this page.")
     rows = []
-    with news:
+    with notices:
         for name, encoder in encoders.items():
             with messages.reporting():
                 rows.append(read_row(name, encoder, text))
@@ -48,15 +48,16 @@ def aligned_view(
 
 
 def drawing_of(text: str, rows: Sequence[Row], span: tuple[int, int]) -> dict[str, Any]:
-    """What score.js draws. Places in it are counted in columns."""
-    score = align(text, rows, span)
-    column_at = {span[0]: 0} | {end: at for at, (_, end) in enumerate(score.columns, 1)}
-    parts = [text[start:end] for start, end in score.columns]
-    disputed = [
+    """What grid.js draws. Places in it are counted in columns."""
+    grid = align(text, rows, span)
+    column_at = {span[0]: 0} | {end: at for at, (_, end) in enumerate(grid.columns, 1)}
+    parts = [text[start:end] for start, end in grid.columns]
+    differing = [
         next(
-            (at for at, (low, high) in enumerate(score.disputes) if low < end and start < high), -1
+            (at for at, (low, high) in enumerate(grid.disagreements) if low < end and start < high),
+            -1,
         )
-        for start, end in score.columns
+        for start, end in grid.columns
     ]
 
     def packed(row: Row, cells: list[Cell]) -> dict[str, Any]:
@@ -82,8 +83,8 @@ def drawing_of(text: str, rows: Sequence[Row], span: tuple[int, int]) -> dict[st
 
     return {
         "columns": [
-            (runs_of(part), is_connected(part), part.isspace(), part.endswith("\n"), dispute)
-            for part, dispute in zip(parts, disputed, strict=True)
+            (runs_of(part), is_connected(part), part.isspace(), part.endswith("\n"), disagreement)
+            for part, disagreement in zip(parts, differing, strict=True)
         ],
-        "rows": [packed(row, cells) for row, cells in zip(rows, score.cells, strict=True)],
+        "rows": [packed(row, cells) for row, cells in zip(rows, grid.cells, strict=True)],
     }

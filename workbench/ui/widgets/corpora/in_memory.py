@@ -13,26 +13,26 @@ from workbench.ui.widgets.corpora.first_part import table_of
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class LoadedCorpus:
     documents: Documents
     # A row for each document. Plain text has no columns.
     table: pd.DataFrame
     group_columns: list[str]
 
 
-_MATERIAL = Cache[Material](2, lambda material: 1, fewest=2)
+_LOADED = Cache[LoadedCorpus](2, lambda loaded: 1, fewest=2)
 
 
-def material_of(corpus: ChosenCorpus | None) -> Material:
+def loaded_corpus(corpus: ChosenCorpus | None) -> LoadedCorpus:
     if corpus is None:
-        return Material(documents_of(()), pd.DataFrame(), [])
+        return LoadedCorpus(documents_of(()), pd.DataFrame(), [])
     key = (frozenset(enumerate(corpus.sources)), corpus.column)
-    return _MATERIAL.get(key, lambda: _read(corpus))
+    return _LOADED.get(key, lambda: _read(corpus))
 
 
-def _read(corpus: ChosenCorpus) -> Material:
+def _read(corpus: ChosenCorpus) -> LoadedCorpus:
     # The picker has already shown the reader's notices.
     with collect_notices():
         if (table := table_of(corpus)) is None:
             table = pd.DataFrame()
-        return Material(documents_of(corpus.texts), table, group_columns(table))
+        return LoadedCorpus(documents_of(corpus.texts), table, group_columns(table))

@@ -18,7 +18,7 @@ _SURVEYED_BYTES = 1_000_000
 
 
 @dataclass
-class Look:
+class OpenedFiles:
     """After a refusal there is no corpus, but whatever was learnt before it is kept."""
 
     corpus: ChosenCorpus | None = None
@@ -29,35 +29,35 @@ class Look:
     refusal: str | None = None
 
 
-def look_at(files: Sequence[Source], name: str | None, given: Mapping[str, Any]) -> Look:
+def open_files(files: Sequence[Source], name: str | None, given: Mapping[str, Any]) -> OpenedFiles:
     """`given` has the column and the fields of ReadOptions."""
     asked = (tuple(files), name, dict(given))
-    if st.session_state.get("corpus_look", (None,))[0] != asked:
+    if st.session_state.get("corpus_opened", (None,))[0] != asked:
         with st.spinner("Reading"):
-            st.session_state["corpus_look"] = asked, _look(*asked)
-    look: Look = st.session_state["corpus_look"][1]
-    return look
+            st.session_state["corpus_opened"] = asked, _open(*asked)
+    opened: OpenedFiles = st.session_state["corpus_opened"][1]
+    return opened
 
 
-def _look(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) -> Look:
-    look, column = Look(), given.get("column")
+def _open(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) -> OpenedFiles:
+    opened, column = OpenedFiles(), given.get("column")
     options = {key: value for key, value in given.items() if key != "column" and value is not None}
-    with collect_notices() as look.notices:
+    with collect_notices() as opened.notices:
         try:
             if options:
                 sources = tuple(Configured(file, ReadOptions(**options)) for file in sources)
             sources = tuple(with_columns(source, column) for source in sources)
             texts = read_corpus(*sources, column=column)
-            look.readings = texts.readings
-            look.survey = survey(texts, _SURVEYED_BYTES)
-            look.corpus = ChosenCorpus(
-                name or texts.name, texts, sources, column, notices=tuple(look.notices)
+            opened.readings = texts.readings
+            opened.survey = survey(texts, _SURVEYED_BYTES)
+            opened.corpus = ChosenCorpus(
+                name or texts.name, texts, sources, column, notices=tuple(opened.notices)
             )
         except WorkbenchError as error:
-            look.refusal = str(error)
-    columns = [column for reading in look.readings for column in reading.columns]
+            opened.refusal = str(error)
+    columns = [column for reading in opened.readings for column in reading.columns]
     for source in () if columns else sources:
         with collect_notices(), suppress(WorkbenchError):
             columns += columns_of(source) or ()
-    look.columns = list(dict.fromkeys(columns))
-    return look
+    opened.columns = list(dict.fromkeys(columns))
+    return opened

@@ -1,4 +1,4 @@
-"""What the reader understood of the files, with a way to correct each part."""
+"""How the files were read, with a way to correct each part."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from workbench.text.sources import Source
 from workbench.text.survey import Survey
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.chosen import ChosenCorpus
-from workbench.ui.widgets.corpora.opened import Look, look_at
+from workbench.ui.widgets.corpora.opened import OpenedFiles, open_files
 from workbench.wording import counted
 
 _LABELS = {
@@ -46,37 +46,37 @@ def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> Ch
     """`key` tells sets of files apart, so that a correction never carries over to another."""
     given = {part: st.session_state.get(f"{key}_{part}") for part in _LABELS}
     with st.container():
-        look = look_at(files, name, given)
-        for notice in look.notices[:_MOST_NAMED]:
+        opened = open_files(files, name, given)
+        for notice in opened.notices[:_MOST_NAMED]:
             messages.notice(naming_boxes(notice))
-        if more := look.notices[_MOST_NAMED:]:
+        if more := opened.notices[_MOST_NAMED:]:
             st.expander(f"{len(more):,} more notices").text("\n".join(more[:200]))
-        if look.refusal:
-            messages.error(naming_boxes(look.refusal))
-        elif look.survey:
-            st.text(f"Read as {_described(look.readings)}.\n{_counted(look.survey)}")
+        if opened.refusal:
+            messages.error(naming_boxes(opened.refusal))
+        elif opened.survey:
+            st.text(f"Read as {_described(opened.readings)}.\n{_counted(opened.survey)}")
     with st.container():
-        if look.columns or given["column"]:
-            _choice("column", look.columns, look, key)
+        if opened.columns or given["column"]:
+            _choice("column", opened.columns, opened, key)
     # Once open it stays so, or it would shut on the first correction that works.
-    if look.refusal:
+    if opened.refusal:
         st.session_state[f"{key}_refused"] = True
     with st.expander("First documents, and corrections", f"{key}_refused" in st.session_state):
-        _corrections(look, given, key)
-        if look.survey:
-            _preview(look.survey)
-    return look.corpus
+        _corrections(opened, given, key)
+        if opened.survey:
+            _preview(opened.survey)
+    return opened.corpus
 
 
 def read_as_given(source: Source, name: str, column: str | None) -> ChosenCorpus | None:
-    look = look_at([source], name, {"column": column})
-    if look.refusal:
-        messages.error(look.refusal)
-    elif look.survey:
+    opened = open_files([source], name, {"column": column})
+    if opened.refusal:
+        messages.error(opened.refusal)
+    elif opened.survey:
         with st.expander("First documents"):
-            st.text(_counted(look.survey))
-            _preview(look.survey)
-    return look.corpus
+            st.text(_counted(opened.survey))
+            _preview(opened.survey)
+    return opened.corpus
 
 
 def naming_boxes(message: str) -> str:
@@ -88,29 +88,29 @@ def naming_boxes(message: str) -> str:
     return message
 
 
-def _corrections(look: Look, given: dict[str, Any], key: str) -> None:
+def _corrections(opened: OpenedFiles, given: dict[str, Any], key: str) -> None:
     def applies(part: str) -> bool:
-        found = _found(look.readings, "separator" if part == "quoting" else part)
-        return bool(look.refusal or found) or given[part] is not None
+        found = _found(opened.readings, "separator" if part == "quoting" else part)
+        return bool(opened.refusal or found) or given[part] is not None
 
     choices = {
         "format": FORMATS,
         "encoding": _ENCODINGS,
         "separator": _SEPARATORS.values(),
         "quoting": QUOTINGS,
-        "sheet": [sheet for reading in look.readings for sheet in reading.sheets],
+        "sheet": [sheet for reading in opened.readings for sheet in reading.sheets],
         "unit": UNITS,
     }
     with st.container(horizontal=True):
         for part, offered in choices.items():
             if applies(part) or part == "format":
-                _choice(part, offered, look, key, width=155)
-        if applies("header_line") or _found(look.readings, "separator"):
+                _choice(part, offered, opened, key, width=155)
+        if applies("header_line") or _found(opened.readings, "separator"):
             st.number_input(
                 _LABELS["header_line"],
                 min_value=0,
                 value=None,
-                placeholder=_detected(look, "header_line"),
+                placeholder=_detected(opened, "header_line"),
                 help="The line that names the columns, counted from 1. Give 0 if none does.",
                 key=f"{key}_header_line",
                 persist_state="session",
@@ -118,13 +118,15 @@ def _corrections(look: Look, given: dict[str, Any], key: str) -> None:
             )
 
 
-def _choice(part: str, offered: Iterable[str], look: Look, key: str, **layout: Any) -> None:
+def _choice(
+    part: str, offered: Iterable[str], opened: OpenedFiles, key: str, **layout: Any
+) -> None:
     chosen = st.session_state.get(f"{key}_{part}")
     st.selectbox(
         _LABELS[part],
         list(dict.fromkeys([*offered, *([] if chosen is None else [chosen])])),
         index=None,
-        placeholder=_detected(look, part),
+        placeholder=_detected(opened, part),
         accept_new_options=part in ("encoding", "separator", "sheet"),
         key=f"{key}_{part}",
         persist_state="session",
@@ -139,8 +141,8 @@ def _found(readings: Sequence[Reading], part: str) -> str:
     return " / ".join(shown[:_MOST_NAMED] + ["…"] * (len(shown) > _MOST_NAMED))
 
 
-def _detected(look: Look, part: str) -> str:
-    found = _found(look.readings, part)
+def _detected(opened: OpenedFiles, part: str) -> str:
+    found = _found(opened.readings, part)
     return f"{found} (auto)" if found else "Automatic"
 
 

@@ -60,4 +60,4 @@ def _remove(*removed: Upload) -> None:
     uploads = st.session_state["corpus_uploads"]
     uploads[:] = [upload for upload in uploads if upload not in removed]
     # It holds the file too.
-    st.session_state.pop("corpus_look", None)
+    st.session_state.pop("corpus_opened", None)

@@ -11,73 +11,73 @@ from workbench.errors import MissingOptionError, WorkbenchError, collect_notices
 from workbench.ui.server.classroom import in_classroom, visitor_limits
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
-from workbench.ui.widgets.importing.requests import Request, named_request, upload_requests
+from workbench.ui.widgets.importing.requests import ImportRequest, named_request, upload_requests
 from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
 
 
 @dataclass
-class _Desk:
-    waiting: list[Request] = field(default_factory=list)
-    news: list[tuple[Callable[[str], None], str]] = field(default_factory=list)
+class _ImportState:
+    waiting: list[ImportRequest] = field(default_factory=list)
+    outcomes: list[tuple[Callable[[str], None], str]] = field(default_factory=list)
     added: str | None = None
     # It is part of the widgets' keys. A new key empties a widget, so nothing is imported twice.
     turn: int = 0
 
 
-def import_form(*, key: str, lasting_news: bool = False) -> str | None:
+def import_form(*, key: str, keep_outcomes: bool = False) -> str | None:
     """Draw the form. On the run that imports a tokenizer, return the name that it is offered by."""
-    desk = _desk(key)
+    imports = _import_state(key)
     drop = f"{key}_drop"
     upload_box(
         "Upload a tokenizer's files",
         accept_multiple_files=True,
         key=drop,
-        turn=desk.turn,
+        turn=imports.turn,
         on_change=_take_files,
-        args=(desk, box_key(drop, desk.turn)),
+        args=(imports, box_key(drop, imports.turn)),
         help="A tokenizer.json, a vocab.txt, a vocab.json with its merges.txt, a SentencePiece "
         "model, a tiktoken rank file, a DELTA word list, a .subwords file or this workbench's "
         ".json. The content tells the format.",
     )
     if not in_classroom():
-        _ask_for_a_name(desk, key)
+        _ask_for_a_name(imports, key)
     with st.container():
-        for request in [request for request in desk.waiting if not request.question]:
+        for request in [request for request in imports.waiting if not request.question]:
             with st.spinner("Opening the tokenizer", show_time=True):
-                _attempt(desk, request)
+                _attempt(imports, request)
     with st.container():
-        for show, text in desk.news:
+        for show, text in imports.outcomes:
             show(text)
-        if desk.waiting:
-            _ask(desk, desk.waiting[0], f"{key}_answer_{desk.turn}")
-    if not lasting_news:
-        desk.news = []
-    added, desk.added = desk.added, None
+        if imports.waiting:
+            _ask(imports, imports.waiting[0], f"{key}_answer_{imports.turn}")
+    if not keep_outcomes:
+        imports.outcomes = []
+    added, imports.added = imports.added, None
     return added
 
 
 def announce(text: str, *, key: str) -> None:
     """Show a success under the form, the next time it is drawn."""
-    _desk(key).news = [(messages.success, text)]
+    _import_state(key).outcomes = [(messages.success, text)]
 
 
-def _desk(key: str) -> _Desk:
-    desk: _Desk = st.session_state.setdefault(f"{key}_desk", _Desk())
-    return desk
+def _import_state(key: str) -> _ImportState:
+    imports: _ImportState = st.session_state.setdefault(f"{key}_state", _ImportState())
+    return imports
 
 
 @visitor_limits()
-def _take_files(desk: _Desk, key: str) -> None:
+def _take_files(imports: _ImportState, key: str) -> None:
     if not (uploads := take_uploads(key)):
         return
     if in_classroom():
         # Files that wait for an answer stay in memory, so new ones take their place.
-        desk.waiting = []
-    desk.waiting += upload_requests(uploads)
-    desk.news, desk.turn = [], desk.turn + 1
+        imports.waiting = []
+    imports.waiting += upload_requests(uploads)
+    imports.outcomes, imports.turn = [], imports.turn + 1
 
 
-def _ask_for_a_name(desk: _Desk, key: str) -> None:
+def _ask_for_a_name(imports: _ImportState, key: str) -> None:
     with (
         st.form(f"{key}_named", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
@@ -105,25 +105,27 @@ def _ask_for_a_name(desk: _Desk, key: str) -> None:
         ).strip()
         submitted = st.form_submit_button("Add")
     if submitted:
-        desk.news = [] if given else [(messages.error, "There is no name. Type one, or a path.")]
-        desk.waiting += [named_request(given, revision, subfolder)] if given else []
+        imports.outcomes = (
+            [] if given else [(messages.error, "There is no name. Type one, or a path.")]
+        )
+        imports.waiting += [named_request(given, revision, subfolder)] if given else []
 
 
-def _attempt(desk: _Desk, request: Request) -> None:
+def _attempt(imports: _ImportState, request: ImportRequest) -> None:
     with collect_notices() as notices:
         try:
-            desk.added = state.keep(request.name, request.open(request.answers))
-            desk.news.append((messages.success, f"Imported as “{desk.added}”."))
+            imports.added = state.keep(request.name, request.open(request.answers))
+            imports.outcomes.append((messages.success, f"Imported as “{imports.added}”."))
         except MissingOptionError as question:
             request.question = question
             return
         except WorkbenchError as error:
-            desk.news.append((messages.error, str(error)))
-    desk.news += [(messages.notice, notice) for notice in notices]
-    desk.waiting.remove(request)
+            imports.outcomes.append((messages.error, str(error)))
+    imports.outcomes += [(messages.notice, notice) for notice in notices]
+    imports.waiting.remove(request)
 
 
-def _ask(desk: _Desk, request: Request, key: str) -> None:
+def _ask(imports: _ImportState, request: ImportRequest, key: str) -> None:
     question = request.question
     assert question
     with st.container(border=True):
@@ -137,9 +139,9 @@ def _ask(desk: _Desk, request: Request, key: str) -> None:
                 key=f"{key}_go",
                 disabled=answer is None,
                 on_click=_settle,
-                args=(desk, request, question.option, key),
+                args=(imports, request, question.option, key),
             )
-            st.button("Skip it", key=f"{key}_skip", on_click=_skip, args=(desk, request, key))
+            st.button("Skip it", key=f"{key}_skip", on_click=_skip, args=(imports, request, key))
 
 
 def _answer(question: MissingOptionError, key: str) -> object:
@@ -164,7 +166,7 @@ def _answer(question: MissingOptionError, key: str) -> object:
     )
 
 
-def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
+def _settle(imports: _ImportState, request: ImportRequest, option: str, key: str) -> None:
     # Read now, since a change of answer may arrive together with the click.
     given: Any = st.session_state.get(key)
     if option == "merges":
@@ -172,11 +174,11 @@ def _settle(desk: _Desk, request: Request, option: str, key: str) -> None:
             return
         given = uploads[0].content
     request.answers, request.question = replace(request.answers, **{option: given}), None
-    desk.news, desk.turn = [], desk.turn + 1
+    imports.outcomes, imports.turn = [], imports.turn + 1
 
 
-def _skip(desk: _Desk, request: Request, key: str) -> None:
+def _skip(imports: _ImportState, request: ImportRequest, key: str) -> None:
     if request.question and request.question.option == "merges":
         take_uploads(box_key(key))
-    desk.waiting = [other for other in desk.waiting if other is not request]
-    desk.turn += 1
+    imports.waiting = [other for other in imports.waiting if other is not request]
+    imports.turn += 1

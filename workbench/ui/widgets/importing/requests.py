@@ -20,14 +20,14 @@ _EXTENSIONS = (".json", ".subwords", ".subword", ".txt", ".model", ".spm", ".tik
 
 
 @dataclass(eq=False)
-class Request:
+class ImportRequest:
     name: str
     open: Callable[[Answers], Encoder]
     answers: Answers = field(default_factory=Answers)
     question: MissingOptionError | None = None
 
 
-def named_request(given: str, revision: str, subfolder: str = "") -> Request:
+def named_request(given: str, revision: str, subfolder: str = "") -> ImportRequest:
     """For a hub name, a tiktoken name or a path."""
     if in_classroom():
         raise SettingError("A classroom opens no names or paths.", "Choose a model, or upload one.")
@@ -35,13 +35,13 @@ def named_request(given: str, revision: str, subfolder: str = "") -> Request:
     name = _without_extension(Path(given).resolve().name) if os.path.lexists(given) else given
     name = f"{name}/{subfolder}" if subfolder else name
     opening = partial(_load, given, revision, subfolder)
-    return Request(f"{name}@{revision}" if revision else name, opening)
+    return ImportRequest(f"{name}@{revision}" if revision else name, opening)
 
 
-def upload_requests(uploads: Sequence[Upload]) -> list[Request]:
+def upload_requests(uploads: Sequence[Upload]) -> list[ImportRequest]:
     """Each file is a tokenizer, except that merges and a model's settings go with their own."""
     if sum(len(file.content) for file in uploads) > current_limits().upload_bytes:
-        return [Request("", partial(_refuse_size, current_limits().upload_bytes))]
+        return [ImportRequest("", partial(_refuse_size, current_limits().upload_bytes))]
     merges = [file for file in uploads if file.name == "merges.txt" or is_merges(file.content)]
     rest = [file for file in uploads if file not in merges]
     requests = []
@@ -49,14 +49,14 @@ def upload_requests(uploads: Sequence[Upload]) -> list[Request]:
         model = [file for file in uploads if _is_of_a_model(file.name)]
         files = {_path_in_model(file.name): file.content for file in model}
         if len(files) < len(model):
-            return [Request("", _refuse_two_models)]
-        requests.append(Request("Uploaded tokenizer", partial(load_together, files)))
+            return [ImportRequest("", _refuse_two_models)]
+        requests.append(ImportRequest("Uploaded tokenizer", partial(load_together, files)))
         rest = [file for file in rest if file not in model]
     elif not rest:
         rest = merges
     answers = Answers(merges=merges[0].content if len(merges) == 1 else None)
     return requests + [
-        Request(_without_extension(f.name), partial(load_bytes, f.content, f.name), answers)
+        ImportRequest(_without_extension(f.name), partial(load_bytes, f.content, f.name), answers)
         for f in rest
     ]
 

@@ -1,24 +1,24 @@
-// The browser side of editor.py. draft.py explains revisions, and shortcut.py the two routes.
+// The browser side of editor.py. edited_text.py explains revisions, and shortcut.py the two routes.
 const RERUN_PATIENCE_MS = 1000;
-const LINE_PATIENCE_MS = 5000;
-const REDIAL_MS = 10000;
+const SOCKET_PATIENCE_MS = 5000;
+const RECONNECT_MS = 10000;
 
 // One socket for the tab. Its replies come in the order of the messages.
-function openLine(name) {
-  let line = window.wbLine;
-  if (!line || (line.readyState === WebSocket.CLOSED && Date.now() > line.dialled + REDIAL_MS)) {
+function openSocket(name) {
+  let socket = window.wbSocket;
+  if (!socket || (socket.readyState === WebSocket.CLOSED && Date.now() > socket.connectedAt + RECONNECT_MS)) {
     const address = `${location.host}${location.pathname.replace(/\/$/, "")}/${name}`;
-    line = window.wbLine = new WebSocket(`${location.protocol.replace("http", "ws")}//${address}`);
-    Object.assign(line, { dialled: Date.now(), askers: [] });
-    line.onmessage = ({ data }) => line.askers.shift()(JSON.parse(data));
-    line.onclose = () => line.askers.splice(0).forEach((asker) => asker(null));
+    socket = window.wbSocket = new WebSocket(`${location.protocol.replace("http", "ws")}//${address}`);
+    Object.assign(socket, { connectedAt: Date.now(), pending: [] });
+    socket.onmessage = ({ data }) => socket.pending.shift()(JSON.parse(data));
+    socket.onclose = () => socket.pending.splice(0).forEach((onReply) => onReply(null));
   }
-  return line.readyState === WebSocket.OPEN ? line : null;
+  return socket.readyState === WebSocket.OPEN ? socket : null;
 }
 
 function hangUp() {
-  window.wbLine.dialled = Date.now();
-  window.wbLine.close();
+  window.wbSocket.connectedAt = Date.now();
+  window.wbSocket.close();
 }
 
 // The server is asked to draw one edit at a time, so a slow machine draws several keys together.
@@ -45,7 +45,7 @@ class Editor {
 
   typed() {
     if (!this.route) this.ask();
-    // A rerun can take long, whereas the line is about to ask again.
+    // A rerun can take long, whereas the socket is about to ask again.
     else if (this.route === "rerun") this.tell();
     else Object.assign(this, { serial: this.serial + 1, told: false });
   }
@@ -58,7 +58,7 @@ class Editor {
 
   update(run, report) {
     Object.assign(this, { run, report });
-    if (run.line) openLine(run.line);
+    if (run.socket) openSocket(run.socket);
     if (run.revision > this.revision) {
       this.box.value = run.text;
       Object.assign(this, { revision: run.revision, serial: run.serial });
@@ -73,16 +73,16 @@ class Editor {
     }
   }
 
-  // Number the text as it is now, and send it down the line if that can be done.
+  // Number the text as it is now, and send it over the socket if that can be done.
   tell(ticket, onReply = () => {}) {
     const { secret, longest } = this.run;
     const edit = { revision: this.revision, serial: ++this.serial, text: this.box.value };
     const message = edit.text.length < longest && JSON.stringify({ secret, ticket, ...edit });
-    const line = message && message.length <= longest && openLine(this.run.line);
-    this.told = Boolean(line);
-    if (line) {
-      line.send(message);
-      line.askers.push(onReply);
+    const socket = message && message.length <= longest && openSocket(this.run.socket);
+    this.told = Boolean(socket);
+    if (socket) {
+      socket.send(message);
+      socket.pending.push(onReply);
     }
     return edit;
   }
@@ -92,7 +92,7 @@ class Editor {
     if (!ticket) return this.rerun();
     const edit = this.tell(ticket, (parts) => {
       const awaited = edit.revision === this.revision && edit.serial === this.asked;
-      if (!awaited || this.route !== "line" || !this.box.isConnected) return;
+      if (!awaited || this.route !== "socket" || !this.box.isConnected) return;
       if (!parts) return this.rerun();
       this.answered();
       window.wbAnswer = { ticket, parts };
@@ -104,7 +104,7 @@ class Editor {
       if (this.box.isConnected) hangUp();
       this.rerun();
     };
-    this.expect("line", giveUp, LINE_PATIENCE_MS);
+    this.expect("socket", giveUp, SOCKET_PATIENCE_MS);
   }
 
   rerun() {

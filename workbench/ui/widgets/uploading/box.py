@@ -4,13 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from workbench.limits import current_limits, shown_bytes
 from workbench.text.sources import Upload
-from workbench.ui.server.classroom.tabs import SEATS
-from workbench.ui.server.upload_gate import discard_upload
+from workbench.ui.server.uploads import release_upload, upload_refusal
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.component import mount
 
@@ -22,7 +20,7 @@ def upload_box(label: str, *, key: str, turn: int = 0, **options: Any) -> Any:
         chosen = st.file_uploader(label, key=box_key(key, turn), max_upload_size=most, **options)
         limit = {"bytes": most * 10**6, "shown": shown_bytes(most * 10**6)}
         mount("oversized", limit, key=f"{key}_oversized", folder=Path(__file__).parent)
-        if (run := get_script_run_ctx()) and (refusal := SEATS.refusal(run.session_id)):
+        if refusal := upload_refusal():
             st.space()
             messages.error(refusal)
     return chosen
@@ -38,8 +36,6 @@ def take_uploads(key: str) -> list[Upload]:
     listed = chosen if isinstance(chosen, list) else [chosen]
     # A page that is not redrawn yet still names the files that were taken.
     files = [file for file in listed if isinstance(file, UploadedFile)]
-    if run := get_script_run_ctx():
-        for file in files:
-            discard_upload(run.session_id, file.file_id)
-            SEATS.release(run.session_id, file.file_id)
+    for file in files:
+        release_upload(file.file_id)
     return [Upload(file.name, file.getvalue()) for file in files]

@@ -3,23 +3,15 @@
 import re
 from functools import partial
 
-import streamlit as st
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 
 from workbench.ui.server.classroom.detection import is_classroom_server, is_direct
-from workbench.ui.server.classroom.tabs import SEATS
+from workbench.ui.server.classroom.tabs import TABS
+from workbench.ui.server.internals import UPLOAD_ROUTE, discard_upload
 
-_UPLOAD = re.compile(r".*/_stcore/upload_file/([^/]+)/([^/]+)")
-
-
-def discard_upload(session: str, file: str) -> None:
-    """Streamlit would keep it for as long as the tab is open."""
-    store = st.runtime.get_instance().uploaded_file_mgr
-    if isinstance(store, MemoryUploadedFileManager):
-        store.remove_file(session, file)
+_UPLOAD = re.compile(".*/" + UPLOAD_ROUTE.format(session_id="([^/]+)", file_id="([^/]+)"))
 
 
 class UploadGate:
@@ -30,7 +22,7 @@ class UploadGate:
         upload = _UPLOAD.fullmatch(scope["path"]) if scope["type"] == "http" else None
         if upload and scope["method"] in ("PUT", "DELETE"):
             session, file = upload.groups()
-            if session in SEATS or is_classroom_server() or not is_direct(Headers(scope=scope)):
+            if session in TABS or is_classroom_server() or not is_direct(Headers(scope=scope)):
                 await self._for_visitor(session, file, scope, receive, send)
                 return
         await self._app(scope, receive, send)
@@ -46,7 +38,7 @@ class UploadGate:
             nonlocal arrived
             message = await receive()
             arrived += len(message.get("body", b""))
-            if not SEATS.admit(
+            if not TABS.admit(
                 session, file, max(declared, arrived), partial(discard_upload, session)
             ):
                 raise HTTPException(413, "This classroom has no room for the file.")
@@ -63,4 +55,4 @@ class UploadGate:
         finally:
             # It was deleted, or it never arrived.
             if succeeded == (scope["method"] == "DELETE"):
-                SEATS.release(session, file)
+                TABS.release(session, file)

@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from workbench.errors import WorkbenchError, collect_notices
-from workbench.ui.session.edited_text import Draft, record
+from workbench.ui.session.edited_text import EditedText, record
 
 # The data of each part, by its key.
 Parts = Mapping[str, Mapping[str, Any]]
@@ -27,9 +27,9 @@ _OPEN: WeakValueDictionary[str, "Shortcut"] = WeakValueDictionary()
 class Shortcut:
     """It serves one run of one session. Only that browser is given its ticket."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, edited: EditedText) -> None:
         self.ticket = secrets.token_hex(16)
-        self._draft = draft
+        self._edited = edited
         self._expiry = time.monotonic() + FRESH_SECONDS
 
     def open(self, answer: Answer) -> None:
@@ -47,7 +47,7 @@ class Shortcut:
         # Only a rerun can show a message.
         with collect_notices() as notices:
             try:
-                parts = self._answer(self._draft.version.readable())
+                parts = self._answer(self._edited.version.readable())
             except WorkbenchError:
                 return None
         return None if notices else parts

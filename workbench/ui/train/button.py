@@ -1,20 +1,19 @@
-"""Starting a visitor's training job, watching it, and saying how it ended."""
+"""The Train button: starting a job, and saying how it ended."""
 
 from typing import Any
 
 import streamlit as st
 
-from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import state
-from workbench.ui.session.job import Job, TrainingJob
+from workbench.ui.session.job import TrainingJob
 from workbench.ui.train.remedies import with_groups
 from workbench.ui.train.settings import choose
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.export_panel import export_panel
+from workbench.ui.widgets.job_progress import POLL_SECONDS, watch
 
 _JOB, _ASKED = "train_job", "train_asked"
-_POLL_SECONDS = 0.3
 
 
 def train_now(algorithm: str, size: int) -> None:
@@ -40,26 +39,12 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
             options = with_groups(corpus, settings) | {"corpus_name": corpus.name}
             job = TrainingJob(corpus.texts, options, state.library(), name)
             st.session_state[_JOB] = job
-            job.wait(_POLL_SECONDS)
+            job.wait(POLL_SECONDS)
             st.rerun()
     elif clicked:
         messages.error("There is no text to train on. Paste some, or upload a file that reads.")
     elif job:
         _conclude(job)
-
-
-@st.fragment(run_every=_POLL_SECONDS)
-@visitor_limits()
-def watch(job: Job, key: str) -> None:
-    if not job.running:
-        st.rerun()
-    stage = queue_place(job.position) or job.stage
-    st.progress(job.done, "Stopping" if job.cancelled else stage)
-    st.button("Cancel", key=key, on_click=job.cancel, disabled=job.cancelled, width="stretch")
-
-
-def queue_place(position: int) -> str | None:
-    return f"Waiting to train: number {position} in the queue" if position else None
 
 
 def _conclude(job: TrainingJob) -> None:

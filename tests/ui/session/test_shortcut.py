@@ -9,24 +9,24 @@ from workbench.drawing.layout import PAGE_LENGTH
 from workbench.errors import SettingError, notify
 from workbench.limits import Limits, current_limits, limited
 from workbench.ui.inspect.inspection import Inspection
-from workbench.ui.server import websocket as line
-from workbench.ui.session.edited_text import Draft
-from workbench.ui.widgets.live import shortcut
-from workbench.ui.widgets.live.shortcut import Shortcut
+from workbench.ui.server import websocket
+from workbench.ui.session import shortcut
+from workbench.ui.session.edited_text import EditedText
+from workbench.ui.session.shortcut import Shortcut
 
 ENCODER = sample_vocabulary(SAMPLE_VOCABULARIES[0])
 
 
 def opened(answer=lambda text: {"echo": {"html": text}}):
-    way = Shortcut(draft := Draft("first"))
+    way = Shortcut(edited := EditedText("first"))
     way.open(answer)
-    return way, draft
+    return way, edited
 
 
-def ask(way, draft, text, serial=1, revision=0, **changed):
+def ask(way, edited, text, serial=1, revision=0, **changed):
     edit = {"revision": revision, "serial": serial, "text": text}
-    edit |= {"ticket": way.ticket, "secret": draft.secret, **changed}
-    return json.loads(line.reply_to(json.dumps(edit)))
+    edit |= {"ticket": way.ticket, "secret": edited.secret, **changed}
+    return json.loads(websocket.reply_to(json.dumps(edit), shortcut.answer_to))
 
 
 def test_an_edit_reaches_its_own_text_alone():
@@ -37,28 +37,28 @@ def test_an_edit_reaches_its_own_text_alone():
 
 
 def test_an_edit_that_a_rerun_will_draw_is_recorded_at_once():
-    way, draft = opened()
-    assert (ask(way, draft, "kept", ticket=None), draft.text) == (None, "kept")
+    way, edited = opened()
+    assert (ask(way, edited, "kept", ticket=None), edited.text) == (None, "kept")
 
 
 def test_a_late_edit_never_undoes_a_newer_text():
-    way, draft = opened()
-    ask(way, draft, "third", serial=3)
-    draft.take({"revision": 0, "serial": 2, "text": "second"})
-    assert draft.text == "third"
-    draft.replace("example")
-    assert ask(way, draft, "fourth", serial=4) == {"echo": {"html": "example"}}
-    assert ask(way, draft, "example!", revision=1) == {"echo": {"html": "example!"}}
+    way, edited = opened()
+    ask(way, edited, "third", serial=3)
+    edited.take({"revision": 0, "serial": 2, "text": "second"})
+    assert edited.text == "third"
+    edited.replace("example")
+    assert ask(way, edited, "fourth", serial=4) == {"echo": {"html": "example"}}
+    assert ask(way, edited, "example!", revision=1) == {"echo": {"html": "example!"}}
 
 
 def test_a_shortcut_ends_with_its_run_its_session_or_its_time(monkeypatch):
-    closed, draft = opened()
+    closed, edited = opened()
     closed.close()
     forgotten = opened()[0].ticket
     monkeypatch.setattr(shortcut, "FRESH_SECONDS", -1)
     old, _ = opened()
     tickets = (closed.ticket, forgotten, old.ticket)
-    assert [ask(closed, draft, "a", ticket=ticket) for ticket in tickets] == [None] * 3
+    assert [ask(closed, edited, "a", ticket=ticket) for ticket in tickets] == [None] * 3
 
 
 def refuse(text):
@@ -67,29 +67,29 @@ def refuse(text):
 
 @pytest.mark.parametrize("answer", [refuse, lambda text: notify("Mind.") or {"a": {}}])
 def test_a_message_is_left_to_a_rerun(answer):
-    way, draft = opened(answer)
-    assert (ask(way, draft, "kept"), draft.text) == (None, "kept")
+    way, edited = opened(answer)
+    assert (ask(way, edited, "kept"), edited.text) == (None, "kept")
 
 
 def test_half_a_character_and_several_pages_are_left_to_a_rerun():
-    way, draft = opened(Inspection(ENCODER, None, False, None).answer)
-    page = ask(way, draft, "a" * PAGE_LENGTH)
+    way, edited = opened(Inspection(ENCODER, None, False, None).answer)
+    page = ask(way, edited, "a" * PAGE_LENGTH)
     assert page["tokens"]["drawing"]["characters"] == PAGE_LENGTH
-    assert ask(way, draft, "a" * (PAGE_LENGTH + 1), serial=2) is None
-    assert ask(way, draft, "cut \ud83e", serial=3) is None
+    assert ask(way, edited, "a" * (PAGE_LENGTH + 1), serial=2) is None
+    assert ask(way, edited, "cut \ud83e", serial=3) is None
     assert Inspection(ENCODER, lambda text: text * 2, False, None).answer("a" * PAGE_LENGTH) is None
 
 
 def test_an_answer_keeps_the_limits_of_its_run():
     with limited(Limits(json_depth=3)):
-        way, draft = opened(lambda text: {"depth": {"html": current_limits().json_depth}})
-    assert ask(way, draft, "a") == {"depth": {"html": 3}}
+        way, edited = opened(lambda text: {"depth": {"html": current_limits().json_depth}})
+    assert ask(way, edited, "a") == {"depth": {"html": 3}}
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.text() | st.sampled_from(["[" * 50_000, '{"ticket": []}', "1" * 9000, "[1]"]))
 def test_a_damaged_message_changes_nothing(message):
-    way, draft = opened()
-    assert line.reply_to(message) == "null"
-    ask(way, draft, "a", revision=message)
-    assert draft.text == "first"
+    way, edited = opened()
+    assert websocket.reply_to(message, shortcut.answer_to) == "null"
+    ask(way, edited, "a", revision=message)
+    assert edited.text == "first"

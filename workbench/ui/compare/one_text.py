@@ -1,0 +1,43 @@
+"""The editor, and its text as each tokenizer splits it."""
+
+import streamlit as st
+
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom import visitor_limits
+from workbench.ui.server.classroom.rules import check_typed
+from workbench.ui.session import state
+from workbench.ui.session.examples import EXAMPLES
+from workbench.ui.widgets.aligned_view import aligned_view
+from workbench.ui.widgets.live.editor import live_editor
+from workbench.ui.widgets.messages import reporting
+
+
+def use_example() -> None:
+    if name := st.session_state["compare_example"]:
+        state.set_text(EXAMPLES[name])
+        st.session_state["compare_example"] = None
+
+
+def open_text(text: str) -> None:
+    state.set_text(text)
+    st.session_state["compare_opened"] = st.session_state.get("compare_opened", 0) + 1
+
+
+@st.fragment
+@visitor_limits()
+def one_text(encoders: dict[str, Encoder]) -> None:
+    """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
+    with reporting():
+        text = live_editor("Text", state.edited_text(), key="compare_editor")
+        check_typed(text)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.pills(
+                "Try an example",
+                list(EXAMPLES),
+                key="compare_example",
+                on_change=use_example,
+                label_visibility="collapsed",
+            )
+            show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
+        opened = st.session_state.get("compare_opened", 0)
+        aligned_view(encoders, text, key="aligned", show_ids=show_ids, reveal=opened)
