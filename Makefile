@@ -1,20 +1,34 @@
 PYTHON ?= python3
 VENV ?= .venv
+CONSUMERS ?= .venv-consumers
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -P -m pip install --disable-pip-version-check --constraint constraints.txt
+PIP_INSTALL := bin/python -P -m pip install --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(VENV)/$(PIP_INSTALL)
 
-.PHONY: run test lint constraints check-wheels
+.PHONY: run test test-rest test-kernels test-consumers lint constraints check-wheels
 
 # Options go in ARGS: make run ARGS="--port 8600"
 run: $(VENV)/.installed
 	$(BIN)/workbench $(ARGS)
 
-# Kernels do not check bounds, so their tests run again with checks on. Numba's cache ignores
-# that setting, which is why the second run has a cache of its own.
-test: lint
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# The parts run side by side, so that no core waits for another.
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q workbench
+	$(MAKE) --no-print-directory --jobs 2 --keep-going test-rest lint test-kernels
+
+test-rest: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+		--no-loadscope-reorder --ignore tests/subword
+
+# Kernels do not check bounds, so their tests run with checks on. Numba's cache ignores that
+# setting, which is why this run has a cache of its own.
+test-kernels: $(VENV)/.installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(VENV)/boundscheck-cache" \
-		$(BIN)/python -m pytest tests/subword
+		$(BIN)/python -m pytest -p no:cacheprovider tests/subword
+
+# Checks against heavy outside programs, which get an environment of their own.
+test-consumers: $(CONSUMERS)/.installed-consumers
+	$(CONSUMERS)/bin/python -m pytest tests/consumers
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -45,6 +59,12 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[dev]"
 	@touch $@ $(VENV)/.installed
+
+$(CONSUMERS)/.installed-consumers: pyproject.toml constraints.txt $(wildcard tests/consumers/*.txt)
+	$(MAKE) --no-print-directory VENV=$(CONSUMERS) $(CONSUMERS)/.installed
+	$(CONSUMERS)/$(PIP_INSTALL) --requirement tests/consumers/requirements.txt
+	$(CONSUMERS)/$(PIP_INSTALL) --no-deps --requirement tests/consumers/requirements-no-deps.txt
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 16))' 2>/dev/null || { \

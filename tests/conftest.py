@@ -1,11 +1,13 @@
 """Fixtures for the whole suite: a private library, a real server and a real browser."""
 
+import gc
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -14,6 +16,28 @@ import pytest
 from tests.lookups import WITHOUT_LOOKUPS
 
 ROOT = Path(__file__).parent.parent
+# The first has no windows or tabs to draw, and so opens a page with less work.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
+
+
+def pytest_collection_modifyitems(items):
+    """Files that drive a browser take longest, so they go first and no worker ends on one."""
+    slow = {item.path for item in items if "browser" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
+
+
+def pytest_collection_finish():
+    # The modules imported by now stay to the end, so no collection of garbage need visit them.
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _scan_for_components_once():
+    """Each AppTest would read the metadata of every installed package again."""
+    if "streamlit" in sys.modules:
+        from streamlit.components.v2 import manifest_scanner
+
+        manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -111,7 +135,7 @@ def start_server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if chromium is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Browser tests need Chromium on PATH.")
