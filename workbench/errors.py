@@ -9,13 +9,15 @@ from typing import NamedTuple, Self
 
 
 class NamedOption(NamedTuple):
-    """An option that a message names, by its name in Python, and perhaps a value for it."""
+    """An option that a message names, and perhaps a value for it."""
 
     name: str
     value: object = None
+    # Python's name, where it differs: a corpus and a vocabulary each have an `encoding`.
+    keyword: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+        return f"{self.keyword or self.name}={'' if self.value is None else repr(self.value)}"
 
 
 class Message(str):
@@ -49,9 +51,19 @@ class WorkbenchError(Exception):
         self.cause, self.remedy = cause, remedy
         super().__init__(str(self.message))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # `args` has the whole line, which the constructor would take for the cause.
+        return _rebuilt, (type(self), self.args), self.__dict__
+
     @property
     def message(self) -> Message:
         return Message(self.cause, " " if self.remedy else "", self.remedy)
+
+
+def _rebuilt(kind: type[WorkbenchError], args: tuple[object, ...]) -> WorkbenchError:
+    error = kind.__new__(kind)
+    error.args = args
+    return error
 
 
 class SettingError(WorkbenchError, ValueError):
@@ -119,5 +131,7 @@ def first_line(error: BaseException) -> str:
 def whole_number(value: object, name: str, *, minimum: int) -> int:
     """Return the value as an int, or refuse it under the name that the user knows it by."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
-        raise SettingError(f"{name} is {value!r}.", f"Give a whole number of {minimum} or more.")
+        raise SettingError(
+            Message(name, f" is {value!r}."), f"Give a whole number of {minimum} or more."
+        )
     return int(value)

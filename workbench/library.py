@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from workbench.errors import SettingError, StorageError
+from workbench.errors import Message, NamedOption, SettingError, StorageError
 from workbench.files import PathLike, clear_stale_partials, read_file, write_file
 
 if TYPE_CHECKING:
@@ -143,7 +143,11 @@ class Library:
     def _unusable(self, error: OSError) -> StorageError:
         return StorageError(
             f"Cannot use {str(self.folder)!r} as the library: {error.strerror}.",
-            "Check its permissions, or give --library a writable folder.",
+            Message(
+                "Check its permissions, or give a writable one as ",
+                NamedOption("library", keyword="folder"),
+                ".",
+            ),
         )
 
 

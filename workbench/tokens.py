@@ -216,7 +216,9 @@ def checked_ids(ids: Iterable[int], vocab_size: int) -> list[int]:
     try:
         plain = list(map(operator.index, ids))
     except TypeError as error:
-        raise SettingError(f"Ids must be a flat list of whole numbers: {error}.") from error
+        raise SettingError(
+            f"These are not ids: {error}.", "Give a flat list of whole numbers."
+        ) from error
     if plain and not 0 <= min(plain) <= max(plain) < vocab_size:
         strays = [str(i) for i in dict.fromkeys(plain) if not 0 <= i < vocab_size]
         named = ", ".join(strays[:5]) + (f" and {len(strays) - 5} more" if strays[5:] else "")

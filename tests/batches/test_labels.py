@@ -90,7 +90,7 @@ def test_a_stray_word_among_numbers_is_named(save):
 
 def test_the_mark_of_no_label_can_be_given(save):
     file = labelled([-1, 0, 1])
-    assert "--missing-label -1" in save(file, label_column="label")[2]
+    assert "missing_label='-1'" in save(file, label_column="label")[2]
     assert save(file, label_column="label", missing_label=-1)[1] == [[NO, 0, 1]]
     file = labelled([-1, 0, 1, 2])
     assert save(file, label_column="label", missing_label="none")[1] == [[0, 1, 2, 3]]
@@ -147,7 +147,7 @@ def test_a_listed_word_may_be_several_or_blank(save):
     ("columns", "settings", "message"),
     [
         ({"text": ["a " * 1001], "t": [np.zeros(1001, int)]}, {"tag_column": "t"}, "Row 1.*'...'"),
-        ({"text": ["a b"], "t": [["O", "B-X"]]}, {"label_column": "t"}, "as the tag column"),
+        ({"text": ["a b"], "t": [["O", "B-X"]]}, {"label_column": "t"}, "as tag_column="),
         ({"text": [["a", "b"]], "t": [[0]]}, {"tag_column": "t"}, "2 words and 1 tags"),
         ({"messages": [[{"role": "user", "content": "Hi"}]]}, {}, "chat messages"),
     ],
@@ -214,7 +214,7 @@ SENTENCES = {
 def test_a_word_on_each_line_gives_a_row_for_each_sentence(save, name):
     content, column = SENTENCES[name]
     assert save(written(name, content), tag_column=column)[1] == [[[0, 1, 1], [0, 1]]]
-    if name != "kaggle.csv":
+    if name not in ("kaggle.csv", "numbers.tsv"):
         with collect_notices():
             assert list(wb.read_corpus(name)) == ['Ann " #', 'Bo "']
 

@@ -94,7 +94,7 @@ def test_records_read_as_lines_get_a_notice(content, kind):
         ("a.csv", b'text,n\n"a\nb",1\n"open,2\nc,3\n', "Line 4 .* quote"),
         ("a.csv", b"text,n\na,1\nb,c,2\n", "Line 3 .* 3 cells"),
         ("a.csv", b"text,n\na\n", "Line 2 .* 1 cell,"),
-        ("a.csv", b"Report,,\n1,a,2\n3,b,4", "title.*header_line=.*--header-line"),
+        ("a.csv", b"Report,,\n1,a,2\n3,b,4", "title.*header_line="),
         ("a.csv", b"text,text\na,b\n", "two columns"),
         ("a.csv", b"en,de\nred,rot\n", "'en', 'de'"),
     ],

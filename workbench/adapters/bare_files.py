@@ -14,7 +14,7 @@ from workbench.adapters.huggingface import (
     refusal,
     usual_roles,
 )
-from workbench.errors import MissingOptionError, VocabularyError, notify
+from workbench.errors import Message, MissingOptionError, NamedOption, VocabularyError, notify
 from workbench.origin import Origin
 from workbench.tokens import check_vocabulary_size
 
@@ -74,7 +74,13 @@ def from_wordpiece_list(
         raise MissingOptionError(
             f"{name!r} is a WordPiece list, which does not say whether text is lower-cased first "
             f"({capitals:,} of its entries have capitals).",
-            "Give lowercase=True or False, or --lowercase or --no-lowercase.",
+            Message(
+                "Give ",
+                NamedOption("lowercase", True),
+                " or ",
+                NamedOption("lowercase", False),
+                ".",
+            ),
             option="lowercase",
             suggestion=capitals < len(ids) / 100,
         )

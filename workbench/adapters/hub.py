@@ -51,7 +51,7 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
         commit, listing = _listing(name, revision, seconds)
     except Exception as error:
         if unproved is None:
-            raise HubError(_explain(error, name, revision, missing)) from None
+            raise _refusal(error, name, revision, missing) from None
         notify(
             f"{name!r} comes from a cache that may not be whole, since the Hugging Face hub "
             f"{_trouble(error)}. If the model has other files ({', '.join(unproved.unaccounted())})"
@@ -61,7 +61,7 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
     if not (wanted := wanted_files(listing, subfolder)):
         place = f" in {subfolder!r}" if subfolder else ""
         advice = subfolder_advice(listing) or "Name the model it is based on."
-        raise HubError(f"The model {name!r} has no tokenizer files{place}. {advice}")
+        raise HubError(f"The model {name!r} has no tokenizer files{place}.", advice)
     if unproved and _is_whole(unproved, name, commit, listing):
         return unproved.root
     try:
@@ -69,7 +69,7 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
         fetched = Snapshot(deadline.within(_DOWNLOAD_SECONDS, download), subfolder)
     except Exception as error:
         lacking = cached.missing(listing) if cached else None
-        raise HubError(_explain(error, name, revision, lacking)) from None
+        raise _refusal(error, name, revision, lacking) from None
     if fetched.missing(listing):
         raise HubError(f"The model {name!r} changed while it was being fetched.", "Load it again.")
     return fetched.root
@@ -114,33 +114,39 @@ def _download(name: str, revision: str | None, files: list[str], listing: list[s
     return roots[0]
 
 
-def _explain(error: Exception, name: str, revision: str | None, missing: list[str] | None) -> str:
+def _refusal(
+    error: Exception, name: str, revision: str | None, missing: list[str] | None
+) -> HubError:
     from huggingface_hub import errors
 
     status = _status(error)
     if isinstance(error, errors.GatedRepoError):
-        return (
-            f"The model {name!r} is gated. Accept its terms on huggingface.co, then sign in with "
-            "`hf auth login` or set HF_TOKEN to a valid token."
+        return HubError(
+            f"The model {name!r} is gated.",
+            "Accept its terms on huggingface.co, then sign in with "
+            "`hf auth login` or set HF_TOKEN to a valid token.",
         )
     if _token_is_bad(error):
         place = "in HF_TOKEN" if os.environ.get("HF_TOKEN") else "that `hf auth login` saved"
-        return (
+        return HubError(
             f"The Hugging Face hub did not accept the token {place}, so {name!r} cannot be "
-            "fetched. Replace the token, or remove it: a public model needs none."
+            "fetched.",
+            "Replace the token, or remove it: a public model needs none.",
         )
     if isinstance(error, errors.RevisionNotFoundError):
-        return f"The model {name!r} has no revision {revision!r}. Give a branch, tag or commit."
+        return HubError(
+            f"The model {name!r} has no revision {revision!r}.", "Give a branch, tag or commit."
+        )
     if isinstance(error, OSError) and error.filename:
-        return (
-            f"Cannot keep {name!r} in the Hugging Face cache: {error.strerror}. "
-            "Set HF_HOME to a writable folder that has room."
+        return HubError(
+            f"Cannot keep {name!r} in the Hugging Face cache: {error.strerror}.",
+            "Set HF_HOME to a writable folder that has room.",
         )
     unknown = status in (401, 404) and not isinstance(error, errors.EntryNotFoundError)
     if (unknown and not missing) or isinstance(error, errors.HFValidationError):
-        return (
-            f"There is no file named {name!r}, and the Hugging Face hub offers no such model. "
-            "Check the spelling; for a private model, set HF_TOKEN."
+        return HubError(
+            f"There is no file named {name!r}, and the Hugging Face hub offers no such model.",
+            "Check the spelling; for a private model, set HF_TOKEN.",
         )
     held = f"{name!r} is not in the cache"
     if missing:
@@ -150,9 +156,9 @@ def _explain(error: Exception, name: str, revision: str | None, missing: list[st
         remedy = "Check that HF_TOKEN may read it and that no proxy blocks it"
     elif isinstance(error, errors.OfflineModeIsEnabled):
         remedy = "Unset HF_HUB_OFFLINE"
-    return (
-        f"The Hugging Face hub {_trouble(error)}, and {held}. "
-        f"{remedy}, or give a local file or folder."
+    return HubError(
+        f"The Hugging Face hub {_trouble(error)}, and {held}.",
+        f"{remedy}, or give a local file or folder.",
     )
 
 

@@ -20,8 +20,8 @@ _SIGNS = re.compile(
 
 
 class OutOfMemoryError(WorkbenchError, MemoryError):
-    def __init__(self, message: str = f"Training ran out of memory. {ADVICE}") -> None:
-        super().__init__(message)
+    def __init__(self, cause: str = "Training ran out of memory.", remedy: str = ADVICE) -> None:
+        super().__init__(cause, remedy)
 
 
 def is_capped() -> bool:

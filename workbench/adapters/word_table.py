@@ -50,8 +50,8 @@ def read_ids(lines: Sequence[str], name: str) -> dict[str, int]:
             pairs.append((cells[token_at], int(found[2])))
         elif "".join(cells).strip(ASCII_WHITE_SPACE):
             raise VocabularyError(
-                f"Line {number} of {name!r} is {lines[number - 1][:40]!r}. "
-                "Each line needs a token, a tab and an id that is a 32-bit integer."
+                f"Line {number} of {name!r} is {lines[number - 1][:40]!r}.",
+                "Each line needs a token, a tab and an id that is a 32-bit integer.",
             )
     if separator == "\t" and _quoted_by_a_spreadsheet([token for token, _ in pairs]):
         notify(f"{name!r} has a spreadsheet's quotes round its tokens. They are taken off.")

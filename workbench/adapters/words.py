@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from workbench.adapters.base import Adapter
 from workbench.adapters.word_table import INT32, has_id_heading, look_like_counts, read_ids
-from workbench.errors import MissingOptionError, SettingError, VocabularyError, notify, whole_number
+from workbench.errors import (
+    Message,
+    MissingOptionError,
+    NamedOption,
+    SettingError,
+    VocabularyError,
+    notify,
+    whole_number,
+)
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
 from workbench.text.blocks import Block, checked_text
@@ -100,8 +108,9 @@ def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEnc
             f"and {token[:40]!r} has {number}. If they are counts, number the tokens from 0."
         )
         if unit is None:
-            remedy = "Give unit= or --unit as word or char if they are ids."
-            raise MissingOptionError(f"{doubt} {remedy}", option="unit")
+            word, char = (NamedOption("vocabulary_unit", u, "unit") for u in ("word", "char"))
+            remedy = Message("If they are ids, give ", word, " or ", char, ".")
+            raise MissingOptionError(doubt, remedy, option="unit")
         notify(f"{doubt} They are taken as ids.")
     check_vocabulary_size(max(ids.values(), default=-1) + 1, name)
     entries = [""] * (max(ids.values()) + 1)

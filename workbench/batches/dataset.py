@@ -19,7 +19,7 @@ from workbench.batches.records import Record, RecordFile
 from workbench.errors import CorpusError, SettingError, notify, whole_number
 from workbench.text.options import ReadOptions
 from workbench.text.sources import Configured, Input, Source
-from workbench.text.tables.lists import is_list_of_records, is_list_of_strings
+from workbench.text.tables.lists import is_conversation, looks_like_list
 from workbench.wording import counted
 
 SPLITS = ("train", "validation", "test")
@@ -242,7 +242,9 @@ def _like(main: RecordFile, file: Source) -> Source:
 
 
 def _is_structured(text: str) -> bool:
-    return text.startswith(("[", "{")) and (is_list_of_records(text) or is_list_of_strings(text))
+    return text.startswith(("[", "{", "(", "array(")) and (
+        looks_like_list(text) or is_conversation(text)
+    )
 
 
 def _as_first_seen(classes: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -6,9 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from workbench.batches.labels import class_name
-from workbench.errors import CorpusError, SettingError, notify
+from workbench.batches.sentences import sentence_columns, sentences_of
+from workbench.errors import CorpusError, Message, NamedOption, SettingError, notify
 from workbench.text.corpus import open_parts
-from workbench.text.options import listed, option
+from workbench.text.options import listed
 from workbench.text.reading.plain import PlainText
 from workbench.text.sources import Input, Source
 from workbench.text.tables.conll import WORD_NAMES
@@ -16,21 +17,15 @@ from workbench.text.tables.lists import (
     AbbreviatedListError,
     Joined,
     is_conversation,
+    is_list_of_records,
     is_list_of_strings,
+    is_mapping,
+    is_nested,
+    is_quoted_list,
+    is_unquoted_list,
     items_of,
-    joined,
 )
 from workbench.text.tables.table import Table
-
-# In a table with a row for each word, one of these says where a sentence begins.
-_SENTENCE_NAMES = (
-    "sentence #",
-    "sentence_id",
-    "sentence id",
-    "sentence_idx",
-    "sent_id",
-    "sentence",
-)
 
 
 class Record(NamedTuple):
@@ -52,7 +47,8 @@ class _Columns:
     pair: int
     label: int
     split: int
-    sentence: int | None
+    # In a table with a row for each word, those that tell its sentences apart.
+    sentence: list[int]
     # The text columns that hold lists of words.
     listed: list[int]
     class_names: list[str]
@@ -77,7 +73,7 @@ class RecordFile:
         self._tagged, self._main = tagged, main
         self._parts: list[PlainText | _Columns] = []
         named = column or next(filter(None, others), None)
-        for part in open_parts([source], named):
+        for part in open_parts([source], named, tagged=tagged):
             if isinstance(part, Table):
                 self._parts.append(self._columns(part, others))
             elif any(others):
@@ -130,11 +126,8 @@ class RecordFile:
                 "Name another column for the text.",
             )
         lists = [place for place in (text, pair) if place >= 0 and self._has_words(table, place)]
-        sentence = _first_found(table, _SENTENCE_NAMES) if self._tagged else None
-        if sentence in (None, text, label) or lists or not _is_by_word(table, text):
-            sentence = None
-        if sentence is not None:
-            notify(f"Joining the words of {table.name!r} by {table.columns[sentence]!r:.60}.")
+        by_word = self._tagged and not lists
+        sentence = sentence_columns(table, text, label, split) if by_word else []
         names = table.class_names(label) if label >= 0 else []
         names = names or (self._main.class_names if self._main else [])
         return _Columns(table, text, pair, label, split, sentence, lists, names)
@@ -149,7 +142,16 @@ class RecordFile:
                 "Write each conversation as one string, with the model's chat "
                 "template, and give that column.",
             )
+        if first and all(is_nested(cell) and not is_list_of_records(cell) for cell in first):
+            raise CorpusError(
+                f"The column {column} holds lists within lists, such as {first[0]!r:.40}, whose "
+                "brackets would be encoded as text.",
+                "Write each row as one string or one list of words, with any tags in "
+                "another column.",
+            )
         has_words = bool(first) and all(map(is_list_of_strings, first))
+        if self._tagged and any(map(is_unquoted_list, first)):
+            return all(cell.startswith("[") and cell.endswith("]") for cell in first)
         if has_words and not self._tagged:
             notify(f"The column {column} holds lists, so each row's items are joined by spaces.")
         return has_words
@@ -159,45 +161,27 @@ class RecordFile:
             if isinstance(part, PlainText):
                 yield from (Record(document, "", "", "") for document in part)
                 continue
-            rows = part.table if part.sentence is None else _sentences(part, part.sentence)
+            rows = (
+                sentences_of(part.table, part.sentence, {part.text, part.label} - {-1})
+                if part.sentence
+                else part.table
+            )
             for number, cells in enumerate(rows, 1):
                 cells.append("")
                 try:
                     record = _tagged(part, cells) if self._tagged else _labelled(part, cells)
                 except (AbbreviatedListError, _RowError) as error:
-                    raise CorpusError(f"Row {number} of {part.table.name!r} {error}") from None
+                    cause = Message(f"Row {number} of {part.table.name!r} ", error.cause)
+                    raise CorpusError(cause, error.remedy) from None
                 yield record
 
 
-class _RowError(Exception):
-    """Its message follows the row's number."""
+class _RowError(CorpusError):
+    """Its cause follows the row's number."""
 
 
 def _first_found(table: Table, names: Sequence[str]) -> int | None:
     return next((place for place in map(table.find, names) if place is not None), None)
-
-
-def _is_by_word(table: Table, text: int) -> bool:
-    return all(len(cell.split()) == 1 for cell in table.first_cells(text))
-
-
-def _sentences(part: _Columns, sentence: int) -> Iterator[list[str]]:
-    """A sentence's id may be on all of its rows, or only on the first."""
-
-    def merged(rows: list[list[str]]) -> list[str]:
-        cells = list(rows[0])
-        for place in {part.text, part.label} - {-1}:
-            cells[place] = joined([row[place] for row in rows])
-        return cells
-
-    rows: list[list[str]] = []
-    for row in part.table:
-        if rows and row[sentence] not in ("", rows[0][sentence]):
-            yield merged(rows)
-            rows = []
-        rows.append(row)
-    if rows:
-        yield merged(rows)
 
 
 def _labelled(part: _Columns, cells: list[str]) -> Record:
@@ -207,47 +191,101 @@ def _labelled(part: _Columns, cells: list[str]) -> Record:
     cell = cells[part.label]
     if isinstance(cell, Joined):
         raise _RowError(
-            "is a sentence, with a tag for each word. Give its column as the tag column, or for a "
-            f"row for each line, give {option('format', 'tsv')}."
+            "is a sentence, with a tag for each word.",
+            Message(
+                "Give its column as ",
+                NamedOption("tag_column"),
+                ", or for a row for each line, give ",
+                NamedOption("format", "tsv"),
+                ".",
+            ),
         )
     label = cell.strip()
-    if label.startswith("[") and (items := items_of(label)) is not None:
-        if items[1:]:
-            raise _RowError(
-                f"has a list of {len(items)} labels, where one class is needed. If they are its "
-                "words' tags, give their column as the tag column. Otherwise keep one a row."
-            )
-        label = "".join(items).strip()
+    if label.startswith(("[", "(", "{", "array(")):
+        label = _only_label(label)
     return Record(str(cells[part.text]), cells[part.pair], _named(label, part), cells[part.split])
+
+
+def _only_label(cell: str) -> str:
+    items = None if is_nested(cell) else items_of(cell, bare_words=is_unquoted_list(cell))
+    if items is None and _is_structure(cell):
+        raise _RowError(
+            f"has {cell!r:.40} as its label, where one class is needed.",
+            "Write the name or number of one class in each row.",
+        )
+    if items and items[1:]:
+        raise _RowError(
+            f"has a list of {len(items)} labels, where one class is needed.",
+            Message(
+                "If they are its words' tags, give their column as ",
+                NamedOption("tag_column"),
+                ". Otherwise keep one a row.",
+            ),
+        )
+    return cell if items is None else "".join(items).strip()
+
+
+def _is_structure(cell: str) -> bool:
+    """For a cell that is no flat list."""
+    return is_nested(cell) or is_mapping(cell) or is_quoted_list(cell)
 
 
 def _tagged(part: _Columns, cells: list[str]) -> Record:
     text, cell = cells[part.text], cells[part.label]
-    tags = items_of(cell, bare_words=True)
-    # A sentence may be in brackets too, as "[ 1 ]" is, so something else must say "list".
-    is_list = part.text in part.listed or isinstance(text, Joined)
-    is_list = is_list or (
-        tags is not None and (is_list_of_strings(text) or not text.startswith(("[ ", "(")))
-    )
-    # Spark writes [EU, rejects], with no quotes.
-    bare = tags is not None and ", " in text and ", " in cell
-    words = items_of(text, bare_words=bare) if is_list else None
+    nested = not isinstance(cell, Joined) and is_nested(cell)
+    tags = None if nested else items_of(cell, bare_words=True)
+    if tags is None and _is_structure(cell):
+        raise _RowError(
+            f"has {cell!r:.40} as its tags, which is not a tag for each word.",
+            "Turn spans or pairs into one flat list, such as ['B-PER', 'O'].",
+        )
+    words = _listed_words(text, tags, in_lists=part.text in part.listed)
     text, words = (text, text.split()) if words is None else (" ".join(words), words)
-    tags = (cell.split() if tags is None else tags) or [""] * len(words)
+    tags = (_separated_tags(cell, len(words)) if tags is None else tags) or [""] * len(words)
     if len(words) != len(tags):
         raise _RowError(
-            f"has {len(words)} words and {len(tags)} tags. Give one tag for each word, "
-            "as two lists or with white space between them."
+            f"has {len(words)} words and {len(tags)} tags.",
+            "Give one tag for each word, as two lists or with white space between them.",
         )
     tags = [_named(tag.strip(), part) for tag in tags]
     return Record(text, "", " ".join(tags).strip(), cells[part.split], words, tags)
+
+
+def _listed_words(text: str, tags: list[str] | None, *, in_lists: bool) -> list[str] | None:
+    """None if the text is no list. `in_lists` says that the rest of its column is."""
+    if isinstance(text, Joined):
+        return text.items
+    # A sentence may be in brackets too, as "[ 1 ]" is, so something else must say "list".
+    if not in_lists and (
+        tags is None or (text.startswith(("[ ", "(")) and not is_list_of_strings(text))
+    ):
+        return None
+    bare = in_lists or is_unquoted_list(text)
+    words = None if is_nested(text) else items_of(text, bare_words=bare)
+    if words is None and (is_nested(text) or is_quoted_list(text)):
+        raise _RowError(
+            f"has {text!r:.40} as its words, which cannot be read as a list of them.",
+            "Write one flat list, such as ['Ann', 'ran'].",
+        )
+    return words
+
+
+def _separated_tags(cell: str, words: int) -> list[str]:
+    """White space parts them, or else a mark between every two. A comma alone is a tag too."""
+    tags = cell.split()
+    for mark in ",;|":
+        if tags[1:] and all(tag[1:] and tag.endswith(mark) for tag in tags[:-1]):
+            return [tag.removesuffix(mark) or tag for tag in tags]
+        if len(tags) == 1 < words and mark in cell:
+            return tags[0].removesuffix(mark).split(mark)
+    return tags
 
 
 def _named(label: str, part: _Columns) -> str:
     name = class_name(label, part.class_names) if part.class_names else label
     if name is None:
         raise _RowError(
-            f"has the label {label!r:.40}, but only {len(part.class_names)} classes are declared. "
-            "Mend the label, or the list of classes."
+            f"has the label {label!r:.40}, but only {len(part.class_names)} classes are declared.",
+            "Mend the label, or the list of classes.",
         )
     return name

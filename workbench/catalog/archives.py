@@ -73,7 +73,7 @@ def _unzipped(content: bytes, name: str) -> dict[str, bytes]:
                 own = f"{TEMPLATE_FOLDER}/{own}"
             if own in members or len(members) == MOST_FILES:
                 fault = f"two files named {own!r}" if own in members else f"over {MOST_FILES} files"
-                raise VocabularyError(f"{name!r} holds {fault}. Zip one tokenizer alone.")
+                raise VocabularyError(f"{name!r} holds {fault}.", "Zip one tokenizer alone.")
             # Only these are unpacked a bounded amount at a time.
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise VocabularyError(f"{name!r} is zipped in a rare way.", "Unpack it yourself.")

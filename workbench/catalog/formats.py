@@ -9,7 +9,7 @@ from typing import Any
 from workbench.adapters import openai, tfds, words
 from workbench.adapters.word_table import is_word_table, look_like_counts
 from workbench.catalog import native
-from workbench.errors import MissingOptionError, VocabularyError, notify
+from workbench.errors import Message, MissingOptionError, NamedOption, VocabularyError, notify
 from workbench.limits import MOST_ENTRIES
 from workbench.origin import Origin
 from workbench.subword import vocab_file
@@ -131,7 +131,7 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
             raise _perhaps_counts(name)
         raise MissingOptionError(
             f"{name!r} lists entries, but not the merges that make them.",
-            "Give its merges.txt too.",
+            Message("Give its merges.txt too, as ", NamedOption("merges"), "."),
             option="merges",
         )
     from workbench.adapters.bare_files import from_vocab_and_merges

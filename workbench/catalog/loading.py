@@ -193,7 +193,7 @@ def _from_tidy_folder(
             "Give a folder with a tokenizer.json, vocab.txt, vocab.json or SentencePiece model, "
             "or name one file."
         )
-        raise VocabularyError(f"{origin.source!r} has no tokenizer in it. {advice}")
+        raise VocabularyError(f"{origin.source!r} has no tokenizer in it.", advice)
     from workbench.adapters import pretrained
 
     vocabulary = model_files.vocabularies_among(names)[0]

@@ -95,7 +95,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     except WorkbenchError as error:
         if is_out_of_memory(error):
             raise
-        say(f"Error: {error}")
+        say("Error: ", error.message)
     except typer.TyperException as error:
         say(f"Error: {error.format_message().rstrip('.')}. Add --help to see the usage.")
     except BrokenPipeError:

@@ -10,7 +10,7 @@ import typer
 
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import say
-from workbench.errors import HubError, SettingError
+from workbench.errors import HubError, Message, SettingError
 from workbench.text.sources import STANDARD_INPUT, Input
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def as_typed(argument: str) -> str:
     try:
         return argument.encode(errors="surrogateescape").decode()
     except UnicodeError:
-        raise SettingError(f"The argument {argument!r:.60} is not UTF-8. Retype it.") from None
+        raise SettingError(f"The argument {argument!r:.60} is not UTF-8.", "Retype it.") from None
 
 
 TokenizerArgument = Annotated[
@@ -88,7 +88,8 @@ def _find_tokenizer(given: str, options: TokenizerOptions) -> Encoder:
         from difflib import get_close_matches
 
         if near := get_close_matches(given, library.names(), 1):
-            raise HubError(f"{error} Or did you mean {near[0]!r}, in the library?") from None
+            remedy = Message(error.remedy, f" Or did you mean {near[0]!r}, in the library?")
+            raise HubError(error.cause, remedy) from None
         raise
 
 

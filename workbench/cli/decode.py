@@ -8,7 +8,7 @@ from typer import Option
 from workbench.cli.arguments import FileArgument, TokenizerArgument, open_input, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.terminal import inert
-from workbench.errors import SettingError, notify
+from workbench.errors import Message, SettingError, notify
 from workbench.text.reading.lines import line_blocks
 from workbench.text.sources import STANDARD_INPUT
 
@@ -34,7 +34,8 @@ def decode(
             try:
                 text = encoder.decode(parse_ids(line), skip_specials=skip_specials)
             except SettingError as error:
-                raise SettingError(f"Line {number:,} of {source.name!r}: {error}") from error
+                cause = Message(f"Line {number:,} of {source.name!r}: ", error.cause)
+                raise SettingError(cause, error.remedy) from error
             if "\n" in text:
                 notify("Some texts hold line breaks, so the output has more lines than the input.")
             sys.stdout.write((inert(text, keep="\t\n") if on_terminal else text) + "\n")

@@ -142,8 +142,8 @@ def _ids_of_entries(encoder: Encoder, entries: Iterable[str]) -> Iterable[int]:
     for entry in entries:
         if entry not in tokens:
             raise SettingError(
-                f"There is no entry {entry[:40]!r}. Spell it as `workbench split` shows it, "
-                "with _ where it ends a word."
+                f"There is no entry {entry[:40]!r}.",
+                "Spell it as `workbench split` shows it, with _ where it ends a word.",
             )
         yield from (i for i, token in enumerate(tokens) if token == entry)
 
@@ -158,8 +158,11 @@ def _ids_found(encoder: Encoder, checks: list[str], texts: list[str]) -> Iterabl
     names = list(dict.fromkeys(finding.check for finding in removable))
     for check in checks:
         if check in result.skipped:
-            raise SettingError(f"The check {check!r} could not run. {result.skipped[check]}")
+            raise SettingError(
+                f"The check {check!r} could not run. {result.skipped[check]}",
+                "Mend that, or leave the check out.",
+            )
         if check not in names:
             remedy = f"Choose from {', '.join(names)}" if names else "No check does: leave it out"
-            raise SettingError(f"No check called {check!r} finds entries to remove. {remedy}.")
+            raise SettingError(f"No check called {check!r} finds entries to remove.", f"{remedy}.")
     yield from (i for finding in removable if finding.check in checks for i in finding.ids)

@@ -22,7 +22,7 @@ def list_names() -> None:
         try:
             encoder = library.open(name)
         except WorkbenchError as error:
-            notify(str(error))
+            notify(error.message)
             print(inert(name), "-", "-", sep="\t")
         else:
             print(inert(name), encoder.vocab_size, encoder.fingerprint[:12], sep="\t")

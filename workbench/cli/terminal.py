@@ -8,9 +8,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from workbench.errors import WorkbenchWarning
+from workbench.errors import NamedOption, WorkbenchWarning, worded
 from workbench.origin import Progress, ignore_progress
+from workbench.text.options import FLAGS
 
+_FLAGS = FLAGS | {"vocabulary_unit": "--unit"}
 # Control codes, line separators, direction overrides and lone surrogates.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -20,9 +22,16 @@ def inert(text: str, *, keep: str = "") -> str:
     return _ACTIVE.sub(lambda code: code[0] if code[0] in keep else ascii(code[0])[1:-1], text)
 
 
-def say(message: str) -> None:
-    """One line on standard error."""
-    print(inert(message), file=sys.stderr, flush=True)
+def as_flag(option: NamedOption) -> str:
+    flag = _FLAGS.get(option.name) or f"--{option.name.replace('_', '-')}"
+    if option.value is False:
+        return f"--no-{flag[2:]}"
+    return flag if option.value is None or option.value is True else f"{flag} {option.value}"
+
+
+def say(*parts: str) -> None:
+    """One line on standard error, with options named as flags."""
+    print(inert("".join(worded(part, as_flag) for part in parts)), file=sys.stderr, flush=True)
 
 
 def use_utf8() -> None:
@@ -44,7 +53,9 @@ def notices_shown() -> Iterator[None]:
     def show(message: Warning | str, *where: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            say(f"Note: {message}")
+            # A warning's argument still knows which options it names.
+            given = message.args[0] if isinstance(message, WorkbenchWarning) else str(message)
+            say("Note: ", given)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", WorkbenchWarning)

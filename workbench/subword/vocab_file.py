@@ -19,7 +19,7 @@ _HINT = "Give a .subwords file, a tokenizer.json, a vocab.txt or a file that the
 def parse_entries(content: bytes, name: str) -> list[str]:
     lines = entry_lines(content, name)
     if not lines:
-        raise VocabularyError(f"{name!r} is empty. {_HINT}")
+        raise VocabularyError(f"{name!r} is empty.", _HINT)
     if lines[0].startswith("### SubwordTextEncoder"):
         raise VocabularyError(
             f"{name!r} is a TensorFlow Datasets vocabulary, whose ids follow other rules.",
@@ -40,7 +40,7 @@ def parse_entries(content: bytes, name: str) -> list[str]:
         )
     if not word_ends or not (quoted or _could_be_unquoted_entries(entries)):
         raise VocabularyError(
-            f"{name!r} is not a vocabulary: its lines are not entries like 'the_'. {_HINT}"
+            f"{name!r} is not a vocabulary: its lines are not entries like 'the_'.", _HINT
         )
     if not quoted:
         entries = _without_stray_blanks(entries, name)
@@ -136,8 +136,9 @@ def _check_unquoted(entries: list[str], name: str) -> None:
     for number, entry in enumerate(entries, 1):
         if _BLANKS_AFTER_A_WORD.search(entry):
             raise VocabularyError(
-                f"Line {number} of {name!r} is {entry[:40]!r}, with blanks after its end. Entries "
-                "may hold blanks, so give the original file, or one with quotes round each entry."
+                f"Line {number} of {name!r} is {entry[:40]!r}, with blanks after its end.",
+                "Entries "
+                "may hold blanks, so give the original file, or one with quotes round each entry.",
             )
     if "" in entries or not entries[-1].strip(_BLANKS):
         number = [*entries[:-1], ""].index("") + 1

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import CorpusError, SettingError, notify
+from workbench.errors import CorpusError, Message, NamedOption, SettingError, notify
 from workbench.text.blocks import blocks_of
-from workbench.text.options import FLAGS, Reading, ReadOptions, listed, option
+from workbench.text.options import FLAGS, Reading, ReadOptions, listed
 from workbench.text.reading.formats import (
     PARQUET,
     TABLE_SUFFIXES,
@@ -56,7 +56,8 @@ class Corpus:
         if self.counts_files:
             raise CorpusError(
                 f"{self.counts_files[0].source.name!r} holds word counts, which can train only "
-                "subword and compact. This needs running text: give the text itself."
+                "subword and compact.",
+                "This needs running text: give the text itself.",
             )
         return self.documents()
 
@@ -167,7 +168,11 @@ def text_blocks(source: Source, column: str | None = None) -> Iterator[Sequence[
         ):
             file.notify(
                 "whole lines",
-                f"Encoding whole lines of {file.name!r}. Give --column to encode one column.",
+                Message(
+                    f"Encoding whole lines of {file.name!r}. Give ",
+                    NamedOption("column"),
+                    " to encode one column.",
+                ),
             )
         elif not by_line or is_table(file) or file.start(8).startswith((ZIP, PARQUET)):
             corpus = _corpus(_parts([file], column, counts=False, warn=True), file.name, column)
@@ -177,25 +182,37 @@ def text_blocks(source: Source, column: str | None = None) -> Iterator[Sequence[
 
 
 def open_parts(
-    sources: Sequence[Source], column: str | None = None, *, counts: bool = False, warn: bool = True
+    sources: Sequence[Source],
+    column: str | None = None,
+    *,
+    counts: bool = False,
+    warn: bool = True,
+    tagged: bool = False,
 ) -> list[Part]:
-    """A reader for each file. `counts` says whether the caller can use word counts."""
+    """A reader for each file. `counts` says whether the caller can use word counts.
+
+    `tagged` says whether it wants a tag for each word.
+    """
     if not sources:
         raise CorpusError("No file was given.", "Give at least one text or CSV file.")
     files, notices = [file for source in sources for file in files_of(source)], FileNotices()
     for file in files:
         file.notices = notices
     with notices.gathered():
-        return _parts(files, column, counts=counts, warn=warn)
+        return _parts(files, column, counts=counts, warn=warn, tagged=tagged)
 
 
-def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bool) -> list[Part]:
+def _parts(
+    files: Sequence[Input], column: str | None, *, counts: bool, warn: bool, tagged: bool = False
+) -> list[Part]:
     extra = () if column is None else (column,)
     named = [file.named_columns + extra for file in files]
     formats = [
         "text"
         if file.is_plain and not file.options.format
-        else format_of(file, counts=counts and not columns, table_wanted=bool(columns))
+        else format_of(
+            file, counts=counts and not columns, table_wanted=bool(columns), tagged=tagged
+        )
         for file, columns in zip(files, named, strict=True)
     ]
     no_tables = set(formats) <= {"text", "counts"}
@@ -225,8 +242,12 @@ def _parts(files: Sequence[Input], column: str | None, *, counts: bool, warn: bo
             if warn:
                 warn_of_source_code(file)
         if isinstance(parts[-1], CountsFile):
-            otherwise = "" if options.format else f" If it is not, give {option('format')}."
-            file.notify("counts", f"Reading {file.name!r} as word counts.{otherwise}")
+            otherwise = (
+                ""
+                if options.format
+                else Message(" If it is not, give ", NamedOption("format"), ".")
+            )
+            file.notify("counts", Message(f"Reading {file.name!r} as word counts.", otherwise))
     return parts
 
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from workbench.errors import SettingError, whole_number
+from workbench.errors import Message, NamedOption, SettingError, whole_number
 
 FORMATS = ("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "conll", "counts")
 # As the csv module names them. With "none", a quote is a character like any other.
@@ -45,18 +45,18 @@ class ReadOptions:
         for name, choices in (("format", FORMATS), ("unit", UNITS), ("quoting", QUOTINGS)):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise SettingError(
-                    f"{option(name)} is {value!r:.60}.",
+                    Message(NamedOption(name), f" is {value!r:.60}."),
                     f"Give one of {', '.join(choices)}.",
                 )
         if self.header_line is not None:
-            whole_number(self.header_line, option("header_line"), minimum=0)
+            whole_number(self.header_line, Message(NamedOption("header_line")), minimum=0)
         if self.encoding not in (None, REPLACING):
             object.__setattr__(self, "encoding", _encoding_name(str(self.encoding)))
         if self.separator is not None:
             mark = _SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
             if len(mark) != 1 or mark in '"\r\n\0':
                 raise SettingError(
-                    f"{option('separator')} is {mark!r:.60}.",
+                    Message(NamedOption("separator"), f" is {mark!r:.60}."),
                     "Give one character, or 'tab'.",
                 )
             object.__setattr__(self, "separator", mark)
@@ -79,13 +79,6 @@ class Reading:
     quoting: str | None = None
 
 
-def option(name: str, value: str | int | None = None) -> str:
-    """An option as a message names it, for Python and for the command line."""
-    if value is None:
-        return f"{name}= ({FLAGS[name]})"
-    return f"{name}={value!r} ({FLAGS[name]} {value})"
-
-
 def listed(names: Sequence[str], most: int = 20) -> str:
     more = f" and {len(names) - most:,} more" if names[most:] else ""
     return ", ".join(f"{name!r:.80}" for name in names[:most]) + more
@@ -99,6 +92,6 @@ def _encoding_name(given: str) -> str:
     except (LookupError, TypeError, ValueError):
         pass
     raise SettingError(
-        f"{option('encoding')} is {given!r:.60}, which is not known.",
+        Message(NamedOption("encoding"), f" is {given!r:.60}, which is not known."),
         "Give a name such as utf-8, utf-16, cp1252 or shift_jis.",
     )

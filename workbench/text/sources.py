@@ -185,7 +185,7 @@ class Input:
             if isinstance(error, IsADirectoryError):
                 remedy = "Name the files in it."
             raise StorageError(
-                f"Cannot read {os.fspath(self._source)!r}: {error.strerror}. {remedy}"
+                f"Cannot read {os.fspath(self._source)!r}: {error.strerror}.", remedy
             ) from error
 
     def start(self, size: int) -> bytes:

@@ -116,7 +116,8 @@ class Tokenize:
         if self.applies(mode, ds_id):
             if missing := [key for key in self.inputs if key not in record]:
                 raise SettingError(
-                    f"The record has no {missing[0]!r}. Its keys are {list(record)}."
+                    f"The record has no {missing[0]!r}.",
+                    f"Add it, or name one of its keys: {list(record)}.",
                 )
             rows = self.forward([record[key] for key in self.inputs])
             record.update(zip(self.outputs, rows, strict=True))
@@ -125,8 +126,8 @@ class Tokenize:
     def as_steps(self) -> list[Step]:
         if self.tokenize_fn is not None:
             raise SettingError(
-                "A tokenize_fn is code, which a vocabulary file cannot hold. "
-                "Apply it to the texts yourself, joining its tokens with spaces."
+                "A tokenize_fn is code, which a vocabulary file cannot hold.",
+                "Apply it to the texts yourself, joining its tokens with spaces.",
             )
         names = ["tokenize", "lowercase"] if self.to_lower_case else ["tokenize"]
         return [Step(name, self.mode, self.ds_id) for name in names]

@@ -43,8 +43,8 @@ def test_the_same_documents_as_a_clean_file(name, content):
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("a.txt", "Nr\tAntwort\n1\tred fox\n", "--input-format tsv"),
-        ("a.txt", "id,review\n1,red fox\n", "--input-format csv"),
+        ("a.txt", "Nr\tAntwort\n1\tred fox\n", "format='tsv'"),
+        ("a.txt", "id,review\n1,red fox\n", "format='csv'"),
         ("a.json", '[{"text": ["red fox"]}]', "holds lists"),
     ],
 )

@@ -17,7 +17,7 @@ def read(name, content, **options):
 def test_stray_quotes_in_a_tsv_join_no_rows():
     texts, notices = read("t.tsv", STRAY)
     assert texts == ["a", '"', "b", '"', "c", "d"]
-    assert "--quoting minimal" in notices
+    assert "quoting='minimal'" in notices
     assert read("t.tsv", STRAY, quoting="minimal")[0] == ["a", "\n3\tb\n4\t", "c", "d"]
 
 
@@ -34,7 +34,7 @@ def test_doubtful_quotes_name_the_option(name, content, second):
         said = read(name, content)[1]
     except wb.WorkbenchError as refusal:
         said = str(refusal)
-    assert "--quoting none" in said
+    assert "quoting='none'" in said
     assert read(name, content, quoting="none")[0][1] == second
 
 
@@ -57,7 +57,7 @@ def test_source_code_read_by_line_gets_one_notice(tmp_path, name):
     for options, times in (({}, 1), ({"unit": "file"}, 0), ({"unit": "line"}, 0)):
         with collect_notices() as notices:
             wb.read_corpus(tmp_path, **options)
-        assert sum("--documents file" in notice for notice in notices) == times
+        assert sum("unit='file'" in notice for notice in notices) == times
 
 
 @pytest.mark.parametrize("unit", [None, "paragraph", "file"])

@@ -112,7 +112,7 @@ def run_trainer(
         sent = 0
         for packed in filter(None, blocks):
             if reply := worker.reply(waiting):
-                raise TrainerError(f"The trainer stopped early: {reply}. Train again.")
+                raise TrainerError(f"The trainer stopped early: {reply}.", "Train again.")
             worker.send(packed)
             sent += len(packed)
         worker.reply(waiting)
@@ -165,8 +165,8 @@ def _start() -> subprocess.Popen[bytes]:
         )
     except OSError as error:
         raise TrainerError(
-            f"The trainer's process did not start: {first_line(error)}. "
-            "Close other programs, or choose compact, which needs no process."
+            f"The trainer's process did not start: {first_line(error)}.",
+            "Close other programs, or choose compact, which needs no process.",
         ) from None
 
 
@@ -174,6 +174,6 @@ def _death(status: int, output: list[str]) -> WorkbenchError:
     if reports_no_memory("\n".join(output)):
         return OutOfMemoryError()
     if status == _KILLED:
-        return OutOfMemoryError(f"The trainer was killed, probably for lack of memory. {ADVICE}")
+        return OutOfMemoryError("The trainer was killed, probably for lack of memory.")
     cause = output[-1][:200].rstrip(".") if output else f"exit status {status}"
-    return TrainerError(f"The trainer crashed ({cause}). {ADVICE}")
+    return TrainerError(f"The trainer crashed ({cause}).", ADVICE)

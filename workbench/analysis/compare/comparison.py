@@ -18,7 +18,14 @@ from workbench.analysis.measuring.metrics import (
 )
 from workbench.analysis.measuring.unseen import MeasuredDocuments, listed, select
 from workbench.catalog.loading import as_encoder
-from workbench.errors import CorpusError, SettingError, VocabularyError, WorkbenchError, notify
+from workbench.errors import (
+    CorpusError,
+    Message,
+    SettingError,
+    VocabularyError,
+    WorkbenchError,
+    notify,
+)
 from workbench.tokens import Encoder
 
 # With fewer, a bootstrap understates the noise.
@@ -87,7 +94,7 @@ class Comparison:
     def complete(self) -> "Comparison":
         """Refuse a comparison from which a tokenizer is missing."""
         if self.failures:
-            raise VocabularyError(next(iter(self.failures.values())))
+            raise VocabularyError(next(iter(self.failures.values())), "Or leave it out.")
         return self
 
 
@@ -99,12 +106,13 @@ def comparison_of(
         raise CorpusError("The corpus is empty.", "Give at least one document to compare on.")
     selection = select(encoders, corpus, whole_corpus=whole_corpus)
     documents = corpus.only(selection.chosen)
-    measurements, failures = {}, {}
+    measurements = {}
+    failures: dict[str, str] = {}
     for name, encoder in encoders.items():
         try:
             measurements[name] = measure(encoder, documents)
         except WorkbenchError as error:
-            failures[name] = f"{name!r} cannot encode this corpus. {error}"
+            failures[name] = Message(f"{name!r} cannot encode this corpus. ", error.message)
     working = {name: encoders[name] for name in measurements}
     return Comparison(working, corpus, selection, measurements, failures)
 
@@ -118,7 +126,10 @@ def compare(
     unless `whole_corpus` is set. A notice says which it was.
     """
     if not isinstance(tokenizers, Mapping) or not tokenizers:
-        raise SettingError('Give the tokenizers by name, as in {"mine": mine, "gpt2": gpt2}.')
+        raise SettingError(
+            "There are no named tokenizers.",
+            'Give the tokenizers by name, as in {"mine": mine, "gpt2": gpt2}.',
+        )
     encoders = {name: as_encoder(tokenizer) for name, tokenizer in tokenizers.items()}
     comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
     for note in comparison.selection.notes:

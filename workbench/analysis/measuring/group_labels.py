@@ -21,7 +21,7 @@ def read_groups(sources: Sequence[Source], column: str) -> list[str]:
     labels = list(map(sys.intern, read_corpus(*sources, column=column)))
     if (distinct := len(set(labels))) > MOST_GROUPS:
         raise SettingError(
-            f"The column {column!r} has {distinct:,} values. "
-            f"Group by one with at most {MOST_GROUPS}, such as a language."
+            f"The column {column!r} has {distinct:,} values.",
+            f"Group by one with at most {MOST_GROUPS}, such as a language.",
         )
     return labels

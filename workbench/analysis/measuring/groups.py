@@ -41,8 +41,8 @@ def group_costs(
     names = [str(label) for label in labels]
     if len(names) > MOST_GROUPS:
         raise SettingError(
-            f"The column {column!r} has {len(names):,} values. "
-            f"Group by one with at most {MOST_GROUPS}, such as a language."
+            f"The column {column!r} has {len(names):,} values.",
+            f"Group by one with at most {MOST_GROUPS}, such as a language.",
         )
     alignment = align(codes, _keys(table, column, comparison.corpus), comparison.corpus)
     notes = [alignment.reason]

@@ -32,7 +32,10 @@ def review(
     corpus, the metrics come from its held-out share, and the evidence from all of it.
     """
     if not isinstance(thresholds, Thresholds | None):
-        raise SettingError("Give the thresholds as in wb.Thresholds(rare_count=10).")
+        raise SettingError(
+            f"The thresholds are {thresholds!r:.60}.",
+            "Give the thresholds as in wb.Thresholds(rare_count=10).",
+        )
     encoder, limits = as_encoder(enc), thresholds or Thresholds()
     progress("Reading the corpus", None)
     corpus = documents_of(texts)

@@ -149,4 +149,4 @@ def distinct_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Words, In
 
 def _check_size(size: int, subject: str, remedy: str) -> None:
     if size > _MOST_BYTES:
-        raise CorpusError(f"{subject} larger than the limit of {_MOST_BYTES >> 20} MB. {remedy}")
+        raise CorpusError(f"{subject} larger than the limit of {_MOST_BYTES >> 20} MB.", remedy)

@@ -69,9 +69,10 @@ class Matcher:
                 word = "".join(characters[max(index - 20, 0) : index + 20])
                 raise VocabularyError(
                     f"This vocabulary cannot write {word!r}: it has no entry for "
-                    f"{self.scheme.spell(escaped[position])!r}. It needs an entry for "
+                    f"{self.scheme.spell(escaped[position])!r}.",
+                    "It needs an entry for "
                     f"{self.scheme.required_named}; add those that are missing at the end of its "
-                    "file."
+                    "file.",
                 )
             after = index_starts + len(written[index])
             written[index] = self.scheme.fallback(characters[index])

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from workbench.errors import MissingOptionError, SettingError, VocabularyError
+from workbench.errors import Message, MissingOptionError, NamedOption, SettingError, VocabularyError
 
 # Each is told by its BOM, or by the zero bytes round two ASCII characters. UTF-32 must come first.
 _WIDE = {
@@ -32,8 +32,11 @@ def as_utf8(content: bytes, name: str, encoding: str | None = None) -> bytes:
     if encoding is None:
         raise MissingOptionError(
             f"{name!r} is binary, or not in UTF-8 (see line {line}).",
-            "Give its encoding, such as "
-            "cp1252, as encoding= or --vocabulary-encoding, or save it as UTF-8.",
+            Message(
+                "Give its encoding, such as ",
+                NamedOption("vocabulary_encoding", "cp1252", "encoding"),
+                ", or save it as UTF-8.",
+            ),
             option="encoding",
         )
     try:

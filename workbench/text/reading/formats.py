@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
-from workbench.errors import CorpusError
-from workbench.text.options import option
+from workbench.errors import CorpusError, Message, NamedOption
 from workbench.text.reading.encodings import signed_kind
 from workbench.text.reading.lines import decoded_blocks
 from workbench.text.reading.source_code import is_source_code
 from workbench.text.reading.word_counts import looks_like_counts
 from workbench.text.sources import Input
-from workbench.text.tables.conll import looks_like_conll
+from workbench.text.tables.conll import Likeness, conll_likeness
 from workbench.text.tables.delimited import EXCEL_HINT
 from workbench.text.tables.headers import has_usual_name
 
@@ -37,8 +36,13 @@ _MAY_BE_STRUCTURE = re.compile(r"[{\t]|text|sep=|count|frequency")
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 1 << 20
 
 
-def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False) -> str:
-    """One of options.FORMATS. It is "counts" only for a caller who can use counts."""
+def format_of(
+    source: Input, *, counts: bool = False, table_wanted: bool = False, tagged: bool = False
+) -> str:
+    """One of options.FORMATS. It is "counts" only for a caller who can use counts.
+
+    `tagged` says that the caller wants a tag for each word, which settles a doubt about CoNLL.
+    """
     given, named = source.options.format, TABLE_SUFFIXES.get(source.suffix)
     if given not in (None, "json", "counts") or (given == "counts" and counts):
         return str(given)
@@ -49,7 +53,7 @@ def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False
         return "parquet"
     if named in ("parquet", "xlsx") and not given:
         if other := signed_kind(source.start(512)):
-            raise CorpusError(f"{source.name!r} is {other[0]}, whatever its name says. {other[1]}")
+            raise CorpusError(f"{source.name!r} is {other[0]}, whatever its name says.", other[1])
         return str(named)
     with_blanks = _first_lines(source)
     lines = list(filter(str.strip, with_blanks))
@@ -60,21 +64,41 @@ def format_of(source: Input, *, counts: bool = False, table_wanted: bool = False
     if counts and plain and looks_like_counts(lines):
         return "counts"
     may_be_conll = named != "conll" and not (options.unit or is_source_code(source))
-    if may_be_conll and looks_like_conll(with_blanks, table_wanted=table_wanted):
+    likeness = conll_likeness(with_blanks) if may_be_conll else Likeness.NONE
+    if likeness is Likeness.EVIDENT or (likeness is Likeness.POSSIBLE and tagged):
         source.notify(
             f"conll, not {named}",
-            f"Reading {source.name!r} as CoNLL: a word on each line, and a row for each sentence. "
-            f"For a row for each line, give {option('format', named or 'text')}.",
+            Message(
+                f"Reading {source.name!r} as CoNLL: a word on each line, and a row for "
+                "each sentence. "
+                f"For a row for each line, give ",
+                NamedOption("format", named or "text"),
+                ".",
+            ),
         )
         return "conll"
+    if likeness is Likeness.POSSIBLE:
+        source.notify(
+            "may be conll",
+            Message(
+                f"Each line of {source.name!r} is read apart. If its lines are tagged "
+                "words, and its "
+                f"blank lines end sentences, give ",
+                NamedOption("format", "conll"),
+                ".",
+            ),
+        )
     if named and not (named == "conll" and options.unit):
         return named
     found = None if options.unit else _evident_format(lines, source.suffix)
     if found and not table_wanted:
         source.notify(
             f"read as {found}",
-            f"Reading {source.name!r} as {found.upper()}. "
-            f"For its lines as they are, give {option('format', 'text')}.",
+            Message(
+                f"Reading {source.name!r} as {found.upper()}. For its lines as they are, give ",
+                NamedOption("format", "text"),
+                ".",
+            ),
         )
     return found or "text"
 
@@ -95,8 +119,11 @@ def warn_of_structure(source: Input) -> None:
     kind = "JSON" if format == "json" else "a table"
     source.notify(
         f"looks like {kind}",
-        f"{source.name!r} looks like {kind}, but is read as plain lines. "
-        f"If it is, give {option('format', format)}.",
+        Message(
+            f"{source.name!r} looks like {kind}, but is read as plain lines. If it is, give ",
+            NamedOption("format", format),
+            ".",
+        ),
     )
 
 
@@ -111,7 +138,7 @@ def is_plainly_text(text: str, suffix: str) -> bool:
     lines = list(filter(str.strip, with_blanks))
     return not (
         looks_like_counts(lines)
-        or looks_like_conll(with_blanks, table_wanted=True)
+        or conll_likeness(with_blanks) is not Likeness.NONE
         or _evident_format(lines, suffix)
         or _suspected_format(lines)
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from workbench.errors import notify
+from workbench.errors import Message, notify
 from workbench.text.options import listed
 
 
@@ -23,7 +23,7 @@ class FileNotices:
             messages.setdefault(name, message)
         # A pass may never reach its end, so what is met on the way cannot wait to be counted.
         if not self._held and place < 2:
-            notify(message + " Any more files like this are not named." * place)
+            notify(Message(message, " Any more files like this are not named." * place))
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
@@ -36,4 +36,4 @@ class FileNotices:
             for messages in kinds.values():
                 first, *others = messages
                 likewise = f" The same goes for {listed(others, 2)}." if others else ""
-                notify(messages[first] + likewise)
+                notify(Message(messages[first], likewise))

@@ -1,6 +1,6 @@
 """Telling source code by its file's name."""
 
-from workbench.text.options import option
+from workbench.errors import Message, NamedOption
 from workbench.text.sources import Input
 
 _SUFFIXES = frozenset(
@@ -24,6 +24,10 @@ def warn_of_source_code(source: Input) -> None:
     if source.options.unit is None and is_source_code(source):
         source.notify(
             "source code",
-            f"{source.name!r} is source code, but is read a line at a time, so line breaks and "
-            f"the indentation after them are never seen. Give {option('unit', 'file')}.",
+            Message(
+                f"{source.name!r} is source code, but is read a line at a time, so line breaks and "
+                f"the indentation after them are never seen. Give ",
+                NamedOption("unit", "file"),
+                ".",
+            ),
         )

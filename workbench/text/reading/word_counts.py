@@ -71,8 +71,9 @@ class CountsFile:
                 found = _LINES[mark].fullmatch(line.partition(mark)[2] if indexed else line)
                 if not found or not (word := _word_of(found[1], style)):
                     raise CorpusError(
-                        f"Line {number:,} of {name!r} is {line[:40]!r}. In a file of word counts, "
-                        "each line needs a word, a comma and a whole number."
+                        f"Line {number:,} of {name!r} is {line[:40]!r}.",
+                        "In a file of word counts, "
+                        "each line needs a word, a comma and a whole number.",
                     )
                 if count := int(found["count"]):
                     yield word, count

@@ -3,16 +3,25 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
 from itertools import groupby, islice
 
-from workbench.errors import CorpusError
-from workbench.text.options import Reading, option
+from workbench.errors import CorpusError, Message, NamedOption
+from workbench.text.options import Reading, listed
 from workbench.text.reading.lines import all_lines, too_long
 from workbench.text.sources import Input
+from workbench.text.tables.conll_columns import (
+    SPAN_TAG,
+    are_tags,
+    column,
+    counts_words,
+    word_column,
+)
 from workbench.text.tables.lists import joined
-from workbench.text.tables.rows import Rows
+from workbench.text.tables.rows import RowReader
 
 WORD_NAMES = ("tokens", "words", "token", "word", "form")
 TAG_NAMES = ("tags", "tag", "ner_tags", "ner_tag", "ner", "labels", "label", "upos", "pos")
@@ -20,15 +29,26 @@ _CONLLU = ("id", "text", "lemma", "upos", "xpos", "feats", "head", "deprel", "de
 _CONLL_2003 = ("text", "pos_tags", "chunk_tags", "ner_tags")
 # In these columns of CoNLL-U, _ means that the word was not annotated.
 _ANNOTATIONS = ("upos", "xpos", "head", "deprel")
+_STOPS = frozenset(".!?。！？।؟۔")
 _DOCUMENT_START = "-DOCSTART-"
 # "#" can be a word too, as in CoNLL-2003's "# # I-NP O".
-_COMMENT = re.compile(r"# ?(id |new(doc|par)\b|[\w.:-]+ ?= )|# [^\t]*\w=")
+_COMMENT = re.compile(r"# ?(id |new(doc|par)\b|(begin|end) document\b|[\w.:-]+ ?= )|# [^\t]*\w=")
 # CoNLL-U numbers a contraction 1-2, before its words, and an elided word 8.1.
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _ENDS_QUOTED = re.compile(r'\t"[^"\t]+"$')
-_SPAN_TAG = re.compile(r"O|[BIESLU]([-_]\S+)?")
 _CAPITAL_TAG = re.compile(r"[A-Z][A-Z$+|_-]*[0-9]?|[^\w\s]+|-[A-Z]+-")
 _SAMPLED_LINES, _MOST_TITLE_LINES = 1000, 6
+# The number of cells, and the last cell, of lines that have a word.
+_Endings = frozenset[tuple[int, str]]
+
+
+class Likeness(Enum):
+    """How much a file's content is like CoNLL."""
+
+    NONE = auto()
+    # A table of short texts and their classes, with a blank row, looks the same.
+    POSSIBLE = auto()
+    EVIDENT = auto()
 
 
 @dataclass(frozen=True)
@@ -42,49 +62,80 @@ class _Layout:
     # Whether each line begins with its word's number.
     numbered: bool
     sentences: list[list[list[str]]]
+    endings: _Endings
+
+    @cached_property
+    def regular(self) -> list[list[list[str]]]:
+        """The sentences without their lines of another width."""
+        kept = ([row for row in rows if len(row) == self.width] for rows in self.sentences)
+        return list(filter(None, kept))
+
+    @cached_property
+    def word(self) -> int | None:
+        names = [name.casefold() for name in self.header]
+        named = [
+            i for wanted in (WORD_NAMES, ("text",)) for i, n in enumerate(names) if n in wanted
+        ]
+        if named:
+            return named[0]
+        return 1 if self.numbered and self.width == len(_CONLLU) else word_column(self.regular)
 
     @property
-    def word(self) -> int:
-        names = [name.casefold() for name in self.header]
-        return next((i for i, name in enumerate(names) if name in WORD_NAMES), int(self.numbered))
+    def tag(self) -> int | None:
+        """The last column, or if that has the words, the last before it that has tags."""
+        if self.word != self.width - 1:
+            return None if self.word is None else self.width - 1
+        before = reversed(range(self.width - 1))
+        return next((place for place in before if are_tags(column(self.regular, place))), None)
 
 
-def looks_like_conll(lines: Sequence[str], *, table_wanted: bool) -> bool:
+def conll_likeness(lines: Sequence[str]) -> Likeness:
     """`lines` are a file's first, with the blank ones."""
     if not any(not line.strip(" \t,;") or line.count("\t") == len(_CONLLU) - 1 for line in lines):
-        return False
+        return Likeness.NONE
     layout = _layout(lines)
-    rows = [row for sentence in layout.sentences for row in sentence]
-    if layout.width < 2 or not rows or sum(len(r) != layout.width for r in rows) > len(rows) / 5:
-        return False
-    rows = [row for row in rows if len(row) == layout.width]
+    sentences = layout.regular
+    rows = [row for sentence in sentences for row in sentence]
+    if layout.width < 2 or not rows or len(rows) < 0.8 * sum(map(len, layout.sentences)):
+        return Likeness.NONE
     if lines[0].startswith(_DOCUMENT_START) or (layout.numbered and layout.width == len(_CONLLU)):
-        return True
+        return Likeness.EVIDENT
     # A table may have blank rows too, but its texts are longer than a word.
     phrases = sum(any(" " in cell.strip() for cell in row) for row in rows)
-    if phrases > len(rows) / 5 or len(rows) == len(layout.sentences):
-        return False
-    tags = [row[-1].strip() for row in rows]
-    if all(map(_SPAN_TAG.fullmatch, tags)) and any(tag == "O" or tag[1:] for tag in tags):
-        return True
-    if not layout.sentences[1:] or (layout.separator in ",;" and not layout.header):
-        return False
-    names = {cell.casefold() for cell in layout.header or rows[0]}
-    if names & {"text", "id", "label"} and not (layout.header and names & {*WORD_NAMES}):
-        return False
-    capitals = all(map(_CAPITAL_TAG.fullmatch, tags)) and any(map(str.isupper, tags))
-    if capitals and not all(row[layout.word].isupper() for row in rows):
-        return True
-    return layout.separator != " " and (table_wanted or len(set(tags)) <= len(tags) / 2)
+    if phrases > len(rows) / 5 or len(rows) == len(sentences):
+        return Likeness.NONE
+    tags = column(sentences, -1 if layout.tag is None else layout.tag)
+    if are_tags(tags) and (sentences[1:] or all(map(SPAN_TAG.fullmatch, tags))):
+        return Likeness.EVIDENT
+    if not sentences[1:] or (layout.separator in ",;" and not layout.header):
+        return Likeness.NONE
+    names = {cell.casefold() for cell in layout.header}
+    if names & {*WORD_NAMES} and names & {*TAG_NAMES} - {"label", "labels"}:
+        return Likeness.EVIDENT
+    repeated = len(set(tags)) <= len(tags) / 2
+    if repeated and _is_running_text(sentences, layout.word or 0):
+        return Likeness.EVIDENT
+    return Likeness.POSSIBLE if repeated or layout.separator != " " else Likeness.NONE
 
 
-class ConllRows(Rows):
+def _is_running_text(sentences: Sequence[Sequence[Sequence[str]]], place: int) -> bool:
+    """Sentences end in a stop, and their words come again. The texts of a table do neither."""
+    words = column(sentences, place)
+    if 2 * sum(any(map(str.isalpha, word)) for word in words) < len(words):
+        return False
+    stops = sum(rows[-1][place] in _STOPS for rows in sentences)
+    if stops > max(1, len(sentences) / 2):
+        return True
+    return len(sentences) >= 5 and len(words) / 4 < len(set(words)) <= 0.8 * len(words)
+
+
+class ConllRows(RowReader):
     """A row for each sentence."""
 
-    def __init__(self, source: Input) -> None:
+    def __init__(self, source: Input, wanted: frozenset[str] = frozenset()) -> None:
         self._source, options = source, source.options
         lines = list(islice(all_lines(source), _SAMPLED_LINES))
-        self._layout = layout = _layout(lines, options.separator, options.header_line)
+        self._layout = layout = _layout(lines, options.separator, options.header_line, wanted)
         if not layout.sentences:
             raise CorpusError(
                 f"{source.name!r} has no words.", "Give a file with one on each line."
@@ -92,8 +143,13 @@ class ConllRows(Rows):
         if not options.header_line and any(map(str.strip, lines[: max(layout.header_line - 1, 0)])):
             source.notify(
                 f"header on line {layout.header_line}",
-                f"Taking line {layout.header_line} of {source.name!r} as its header, and skipping "
-                f"what is above it. If that is wrong, give {option('header_line')}.",
+                Message(
+                    f"Taking line {layout.header_line} of {source.name!r} as its "
+                    "header, and skipping "
+                    f"what is above it. If that is wrong, give ",
+                    NamedOption("header_line"),
+                    ".",
+                ),
             )
         columns = _columns(layout)
         self.reading = Reading(
@@ -104,9 +160,15 @@ class ConllRows(Rows):
             columns=columns,
         )
         self.aliases = {f"column {place + 1}": place for place in range(layout.width)}
-        self.aliases |= dict.fromkeys(("text", *WORD_NAMES), layout.word)
-        if not layout.header and layout.width > layout.word + 1:
-            main = columns.index("upos") if columns == _CONLLU else layout.width - 1
+        if layout.word is not None:
+            self.aliases |= dict.fromkeys(("text", *WORD_NAMES), layout.word)
+        elif not wanted & {*self.aliases, *map(str.casefold, columns)}:
+            raise CorpusError(
+                f"It is not evident which column of {source.name!r} has the words.",
+                Message("Give ", NamedOption("column"), f", one of {listed(columns)}."),
+            )
+        if not layout.header and layout.tag is not None:
+            main = columns.index("upos") if columns == _CONLLU else layout.tag
             self.aliases |= dict.fromkeys(("tag", "tags", "label", "labels"), main)
             if columns != _CONLLU:
                 self.aliases |= dict.fromkeys(("ner", "ner_tags"), main)
@@ -129,7 +191,7 @@ class ConllRows(Rows):
         source, layout = self._source, self._layout
         sentence: list[list[str]] = []
         size = 0
-        lines = _cut(all_lines(source), layout.separator, layout.header_line)
+        lines = _cut(all_lines(source), layout.separator, layout.header_line, layout.endings)
         for number, cells in lines:
             if not cells:
                 if sentence:
@@ -143,18 +205,26 @@ class ConllRows(Rows):
                 raise CorpusError(
                     f"Line {number:,} of {source.name!r} has {len(cells)} "
                     f"cell{'s' * (len(cells) > 1)}, but the other words have {layout.width}.",
-                    f"Mend it, or give {option('separator')} or {option('format', 'text')}.",
+                    Message(
+                        "Mend it, or give ",
+                        NamedOption("separator"),
+                        " or ",
+                        NamedOption("format", "text"),
+                        ".",
+                    ),
                 )
             else:
                 sentence.append(cells[: layout.width])
-                if (size := size + len(cells[layout.word])) > source.limits.document_characters:
+                if (
+                    size := size + len(cells[layout.word or 0])
+                ) > source.limits.document_characters:
                     raise too_long(source, number, "The sentence at line")
         if sentence:
             yield sentence
 
 
 def _cut(
-    lines: Iterable[str], separator: str, header_line: int | None = None
+    lines: Iterable[str], separator: str, header_line: int | None, endings: _Endings = frozenset()
 ) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and cells, of which a sentence's end has none. Comments are left out."""
     between = True
@@ -166,9 +236,20 @@ def _cut(
         if not line.strip(f" \t{separator}") or line.startswith(_DOCUMENT_START):
             between = True
             yield number, []
-        elif not (between and _COMMENT.match(line)):
+        elif not (between and _is_comment(line, separator, endings)):
             between = False
             yield number, _cells(line, separator)
+
+
+def _is_comment(line: str, separator: str, endings: _Endings) -> bool:
+    """A hashtag such as #id is a word if its line ends as the lines of words do."""
+    if not _COMMENT.match(line):
+        return False
+    cells = _cells(line, separator)
+    if "=" in cells or (cells[0] == "#" and cells[-1].isdigit()):
+        return True
+    is_span = SPAN_TAG.fullmatch(cells[-1]) and (len(cells), "O") in endings
+    return not (is_span or (len(cells), cells[-1]) in endings)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -185,37 +266,61 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _layout(
-    lines: Sequence[str], separator: str | None = None, header_line: int | None = None
+    lines: Sequence[str],
+    separator: str | None = None,
+    header_line: int | None = None,
+    wanted: Collection[str] = (),
 ) -> _Layout:
     if separator is None:
         plain = [x for x in lines if x.strip() and not x.startswith(("#", _DOCUMENT_START))]
         separator = next((m for m in "\t ;," if 2 * sum(m in x for x in plain) > len(plain)), "\t")
-    numbered_lines = list(_cut(lines, separator, header_line))
-    line, header = (0, ()) if header_line == 0 else _header(numbered_lines, bool(header_line))
+    endings = frozenset(
+        (len(row), row[-1]) for _, row in _cut(lines, separator, header_line) if row[1:]
+    )
+    numbered_lines = list(_cut(lines, separator, header_line, endings))
+    line, header = (
+        (0, ()) if header_line == 0 else _header(numbered_lines, bool(header_line), wanted)
+    )
     cut = (cells for number, cells in numbered_lines if number > line)
     sentences = [list(rows) for has_cells, rows in groupby(cut, bool) if has_cells]
     words = [
         [row for row in rows if not row[0].startswith("#") and not _NOT_A_WORD.fullmatch(row[0])]
         for rows in sentences
     ]
-    numbered = any(words) and all(
-        row[1:] and row[0] == str(number) for rows in words for number, row in enumerate(rows, 1)
+    numbered = (
+        any(words) and all(row[1:] for rows in words for row in rows) and counts_words(words, 0)
     )
+    # Beside nothing but their tags, the numbers are the words.
+    if numbered and all(len(row) == 2 for rows in words for row in rows):
+        numbered = not are_tags(column(words, 1))
     sentences = list(filter(None, words if numbered else sentences))
     widths = Counter(len(row) for rows in sentences for row in rows)
     width = len(header) or max(widths, key=lambda cells: (widths[cells], cells), default=0)
-    return _Layout(separator, width, header, line, numbered, sentences)
+    return _Layout(separator, width, header, line, numbered, sentences, endings)
 
 
-def _header(lines: Sequence[tuple[int, list[str]]], is_first: bool) -> tuple[int, tuple[str, ...]]:
-    for number, cells in islice((line for line in lines if line[1]), _MOST_TITLE_LINES):
+def _header(
+    lines: Sequence[tuple[int, list[str]]], is_first: bool, wanted: Collection[str]
+) -> tuple[int, tuple[str, ...]]:
+    filled = [line for line in lines if line[1]]
+    # The usual names find their columns without a header, so they are no sign of one.
+    own = {*wanted} - {"text", *WORD_NAMES, *TAG_NAMES}
+    for place, (number, cells) in enumerate(filled[:_MOST_TITLE_LINES]):
         names = {cell.casefold() for cell in cells}
         if is_first or (names & {"text", *WORD_NAMES} and names & {*TAG_NAMES}):
             return number, tuple(cells)
         # "word" may be a word and "POS" its tag, so nothing below a tagged word is a header.
         if cells[1:] and _CAPITAL_TAG.fullmatch(cells[-1]):
             break
+        if not place and cells[1:] and (names & own or _heads_span_tags(cells, filled[1:])):
+            return number, tuple(cells)
     return 0, ()
+
+
+def _heads_span_tags(cells: list[str], below: Sequence[tuple[int, list[str]]]) -> bool:
+    tags = [row[-1] if len(row) == len(cells) else "" for _, row in below]
+    spans = bool(tags) and all(map(SPAN_TAG.fullmatch, tags)) and are_tags(tags)
+    return spans and not SPAN_TAG.fullmatch(cells[-1]) and not cells[0].startswith("#")
 
 
 def _columns(layout: _Layout) -> tuple[str, ...]:
@@ -227,6 +332,7 @@ def _columns(layout: _Layout) -> tuple[str, ...]:
     rows = (row for rows in layout.sentences for row in rows if len(row) == len(_CONLL_2003))
     if layout.width == len(_CONLL_2003) and any(row[2][1:] == "-NP" for row in rows):
         return _CONLL_2003
-    names[-1] = "tags"
-    names[layout.word] = "text"
+    for place, name in ((layout.tag, "tags"), (layout.word, "text")):
+        if place is not None:
+            names[place] = name
     return tuple(names)

@@ -23,8 +23,9 @@ class CountsTable(CountsFile):
             if not word or not found:
                 raise CorpusError(
                     f"Row {number:,} of {self.source.name!r} has {word!r:.40} and "
-                    f"{cells[self.count]!r:.40}. In a table of word counts, each row needs a word "
-                    "and a whole number, in digits alone."
+                    f"{cells[self.count]!r:.40}.",
+                    "In a table of word counts, each row needs a word "
+                    "and a whole number, in digits alone.",
                 )
             if count := int(found["count"]):
                 yield word, count

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
 
-from workbench.errors import CorpusError
-from workbench.text.options import Reading, option
+from workbench.errors import CorpusError, Message, NamedOption
+from workbench.text.options import Reading
 from workbench.text.reading.lines import runs_of_lines, split_keeping_ends, too_long
 from workbench.text.sources import Input
 from workbench.text.tables.headers import (
@@ -20,7 +20,7 @@ from workbench.text.tables.headers import (
     has_usual_name,
     rows_under,
 )
-from workbench.text.tables.rows import Rows
+from workbench.text.tables.rows import RowReader
 
 EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 # Where two fit equally well, the earlier is less likely to be punctuation.
@@ -31,7 +31,7 @@ _SAMPLED_LINES = 1000
 csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 
-class DelimitedRows(Rows):
+class DelimitedRows(RowReader):
     def __init__(self, source: Input, format: str, wanted: Names) -> None:
         self._source = source
         lines = list(islice(self._lines(), _SAMPLED_LINES))
@@ -102,9 +102,13 @@ class DelimitedRows(Rows):
             raise CorpusError(
                 f"Line {line:,} of {self._source.name!r} has a cell that opens with a quote and "
                 "does not end with one.",
-                f'Put such a cell in "quotes" and double each quote inside '
-                f"it, or give {option('quoting', 'none')} if quotes are only text, or "
-                f"{option('format', 'text')} to read whole lines.",
+                Message(
+                    'Put such a cell in "quotes" and double each quote inside it, or give ',
+                    NamedOption("quoting", "none"),
+                    " if quotes are only text, or ",
+                    NamedOption("format", "text"),
+                    " to read whole lines.",
+                ),
             ) from error
 
     def _warn_of_joined_rows(self, cells: list[str], first: int, last: int) -> None:
@@ -118,8 +122,13 @@ class DelimitedRows(Rows):
         if all(line.count(mark) == len(cells) - 1 for line in mark.join(cells).split("\n")):
             self._source.notify(
                 "joined lines",
-                f"Quotes in {self._source.name!r} join lines {first:,} to {last:,} into one row. "
-                f"If each is a row, give {option('quoting', 'none')}.",
+                Message(
+                    f"Quotes in {self._source.name!r} join lines {first:,} to {last:,} "
+                    "into one row. "
+                    f"If each is a row, give ",
+                    NamedOption("quoting", "none"),
+                    ".",
+                ),
             )
 
     def _has_raw_quotes(self) -> bool:
@@ -148,8 +157,13 @@ class DelimitedRows(Rows):
         if raw := whole_rows and ("\t" in first or cells[0] == '"'):
             self._source.notify(
                 "raw quotes",
-                f"Reading the quotes in {self._source.name!r} as text, since each line is a whole "
-                f"row. If they enclose cells, give {option('quoting', 'minimal')}.",
+                Message(
+                    f"Reading the quotes in {self._source.name!r} as text, since each "
+                    "line is a whole "
+                    f"row. If they enclose cells, give ",
+                    NamedOption("quoting", "minimal"),
+                    ".",
+                ),
             )
         return raw
 
@@ -160,8 +174,12 @@ class DelimitedRows(Rows):
             if needless and any('"' not in cell and re.search("[a-z]", cell) for cell in column):
                 self._source.notify(
                     "needless quotes",
-                    f"Reading {needless[0]!r:.40} in {self._source.name!r} without its quotes. "
-                    f"If they are part of the text, give {option('quoting', 'none')}.",
+                    Message(
+                        f"Reading {needless[0]!r:.40} in {self._source.name!r} without its quotes. "
+                        f"If they are part of the text, give ",
+                        NamedOption("quoting", "none"),
+                        ".",
+                    ),
                 )
                 return
 

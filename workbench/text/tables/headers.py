@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from workbench.errors import CorpusError
-from workbench.text.options import listed, option
+from workbench.errors import CorpusError, Message, NamedOption
+from workbench.text.options import listed
 from workbench.text.sources import Input
 
 # A row's cells, after the line on which it starts.
@@ -23,7 +23,7 @@ SAMPLED_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     # 0 if there is none.
     line: int
     columns: list[str]
@@ -40,14 +40,14 @@ def has_usual_name(cells: Sequence[str], wanted: Names) -> bool:
     return bool(names & (_USUAL_NAMES | wanted))
 
 
-def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Header:
+def find_header(records: Iterable[Record], source: Input, wanted: Names) -> TableHeader:
     name, given = source.name, source.options.header_line
     rows = (record for record in records if filled(record[1]) and record[0] >= (given or 0))
     sample = list(islice(rows, SAMPLED_ROWS))
     if given and (not sample or sample[0][0] != given):
         raise CorpusError(
             f"Line {given:,} of {name!r} is blank or missing.",
-            f"Give another {option('header_line')}.",
+            Message("Give another ", NamedOption("header_line"), "."),
         )
     if not sample:
         raise CorpusError(f"{name!r} is empty.", "Give a file with a header and some rows.")
@@ -59,25 +59,43 @@ def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Head
         if place and is_header is False:
             raise CorpusError(
                 f"{name!r} may start with a title, but line {line} does not look like a header.",
-                f"Give {option('header_line')}, or {option('format', 'text')} to read whole lines.",
+                Message(
+                    "Give ",
+                    NamedOption("header_line"),
+                    ", or ",
+                    NamedOption("format", "text"),
+                    " to read whole lines.",
+                ),
             )
         if place:
             source.notify(
                 f"header on line {line}",
-                f"Taking line {line} of {name!r} as its header, and skipping what is above it "
-                f"({sample[0][1][0]!r:.40}). If that is wrong, give {option('header_line')}.",
+                Message(
+                    f"Taking line {line} of {name!r} as its header, and skipping what is above it "
+                    f"({sample[0][1][0]!r:.40}). If that is wrong, give ",
+                    NamedOption("header_line"),
+                    ".",
+                ),
             )
         elif is_header is None:
             source.notify(
                 "doubtful header",
-                f"Taking line {line} of {name!r} as its header ({listed(cells, 3)}). "
-                f"If it is data, give {option('header_line', 0)}.",
+                Message(
+                    f"Taking line {line} of {name!r} as its header ({listed(cells, 3)}). "
+                    f"If it is data, give ",
+                    NamedOption("header_line", 0),
+                    ".",
+                ),
             )
         elif not is_header:
             source.notify(
                 f"data on line {line}",
-                f"{name!r} seems to have no header, so its first row is read as data. "
-                f"If it is a header, give {option('header_line', line)}.",
+                Message(
+                    f"{name!r} seems to have no header, so its first row is read as data. "
+                    f"If it is a header, give ",
+                    NamedOption("header_line", line),
+                    ".",
+                ),
             )
     if is_header is False:
         line, cells = 0, [""] * len(cells)
@@ -85,13 +103,18 @@ def find_header(records: Iterable[Record], source: Input, wanted: Names) -> Head
     if twice := [column for column, times in Counter(columns).items() if times > 1]:
         raise CorpusError(
             f"{name!r} has two columns named {twice[0]!r:.60}.",
-            f"Rename one of them, or if line "
-            f"{line} is not the header, give {option('header_line')}.",
+            Message(
+                f"Rename one of them, or if line {line} is not the header, give ",
+                NamedOption("header_line"),
+                ".",
+            ),
         )
-    return Header(line, columns, cells[-1].strip())
+    return TableHeader(line, columns, cells[-1].strip())
 
 
-def rows_under(header: Header, records: Iterable[Record], source: Input) -> Iterator[list[str]]:
+def rows_under(
+    header: TableHeader, records: Iterable[Record], source: Input
+) -> Iterator[list[str]]:
     name, width = source.name, len(header.columns)
     for line, cells in records:
         if line <= header.line:
@@ -104,9 +127,15 @@ def rows_under(header: Header, records: Iterable[Record], source: Input) -> Iter
                 raise CorpusError(
                     f"Line {line:,} of {name!r} has {len(cells)} cell{'s' if cells[1:] else ''}, "
                     f"but the {'header' if header.line else 'first row'} has {width}.",
-                    f"Quote cells "
-                    f"that hold the separator or a line break, or give {option('separator')}, "
-                    f"{option('header_line')} or {option('format', 'text')}.",
+                    Message(
+                        "Quote cells that hold the separator or a line break, or give ",
+                        NamedOption("separator"),
+                        ", ",
+                        NamedOption("header_line"),
+                        " or ",
+                        NamedOption("format", "text"),
+                        ".",
+                    ),
                 )
             del cells[width:]
         if (
@@ -124,7 +153,7 @@ def _column_names(cells: Sequence[str]) -> list[str]:
     return [cell.strip() or f"column {number}" for number, cell in enumerate(cells, 1)]
 
 
-def _repeats(cells: list[str], header: Header) -> bool:
+def _repeats(cells: list[str], header: TableHeader) -> bool:
     """Files joined with cat keep their headers, each after its byte order mark."""
     first = cells[0][1:].strip('"') if cells[0].startswith("\ufeff") else cells[0]
     return _column_names([first, *cells[1:]]) == header.columns

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from workbench.errors import CorpusError
+from workbench.errors import CorpusError, Message, NamedOption
 from workbench.limits import shown_bytes
 from workbench.text.blocks import checked_text
-from workbench.text.options import Reading, listed, option
+from workbench.text.options import Reading, listed
 from workbench.text.reading.lines import all_lines, decoded_blocks
 from workbench.text.sources import Input
 from workbench.text.tables.headers import TEXT_NAMES
-from workbench.text.tables.rows import Rows, Written, cell_text
+from workbench.text.tables.rows import RowReader, Written, cell_text
 
 _SAMPLED_ROWS = 1000
 _MOST_COLUMNS = 10_000
@@ -43,7 +43,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-class JsonRows(Rows):
+class JsonRows(RowReader):
     def __init__(self, source: Input, format: str) -> None:
         self._source = source
         self._lists: set[str] = set()
@@ -162,7 +162,9 @@ class JsonRows(Rows):
         if isinstance(error, json.JSONDecodeError):
             return CorpusError(
                 f"{place} is not valid JSON ({error.msg}, at character {error.colno:,}).",
-                f"Mend it, or give {option('format', 'text')} to read whole lines.",
+                Message(
+                    "Mend it, or give ", NamedOption("format", "text"), " to read whole lines."
+                ),
             )
         if isinstance(error, _RepeatedKeyError):
             return CorpusError(f"{place} has the same key twice in one object.", "Rename one.")

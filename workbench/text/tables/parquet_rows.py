@@ -17,7 +17,7 @@ from workbench.text.reading.lines import too_long
 from workbench.text.sources import Input
 from workbench.text.tables.parquet_batches import Batches, check_size
 from workbench.text.tables.parquet_sizes import cell_sizes, leaf_types
-from workbench.text.tables.rows import Rows, cell_text
+from workbench.text.tables.rows import RowReader, cell_text
 
 # A batch may hold its repeats folded, so it is written out a slice at a time.
 _SLICE_BYTES = 1 << 20
@@ -28,7 +28,7 @@ class _NotTextError(CorpusError):
     pass
 
 
-class ParquetRows(Rows):
+class ParquetRows(RowReader):
     def __init__(self, source: Input) -> None:
         self._source = source
         with self._opened() as stream:
@@ -119,8 +119,8 @@ class ParquetRows(Rows):
             return list(map(cell_text, column.to_pylist()))
         except UnicodeDecodeError:
             raise _NotTextError(
-                f"The column {name!r:.60} of {self._source.name!r} has bytes that are not UTF-8. "
-                "Save it as strings, or drop it."
+                f"The column {name!r:.60} of {self._source.name!r} has bytes that are not UTF-8.",
+                "Save it as strings, or drop it.",
             ) from None
 
     @contextmanager

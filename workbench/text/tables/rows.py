@@ -10,7 +10,7 @@ from operator import itemgetter
 from workbench.text.options import Reading
 
 
-class Rows(ABC):
+class RowReader(ABC):
     reading: Reading
     # Other names that columns answer to, in lower case, where the file itself names none.
     aliases: Mapping[str, int] = {}

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from workbench.errors import CorpusError, collect_notices
-from workbench.text.options import Reading, listed, option
+from workbench.errors import CorpusError, Message, NamedOption, collect_notices
+from workbench.text.options import Reading, listed
 from workbench.text.reading.formats import format_of
 from workbench.text.reading.lines import too_long
 from workbench.text.sources import Input
@@ -13,11 +13,10 @@ from workbench.text.tables.conll import ConllRows
 from workbench.text.tables.delimited import DelimitedRows
 from workbench.text.tables.headers import SAMPLED_ROWS, TEXT_NAMES, Names
 from workbench.text.tables.json_rows import JsonRows
-from workbench.text.tables.lists import is_list_of_records, is_list_of_strings
-from workbench.text.tables.rows import Rows
+from workbench.text.tables.lists import is_list_of_strings, looks_like_list
+from workbench.text.tables.rows import RowReader
 from workbench.text.tables.workbook_rows import WorkbookRows
 
-_HEADER_LINE = option("header_line")
 _FIRST_ROWS = 20
 
 
@@ -67,9 +66,7 @@ class Table:
 
     def warn_of_lists(self, index: int) -> None:
         first = self.first_cells(index)
-        if self._rows.holds_lists(index) or (
-            first and all(is_list_of_strings(cell) or is_list_of_records(cell) for cell in first)
-        ):
+        if self._rows.holds_lists(index) or (first and all(map(looks_like_list, first))):
             name = self.columns[index]
             self._source.notify(
                 f"lists in {name}",
@@ -95,9 +92,13 @@ class Table:
         if index is None:
             fault = "no evident text column" if column is None else f"no column {column!r}"
             header = self.reading.header_line
-            other = "" if header is None else f" If the header is elsewhere, give {_HEADER_LINE}."
+            other = Message("If the header is elsewhere, give ", NamedOption("header_line"), ". ")
             raise CorpusError(
-                f"{self.name!r} has {fault}.{other} Choose the column from: {listed(self.columns)}."
+                f"{self.name!r} has {fault}.",
+                Message(
+                    "" if header is None else other,
+                    f"Choose the column from: {listed(self.columns)}.",
+                ),
             )
         if column is None and announce:
             name = self.columns[index]
@@ -125,13 +126,13 @@ class Table:
         return index if most > lead * second else None
 
 
-def _rows(source: Input, format: str, wanted: Names) -> Rows:
+def _rows(source: Input, format: str, wanted: Names) -> RowReader:
     if format == "parquet":
         from workbench.text.tables.parquet_rows import ParquetRows
 
         return ParquetRows(source)
     if format == "conll":
-        return ConllRows(source)
+        return ConllRows(source, wanted)
     if format == "xlsx":
         return WorkbookRows(source, wanted)
     if format in ("json", "jsonl"):

@@ -13,7 +13,7 @@ from workbench.text.reading.decompression import refusing_damage
 from workbench.text.reading.gathering import open_zip
 from workbench.text.sources import Input
 from workbench.text.tables.headers import Names, Record, find_header, rows_under
-from workbench.text.tables.rows import Rows
+from workbench.text.tables.rows import RowReader
 from workbench.text.tables.workbook_cells import text_of
 
 # XlsxWriter saves 0 for each formula, and asks Excel to work them all out. openpyxl reports this
@@ -27,7 +27,7 @@ _UNCALCULATED = (
 )
 
 
-class WorkbookRows(Rows):
+class WorkbookRows(RowReader):
     def __init__(self, source: Input, wanted: Names) -> None:
         self._source, name = source, source.name
         self._lines: dict[int, list[str]] = {}

@@ -1,29 +1,27 @@
 """Choosing the table, its columns and its splits: the fields of TableSettings."""
 
-import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
 
 from workbench.batches.records import RecordFile
-from workbench.errors import CorpusError, collect_notices, notify
+from workbench.errors import CorpusError, collect_notices
 from workbench.text.corpus import columns_of
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Configured, Input, Source, Upload
 from workbench.text.tables.conll import WORD_NAMES
 from workbench.ui.server.classroom.paths import sample_source
 from workbench.ui.widgets.corpora.first_part import first_part
-from workbench.ui.widgets.corpora.read_options import naming_boxes
-from workbench.ui.widgets.corpus_picker import ChosenCorpus, corpus_picker, current_corpus
+from workbench.ui.widgets.corpus_picker import ChosenCorpus, corpus_picker
 from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
 
 _EXAMPLE, _CORPUS = "Worked example", "Your corpus"
 _LABEL_NAMES = ("label", "category", "class", "intent")
 _TAG_NAMES = ("ner_tags", "tags", "tag", "upos")
 _CLASS, _TAGS = "One class a row", "One tag a word"
+_LABEL_BOX, _MISSING_BOX = "Label column", "No label"
+CONTROLS = {"missing_label": f"“{_MISSING_BOX}”", "tag_column": f"“{_LABEL_BOX}” with “{_TAGS}”"}
 
 
 def table_form() -> tuple[Source, dict[str, Any]] | None:
@@ -77,34 +75,6 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
     return source, values | {"ds_id": ds_id or None}
 
 
-@contextmanager
-def naming_controls() -> Iterator[None]:
-    """Messages name options as Python and the command line do. Here they are boxes."""
-
-    def named(message: str) -> str:
-        message = re.sub(
-            r"missing_label=\S+ \(--missing-label (\S+)\)", r"\1 as “No label”", message
-        )
-        return re.sub(
-            r"(give \w+ column as the) tag column",
-            rf"\1 label, with “{_TAGS}”",
-            naming_boxes(message),
-            flags=re.IGNORECASE,
-        )
-
-    notices: list[str] = []
-    try:
-        with collect_notices() as notices:
-            yield
-    except CorpusError as error:
-        raise CorpusError(named(str(error))) from error
-    finally:
-        shown = corpus.notices if (corpus := current_corpus()) else ()
-        for notice in notices:
-            # The page knows by their own words the notices that the picker has shown.
-            notify(notice if notice in shown else named(notice))
-
-
 def _refuse_too_large(corpus: ChosenCorpus) -> None:
     """Arrays of only a first part would pass for the whole."""
     with collect_notices():
@@ -112,8 +82,8 @@ def _refuse_too_large(corpus: ChosenCorpus) -> None:
     if count:
         command = shlex.join(["workbench", "batch", "TOKENIZER", *corpus.command_words(), "--plan"])
         raise CorpusError(
-            f"This table has more than the {count:,} rows that the page can hold. "
-            f"The command line streams it: {command}"
+            f"This table has more than the {count:,} rows that the page can hold.",
+            f"The command line streams it: {command}",
         )
 
 
@@ -141,7 +111,7 @@ def _labels(columns: list[str], key: str, *, by_word: bool) -> dict[str, Any]:
         evident = next((names.index(name) for name in _TAG_NAMES if name in names), None)
         by_word = evident is not None
     meaning = "What a model should learn to give. Each label gets an id, the same in every split."
-    label = _column("Label column", columns, f"{key}_label", meaning, evident)
+    label = _column(_LABEL_BOX, columns, f"{key}_label", meaning, evident)
     if label is None:
         return {}
     kind = st.radio(
@@ -156,7 +126,7 @@ def _labels(columns: list[str], key: str, *, by_word: bool) -> dict[str, Any]:
     if kind == _TAGS:
         st.caption("A word's first piece gets its tag, and the rest -100.")
     missing = st.text_input(
-        "No label",
+        _MISSING_BOX,
         placeholder="Automatic",
         key=f"{key}_missing",
         persist_state="session",

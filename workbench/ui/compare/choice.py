@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import streamlit as st
 
 from workbench.catalog.samples import SAMPLE_VOCABULARIES
-from workbench.errors import WorkbenchError
+from workbench.errors import Message, WorkbenchError
 from workbench.tokens import Encoder
 from workbench.ui.session import links, state
 from workbench.ui.widgets import messages
@@ -75,5 +75,5 @@ def _opened(names: Sequence[str]) -> dict[str, Encoder]:
             try:
                 encoders[name] = offers[name]()
             except WorkbenchError as error:
-                messages.error(f"“{name}” is left out. {error}")
+                messages.error(Message(f"“{name}” is left out. ", error.message))
     return encoders

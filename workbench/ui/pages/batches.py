@@ -10,7 +10,7 @@ from workbench.ui.batches.batch_form import batch_form
 from workbench.ui.batches.batch_view import batch_view
 from workbench.ui.batches.cache import CachedPipeline, dataset_of
 from workbench.ui.batches.export import export_panel
-from workbench.ui.batches.table_form import naming_controls, table_form
+from workbench.ui.batches.table_form import CONTROLS, table_form
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import current_corpus
 from workbench.ui.widgets.picker import tokenizer_picker
@@ -29,7 +29,7 @@ with pictures:
     lengths, notices, view = st.container(), st.container(), st.container()
 corpus = current_corpus()
 picked = corpus and table and table[0] in corpus.sources
-with notices, messages.reporting(corpus.notices if corpus and picked else ()), naming_controls():
+with notices, messages.reporting(corpus.notices if corpus and picked else (), CONTROLS):
     if table is None:
         st.caption("Choose a table, and its plan appears here.")
     elif encoder is not None:

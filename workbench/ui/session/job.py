@@ -45,7 +45,7 @@ class Job(ABC):
             try:
                 TRAININGS.join(self, visitor_token())
             except WorkbenchError as refusal:
-                self.error = str(refusal)
+                self.error = refusal.message
                 return
         try:
             self._thread.start()
@@ -87,7 +87,7 @@ class Job(ABC):
             except _CancelledError:
                 pass
             except WorkbenchError as error:
-                self.error = str(error)
+                self.error = error.message
             except BaseException as error:
                 # Nobody else sees a thread's exception, and the page must not call it a cancel.
                 logging.getLogger(__name__).exception("Training failed")

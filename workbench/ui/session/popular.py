@@ -17,7 +17,8 @@ RETRY_SECONDS = 30
 
 @dataclass(frozen=True)
 class _Failure:
-    message: str
+    cause: str
+    remedy: str
     at: float
 
 
@@ -49,5 +50,5 @@ def _load(title: str) -> None:
                 _opened[title] = as_host(lambda: load_named(POPULAR.get(title, title))), notices
             return
         except WorkbenchError as error:
-            failure = _failed[title] = _Failure(str(error), time.monotonic())
-    raise HubError(failure.message)
+            failure = _failed[title] = _Failure(error.cause, error.remedy, time.monotonic())
+    raise HubError(failure.cause, failure.remedy)

@@ -2,24 +2,53 @@
 
 import html
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 import streamlit as st
 
-from workbench.errors import WorkbenchError, collect_notices
+from workbench.errors import NamedOption, WorkbenchError, collect_notices, worded
 from workbench.ui.server.classroom.paths import without_server_paths
 
 # Control codes, lone surrogates, and the overrides that would reorder the rest of a message.
 _UNSHOWABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def error(text: str) -> None:
-    _show("error", "alert", text)
+# For each option, how a form refers to its control.
+Controls = Mapping[str, str]
+# The corpus picker's boxes, which a message on any page may name.
+READING_LABELS = {
+    "format": "Format",
+    "encoding": "Encoding",
+    "separator": "Separator",
+    "quoting": "Quoting",
+    "header_line": "Header line",
+    "sheet": "Sheet",
+    "unit": "Document",
+    "column": "Text column",
+}
+_EVERYWHERE = {name: f"“{label}”" for name, label in READING_LABELS.items()} | {
+    "library": "the library when you start the app"
+}
 
 
-def notice(text: str) -> None:
-    _show("notice", "status", text)
+def naming(text: str, controls: Controls | None = None) -> str:
+    """The text with each option named as its control."""
+
+    def control(option: NamedOption) -> str:
+        spelled = f"“{option.name.replace('_', ' ').capitalize()}”"
+        name = {**_EVERYWHERE, **(controls or {})}.get(option.name, spelled)
+        return name if option.value is None else f"{option.value} as {name}"
+
+    return worded(text, control)
+
+
+def error(text: str, controls: Controls | None = None) -> None:
+    _show("error", "alert", naming(text, controls))
+
+
+def notice(text: str, controls: Controls | None = None) -> None:
+    _show("notice", "status", naming(text, controls))
 
 
 def success(text: str) -> None:
@@ -27,24 +56,26 @@ def success(text: str) -> None:
 
 
 @contextmanager
-def reporting(already_shown: Collection[str] = ()) -> Iterator[list[str]]:
+def reporting(
+    already_shown: Collection[str] = (), controls: Controls | None = None
+) -> Iterator[list[str]]:
     """Show the block's notices after it, and a refusal as a message instead of a traceback."""
     refusal = None
     with collect_notices() as notices:
         try:
             yield notices
         except WorkbenchError as caught:
-            refusal = str(caught)
+            refusal = caught.message
     for text in notices:
         if text not in already_shown:
-            notice(text)
+            notice(text, controls)
     if refusal is not None:
-        error(refusal)
+        error(refusal, controls)
 
 
 def notice_markup(text: str) -> str:
     """For a notice within other markup. It must name none of the server's paths."""
-    return _markup("notice", "status", text)
+    return _markup("notice", "status", naming(text))
 
 
 def _show(kind: str, role: str, text: str) -> None:

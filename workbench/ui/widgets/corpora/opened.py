@@ -54,7 +54,7 @@ def _open(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) 
                 name or texts.name, texts, sources, column, notices=tuple(opened.notices)
             )
         except WorkbenchError as error:
-            opened.refusal = str(error)
+            opened.refusal = error.message
     columns = [column for reading in opened.readings for column in reading.columns]
     for source in () if columns else sources:
         with collect_notices(), suppress(WorkbenchError):

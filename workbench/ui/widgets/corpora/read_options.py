@@ -1,13 +1,12 @@
 """How the files were read, with a way to correct each part."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from workbench.text.options import FLAGS, FORMATS, QUOTINGS, UNITS, Reading
+from workbench.text.options import FORMATS, QUOTINGS, UNITS, Reading
 from workbench.text.sources import Source
 from workbench.text.survey import Survey
 from workbench.ui.widgets import messages
@@ -15,16 +14,8 @@ from workbench.ui.widgets.corpora.chosen import ChosenCorpus
 from workbench.ui.widgets.corpora.opened import OpenedFiles, open_files
 from workbench.wording import counted
 
-_LABELS = {
-    "format": "Format",
-    "encoding": "Encoding",
-    "separator": "Separator",
-    "quoting": "Quoting",
-    "header_line": "Header line",
-    "sheet": "Sheet",
-    "unit": "Document",
-    "column": "Text column",
-}
+_LABELS = messages.READING_LABELS
+_BOXES = {part: f"“{label}” below" for part, label in _LABELS.items()}
 _ENCODINGS = (
     *("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("mac-roman", "koi8-r", "shift_jis", "euc_jp", "gb18030", "big5", "euc_kr"),
@@ -48,11 +39,13 @@ def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> Ch
     with st.container():
         opened = open_files(files, name, given)
         for notice in opened.notices[:_MOST_NAMED]:
-            messages.notice(naming_boxes(notice))
+            messages.notice(notice, _BOXES)
         if more := opened.notices[_MOST_NAMED:]:
-            st.expander(f"{len(more):,} more notices").text("\n".join(more[:200]))
+            st.expander(f"{len(more):,} more notices").text(
+                "\n".join(messages.naming(notice, _BOXES) for notice in more[:200])
+            )
         if opened.refusal:
-            messages.error(naming_boxes(opened.refusal))
+            messages.error(opened.refusal, _BOXES)
         elif opened.survey:
             st.text(f"Read as {_described(opened.readings)}.\n{_counted(opened.survey)}")
     with st.container():
@@ -77,15 +70,6 @@ def read_as_given(source: Source, name: str, column: str | None) -> ChosenCorpus
             st.text(_counted(opened.survey))
             _preview(opened.survey)
     return opened.corpus
-
-
-def naming_boxes(message: str) -> str:
-    """The reader names its options as Python and the command line do. Here they are boxes."""
-    for part, label in _LABELS.items():
-        flag = FLAGS[part]
-        message = message.replace(f"{part}= ({flag})", f"“{label}” below")
-        message = re.sub(rf"{part}=\S+ \({flag} (\S+)\)", rf"\1 as “{label}” below", message)
-    return message
 
 
 def _corrections(opened: OpenedFiles, given: dict[str, Any], key: str) -> None:

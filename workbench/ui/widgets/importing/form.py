@@ -120,7 +120,7 @@ def _attempt(imports: _ImportState, request: ImportRequest) -> None:
             request.question = question
             return
         except WorkbenchError as error:
-            imports.outcomes.append((messages.error, str(error)))
+            imports.outcomes.append((messages.error, error.message))
     imports.outcomes += [(messages.notice, notice) for notice in notices]
     imports.waiting.remove(request)
 
@@ -129,8 +129,8 @@ def _ask(imports: _ImportState, request: ImportRequest, key: str) -> None:
     question = request.question
     assert question
     with st.container(border=True):
-        # The remedy that follows is for the command line. Here the widget takes its place.
-        st.text(str(question).rpartition(" Give ")[0] or str(question))
+        # The widget takes the place of the remedy.
+        st.text(question.cause)
         answer = _answer(question, key)
         with st.container(horizontal=True):
             st.button(

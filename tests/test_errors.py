@@ -1,0 +1,85 @@
+"""Every refusal has a remedy, and each face names the options in it as its own."""
+
+import ast
+import pickle
+from pathlib import Path
+
+import pytest
+import typer
+
+import workbench
+from workbench.cli import app, main
+from workbench.cli.terminal import as_flag
+from workbench.errors import Message, MissingOptionError, NamedOption, worded
+from workbench.ui.widgets.messages import naming
+
+NODES = [
+    (path.name, node)
+    for path in Path(workbench.__file__).parent.rglob("*.py")
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+    if isinstance(node, ast.ClassDef | ast.Call | ast.Raise)
+]
+
+
+def calls(names):
+    return [
+        (file, node)
+        for file, node in NODES
+        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in names
+    ]
+
+
+def test_every_error_of_ours_is_given_a_remedy():
+    ours = {"WorkbenchError"}
+    classes = [node for _, node in NODES if isinstance(node, ast.ClassDef)]
+    while more := {c.name for c in classes if ours & {*map(ast.unparse, c.bases)}} - ours:
+        ours |= more
+    # Its remedy is always the same, and so is a default.
+    ours.remove("OutOfMemoryError")
+    made = calls(ours)
+    assert len(made) > 200
+    lacking = [
+        f"{file}:{node.lineno}"
+        for file, node in NODES
+        if isinstance(node, ast.Raise) and node.exc and ast.unparse(node.exc) in ours
+    ]
+    for file, call in made:
+        remedy = call.args[1:] or [k.value for k in call.keywords if k.arg == "remedy"]
+        unpacked = any(isinstance(argument, ast.Starred) for argument in call.args)
+        if not unpacked and (not remedy or ast.unparse(remedy[0]) == "''"):
+            lacking.append(f"{file}:{call.lineno}")
+    assert not lacking
+
+
+def test_every_option_that_a_message_names_is_a_flag():
+    commands = typer.main.get_command(app).commands.values()
+    flags = {flag for command in commands for option in command.params for flag in option.opts}
+    names = [call.args[0] for _, call in calls({"NamedOption"})]
+    named = {as_flag(NamedOption(name.value)) for name in names if isinstance(name, ast.Constant)}
+    assert {"--input-format", "--unit", "--documents", "--library"} <= named <= flags
+
+
+def test_each_face_names_its_own_controls_and_leaves_quoted_text_alone():
+    message = Message("'unit=' is odd. Give ", NamedOption("unit", "file"), ".")
+    assert message == "'unit=' is odd. Give unit='file'."
+    assert worded(message, as_flag) == "'unit=' is odd. Give --documents file."
+    assert naming(message, {"unit": "“Size”"}) == "'unit=' is odd. Give file as “Size”."
+    assert as_flag(NamedOption("lowercase", False)) == "--no-lowercase"
+
+
+def test_the_command_names_flags_in_notices_and_refusals(tmp_path, capsys):
+    (file := tmp_path / "a.tsv").write_text("John\tB-PER\nran\tO\n\nAl\tO\n")
+    with pytest.raises(SystemExit, match="2"):
+        main(["count", str(file), "--header-line", "-1", "-o", str(tmp_path / "counts.txt")])
+    with pytest.raises(SystemExit, match="0"):
+        main(["count", str(file), "-o", str(tmp_path / "counts.txt")])
+    said = capsys.readouterr().err
+    assert "Error: --header-line is -1." in said
+    assert "give --input-format tsv." in said
+
+
+def test_an_error_keeps_its_fields_between_processes():
+    error = MissingOptionError("No.", Message("Give ", NamedOption("unit"), "."), option="unit")
+    copy = pickle.loads(pickle.dumps(error))
+    assert (str(copy), copy.cause, copy.option) == ("No. Give unit=.", "No.", "unit")
+    assert worded(copy.remedy, as_flag) == "Give --documents."
