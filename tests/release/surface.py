@@ -19,7 +19,7 @@ from workbench.cli import app
 # The names that the manual gives by their module.
 MODULE_NAMES = {
     "workbench.limits": ("Limits", "limited"),
-    "workbench.text.options": ("ReadOptions",),
+    "workbench.text.options": ("ReadOptions", "option"),
     "workbench.text.sources": ("Configured", "Upload"),
     "workbench.text.survey": ("survey",),
     "workbench.ui.app": ("main",),

@@ -95,3 +95,8 @@ def _encoding_name(given: str) -> str:
         Message(NamedOption("encoding"), f" is {given!r:.60}, which is not known."),
         "Give a name such as utf-8, utf-16, cp1252 or shift_jis.",
     )
+
+
+def option(name: str, value: str | int | None = None) -> str:
+    """An option as Python and the command line both name it. Kept for released programs."""
+    return f"{NamedOption(name, value)} ({FLAGS[name]}{'' if value is None else f' {value}'})"
