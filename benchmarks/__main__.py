@@ -14,6 +14,7 @@ from benchmarks.harness import Setup
 # Each section is a function of that name in the module given.
 SECTIONS = {
     "training": "training",
+    "schemes": "training",
     "encoding": "training",
     "compression": "compression",
     "scale": "scale",
@@ -42,7 +43,9 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--folder", type=Path, default=Path("build/corpora"), help="of the corpora")
-    parser.add_argument("--corpora", nargs="+", default=["docs", "multi", "code"])
+    parser.add_argument(
+        "--corpora", nargs="+", default=["docs", "multi", "code", "files", "scripts"]
+    )
     parser.add_argument("--repeats", type=int, default=3, help="the best run counts")
     parser.add_argument("--tensor2tensor", action="store_true", help="on the first corpus: minutes")
     options = parser.parse_args()

@@ -5,41 +5,40 @@ from collections.abc import Iterator
 import workbench as wb
 from benchmarks import peers
 from benchmarks.harness import SIZE, Row, Setup, documents
-
-_SMALL = 8192
+from workbench.adapters.openai import named_pattern
 
 
 def compression(setup: Setup) -> Iterator[Row]:
     for corpus in setup.corpora:
-        texts, held_out = documents(setup.path(corpus)), documents(setup.path(corpus, "test"))
-        yield from _rows(corpus, texts, held_out, SIZE, ("subword", "compact", "phrase"))
-        if corpus == setup.corpora[0]:
-            yield from _rows(corpus, texts, held_out, _SMALL, ("subword", "compact"))
+        yield from _rows(corpus, *(documents(setup.path(corpus, s)) for s in ("train", "test")))
 
 
-def _rows(
-    corpus: str, texts: list[str], held_out: list[str], size: int, algorithms: tuple[str, ...]
-) -> Iterator[Row]:
-    def row(algorithm: str, peer_name: str, peer: int) -> Row:
-        ours, utf8_bytes = tokens[algorithm], sum(len(text.encode()) for text in held_out)
+def _rows(corpus: str, texts: list[str], held_out: list[str]) -> Iterator[Row]:
+    utf8_bytes = sum(len(text.encode()) for text in held_out)
+
+    def ours(algorithm: str, scheme: str) -> int:
+        return len(wb.train(texts, SIZE, algorithm, scheme=scheme).encode_batch(held_out).ids)
+
+    def row(name: str, tokens: int, peer_name: str, peer: int) -> Row:
         return Row(
-            f"Bytes per token, {algorithm}, {corpus}, {size:,}",
-            f"{utf8_bytes / ours:.3f}",
+            f"Bytes per token, {name}, {corpus}",
+            f"{utf8_bytes / tokens:.3f}",
             f"{peer_name} {utf8_bytes / peer:.3f}",
-            f"{ours / peer - 1:+.1%} tokens",
+            f"{tokens / peer - 1:+.1%} tokens",
         )
 
-    # gigatoken's trainer is left out here, since it makes Hugging Face's choices.
-    bounded = {
-        peers.HUGGING_FACE: peers.train_hugging_face_bpe(texts, size).encode_batch(held_out),
-        "rustbpe": peers.train_rustbpe(texts, size).batch_encode(held_out),
-        "SentencePiece": peers.train_sentencepiece(texts, size).encode(held_out),
+    patterns = {name: named_pattern(name) for name in ("cl100k_base", "o200k_base")}
+    bpe = {
+        name: sum(map(len, peers.train_rustbpe(texts, SIZE, pattern).batch_encode(held_out)))
+        for name, pattern in patterns.items()
     }
-    tokens = {name: sum(map(len, rows)) for name, rows in bounded.items()}
-    best = min(bounded, key=tokens.__getitem__)
-    for algorithm in algorithms:
-        tokens[algorithm] = len(wb.train(texts, size, algorithm).encode_batch(held_out).ids)
-        yield row(algorithm, f"best word-bounded: {best}", tokens[best])
-    if "phrase" in algorithms:
-        unsplit = peers.train_sentencepiece(texts, size, split=False).encode(held_out)
-        yield row("phrase", "unsplit SentencePiece", sum(map(len, unsplit)))
+    best = min(bpe, key=bpe.__getitem__)
+    tokens = {}
+    for scheme in ("tensor2tensor", "unicode"):
+        for algorithm in ("subword", "compact", "phrase"):
+            tokens[algorithm] = ours(algorithm, scheme)
+            yield row(f"{algorithm}, {scheme}", tokens[algorithm], f"rustbpe, {best}", bpe[best])
+    same_words = peers.tokens_given_our_words(texts, held_out, SIZE)
+    yield row("compact, unicode", tokens["compact"], "BPE given the same words", same_words)
+    two_stage = peers.tokens_of_two_stage_bpe(texts, held_out, SIZE, patterns[best])
+    yield row("phrase, unicode", tokens["phrase"], "two-stage BPE", two_stage)

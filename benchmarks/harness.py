@@ -1,5 +1,6 @@
 """Timing, peak memory and the rows that every section prints."""
 
+import json
 import multiprocessing
 import resource
 import sys
@@ -21,7 +22,7 @@ class Setup:
     with_tensor2tensor: bool
 
     def path(self, corpus: str, split: str = "train") -> Path:
-        return self.folder / f"{corpus}.{split}.txt"
+        return self.folder / f"{corpus}.{split}.{'jsonl' if corpus == 'files' else 'txt'}"
 
 
 class Row(NamedTuple):
@@ -32,7 +33,8 @@ class Row(NamedTuple):
 
 
 def documents(path: Path) -> list[str]:
-    return path.read_bytes().decode().split("\n")[:-1]
+    lines = path.read_bytes().decode().split("\n")[:-1]
+    return [json.loads(line)["text"] for line in lines] if path.suffix == ".jsonl" else lines
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

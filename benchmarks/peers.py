@@ -10,6 +10,7 @@ from typing import Any
 from unittest.mock import MagicMock
 
 from workbench.adapters import hub
+from workbench.subword.schemes.unicode import UNICODE
 
 
 def train_hugging_face_bpe(texts: list[str], size: int) -> Any:
@@ -29,12 +30,44 @@ def train_gigatoken(texts: list[str], size: int) -> Any:
     return gigatoken.train_bpe("\n".join(texts).encode(), size, [], separator=b"\n")
 
 
-def train_rustbpe(texts: list[str], size: int) -> Any:
+def train_rustbpe(texts: list[str], size: int, pattern: str | None = None) -> Any:
     import rustbpe
 
     tokenizer = rustbpe.Tokenizer()
-    tokenizer.train_from_iterator(iter(texts), size)
+    tokenizer.train_from_iterator(iter(texts), size, pattern=pattern)
     return tokenizer
+
+
+def tokens_given_our_words(texts: list[str], held_out: list[str], size: int) -> int:
+    """rustbpe on the unicode scheme's words, each with an end mark and no implied space."""
+
+    def marked(text: str) -> str:
+        words = (
+            text[start:end].replace("\x1f", "\x1e") for start, end in UNICODE.words.spans(text)
+        )
+        return "\x1f".join([*words, ""])
+
+    trained = train_rustbpe(list(map(marked, texts)), size, r"[^\x1f]*\x1f")
+    return sum(map(len, trained.batch_encode(list(map(marked, held_out)))))
+
+
+def tokens_of_two_stage_bpe(texts: list[str], held_out: list[str], size: int, pattern: str) -> int:
+    """Half of the entries are learned within words, and the rest from merges that may span them."""
+    from tokenizers import Tokenizer, models, trainers
+
+    first = train_rustbpe(texts, size // 2, pattern)
+    # Each id of the first stage is one character of the second.
+    characters = [chr(0x10000 + token_id) for token_id in range(size // 2)]
+
+    def spelled(some: list[str]) -> list[str]:
+        return ["".join(map(characters.__getitem__, ids)) for ids in first.batch_encode(some)]
+
+    second = Tokenizer(models.BPE())
+    trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=characters, show_progress=False)
+    # The trainer's time grows with the length of a sequence, so whole files are taken in parts.
+    parts = (text[at : at + 256] for text in spelled(texts) for at in range(0, len(text), 256))
+    second.train_from_iterator(parts, trainer)
+    return sum(map(len, second.encode_batch_fast(spelled(held_out))))
 
 
 def train_sentencepiece(texts: list[str], size: int, *, split: bool = True) -> Any:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import workbench as wb
@@ -41,6 +42,19 @@ def training(setup: Setup) -> Iterator[Row]:
             yield against(f"Train {algorithm}, {corpus}", seconds, peers.HUGGING_FACE, bpe)
         if setup.with_tensor2tensor and corpus == setup.corpora[0]:
             yield from _against_tensor2tensor(setup, corpus, ours)
+
+
+def schemes(setup: Setup) -> Iterator[Row]:
+    """The two schemes take turns, so that a change in the machine's speed falls on both."""
+    compile_kernels()
+    for corpus, algorithm in product(setup.corpora, ("subword", "compact", "phrase")):
+        train = partial(wb.train, documents(setup.path(corpus)), SIZE, algorithm)
+        turns = [
+            [timed(partial(train, scheme=scheme))[0] for scheme in ("unicode", "tensor2tensor")]
+            for _ in range(setup.repeats)
+        ]
+        new, old = map(min, zip(*turns, strict=True))
+        yield against(f"Train {algorithm}, unicode scheme, {corpus}", new, "old scheme", old)
 
 
 def encoding(setup: Setup) -> Iterator[Row]:

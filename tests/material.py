@@ -33,6 +33,13 @@ tricky_text = st.text(
     st.sampled_from([*"aaabbu1100;  \\_\n\r\t'\"é山🦉\u0301\x00\ufeff"]), max_size=30
 )
 any_text = tricky_text | st.text()
+# What the unicode scheme, or its export, treats specially.
+any_script = st.lists(
+    st.sampled_from(
+        [*"aaabb11  ..(_\\\n\t\xa0\x1cकिำ\u200d\ufe0f🦉▁␛!é\x00", "<0x41>", "\\n", "of the", " a"]
+    ),
+    max_size=25,
+).map("".join)
 
 _sentence = st.lists(st.text("abक्ि1_.🦉", min_size=1, max_size=5), min_size=1, max_size=40).map(
     " ".join

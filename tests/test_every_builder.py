@@ -1,5 +1,7 @@
 """compact and phrase in the features that were written for any tokenizer."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -34,17 +36,14 @@ def test_it_can_be_edited_swept_and_batched(trained):
 
 def test_what_phrase_cannot_do_is_refused_and_compact_does_it(trained, tmp_path):
     table = Upload("t.csv", b"text,tags\nof the sea,O O B\n")
-    attempts = [
-        lambda: wb.export(trained, tmp_path / "hf", format="huggingface"),
-        lambda: wb.save_batches(trained, table, tmp_path / "a.npz", tag_column="tags"),
-    ]
-    for attempt in attempts:
-        if trained.spans_words:
-            with pytest.raises(wb.WorkbenchError, match="span words"):
-                attempt()
-        else:
-            attempt()
-    assert (tmp_path / "hf").exists() == (tmp_path / "a.npz").exists() != trained.spans_words
+    tagging = partial(wb.save_batches, trained, table, tmp_path / "a.npz", tag_column="tags")
+    if trained.spans_words:
+        with pytest.raises(wb.WorkbenchError, match="span words"):
+            tagging()
+    else:
+        tagging()
+    assert (tmp_path / "a.npz").exists() != trained.spans_words
+    assert wb.export(trained, tmp_path / "hf", "huggingface", texts=ENGLISH).unknown_tokens == 0
     report = wb.export(trained, tmp_path / "v.subwords", format="subwords")
     assert ("own ids differ" in " ".join(report.left_out)) == trained.spans_words
     assert wb.load(tmp_path / "v.subwords").fingerprint == trained.fingerprint

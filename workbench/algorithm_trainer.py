@@ -35,11 +35,15 @@ class AlgorithmTrainer(ABC):
     @abstractmethod
     def train(self, settings: TrainingSettings) -> Encoder: ...
 
+    def least_size(self, settings: TrainingSettings) -> int:
+        """The smallest size that it does not refuse whatever the corpus."""
+        return 1
+
     def size_range(self, settings: TrainingSettings) -> SizeRange:
         """The fewest entries that it can give, and what asking for the settings' size gives."""
         fullest = self.train(settings)
         try:
-            fewest = self.train(settings | {"size": 1}).vocab_size
+            fewest = self.train(settings | {"size": self.least_size(settings)}).vocab_size
         except SettingError:
             # Some refuse a size below their alphabet, so that is counted instead.
             characters = {i for i, token in enumerate(fullest.token_strings) if len(token) == 1}

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import workbench as wb
 from tests.material import any_text, seeded
-from workbench.exports.subword_backend import subword_backend, unknown_of
+from workbench.exports.tensor2tensor_backend import tensor2tensor_backend, unknown_of
 
 LETTERS = [*"abu10;\\_ \r\t'\"é山🦉\u0301\x00\ufeff23456789<>padEOSCL\U0002ebf0"]
 RESERVED = ["<pad>_", "<EOS>_", "ab_", "<a\\ub>_"]
@@ -19,7 +19,7 @@ texts = any_text | st.lists(
 
 @pytest.fixture(scope="module")
 def backend():
-    loaded = tokenizers.Tokenizer.from_str(subword_backend(VOCABULARY, LEFT_OUT).to_str())
+    loaded = tokenizers.Tokenizer.from_str(tensor2tensor_backend(VOCABULARY, LEFT_OUT).to_str())
     loaded.encode_special_tokens = True
     return loaded
 
@@ -46,4 +46,4 @@ def test_no_id_shifts_and_each_decodes_as_ours(backend):
 
 def test_a_plain_reserved_word_cannot_also_be_recognised():
     with pytest.raises(wb.WorkbenchError, match="reserved token 'ab'"):
-        subword_backend(VOCABULARY.recognising_specials())
+        tensor2tensor_backend(VOCABULARY.recognising_specials())

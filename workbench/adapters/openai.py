@@ -133,6 +133,11 @@ def load_named(name: str) -> TiktokenEncoder:
     return _encoder(found["mergeable_ranks"], found["pat_str"], found["special_tokens"], name)
 
 
+def named_pattern(name: str) -> str:
+    """The pattern of one of `NAMES`. It needs no network."""
+    return str(_settings(name)["pat_str"])
+
+
 def from_rank_file(lines: Sequence[str], name: str, pattern: str | None) -> TiktokenEncoder:
     """`pattern` is a named encoding whose pattern and special tokens to use, or a regex."""
     ranks = _ranks(lines, name)

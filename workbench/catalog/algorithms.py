@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from workbench.algorithm_trainer import AlgorithmTrainer
 
 _THRESHOLDS = ("minimum_threshold", "maximum_threshold")
-_CAPS = ("maximum_subtoken_length", "maximum_digits")
+_OURS = ("scheme", "maximum_subtoken_length", "maximum_digits")
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,19 @@ ALGORITHMS = {
             "compact",
             "Parts of words, at exactly your size. Loses nothing.",
             "subword.building.exact:CompactTrainer",
-            _CAPS,
+            _OURS,
         ),
         Algorithm(
             "subword",
             "tensor2tensor's algorithm. Loses nothing.",
             "subword.building.subword:SubwordTrainer",
-            _THRESHOLDS + _CAPS,
+            _THRESHOLDS + _OURS,
         ),
         Algorithm(
             "phrase",
             "As compact, with entries that span words: the fewest tokens.",
             "subword.building.exact:PhraseTrainer",
-            (*_CAPS, "maximum_words"),
+            (*_OURS, "maximum_words"),
         ),
         Algorithm(
             "bpe",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal, TypeVar, cast
@@ -10,9 +10,10 @@ from typing import Any, Literal, TypeVar, cast
 from workbench.adapters.base import Adapter
 from workbench.adapters.commands import Commanded
 from workbench.adapters.layers import Layer, Stepped, innermost, layers_of
-from workbench.adapters.versions import saved_fields, version_needed
+from workbench.adapters.versions import added_in, saved_fields, version_needed
 from workbench.errors import VocabularyError
 from workbench.origin import Origin
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.steps import checked_steps
 from workbench.tokens import Encoder
@@ -40,6 +41,7 @@ class _Subword:
     reserved: int
     recognise_specials: bool
     type: Literal["subword"] = "subword"
+    scheme: str = field(default=TENSOR2TENSOR.name, metadata=added_in(2))
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,12 @@ class _Document:
 def dumps(encoder: Encoder) -> bytes:
     base = innermost(encoder)
     if isinstance(base, Tokenizer):
-        model = _Subword(base.token_strings, len(base.reserved_tokens), base.recognises_specials)
+        model = _Subword(
+            base.token_strings,
+            len(base.reserved_tokens),
+            base.recognises_specials,
+            scheme=base.scheme.name,
+        )
     elif isinstance(base, Adapter):
         model = base.model
     else:
@@ -157,6 +164,7 @@ def _base_of(document: _Document, name: str) -> Encoder:
             reserved=model.reserved,
             origin=document.origin,
             recognise_specials=model.recognise_specials,
+            scheme=model.scheme,
         )
     if kind not in _ADAPTERS:
         raise _damaged(name, f"its model has the type {kind!r:.40}")

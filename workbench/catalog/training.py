@@ -15,6 +15,7 @@ from workbench.subword.building.builder import (
     DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
     Builder,
 )
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.blocks import blocks_of, reporting
 from workbench.text.steps import StepLike, checked_steps, run_steps
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT, group_weights
@@ -41,6 +42,7 @@ class Trainer:
     algorithm: str = "subword"
     _: KW_ONLY
     reserved_tokens: Iterable[str] | None = None
+    scheme: str = TENSOR2TENSOR.name
     minimum_threshold: int = 1
     # None searches up to 1000, and goes higher only if it must.
     maximum_threshold: int | None = None

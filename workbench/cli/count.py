@@ -15,6 +15,7 @@ def count(
     corpora: recipe.Corpora,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The counts file.")],
     column: ColumnOption = None,
+    scheme: recipe.SchemeOption = recipe.USUAL.scheme,
     reading: ReadingFlags = DETECTED,
 ) -> None:
     """Count a corpus's words. Counts of several shards train as their text would together."""
@@ -24,5 +25,5 @@ def count(
     refuse_overwriting(output, corpora)
     corpus = read_corpus(*reading.sources(corpora), column=column)
     with progress_bar() as progress:
-        total = save_counts(corpus, output, progress=progress)
+        total = save_counts(corpus, output, scheme=scheme, progress=progress)
     say(f"Wrote the counts of {total:,} words to {output}.")

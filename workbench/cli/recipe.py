@@ -15,6 +15,14 @@ Corpora = Annotated[
 HoldOut = Annotated[
     float, Option(metavar="SHARE", help="The share of documents to leave out, such as 0.05.")
 ]
+SchemeOption = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="How subword, compact and phrase cut words: unicode suits any script, and "
+        "tensor2tensor gives that library's ids.",
+    ),
+]
 GroupExponent = Annotated[
     float | None,
     Option(metavar="X", help="Weights the groups: 0 for equal shares, 1 for the corpus's own."),
@@ -25,6 +33,7 @@ GroupExponent = Annotated[
 class RecipeFlags:
     """A command takes all of these by declaring `recipe: RecipeFlags = USUAL`."""
 
+    scheme: SchemeOption = "tensor2tensor"
     seed: Annotated[int, Option(metavar="N", help="Decides which documents are held out.")] = 0
     step: Annotated[
         list[str] | None,

@@ -57,10 +57,13 @@ def train(
     if not quotes and not output.lower().endswith(".subwords"):
         raise SettingError("--no-quotes applies only to a .subwords file.", "Leave it out.")
     if output.lower().endswith(".subwords") and (
-        recipe.step or not algorithm_named(algorithm).trainer.fits_subwords_file
+        recipe.step
+        or recipe.scheme != USUAL.scheme
+        or not algorithm_named(algorithm).trainer.fits_subwords_file
     ):
         raise SettingError(
-            "A .subwords file holds only subword, compact or phrase, with no text steps.",
+            "A .subwords file holds only subword, compact or phrase, in tensor2tensor's scheme "
+            "and with no text steps.",
             "Save it as .json.",
         )
     sources = reading.sources(corpora, column, group)

@@ -173,7 +173,9 @@ def _extended(
     known, scheme = set(entries), former.scheme
     offers: list[str] = []
     with collect_notices():
-        builder = Builder(1).set_maximum_digits(limits.get("maximum_digits"))
+        builder = (
+            Builder(1).set_scheme(scheme.name).set_maximum_digits(limits.get("maximum_digits"))
+        )
         length = limits.get("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH)
         indexed = builder.set_maximum_subtoken_length(length).index(corpus)
         for size in (indexed.trie.floor + 2 * count, len(entries) + 2 * count):

@@ -24,7 +24,8 @@ from workbench.exports.draft import (
 )
 from workbench.exports.settings import Settings
 from workbench.exports.step_normalizers import EXPORTED_STEPS, step_normalizers
-from workbench.exports.subword_backend import subword_backend, unknown_of
+from workbench.exports.tensor2tensor_backend import tensor2tensor_backend, unknown_of
+from workbench.exports.unicode_backend import unicode_backend
 from workbench.tokens import Encoder
 
 _MOST_REPLACEMENTS = 500
@@ -73,27 +74,29 @@ def _without_layers(encoder: Encoder) -> Backend:
     if backed := offering(encoder, HuggingFaceBacked):
         return Backend(backed.hugging_face_backend(), backed, backed.backend_finds_specials)
     if base := offering(encoder, GreedyVocabulary):
-        limit = (
-            "Escapes for characters outside the alphabet. A word that has one becomes the "
-            f"unknown token, added as id {base.vocab_size}."
-        )
-        if base.spans_words:
-            raise VocabularyError(
-                "Some entries span words, and Hugging Face's matcher takes minutes on text that "
-                "is not first cut into words.",
-                "Export a phrase vocabulary as native or subwords.",
-            )
-        # Each costs a pass over the text, so only the commonest get a replacement.
-        escaped = base.origin.left_out[:_MOST_REPLACEMENTS]
-        tokenizer = subword_backend(base, escaped)
-        return Backend(
-            tokenizer, base, base.recognises_specials, [limit], unknown_of(base, escaped)
-        )
+        return _BY_SCHEME[base.scheme.name](base)
     raise VocabularyError(
         "Hugging Face's files cannot be made from a tiktoken, SentencePiece or TensorFlow Datasets "
         "vocabulary.",
         "Load the model by its hub name and export that, or export as native.",
     )
+
+
+def _of_tensor2tensor(base: GreedyVocabulary) -> Backend:
+    limit = (
+        "Escapes for characters outside the alphabet. A word that has one becomes the unknown "
+        f"token, added as id {base.vocab_size}. The unicode scheme has no such limit."
+    )
+    # Each costs a pass over the text, so only the commonest get a replacement.
+    escaped = base.origin.left_out[:_MOST_REPLACEMENTS]
+    tokenizer = tensor2tensor_backend(base, escaped)
+    return Backend(tokenizer, base, base.recognises_specials, [limit], unknown_of(base, escaped))
+
+
+_BY_SCHEME: dict[str, Callable[[GreedyVocabulary], Backend]] = {
+    "tensor2tensor": _of_tensor2tensor,
+    "unicode": lambda base: Backend(unicode_backend(base), base, base.recognises_specials),
+}
 
 
 def _carry_steps(backend: Backend, request: Request) -> list[str]:

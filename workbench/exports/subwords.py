@@ -28,6 +28,7 @@ def draft(request: Request) -> Draft:
             "by other rules.",
             "Export as huggingface or native.",
         )
+    base.check_fits_subwords_file()
     entries = base.token_strings
     check_one_line_each(entries, "subwords", "\n")
     left_out = layers_left_out(request.encoder)

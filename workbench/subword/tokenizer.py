@@ -123,7 +123,11 @@ class Tokenizer:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint_of("subword", self._entries, self._reserved, self._recognise_specials)
+        content = "subword", self._entries, self._reserved, self._recognise_specials
+        # What the first release lacked is left out at its default, so its fingerprints stay.
+        return fingerprint_of(
+            *content, *([] if self._scheme is TENSOR2TENSOR else [self._scheme.name])
+        )
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -152,7 +156,7 @@ class Tokenizer:
 
     def entry(self, id: int) -> Entry:
         scheme, symbols = self._scheme, self.symbols[checked_ids([id], self.vocab_size)[0]]
-        text = scheme.decode(symbols)
+        text = scheme.surface(symbols)
         if id < self._reserved:
             return Entry(text, "special")
         return Entry(text, scheme.fallback_kind if scheme.has_fallback(symbols) else "text")
@@ -214,6 +218,7 @@ class Tokenizer:
 
     def to_bytes(self, add_single_quotes: bool = True) -> bytes:
         """The content of the file that tensor2tensor reads."""
+        self.check_fits_subwords_file()
         if vocab_file.count_reserved(self._entries) != self._reserved:
             notify(
                 "A .subwords file does not say which entries are reserved, and not all of these "
@@ -225,6 +230,14 @@ class Tokenizer:
                 "word, so it never emits those entries."
             )
         return vocab_file.format_entries(self._entries, quoted=add_single_quotes)
+
+    def check_fits_subwords_file(self) -> None:
+        if self._scheme is not TENSOR2TENSOR:
+            raise VocabularyError(
+                f"A .subwords file cannot say that its scheme is {self._scheme.name}, so its "
+                "readers would give other ids.",
+                "Save as .json, or export as huggingface.",
+            )
 
     def store_to_file(self, path: PathLike, add_single_quotes: bool = True) -> None:
         write_file(path, self.to_bytes(add_single_quotes))

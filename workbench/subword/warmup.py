@@ -37,6 +37,7 @@ def compile_kernels() -> None:
         # Enough words to be cached, and then some that are not.
         tokenizer.encode_batch(map(str, range(5000)))
         tokenizer.encode_batch(texts)
+        Builder(300).set_scheme("unicode").from_corpus(texts).split_batch(texts)
         CompactTrainer("compact", lambda: TrainingText(texts), ignore_progress).train({"size": 50})
 
 

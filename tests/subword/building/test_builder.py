@@ -67,7 +67,7 @@ def test_counts_are_the_same_however_the_text_is_cut_up(monkeypatch, thread_coun
     monkeypatch.setattr(counting, "_FEWEST_TO_MERGE", 20)
     monkeypatch.setattr(threads, "thread_count", lambda: thread_count)
     corpus = [f"w{i % 37} longerthaneight{i % 11}, {'é' * (i % 19)}" for i in range(500)]
-    counted = counting.merging(counting.block_counts(blocks.blocks_of(corpus), TENSOR2TENSOR))
+    counted = counting.merging(counting.block_counts(blocks.blocks_of(corpus), TENSOR2TENSOR.words))
     found = [(counted.words[i], count) for i, count in enumerate(counted.counts)]
     assert found == list(Counter(w for text in corpus for w in reference.words(text)).items())
 

@@ -20,6 +20,7 @@ from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progr
 from workbench.subword import vocab_file
 from workbench.subword.building import search
 from workbench.subword.building.entry_rules import EntryRules
+from workbench.subword.schemes import scheme_named
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.stopping import stoppable
@@ -94,9 +95,24 @@ class Builder:
             given("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH)
         )
         builder.set_maximum_digits(given("maximum_digits"))
+        builder.set_scheme(given("scheme", TENSOR2TENSOR.name))
         if (reserved := given("reserved_tokens")) is not None:
             builder.set_reserved_tokens(reserved)
+        builder._check_size()
         return builder
+
+    @property
+    def least_size(self) -> int:
+        """A smaller size is refused. With no bytes to hold, a floor costs only a notice."""
+        return len(self._reserved) + len(self._scheme.required) if self._scheme.solitary else 1
+
+    def _check_size(self) -> None:
+        if self._target < self.least_size:
+            raise SettingError(
+                f"The size is {self._target:,}, but the 256 bytes, the special tokens and the "
+                f"marks of the {self._scheme.name} scheme take {self.least_size:,} entries.",
+                f"Ask for more than {self.least_size:,}.",
+            )
 
     def set_reserved_tokens(self, reserved_tokens: Iterable[str]) -> Builder:
         required = Tokenizer.RESERVED_TOKENS
@@ -125,6 +141,11 @@ class Builder:
         )
         return self
 
+    def set_scheme(self, name: str) -> Builder:
+        """How words are cut, and missing characters written: "tensor2tensor" or "unicode"."""
+        self._scheme = scheme_named(name)
+        return self
+
     @property
     def settings(self) -> dict[str, Any]:
         digits = {} if self._most_digits is None else {"maximum_digits": self._most_digits}
@@ -135,6 +156,7 @@ class Builder:
             "maximum_subtoken_length": self._length_limit,
             "reserved_tokens": list(self._reserved),
             **digits,
+            **({} if self._scheme is TENSOR2TENSOR else {"scheme": self._scheme.name}),
         }
 
     @property
@@ -150,6 +172,7 @@ class Builder:
     def from_corpus(
         self, texts: Iterable[str], *, progress: Progress = ignore_progress
     ) -> Tokenizer:
+        self._check_size()
         return self.from_index(self.index(texts, progress), progress)
 
     def index(self, texts: Iterable[str], progress: Progress = ignore_progress) -> IndexedCorpus:

@@ -5,10 +5,12 @@ from itertools import chain, islice
 
 import numpy as np
 
-from workbench.errors import CorpusError, notify
+from workbench.errors import CorpusError, Message, NamedOption, notify
 from workbench.files import PathLike, replacing_all
 from workbench.origin import Progress, ignore_progress
 from workbench.subword.building.counting import WordCounts, Words, block_counts, merging
+from workbench.subword.building.marks import warn_of_cut_marks
+from workbench.subword.schemes import scheme_named
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.reading.word_counts import write_counts
@@ -47,39 +49,64 @@ def counts_for_training(text: TrainingText, scheme: Scheme) -> WordCounts:
             f"of them, so training left out the rarest: {dropped / total:.2%} of the words read. "
             "They can still be encoded."
         )
+    warn_of_cut_marks(counted, scheme)
     return counted
 
 
 def save_counts(
-    texts: Iterable[str], path: PathLike, *, progress: Progress = ignore_progress
+    texts: Iterable[str],
+    path: PathLike,
+    *,
+    scheme: str = TENSOR2TENSOR.name,
+    progress: Progress = ignore_progress,
 ) -> int:
     """Write every word's count, and return how many words were read.
 
     Past the limits of training, counts are written out and begun afresh, so a word may be listed
     more than once. Readers add those up.
     """
-    total = 0
+    total, chosen = 0, scheme_named(scheme)
 
     def listed() -> Iterator[tuple[str, int]]:
         nonlocal total
-        parts = _parts(TrainingText(texts, progress=progress), TENSOR2TENSOR)
+        parts = _parts(TrainingText(texts, progress=progress), chosen)
         for first in parts:
             counted = merging(chain([first], parts), until=lambda so_far: _exceeds(so_far, 1))
+            warn_of_cut_marks(counted, chosen)
             total += int(counted.counts.sum())
             for index in _by_count(counted).tolist():
                 yield counted.words[index], int(counted.counts[index])
 
     with replacing_all() as open_new:
-        write_counts(open_new(path), listed())
+        write_counts(open_new(path), listed(), scheme)
     return total
 
 
 def _parts(text: TrainingText, scheme: Scheme) -> Iterator[WordCounts]:
-    yield from block_counts(text.blocks(beside_counts=True), scheme)
-    listed = text.listed_counts()
-    while some := list(islice(listed, _LISTED_AT_ONCE)):
-        words, counts = zip(*some, strict=True)
-        yield WordCounts(Words.of(words), np.array(counts, np.int64))
+    for file in text.counts_files:
+        if file.scheme not in (None, scheme.name):
+            raise CorpusError(
+                f"{file.source.name!r} holds the words of the {file.scheme} scheme, not those of "
+                f"{scheme.name}.",
+                Message("Give ", NamedOption("scheme", file.scheme), ", or count the text again."),
+            )
+    yield from block_counts(text.blocks(beside_counts=True), scheme.words)
+    for file in text.counts_files:
+        listed = text.listed_counts(file)
+        # tensor2tensor takes a list's words as they are.
+        if file.scheme is None and scheme is not TENSOR2TENSOR:
+            notify(
+                f"{file.source.name!r} does not say how its words were cut. Any that another "
+                "program cut at a mark stay cut: count the text here to keep them whole."
+            )
+            listed = (
+                (word[start:end], count)
+                for word, count in listed
+                for start, end in scheme.words.spans(word)
+            )
+        while some := list(islice(listed, _LISTED_AT_ONCE)):
+            words, counts = zip(*some, strict=True)
+            yield WordCounts(Words.of(words), np.array(counts, np.int64))
 
 
 def _exceeds(counted: WordCounts, slack: int) -> bool:

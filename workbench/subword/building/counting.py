@@ -12,7 +12,7 @@ from workbench.errors import CorpusError
 from workbench.subword.kernels import scan
 from workbench.subword.kernels.compiler import Bytes, Flags, Int32s, Int64s
 from workbench.subword.schemes.scheme import Scheme
-from workbench.subword.schemes.word_rule import CODE_POINTS
+from workbench.subword.schemes.word_rule import CODE_POINTS, WordRule
 from workbench.subword.threads import map_in_threads
 from workbench.text.blocks import Block
 from workbench.tokens import offsets_of
@@ -83,21 +83,21 @@ class WordCounts:
     counts: Int64s
 
 
-def find_words(block: Block, scheme: Scheme) -> tuple[Bytes, Int32s, Int32s, Int64s]:
+def find_words(block: Block, rule: WordRule) -> tuple[Bytes, Int32s, Int32s, Int64s]:
     """The block's bytes, each word's start and end in them, and each document's first word."""
     _check_size(len(block.packed), "One document is", "Cut it into lines or paragraphs.")
     data = np.frombuffer(block.packed + _PADDING, np.uint8)
-    return data, *scan.find_words(data, scheme.words.classes)
+    return data, *scan.find_words(data, rule.classes)
 
 
-def scan_block(block: Block, scheme: Scheme) -> ScannedBlock:
-    data, starts, ends, rows = find_words(block, scheme)
+def scan_block(block: Block, rule: WordRule) -> ScannedBlock:
+    data, starts, ends, rows = find_words(block, rule)
     distinct, numbers, _ = distinct_words(data, starts, ends)
     return ScannedBlock(data, distinct, starts, numbers, rows)
 
 
-def block_counts(blocks: Iterable[Block], scheme: Scheme) -> Iterator[WordCounts]:
-    return map_in_threads(partial(_count_block, scheme), blocks)
+def block_counts(blocks: Iterable[Block], rule: WordRule) -> Iterator[WordCounts]:
+    return map_in_threads(partial(_count_block, rule), blocks)
 
 
 def merging(
@@ -128,8 +128,8 @@ def _merge_counts(parts: Sequence[WordCounts]) -> WordCounts:
     return WordCounts(words, np.minimum(counts, _MOST_OF_ONE_WORD))
 
 
-def _count_block(scheme: Scheme, block: Block) -> WordCounts:
-    scanned = scan_block(block, scheme)
+def _count_block(rule: WordRule, block: Block) -> WordCounts:
+    scanned = scan_block(block, rule)
     return WordCounts(scanned.distinct, np.bincount(scanned.numbers).astype(np.int64))
 
 

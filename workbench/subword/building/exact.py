@@ -58,6 +58,9 @@ class _ExactTrainer(AlgorithmTrainer, Generic[_Corpus]):
             notify(notice)
         return built
 
+    def least_size(self, settings: TrainingSettings) -> int:
+        return Builder.from_settings(settings).least_size
+
     @abstractmethod
     def _load(self, text: TrainingText, scheme: Scheme) -> _Corpus: ...
 
@@ -80,13 +83,17 @@ class _ExactTrainer(AlgorithmTrainer, Generic[_Corpus]):
         chosen, reserved = self._choose(corpus, settings, rules, report), len(rules.reserved)
         counted = list(zip(chosen.uses.astype(np.int64).tolist(), chosen.entries, strict=True))
         counted[reserved:] = sorted(counted[reserved:], reverse=True)
+        counted = rules.scheme.arranged(counted, reserved)
         counts = tuple(count for count, _ in counted)
         origin = Origin(
             algorithm=self.name,
             settings=settings | text.settings,
             corpus=text.record,
             counts=counts,
-            notices=(*_notices(settings["size"], counts, chosen.left_out), *chosen.notices),
+            notices=(
+                *_notices(settings["size"], counts, chosen.left_out, rules.scheme),
+                *chosen.notices,
+            ),
             left_out=chosen.left_out,
         )
         return Tokenizer.of_symbols([entry for _, entry in counted], rules.scheme, reserved, origin)
@@ -134,8 +141,8 @@ class PhraseTrainer(_ExactTrainer["RunningText"]):
         return _Chosen(entries, uses, left_out, (sampled,) if corpus.share < 1 else ())
 
 
-def _notices(target: int, counts: tuple[int, ...], left_out: str) -> Iterator[str]:
-    size, unused = len(counts), counts.count(0)
+def _notices(target: int, counts: tuple[int, ...], left_out: str, scheme: Scheme) -> Iterator[str]:
+    size, unused = len(counts), counts.count(0) - len(scheme.solitary)
     if size != target:
         yield f"The vocabulary has {size:,} entries, not the {target:,} asked for. " + (
             f"The reserved tokens and escapes need that many. Ask for {size:,} or more."
@@ -149,6 +156,6 @@ def _notices(target: int, counts: tuple[int, ...], left_out: str) -> Iterator[st
         )
     if len(left_out) > size / 10:
         yield (
-            f"{len(left_out):,} rarer characters have no entry, so each is escaped in several "
+            f"{len(left_out):,} rarer characters have no entry, so each takes several "
             "tokens. A larger size would hold more of them."
         )

@@ -14,6 +14,7 @@ import numpy as np
 from workbench.subword.building.compact import Compactor
 from workbench.subword.building.counting import ScannedBlock, WordCounts, scan_block
 from workbench.subword.building.entry_rules import EntryRules
+from workbench.subword.building.marks import warn_of_cut_marks
 from workbench.subword.building.refinement import Refiner, Schedule
 from workbench.subword.building.tree import Tree
 from workbench.subword.encoding.batch import BatchEncoder
@@ -45,7 +46,13 @@ class RunningText:
 
     @cached_property
     def scanned(self) -> ScannedBlock:
-        return scan_block(self.block, self.scheme)
+        return scan_block(self.block, self.scheme.words)
+
+    @cached_property
+    def unjoined(self) -> ScannedBlock:
+        """With the `(` of `f(x` as a word, so that phrases decide which neighbour it joins."""
+        rule = self.scheme.words.without_joining
+        return self.scanned if rule is self.scheme.words else scan_block(self.block, rule)
 
 
 def read_running_text(
@@ -73,8 +80,9 @@ def phrase_entries(
     report: Callable[[float], None],
 ) -> tuple[list[str], str]:
     """The entries, and the characters that were left out of the alphabet."""
-    scanned = text.scanned
+    scanned = text.unjoined
     counted = WordCounts(scanned.distinct, np.bincount(scanned.numbers).astype(np.int64))
+    warn_of_cut_marks(counted, rules.scheme)
     compactor = Compactor(counted, size, rules)
     threshold = _shared_threshold(compactor, scanned, size)
     share = min(compactor.trie.size_at(threshold), size)
@@ -83,7 +91,7 @@ def phrase_entries(
     if len(subwords) < size:
         phrases = _phrases(
             subwords,
-            scanned,
+            text.scanned,
             size - len(subwords),
             min(max(threshold // 2, 2), 8),
             rules,
@@ -140,12 +148,24 @@ def _phrases(
         running = np.concatenate([np.zeros(1, np.int32), values.cumsum(dtype=np.int32)])
         return np.asarray(running[tree.places + tree.depths] - running[tree.places])
 
-    ends_word = [entry.endswith(WORD_END) for entry in subwords]
+    scheme = rules.scheme
+    ends_word = [
+        entry.endswith(WORD_END) or (len(entry) == 1 and scheme.words.can_join(scheme.read(entry)))
+        for entry in subwords
+    ]
     words = total(ends_word)
-    eligible = np.array([*ends_word, False]).take(pieces.take(tree.places + tree.depths - 1))
+    last = pieces.take(tree.places + tree.depths - 1)
+    eligible = np.array([*ends_word, False]).take(last)
     eligible &= (words > 1) & (words <= most_words) & (total(map(len, subwords)) <= rules.longest)
+    if scheme.words.joins_lone_characters:
+        # Symbols alone within one word, such as `((`, are a subword's to hold.
+        marked = np.array([*(entry.endswith(WORD_END) for entry in subwords), False])
+        lettered = [scheme.words.is_letter(entry[0]) for entry in subwords]
+        eligible &= total(marked[:-1].astype(np.int32) + lettered) > marked.take(last)
     if rules.most_digits is not None:
         eligible &= total(sum(map(str.isdecimal, e)) for e in subwords) <= rules.most_digits
+    if solitary := set(scheme.solitary):
+        eligible &= total(entry in solitary for entry in subwords) == 0
     kept = eligible | (tree.depths <= 1)
     tree, eligible = tree.only(kept), eligible[kept]
     stretches = np.unique(rows[np.searchsorted(rows, np.linspace(0, len(pieces), _STRETCHES + 1))])

@@ -78,6 +78,8 @@ class SuffixTrie:
         if rules.most_digits is not None:
             digits = np.array([character.isdecimal() for character in self.symbols])[symbols]
             limits = np.minimum(limits, _digit_limits(digits, sources, rules.most_digits))
+        if scheme.solitary and (solitary := alphabet_table(scheme.solitary)[self.points]).any():
+            limits = np.minimum(limits, np.where(solitary, 1, _reach(solitary, 0))).astype(np.int32)
         word_end = int(ranks[ord(WORD_END)])
         self.tree = Tree.of_suffixes(symbols, limits, len(points), word_end)
         self.occurrences = self.tree.subtree_totals(self._count(self.tree, None))
@@ -170,7 +172,9 @@ class SuffixTrie:
         by_string = np.array(sorted(range(len(strings)), key=strings.__getitem__))
         order = by_string[np.argsort(totals[by_string], kind="stable")][::-1]
         entries = self.reserved + [strings[index] for index in order.tolist()]
-        return entries, [*reserved_uses.tolist(), *uses[order].tolist()]
+        counted = list(zip([*reserved_uses.tolist(), *uses[order].tolist()], entries, strict=True))
+        counted = self.scheme.arranged(counted, len(self.reserved))
+        return [entry for _, entry in counted], [count for count, _ in counted]
 
     @cached_property
     def text(self) -> str:
@@ -218,12 +222,13 @@ def _digit_limits(digits: Flags, sources: Int32s, most: int) -> Int32s:
 
     The digits of an escape such as `\\10;` count only for a string that begins among them.
     """
-
-    def reach(counted: Flags) -> Int64s:
-        places = np.append(np.flatnonzero(counted), 2**31 - 1)
-        positions = np.arange(len(counted))
-        too_many = np.searchsorted(places, positions) + min(most, len(places))
-        return np.asarray(places.take(too_many, mode="clip") - positions)
-
     in_escape = digits & (sources == np.roll(sources, 1)) & (sources == np.roll(sources, -1))
-    return np.where(in_escape, reach(digits), reach(digits & ~in_escape)).astype(np.int32)
+    outside = _reach(digits & ~in_escape, most)
+    return np.where(in_escape, _reach(digits, most), outside).astype(np.int32)
+
+
+def _reach(counted: Flags, most: int) -> Int64s:
+    """How long a string from each position can be with at most so many of the counted symbols."""
+    places = np.append(np.flatnonzero(counted), 2**31 - 1)
+    too_many = np.cumsum(counted) - counted + min(most, len(places))
+    return np.asarray(places.take(too_many, mode="clip") - np.arange(len(counted)))

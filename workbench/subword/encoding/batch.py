@@ -26,7 +26,7 @@ from workbench.subword.kernels.compiler import Int32s
 from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.threads import map_in_threads
 from workbench.text.blocks import Block
-from workbench.tokens import ESCAPE, KINDS, Ragged, Splits, offsets_of
+from workbench.tokens import KINDS, Ragged, Splits, offsets_of
 
 # A cache is built anew each time, so only for this many new words, and one for every 16 it has.
 _FEWEST_TO_REMEMBER = 2000
@@ -44,6 +44,8 @@ class BatchEncoder:
         self._edges, entries = match.index_entries(symbols, bounds, slots)
         # The -1 at the end is what a slot without an entry, marked -1, picks.
         self._edge_ids = np.array([*matcher.ids.values(), -1], np.int32)[entries]
+        self._solitary = np.zeros(max(matcher.ids.values(), default=0) + 1, np.bool_)
+        self._solitary[[matcher.ids[s] for s in self._scheme.solitary if s in matcher.ids]] = True
 
     def encode(self, blocks: Iterable[Block]) -> Ragged:
         if self._matcher.spans_words:
@@ -72,7 +74,7 @@ class BatchEncoder:
         self, cache: WordCache | None, block: Block
     ) -> tuple[Ragged, MatchedWords | None]:
         """The block's ids, and the words in it that the cache did not know."""
-        data, starts, ends, rows = find_words(block, self._scheme)
+        data, starts, ends, rows = find_words(block, self._scheme.words)
         if cache is None:
             words, numbers, _ = distinct_words(data, starts, ends)
             new = MatchedWords(words, *self.pieces_of(words))
@@ -97,7 +99,7 @@ class BatchEncoder:
     def _split_block(self, block: Block) -> Splits:
         if self._matcher.spans_words:
             return self._split_across_words(block)
-        scanned = scan_block(block, self._scheme)
+        scanned = scan_block(block, self._scheme.words)
         columns, bounds = self._match(scanned.distinct, with_spans=True)
         (ids, offsets), (starts, _), (ends, _), (kinds, _) = (
             match.spread(column, bounds, scanned.numbers, scanned.rows) for column in columns
@@ -108,7 +110,7 @@ class BatchEncoder:
 
     def _split_across_words(self, block: Block) -> Splits:
         """Match each document's escaped words run together, as if they were one."""
-        scanned = scan_block(block, self._scheme)
+        scanned = scan_block(block, self._scheme.words)
         symbols, bounds, sources = scanned.distinct.written(self._scheme, self._alphabet)
         # Odd for a character and even for an end mark, which shares its place with what follows.
         sources = 2 * sources + (symbols != ord(WORD_END))
@@ -125,7 +127,9 @@ class BatchEncoder:
             return Splits.from_pieces([each.pieces for each in matched])
         firsts, _, escapes = match.piece_spans(sources, bounds, ends, offsets)
         spans = firsts // 2, (sources[ends - 1] + 1) // 2
-        return Splits(ids, offsets.astype(np.int64), *spans, (escapes * ESCAPE).astype(np.uint8))
+        return Splits(
+            ids, offsets.astype(np.int64), *spans, self._kinds(ids, escapes).astype(np.uint8)
+        )
 
     def _match(self, words: Words, *, with_spans: bool) -> tuple[list[Int32s], Int32s]:
         """The pieces' ids (then starts, ends and kinds), and each word's bounds among them."""
@@ -134,9 +138,13 @@ class BatchEncoder:
         columns = [ids]
         if with_spans:
             *spans, escapes = match.piece_spans(sources, escaped_bounds, ends, bounds)
-            columns += [*spans, escapes * np.int32(ESCAPE)]
+            columns += [*spans, self._kinds(ids, escapes)]
         lengths = np.diff(bounds)
         return (columns, bounds) if lengths.all() else self._mend_stuck(words, columns, bounds)
+
+    def _kinds(self, ids: Int32s, escapes: Int32s) -> Int32s:
+        """A fallback of one symbol does not show in the spans, so it is told by its id."""
+        return (escapes | self._solitary[ids]) * np.int32(KINDS.index(self._scheme.fallback_kind))
 
     def _mend_stuck(
         self, words: Words, columns: list[Int32s], bounds: Int32s

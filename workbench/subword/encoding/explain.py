@@ -39,6 +39,8 @@ class Explanation:
     escaped: str
     escapes: tuple[Escape, ...]
     matches: tuple[Match, ...]
+    # What makes this a word.
+    rule: str = ""
 
 
 def explain(tokenizer: Tokenizer, text: str, position: int) -> Explanation | None:
@@ -105,5 +107,11 @@ def _explained(
         offset += taken
     start, end = words[0][0], words[-1][1]
     return Explanation(
-        text[start:end], start, end, scheme.spell(escaped), tuple(escapes), tuple(matches)
+        text[start:end],
+        start,
+        end,
+        scheme.spell(escaped),
+        tuple(escapes),
+        tuple(matches),
+        scheme.word_note,
     )

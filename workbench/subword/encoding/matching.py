@@ -30,6 +30,7 @@ class Matcher:
         # Of two equal entries the later is emitted, as in tensor2tensor.
         self.ids = dict(zip(entries, count()))
         self.ids.pop("", None)
+        self._solitary = frozenset(scheme.solitary)
         joined = "".join(entries)
         self.alphabet = scheme.alphabet_of(entries)
         self.longest = max(map(len, entries), default=0)
@@ -51,6 +52,14 @@ class Matcher:
         written = [self.scheme.write(c, self.alphabet) if c else WORD_END for c in characters]
         tokens = self._tokens(characters, written)
         return Matched(written, self._pieces(tokens, written, places))
+
+    def ids_of(self, written: str) -> list[int]:
+        """Match text that is already written in symbols, as far as it can be matched."""
+        ids, position = [], 0
+        while position < len(written) and (token := self._longest_at(written, position)):
+            ids.append(self.ids[token])
+            position += len(token)
+        return ids
 
     def _tokens(self, characters: list[str], written: list[str]) -> list[str]:
         """Match from the left. A character on which that gets stuck is escaped in `written`."""
@@ -99,6 +108,7 @@ class Matcher:
             forms = written[first : last + 1]
             whole_characters = len(token) == sum(map(len, forms))
             plain = whole_characters and all(len(form) <= 2 for form in forms)
+            plain = plain and token not in self._solitary
             kind: Kind = "text" if plain else self.scheme.fallback_kind
             span = places[first], places[last] + (written[last] != WORD_END)
             token_id = self.ids[token]

@@ -65,6 +65,40 @@ def escape_words(
 
 
 @kernel
+def write_with_bytes(
+    points: Int32s, data: Bytes, bounds: Int32s, alphabet: Flags, underscore: int, first_byte: int
+) -> tuple[Int32s, Int32s, Int32s]:
+    """As `escape_words`, but a character is one symbol, or else one for each of its bytes.
+
+    Bounds: a character gives a symbol for each of its bytes at most, and a word one more.
+    """
+    size = bounds[-1] + len(bounds) - 1
+    symbols = np.empty(size, np.int32)
+    sources = np.empty(size, np.int32)
+    written_bounds = np.zeros(len(bounds), np.int32)
+    read = at = 0
+    known = False
+    for word in range(len(bounds) - 1):
+        index = -1
+        for position in range(bounds[word], bounds[word + 1]):
+            if data[position] & 0xC0 != 0x80:
+                point = points[read]
+                read += 1
+                index += 1
+                known = alphabet[point]
+                if known:
+                    symbols[at], sources[at] = underscore if point == _UNDERSCORE else point, index
+                    at += 1
+            if not known:
+                symbols[at], sources[at] = first_byte + data[position], index
+                at += 1
+        symbols[at], sources[at] = _UNDERSCORE, index + 1
+        at += 1
+        written_bounds[word + 1] = at
+    return symbols[:at], written_bounds, sources[:at]
+
+
+@kernel
 def _slot_of(edges: Int64s, edge: int) -> int:
     """Where an edge is in the table, or the empty slot where it would go."""
     mask = len(edges) - 1

@@ -20,27 +20,31 @@ def _up_to_eight(data: Bytes, start: int, end: int) -> Any:
 
 
 @kernel
-def _run_starts(data: Bytes, letters: Bytes) -> Int32s:
+def _run_starts(data: Bytes, classes: Bytes) -> Int32s:
     """Where each run of one class begins. Every document end is a run, and so is the padding.
 
+    A class is 1 for a letter, 2 for a character that alone joins the letters after it, or else 0.
+
     Bounds: each turn reads a byte or more and adds a start at most, and one more ends the list.
-    The text is valid UTF-8, so a character is whole and its code point is within `letters`.
+    The text is valid UTF-8, so a character is whole and its code point is within `classes`.
     """
     size = len(data) - PADDING
     starts = np.empty(size + 1, np.int32)
     found = np.uint64(0)
-    previous = np.int64(2)
+    previous, lone = np.int64(2), np.int64(0)
     position = 0
     while position < size:
         byte = np.int64(data[np.uint64(position)])
         # Always storing, and only sometimes advancing, avoids a branch that cannot be predicted.
         starts[found] = position
         if byte < 0x80:
-            kind = np.int64(letters[np.uint64(byte)])
+            kind = np.int64(classes[np.uint64(byte)])
             position += 1
         elif byte == _DOCUMENT_END:
-            kind, previous = np.int64(2), np.int64(-1)
+            found += np.uint64(1)
+            previous, lone = np.int64(2), np.int64(0)
             position += 1
+            continue
         else:
             point = byte << 6 & 0x7C0 | data[np.uint64(position + 1)] & 0x3F
             position += 2
@@ -50,20 +54,21 @@ def _run_starts(data: Bytes, letters: Bytes) -> Int32s:
                 if byte >= 0xF0:
                     point = point << 6 | data[np.uint64(position)] & 0x3F
                     position += 1
-            kind = np.int64(letters[np.uint64(point)])
-        found += np.uint64(kind != previous)
-        previous = np.int64(kind)
+            kind = np.int64(classes[np.uint64(point)])
+        changes = np.int64(kind & 1 != previous)
+        found += np.uint64(changes & ~(lone & kind))
+        previous, lone = kind & 1, changes & kind >> 1
     starts[found] = size
     return starts[: found + np.uint64(1)]
 
 
 @kernel
-def find_words(data: Bytes, letters: Bytes) -> tuple[Int32s, Int32s, Int64s]:
+def find_words(data: Bytes, classes: Bytes) -> tuple[Int32s, Int32s, Int64s]:
     """The byte span of each word in packed documents, and each document's first word.
 
     Bounds: a run adds one word or one row at most, and `runs` is one longer than their number.
     """
-    runs = _run_starts(data, letters)
+    runs = _run_starts(data, classes)
     starts = np.empty(len(runs), np.int32)
     ends = np.empty(len(runs), np.int32)
     rows = np.empty(len(runs), np.int64)

@@ -3,8 +3,9 @@
 from workbench.errors import SettingError
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
+from workbench.subword.schemes.unicode import UNICODE
 
-SCHEMES: dict[str, Scheme] = {scheme.name: scheme for scheme in (TENSOR2TENSOR,)}
+SCHEMES: dict[str, Scheme] = {scheme.name: scheme for scheme in (TENSOR2TENSOR, UNICODE)}
 
 
 def scheme_named(name: str) -> Scheme:

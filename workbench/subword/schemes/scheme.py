@@ -23,6 +23,8 @@ class Scheme(ABC):
     name: ClassVar[str]
     description: ClassVar[str]
     words: ClassVar[WordRule]
+    # Its word rule in a phrase, for an explanation.
+    word_note: ClassVar[str]
     # The symbols that every vocabulary needs as entries, and the same in words.
     required: ClassVar[frozenset[str]]
     required_named: ClassVar[str]
@@ -30,6 +32,8 @@ class Scheme(ABC):
     fallback_kind: ClassVar[Kind]
     # A fallback takes about this many more tokens than the character's own entry would.
     fallback_cost: ClassVar[int]
+    # Symbols that no longer entry holds. Their entries follow the reserved ones, in this order.
+    solitary: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
     def alphabet_for(self, characters: Iterable[str], reserved: Iterable[str] = ()) -> set[str]:
@@ -83,6 +87,18 @@ class Scheme(ABC):
 
     def decode(self, symbols: str) -> str:
         return self.words.join(map(self.read, symbols.split(WORD_END)))
+
+    def surface(self, entry: str) -> str:
+        """What an entry stands for, seen alone."""
+        return self.decode(entry)
+
+    def arranged(self, counted: list[tuple[int, str]], reserved: int) -> list[tuple[int, str]]:
+        """Entries, each after its count, with the solitary ones moved to their place."""
+        if not self.solitary:
+            return counted
+        places = {symbol: place for place, symbol in enumerate(self.solitary)}
+        rest = sorted(counted[reserved:], key=lambda pair: places.get(pair[1], len(places)))
+        return counted[:reserved] + rest
 
     def spell(self, symbols: str) -> str:
         return symbols

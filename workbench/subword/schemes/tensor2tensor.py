@@ -28,6 +28,7 @@ class Tensor2TensorScheme(Scheme):
     name = "tensor2tensor"
     description = "As tensor2tensor: words end at every mark and symbol, and escapes are numbers."
     words = WordRule("tensor2tensor_letters.txt")
+    word_note = "a run of letters and digits, or of anything else"
     required = frozenset("\\_u;0123456789")
     required_named = "each of \\ _ u ; and the digits"
     fallback_kind = "escape"

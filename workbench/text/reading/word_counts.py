@@ -16,7 +16,10 @@ from workbench.text.reading.lines import all_lines
 from workbench.text.sources import Input
 
 _OPENING = "# tokenizer-workbench word counts "
-_HEADER, _FOOTER = f"{_OPENING}1", "# end"
+_FOOTER = "# end"
+# Version 1 knew one scheme. Version 2 names the scheme that cut the words.
+_FIRST_SCHEME = "tensor2tensor"
+_HEADER = re.compile(f"{_OPENING}(?:1|2 (?P<scheme>[a-z0-9]+))[, ]*")
 WORD_NAMES, COUNT_NAMES = ("word", "token"), ("count", "frequency")
 # pandas writes 3.0 for 3 in a column that once had a gap.
 COUNT = r' *(?P<quote>"?)(?P<count>[0-9]{1,15})(?:\.0)?(?P=quote)\s*'
@@ -46,15 +49,32 @@ def looks_like_counts(first_lines: Sequence[str]) -> bool:
 class CountsFile:
     source: Input
 
+    @property
+    def scheme(self) -> str | None:
+        """The scheme that cut its words, or None if another program made it."""
+        first = next(filter(str.strip, all_lines(self.source)), "")
+        return self._scheme_in(first) if first.startswith(_OPENING) else None
+
+    def _scheme_in(self, header: str) -> str:
+        if not (found := _HEADER.fullmatch(header)):
+            raise CorpusError(
+                f"{self.source.name!r} is from a later workbench.", "Upgrade to read it."
+            )
+        return found["scheme"] or _FIRST_SCHEME
+
     def __iter__(self) -> Iterator[tuple[str, int]]:
         name, style, ended = self.source.name, "", False
-        mark, indexed = ",", False
+        mark, indexed, schemes = ",", False, set()
         for number, line in enumerate(all_lines(self.source), 1):
             if not line.strip() or (style == "csv" and not line.strip(mark)):
                 continue
             if line.startswith(_OPENING) and style in ("", "ours"):
-                if line.rstrip(", ") != _HEADER:
-                    raise CorpusError(f"{name!r} is from a later workbench.", "Upgrade to read it.")
+                schemes.add(self._scheme_in(line))
+                if len(schemes) > 1:
+                    raise CorpusError(
+                        f"{name!r} joins counts of the schemes {' and '.join(sorted(schemes))}.",
+                        "Count every part with the same scheme.",
+                    )
                 if style and not ended:
                     break
                 style, ended = "ours", False
@@ -83,8 +103,9 @@ class CountsFile:
             )
 
 
-def write_counts(file: BinaryIO, counts: Iterable[tuple[str, int]]) -> None:
-    file.write(f"{_HEADER}\n".encode())
+def write_counts(file: BinaryIO, counts: Iterable[tuple[str, int]], scheme: str) -> None:
+    version = "1" if scheme == _FIRST_SCHEME else f"2 {scheme}"
+    file.write(f"{_OPENING}{version}\n".encode())
     file.writelines(f"{_written(word)},{count}\n".encode() for word, count in counts)
     file.write(f"{_FOOTER}\n".encode())
 

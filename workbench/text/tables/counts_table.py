@@ -17,6 +17,10 @@ class CountsTable(CountsFile):
     word: int
     count: int
 
+    @property
+    def scheme(self) -> None:
+        return None
+
     def __iter__(self) -> Iterator[tuple[str, int]]:
         for number, cells in enumerate(self.table, 1):
             word, found = cells[self.word], re.fullmatch(COUNT, cells[self.count])

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
 from workbench.errors import CorpusError, SettingError, notify, whole_number
 from workbench.origin import CorpusRecord, Progress, ignore_progress
 from workbench.text.blocks import Block, blocks_of, pack, reporting
 from workbench.text.corpus import Corpus
+from workbench.text.reading.word_counts import CountsFile
 from workbench.text.training.balance import Repeats, Weighting
 from workbench.text.training.holdout import held_out
 
@@ -45,7 +46,7 @@ class TrainingText:
     ) -> None:
         """`prepare` runs on what is kept, and `settings` describe it for the record."""
         self._prepare, self.settings = prepare, dict(settings or {})
-        self._counts_files = texts.counts_files if isinstance(texts, Corpus) else ()
+        self.counts_files = texts.counts_files if isinstance(texts, Corpus) else ()
         self._documents_only = texts.documents() if isinstance(texts, Corpus) else texts
         self._repeats = Repeats() if drop_repeats else None
         self._groups = None if groups is None else iter(groups)
@@ -85,14 +86,14 @@ class TrainingText:
         for block in self.blocks():
             yield from reporting(block.texts, self.report)
 
-    def listed_counts(self) -> Iterator[tuple[str, int]]:
-        """The words of the corpus's counts files, to be read after its `blocks`."""
-        for word, count in chain.from_iterable(self._counts_files):
+    def listed_counts(self, file: CountsFile) -> Iterator[tuple[str, int]]:
+        """The words of one of `counts_files`, which are read in order after the `blocks`."""
+        for word, count in file:
             self._digest.update(f"{word}\0{count}\0".encode())
             yield word, count
 
     def blocks(self, *, beside_counts: bool = False) -> Iterator[Block]:
-        if self._counts_files and beside_counts:
+        if self.counts_files and beside_counts:
             if self._prepare or self._repeats or self.is_weighted:
                 raise SettingError(
                     "A counts file has no documents for text steps, repeats or groups to act on.",
@@ -142,9 +143,9 @@ class TrainingText:
         return pack(list(self._weighting.repeated(compress(grouped, wanted))))
 
     def _without_holding_out(self, blocks: list[Block]) -> list[Block]:
-        if self._counts_files and self._share:
+        if self.counts_files and self._share:
             notify("A counts file has no documents, so nothing was held out.")
-        if not self._counts_files and not any(any(block.texts) for block in blocks):
+        if not self.counts_files and not any(any(block.texts) for block in blocks):
             raise CorpusError("The corpus is empty.", "Give at least one document with text in it.")
         if self._held:
             notify("Nothing was held out, since that would have left no text to train on.")

@@ -1,31 +1,35 @@
-"""A subword vocabulary made from the stock parts of the tokenizers library.
+"""A vocabulary of tensor2tensor's scheme, made from the stock parts of the tokenizers library.
 
 WordPiece with no continuation prefix is a greedy longest matcher. Replacements in front of it mark
 the word ends and write the escapes, and others undo that. None can write `\\123;` for any character
 whatever, so a word with a character outside the alphabet becomes an unknown token, the last id.
+WordPiece is too slow on text that is not cut into words, so phrases are cut by a pattern.
 """
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 
 import tokenizers
-from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
-from workbench.adapters.oniguruma import literal
+from workbench.adapters.oniguruma import literal, ranges
+from workbench.adapters.post_processor import post_processor
 from workbench.catalog.capabilities import GreedyVocabulary
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Unknown
+from workbench.exports.greedy_pattern import greedy_pattern
+from workbench.subword.encoding.matching import Matcher
 from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 
+_LETTERS = ranges(TENSOR2TENSOR.words.letter_ranges)
 _LONGEST_WORD = 2**31 - 1
 # Noncharacters and private use: none is a letter, and no normal form changes one.
 _SPARE = (range(0xFDD0, 0xFDF0), range(0xF0000, 0x110000))
 
 
-def subword_backend(
+def tensor2tensor_backend(
     vocabulary: GreedyVocabulary, escaped_characters: Iterable[str] = ()
 ) -> tokenizers.Tokenizer:
     """`escaped_characters` are known to be outside the alphabet, and get our ids all the same."""
@@ -38,18 +42,23 @@ def subword_backend(
     unknown = f"<unk{mark}>" if vocabulary.recognises_specials else "<unk>"
     while unknown in names:
         unknown = f"<{unknown}>"
-    backend = tokenizers.Tokenizer(
-        models.WordPiece(
-            {name: token_id for token_id, name in enumerate([*names, unknown])},
-            unk_token=unknown,
-            continuing_subword_prefix="",
-            max_input_chars_per_word=_LONGEST_WORD,
+    ids = {name: token_id for token_id, name in enumerate([*names, unknown])}
+    if vocabulary.spans_words:
+        backend = tokenizers.Tokenizer(models.WordLevel(ids, unk_token=unknown))
+        backend.pre_tokenizer = _cutting_phrases(vocabulary, names)
+    else:
+        backend = tokenizers.Tokenizer(
+            models.WordPiece(
+                ids,
+                unk_token=unknown,
+                continuing_subword_prefix="",
+                max_input_chars_per_word=_LONGEST_WORD,
+            )
         )
-    )
+        backend.pre_tokenizer = pre_tokenizers.Split(WORD_END, "merged_with_previous")
     reserved = names[: len(vocabulary.reserved_tokens)]
     backend.add_special_tokens([*reserved, unknown])
     backend.normalizer = _escaping(mark, spare, escaped)
-    backend.pre_tokenizer = pre_tokenizers.Split(WORD_END, "merged_with_previous")
     # A name such as <extra_id_0> must not be read as three words.
     spellings = {
         name: entry
@@ -57,10 +66,7 @@ def subword_backend(
         if name != entry and (name + WORD_END != entry or TENSOR2TENSOR.words.is_letter(name[-1]))
     }
     backend.decoder = _unescaping(mark, spare, escaped, spellings)
-    if vocabulary.specials.end is not None:
-        # The template's own syntax could misread a name, so the token goes by a label there.
-        end = {"id": "end", "ids": [1], "tokens": [names[1]]}
-        backend.post_processor = processors.TemplateProcessing("$A end", "$A end $B end", [end])
+    backend.post_processor = post_processor(vocabulary.specials, backend)
     return backend
 
 
@@ -69,17 +75,37 @@ def unknown_of(vocabulary: GreedyVocabulary, escaped_characters: Iterable[str] =
     entries = vocabulary.token_strings
     known = {TENSOR2TENSOR.fallback(character) for character in ("\n", *escaped_characters)}
 
+    matcher = Matcher(entries, TENSOR2TENSOR)
+
+    def is_unknown(word: str) -> bool:
+        return not known.issuperset(re.findall(r"\\[0-9]+;", word.replace("\\\\", "")))
+
+    def words_of(ids: Sequence[int]) -> list[str]:
+        return re.findall("[^_]*_?", "".join([entries[i] for i in ids if i < len(entries)]))
+
     def count(ids: Sequence[int]) -> int:
-        written = "".join([entries[i] for i in ids if i < len(entries)]).replace("\\\\", "")
-        from_an_escape = re.findall(r"\\[0-9][^_]*", written)
-        return sum(not known.issuperset(re.findall(r"\\[0-9]+;", w)) for w in from_an_escape)
+        return sum(is_unknown(word) for word in words_of(ids) if "\\" in word)
 
     def rewrite(ids: Sequence[int]) -> list[int]:
         ends = [at + 1 for at, i in enumerate(ids) if entries[i].endswith(WORD_END)]
-        words = (ids[start:end] for start, end in pairwise([0, *ends]))
-        return [i for word in words for i in ([len(entries)] if count(word) else word)]
+        stretches = [ids[start:end] for start, end in pairwise([0, *ends])]
+        if not vocabulary.spans_words or not count(ids):
+            return [i for word in stretches for i in ([len(entries)] if count(word) else word)]
+        # Without the unknown words, the phrases round them may be others.
+        rewritten = []
+        for lost, run in groupby(words_of(ids), is_unknown):
+            words = list(run)
+            rewritten += [len(entries)] * len(words) if lost else matcher.ids_of("".join(words))
+        return rewritten
 
     return Unknown(len(entries), count, rewrite)
+
+
+def _cutting_phrases(vocabulary: GreedyVocabulary, names: list[str]) -> pre_tokenizers.PreTokenizer:
+    known = literal("".join(sorted(vocabulary.alphabet - {WORD_END})))
+    unknown_word = f"(?<![^_])[{known}]*+[^_]++_"
+    matchable = set(vocabulary.token_strings).intersection(names)
+    return pre_tokenizers.Split(Regex(f"{unknown_word}|{greedy_pattern(matchable)}"), "isolated")
 
 
 def _names(vocabulary: GreedyVocabulary, mark: str) -> list[str]:
@@ -111,7 +137,7 @@ def _is_in_no_word(token: str) -> bool:
 
 
 def _escaping(mark: str, spare: str, escaped: Sequence[str]) -> normalizers.Normalizer:
-    letter, other = f"[{_letters()}]", f"[^{_letters()}{literal(mark)}]"
+    letter, other = f"[{_LETTERS}]", f"[^{_LETTERS}{literal(mark)}]"
     changes = f"(?<={letter})(?={other})|(?<={other})(?={letter})|(?<=[\\s\\S])\\z"
     replacements: list[tuple[str | Regex, str]] = [
         (mark, spare),
@@ -128,7 +154,7 @@ def _escaping(mark: str, spare: str, escaped: Sequence[str]) -> normalizers.Norm
 def _unescaping(
     mark: str, spare: str, escaped: Sequence[str], spellings: dict[str, str]
 ) -> decoders.Decoder:
-    letter = f"[{_letters()}]"
+    letter = f"[{_LETTERS}]"
     in_tokens = [
         *((Regex(f"\\A{literal(name)}\\z"), entry) for name, entry in spellings.items()),
         (Regex(f"{literal(mark)}[0-9]+\\z"), ""),
@@ -149,10 +175,3 @@ def _unescaping(
             *(decoders.Replace(*pair) for pair in in_text),
         ]
     )
-
-
-@cache
-def _letters() -> str:
-    """Our pinned letters and numbers, since the engine's own follow its Unicode version."""
-    ranges = TENSOR2TENSOR.words.letter_ranges
-    return "".join(f"{literal(chr(low))}-{literal(chr(high))}" for low, high in ranges)
