@@ -57,6 +57,7 @@ ALGORITHMS = {
             "bpe",
             "GPT-2's: merges frequent pairs of bytes. Loses nothing.",
             "adapters.training.bpe:BpeTrainer",
+            ("pattern", "maximum_digits"),
         ),
         Algorithm(
             "wordpiece",
@@ -67,6 +68,7 @@ ALGORITHMS = {
             "unigram",
             "T5's: takes the likeliest cut. Loses unseen characters.",
             "adapters.training.unigram:UnigramTrainer",
+            ("byte_fallback",),
         ),
         Algorithm(
             "word",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from workbench.adapters.layers import with_steps
@@ -49,6 +50,19 @@ class Trainer:
     maximum_subtoken_length: int = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
     maximum_digits: int | None = None
     maximum_words: int = DEFAULT_MAXIMUM_WORDS
+    # Where `bpe` cuts words: "gpt2", "cl100k_base", "o200k_base" or a regular expression.
+    pattern: str | None = None
+    byte_fallback: bool = False
+    # These join the reserved tokens, or the algorithm's own.
+    special_tokens: Iterable[str] = ()
+    pad_token: str | None = None
+    begin_token: str | None = None
+    end_token: str | None = None
+    # "end", "begin", "both" or "none". None is the algorithm's usual.
+    add_around: str | None = None
+    spare_ids: int = 0
+    # "chatml", a file, or the Jinja text itself.
+    chat_template: str | Path | None = None
     # They run on the corpus in mode `train` for dataset `ds_id`, and stay with the result.
     steps: Iterable[StepLike] = ()
     ds_id: str | None = None
