@@ -20,6 +20,15 @@ class Trial(NamedTuple):
     size: int
 
 
+class GroupShare(NamedTuple):
+    """One group of a mixture, and its shares of three wholes."""
+
+    group: str
+    corpus_bytes: float
+    training_bytes: float
+    tokens: float
+
+
 @dataclass(frozen=True)
 class CorpusRecord:
     """A training corpus. The fingerprint and the sizes include what was held out."""
@@ -60,3 +69,5 @@ class Origin:
     id_map: tuple[int, ...] = ()
     # Entries that were added as words that must stay whole, which shrinking spares.
     whole_words: tuple[str, ...] = ()
+    # What the shares given to `train` came to. Only version 2 of the native file has it.
+    mixture: tuple[GroupShare, ...] = field(default=(), metadata={"version": 2})

@@ -1,25 +1,31 @@
 """From a corpus and a recipe to an Encoder."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, fields
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from workbench.adapters.base import Adapter
 from workbench.adapters.layers import with_steps
 from workbench.adapters.out_of_memory import memory_explained
 from workbench.algorithm_trainer import SizeRange, TrainingSettings
 from workbench.catalog.algorithms import algorithm_named, takers_of
+from workbench.catalog.capabilities import GreedyVocabulary, offering
 from workbench.errors import SettingError, whole_number
 from workbench.origin import Progress, ignore_progress
+from workbench.special_tokens import OPTIONS, checked_options
 from workbench.subword.building.builder import (
     DEFAULT_MAXIMUM_SUBTOKEN_LENGTH,
     Builder,
 )
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.blocks import blocks_of, reporting
+from workbench.text.corpus import Corpus
+from workbench.text.chat_template import chat_template_text, template_tokens
 from workbench.text.steps import StepLike, checked_steps, run_steps
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT, group_weights
+from workbench.text.training.mixture import Mixture
 from workbench.text.training.training_text import TrainingText
 from workbench.tokens import Encoder
 
@@ -70,6 +76,8 @@ class Trainer:
     # A group for each text, such as its language. Small groups are read more than once.
     groups: Iterable[str] | None = None
     group_exponent: float = DEFAULT_GROUP_EXPONENT
+    # In place of the exponent: each group's share of the bytes, or with no groups each file's.
+    shares: Mapping[str, float] | None = None
     hold_out: float = 0.0
     seed: int = 0
     corpus_name: str = ""
@@ -81,6 +89,8 @@ class Trainer:
             self.algorithm, self._text, self._report
         )
         self._steps = checked_steps(self.steps)
+        self._special_options = checked_options(vars(self))
+        self._check_steps_keep_template()
         if isinstance(self.reserved_tokens, Iterator):
             self.reserved_tokens = list(self.reserved_tokens)
         if self.groups is not None:
@@ -89,7 +99,9 @@ class Trainer:
 
     @memory_explained()
     def train(self, size: int) -> Encoder:
-        return with_steps(self._trainer.train(self._settings(size)), self._steps)
+        return with_steps(
+            self._with_mixture(self._trainer.train(self._settings(size))), self._steps
+        )
 
     @memory_explained()
     def size_range(self, most: int) -> SizeRange:
@@ -106,9 +118,31 @@ class Trainer:
     def _repeatable(self, items: Iterable[str]) -> Iterable[str]:
         return list(reporting(items, self._weighing)) if isinstance(items, Iterator) else items
 
+    def _check_steps_keep_template(self) -> None:
+        """Text steps run first, so a token that they change could never be its one id."""
+        given = self._special_options
+        if not self._steps or "chat_template" not in given:
+            return
+        named = [given[role] for role in ("begin_token", "end_token") if role in given]
+        for token in (*template_tokens(chat_template_text(given["chat_template"])), *named):
+            if token not in (changed := run_steps(self._steps, token, "infer", self.ds_id)):
+                raise SettingError(
+                    f"The text steps turn the chat template's {token!r} into {changed!r}.",
+                    "Leave out those steps, or respell the token.",
+                )
+
     def _settings(self, size: int) -> TrainingSettings:
         """Checked, and without those of other algorithms, which must be at their defaults."""
-        settings = Builder.from_settings(vars(self) | {"size": size}).settings
+        plain = {name: value for name, value in vars(self).items() if name not in OPTIONS}
+        settings = Builder.from_settings(plain | {"size": size}).settings | self._special_options
+        if self.pattern is not None:
+            settings["pattern"] = self.pattern
+        if self.byte_fallback not in (True, False):
+            raise SettingError(
+                f"The byte fallback is {self.byte_fallback!r:.40}.", "Give True or False."
+            )
+        if self.byte_fallback:
+            settings["byte_fallback"] = True
         settings["maximum_words"] = whole_number(self.maximum_words, "The maximum words", minimum=2)
         for option in fields(self):
             takers = takers_of(option.name)
@@ -122,18 +156,46 @@ class Trainer:
                 )
         return settings
 
+    def _checked(self) -> Iterator[str]:
+        blocks = reporting(blocks_of(self.texts, self._weighing), self._weighing)
+        return (text for block in blocks for text in block.texts)
+
+    @cached_property
+    def _mixture(self) -> Mixture:
+        if self.groups is None:
+            if not isinstance(self.texts, Corpus):
+                raise SettingError(
+                    "Shares are of groups or of files, and these texts have neither.",
+                    "Give groups, or read the texts with read_corpus.",
+                )
+            self.groups = self._repeatable(self.texts.file_of_each_document())
+        shares = self.shares if self.shares is not None else {}
+        return Mixture(self._checked(), self.groups, shares, drop_repeats=self.drop_repeats)
+
+    def _with_mixture(self, trained: Encoder) -> Encoder:
+        if self.shares is None:
+            return trained
+        stepped = with_steps(trained, self._steps)
+        outcome = self._mixture.outcome(lambda texts: len(stepped.encode_batch(texts).ids))
+        origin = replace(trained.origin, mixture=outcome)
+        if vocabulary := offering(trained, GreedyVocabulary):
+            entries, reserved = vocabulary.token_strings, len(vocabulary.reserved_tokens)
+            return vocabulary.with_entries(entries, reserved, origin)
+        adapter = cast(Adapter[Any], trained)
+        return type(adapter)(adapter.model, origin)
+
     def _text(self) -> TrainingText:
         settings: dict[str, Any] = {"drop_repeats": True} if self.drop_repeats else {}
         prepare = partial(run_steps, self._steps, mode="train", ds_id=self.ds_id)
         if self._steps:
             settings |= {"steps": list(map(str, self._steps)), "ds_id": self.ds_id}
         weights = None
-        if self.groups is not None:
+        if self.shares is not None:
+            weights, settings["shares"] = self._mixture.weights, dict(self.shares)
+        elif self.groups is not None:
             settings["group_exponent"] = self.group_exponent
-            blocks = reporting(blocks_of(self.texts, self._weighing), self._weighing)
-            checked = (text for block in blocks for text in block.texts)
             weights = group_weights(
-                checked, self.groups, self.group_exponent, drop_repeats=self.drop_repeats
+                self._checked(), self.groups, self.group_exponent, drop_repeats=self.drop_repeats
             )
         return TrainingText(
             self.texts,

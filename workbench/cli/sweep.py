@@ -8,6 +8,7 @@ from typer import Option
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.recipe import USUAL, Corpora, GroupExponent, HoldOut, RecipeFlags, groups_of
+from workbench.cli.shares import ShareOption, shares_of
 from workbench.cli.tables import print_frame
 from workbench.cli.terminal import progress_bar
 
@@ -29,6 +30,7 @@ def sweep(
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
     hold_out: HoldOut = 0.05,
     group_exponent: GroupExponent = None,
+    share: ShareOption = None,
     recipe: RecipeFlags = USUAL,
     reading: ReadingFlags = DETECTED,
 ) -> None:
@@ -45,6 +47,7 @@ def sweep(
             algorithm or ["subword"],
             groups=groups_of(sources, group, group_exponent),
             group_exponent=group_exponent,
+            shares=shares_of(share, group_exponent),
             width=width,
             hold_out=hold_out,
             progress=progress,

@@ -8,6 +8,7 @@ from workbench.catalog.algorithms import ALGORITHMS, algorithm_named
 from workbench.cli.arguments import ColumnOption, as_typed
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.recipe import USUAL, Corpora, GroupExponent, HoldOut, RecipeFlags, groups_of
+from workbench.cli.shares import ShareOption, shares_of
 from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 from workbench.files import refuse_overwriting
@@ -41,6 +42,7 @@ def train(
         ),
     ] = None,
     group_exponent: GroupExponent = None,
+    share: ShareOption = None,
     quotes: Annotated[
         bool, Option(help="Whether a .subwords file has each entry in single quotes.")
     ] = True,
@@ -76,6 +78,7 @@ def train(
             algorithm,
             groups=groups,
             group_exponent=DEFAULT_GROUP_EXPONENT if group_exponent is None else group_exponent,
+            shares=shares_of(share, group_exponent),
             hold_out=hold_out,
             corpus_name=corpus.name,
             progress=progress,
@@ -90,3 +93,8 @@ def train(
     if files := len(corpus.counts_files):
         summary += f", with the words of {counted(files, 'counts file')}"
     say(f"{summary}.")
+    for each in encoder.origin.mixture:
+        say(
+            f"{each.group}: {each.corpus_bytes:.1%} of the corpus's bytes, "
+            f"{each.training_bytes:.1%} of those trained on, and {each.tokens:.1%} of the tokens."
+        )

@@ -24,7 +24,7 @@ from workbench.text.reading.notices import FileNotices
 from workbench.text.reading.plain import PlainText
 from workbench.text.reading.source_code import warn_of_source_code
 from workbench.text.reading.word_counts import CountsFile
-from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, bare
+from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, Upload, bare
 from workbench.text.tables.counts_table import counts_in
 from workbench.text.tables.table import Table
 
@@ -41,7 +41,10 @@ class Corpus:
         name: str,
         counts_files: Sequence[CountsFile] = (),
         readings: Sequence[Reading | PlainText] = (),
+        file_names: Sequence[str] = (),
     ) -> None:
+        """`file_names` has a name for each part: of several sources its own, or else its file's."""
+        self.file_names = file_names
         self._parts = parts
         self.name = name
         self.counts_files = counts_files
@@ -64,6 +67,9 @@ class Corpus:
     def documents(self) -> Iterator[str]:
         """Those of the files that are not counts files."""
         return chain.from_iterable(self._parts)
+
+    def file_of_each_document(self) -> Iterator[str]:
+        return (name for name, part in zip(self.file_names, self._parts, strict=True) for _ in part)
 
     def __repr__(self) -> str:
         return f"<Corpus {self.name!r}>"
@@ -195,9 +201,13 @@ def open_parts(
     """
     if not sources:
         raise CorpusError("No file was given.", "Give at least one text or CSV file.")
-    files, notices = [file for source in sources for file in files_of(source)], FileNotices()
-    for file in files:
-        file.notices = notices
+    files, notices = [], FileNotices()
+    for source in sources:
+        given = bare(source)
+        name = given.name if isinstance(given, Upload) else str(given)
+        for file in files_of(source):
+            file.notices, file.given_as = notices, name if len(sources) > 1 else None
+            files.append(file)
     with notices.gathered():
         return _parts(files, column, counts=counts, warn=warn, tagged=tagged)
 
@@ -267,7 +277,11 @@ def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
             source = part.source
             readings.append(Reading(name=source.name, format="counts", encoding=source.encoding))
     _announce_columns([r for r in readings if isinstance(r, Reading) and column is None])
-    return Corpus(documents, name, [p for p in parts if isinstance(p, CountsFile)], readings)
+    files = [
+        p if isinstance(p, Table) else p.source for p in parts if not isinstance(p, CountsFile)
+    ]
+    counts_files = [part for part in parts if isinstance(part, CountsFile)]
+    return Corpus(documents, name, counts_files, readings, [f.given_as or f.name for f in files])
 
 
 def _announce_columns(readings: Sequence[Reading]) -> None:

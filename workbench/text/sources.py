@@ -110,6 +110,8 @@ class Input:
 
     # Set when it has been seen to be a short text, whose format need not be looked into.
     is_plain = False
+    # The path, folder or pattern that it was found by, if the user named several.
+    given_as: str | None = None
 
     def __init__(self, source: Source, name: str | None = None) -> None:
         self.options, self.limits = options_of(source), current_limits()

@@ -25,6 +25,7 @@ def test_the_command_shown_trains_the_same_vocabulary(tmp_path):
         "hold_out": 0.0,
         "seed": 4,
         "algorithm": "subword",
+        "scheme": "tensor2tensor",
         "steps": ["char_cut:eval|train:notices", "nfc::!web"],
         "ds_id": "web",
         "drop_repeats": True,

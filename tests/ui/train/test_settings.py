@@ -1,7 +1,12 @@
+import pytest
 from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from workbench.text.samples import SAMPLES
+from workbench.ui.train.goals import GOALS
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 
 
 def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
@@ -31,3 +36,44 @@ def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
     library = wb.Library()
     settings = library.open(library.names()[0]).origin.settings
     assert settings.items() >= {**kept, "group_exponent": 0.3, "minimum_threshold": 1}.items()
+
+
+def press_train(app):
+    next(button for button in app.button if button.label == "Train").click().run()
+    if "train_job" in app.session_state:
+        app.session_state["train_job"].wait(60)
+    assert not app.run().exception
+    library = wb.Library()
+    (name,) = library.names()
+    trained = library.open(name)
+    library.delete(name)
+    return trained
+
+
+def test_each_goal_trains_what_it_says():
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+    app.switch_page("workbench/ui/pages/train.py").run()
+    opening = app.code[0].value
+    for goal in [*list(GOALS)[1:], next(iter(GOALS))]:
+        app.selectbox("train_goal").set_value(goal).run()
+        trained, options = press_train(app), dict(GOALS[goal].options)
+        size = trained.origin.settings["size"]
+        expected = wb.train(SAMPLES["english"].corpus(), size, **{"hold_out": 0.05} | options)
+        assert trained.fingerprint == expected.fingerprint
+    assert "--scheme=unicode" in opening
+    assert app.code[0].value == opening
+
+
+def test_shares_reach_the_vocabulary_and_their_outcome_is_shown():
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+    app.switch_page("workbench/ui/pages/train.py").run()
+    app.selectbox("corpus_sample").set_value("parallel").run()
+    app.toggle("train_weighted").set_value(True).run()
+    app.toggle("train_by_shares").set_value(True).run()
+    first = next(box for box in app.number_input if box.label == "Share 1")
+    first.set_value(8.3 * 11).run()
+    next(button for button in app.button if button.label == "Train").click().run()
+    if "train_job" in app.session_state:
+        app.session_state["train_job"].wait(60)
+    shown = next(t.value for t in app.run().dataframe if "Of the tokens" in t.value)
+    assert (len(shown), shown["Of the bytes trained on"][0]) == (12, 0.5)

@@ -15,7 +15,7 @@ def test_the_slider_shows_what_training_that_size_would_give():
     for option in (10, 50):
         size = int(app.select_slider[0].options[option].replace(",", ""))
         app.select_slider[0].set_value(size).run()
-        trained = wb.train(SAMPLES["english"].corpus(), size, hold_out=0.05)
+        trained = wb.train(SAMPLES["english"].corpus(), size, scheme="unicode", hold_out=0.05)
         tokens = len(trained.encode(next(iter(EXAMPLES.values()))))
         expected = f"{tokens} tokens with {trained.vocab_size:,} entries"
         assert any(caption.value.startswith(expected) for caption in app.caption)

@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Progress, ignore_progress
 from workbench.subword.threads import thread_count
 from workbench.text.blocks import blocks_of, reporting
+from workbench.text.corpus import Corpus
 from workbench.text.training.holdout import held_out
 from workbench.tokens import Encoder
 
@@ -87,6 +88,10 @@ def sweep(
         if labels is None:
             raise SettingError("A group exponent weights groups.", "Give the groups too.")
         options |= {"groups": labels, "group_exponent": group_exponent}
+    if options.get("shares") is not None:
+        if labels is None and isinstance(texts, Corpus):
+            labels = list(islice(texts.file_of_each_document(), len(documents)))
+        options["groups"] = labels
     watch = _Watch(progress)
     trainers = _trainers(documents, names, options | {"hold_out": hold_out, "progress": watch})
 

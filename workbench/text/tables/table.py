@@ -24,7 +24,7 @@ class Table:
     """Rows of text, read afresh on each pass. `wanted` is a column that helps find the header."""
 
     def __init__(self, source: Input, format: str | None = None, wanted: str | None = None) -> None:
-        self.name = source.name
+        self.name, self.given_as = source.name, source.given_as
         self._source = source.repeatable()
         names = frozenset(n.strip().casefold() for n in (wanted, *source.named_columns) if n)
         self._rows = _rows(source, format or format_of(source), names)

@@ -1,7 +1,7 @@
 """Changing how much each document counts in training: dropping repeats, and weighting groups."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from workbench.errors import CorpusError, SettingError
 
@@ -23,6 +23,29 @@ class Repeats:
         return len(self._seen) > before
 
 
+def group_sizes(
+    texts: Iterable[str],
+    groups: Iterable[str],
+    *,
+    drop_repeats: bool,
+    note: Callable[[str, str], None] = lambda group, text: None,
+) -> Counter[str]:
+    """The bytes of each group. `note` is shown each document that counts."""
+    sizes: Counter[str] = Counter()
+    repeats = Repeats()
+    labels = iter(groups)
+    for text in texts:
+        if (group := next(labels, None)) is None:
+            raise CorpusError("There are more documents than groups.", "Give a group for each.")
+        sizes[group] += 0
+        if not drop_repeats or repeats.is_new(text):
+            sizes[group] += len(text.encode())
+            note(group, text)
+    if next(labels, None) is not None:
+        raise CorpusError("There are more groups than documents.", "Give one for each document.")
+    return sizes
+
+
 def group_weights(
     texts: Iterable[str], groups: Iterable[str], exponent: float, *, drop_repeats: bool
 ) -> dict[str, float]:
@@ -32,15 +55,7 @@ def group_weights(
             f"The group exponent is {exponent!r}.",
             "Give 0 for equal shares, 1 for the corpus's own, or a number between.",
         )
-    sizes: Counter[str] = Counter()
-    repeats = Repeats()
-    labels = iter(groups)
-    for text in texts:
-        if (group := next(labels, None)) is None:
-            raise CorpusError("There are more documents than groups.", "Give a group for each.")
-        sizes[group] += len(text.encode()) if not drop_repeats or repeats.is_new(text) else 0
-    if next(labels, None) is not None:
-        raise CorpusError("There are more groups than documents.", "Give one for each document.")
+    sizes = group_sizes(texts, groups, drop_repeats=drop_repeats)
     largest = max(sizes.values(), default=0)
     return {
         group: min((largest / size) ** (1 - exponent), MOST_REPEATS) if size else 1.0

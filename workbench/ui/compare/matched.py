@@ -6,11 +6,13 @@ from itertools import chain, count
 
 import streamlit as st
 
-from workbench.catalog.algorithms import ALGORITHMS
+from workbench.catalog.algorithms import ALGORITHMS, options_for
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, example_size, sample_vocabulary
 from workbench.catalog.training import train
 from workbench.errors import collect_notices
 from workbench.shell_commands import source_words
+from workbench.subword.schemes import SCHEMES
+from workbench.subword.schemes.unicode import UNICODE
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui.compare.choice import MOST, include
@@ -47,7 +49,7 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         _adopt(example)
         st.session_state[links.OPENING_COMPARED] = list(example)
         if corpus and corpus.sources != (sample_source(_EXAMPLE),):
-            _start(corpus, _USUAL, example_size())
+            _start(corpus, _USUAL, example_size(), UNICODE.name)
     jobs = _matched().jobs
     if any(job.running for job in jobs.values()):
         _watch(jobs)
@@ -68,6 +70,15 @@ def matched_set_form(corpus: ChosenCorpus | None) -> None:
     )
     row = st.container(horizontal=True, vertical_alignment="bottom")
     box = row.container(width=170)
+    scheme = row.selectbox(
+        "Scheme",
+        list(SCHEMES),
+        list(SCHEMES).index(UNICODE.name),
+        help="For subword, compact and phrase.",
+        key="compare_scheme",
+        persist_state="session",
+        width=170,
+    )
     match = row.checkbox(
         "The size of my current vocabulary",
         key="compare_match",
@@ -90,7 +101,12 @@ def matched_set_form(corpus: ChosenCorpus | None) -> None:
             messages.error("No algorithm is chosen. Choose one or more.")
         else:
             with messages.reporting():
-                _start(corpus, algorithms, state.current_tokenizer().vocab_size if match else size)
+                _start(
+                    corpus,
+                    algorithms,
+                    state.current_tokenizer().vocab_size if match else size,
+                    scheme,
+                )
                 st.rerun()
     if _matched().jobs:
         st.caption("Training. The new tokenizers join the comparison above when all are ready.")
@@ -105,6 +121,7 @@ def training_arguments(name: str, encoder: Encoder) -> list[str] | None:
         return None
     origin = encoder.origin
     recipe = {"algorithm": origin.algorithm, "size": origin.settings["size"], "hold-out": _HOLD_OUT}
+    recipe |= {key: origin.settings[key] for key in origin.settings.keys() & {"scheme"}}
     return [*_matched().trained_on[name], *(f"--{key}={value}" for key, value in recipe.items())]
 
 
@@ -130,12 +147,12 @@ def _example_set() -> dict[str, Encoder]:
     return encoders
 
 
-def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int) -> None:
-    settings = {"size": size, "hold_out": _HOLD_OUT, "corpus_name": corpus.name}
+def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int, scheme: str) -> None:
+    settings = {"size": size, "hold_out": _HOLD_OUT, "corpus_name": corpus.name, "scheme": scheme}
     _matched().corpus_words = corpus.command_words()
     for algorithm in algorithms[:MOST]:
         name = _name(algorithm, size, corpus.name)
-        recipe = {**settings, "algorithm": algorithm}
+        recipe = options_for(algorithm, {**settings, "algorithm": algorithm})
         _matched().jobs[name] = TrainingJob(corpus.texts, recipe, None, name)
 
 

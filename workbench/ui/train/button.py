@@ -8,6 +8,7 @@ from workbench.ui.session import state
 from workbench.ui.session.job import TrainingJob
 from workbench.ui.train.remedies import with_groups
 from workbench.ui.train.settings import choose
+from workbench.ui.train.special_tokens import CONTROLS
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.export_panel import export_panel
@@ -49,7 +50,7 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
 
 def _conclude(job: TrainingJob) -> None:
     if job.error:
-        messages.error(job.error)
+        messages.error(job.error, CONTROLS)
         if job.encoder:
             # The job stays, and with it the only copy.
             messages.notice("The vocabulary is trained but not saved. Export it to keep it.")

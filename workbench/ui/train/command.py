@@ -16,8 +16,12 @@ def arguments(corpus: ChosenCorpus, settings: Mapping[str, Any]) -> list[str]:
     options = dict(settings)
     reserved = options.pop("reserved_tokens")[len(Tokenizer.RESERVED_TOKENS) :]
     steps = options.pop("steps", ())
-    drop_repeats = options.pop("drop_repeats", False)
-    flags = [f"--{key.replace('_', '-')}={v}" for key, v in options.items() if v is not None]
-    flags += [f"--reserved-token={token}" for token in reserved]
-    flags += [f"--step={step}" for step in steps]
-    return [*corpus.command_words(), *flags, *(["--drop-repeats"] if drop_repeats else [])]
+    shares = options.pop("shares", {})
+    flags = {f"--{key.replace('_', '-')}": value for key, value in options.items()}
+    words = [
+        f"{flag}={v}" for flag, v in flags.items() if v is not None and not isinstance(v, bool)
+    ]
+    words += [f"--reserved-token={token}" for token in reserved]
+    words += [f"--step={step}" for step in steps]
+    words += [f"--share={group}={share:g}" for group, share in shares.items()]
+    return [*corpus.command_words(), *words, *(flag for flag, v in flags.items() if v is True)]

@@ -12,6 +12,7 @@ from workbench.catalog.algorithms import ALGORITHMS
 from workbench.errors import WorkbenchError, collect_notices
 from workbench.text.corpus import columns_of
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT, MOST_REPEATS
+from workbench.ui.train.mixture import share_settings
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.first_part import first_part, table_of
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
@@ -97,14 +98,27 @@ def _group_columns(corpus: ChosenCorpus) -> list[str]:
 
 
 def _weighting(corpus: ChosenCorpus) -> dict[str, Any]:
-    if not (columns := likely_groups(corpus)):
+    columns = likely_groups(corpus)
+    if not columns and len(set(corpus.texts.file_names)) < 2:
         messages.notice(
-            "This corpus has no column to group by, so nothing is weighted. Upload a CSV file "
-            "with a column such as language."
+            "This corpus has no column to group by, so nothing is weighted. Upload several files, "
+            "or a CSV file with a column such as language."
         )
         return {}
     left, right = st.columns(2)
-    column = left.selectbox("Group column", columns, key="train_group", persist_state="session")
+    column = left.selectbox(
+        "Group column",
+        columns,
+        index=0 if columns and len(set(corpus.texts.file_names)) < 2 else None,
+        placeholder="None: each file",
+        key="train_group",
+        persist_state="session",
+    )
+    by_shares = column is None or st.toggle(
+        "Give shares", key="train_by_shares", persist_state="session"
+    )
+    if by_shares:
+        return share_settings(corpus, column)
     st.session_state.setdefault("train_group_exponent", DEFAULT_GROUP_EXPONENT)
     exponent = right.slider(
         "Group exponent",

@@ -8,6 +8,7 @@ from workbench.origin import Origin
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom.rules import check_typed
 from workbench.ui.session import state
+from workbench.ui.train.mixture import mixture_table
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.charts import threshold_search
 from workbench.ui.widgets.entry_table import entry_table
@@ -31,6 +32,8 @@ def training_result(name: str, encoder: Encoder) -> None:
         token_view(encoder, state.current_text(), key="train_split")
     st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
 
+    if origin.mixture:
+        mixture_table(origin)
     if origin.trials:
         _search(origin)
     st.subheader("Entries", anchor=False)

@@ -4,19 +4,25 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.catalog.algorithms import ALGORITHMS
+from workbench.catalog.algorithms import ALGORITHMS, takers_of
 from workbench.catalog.samples import example_size
 from workbench.catalog.training import DEFAULT_MAXIMUM_WORDS
 from workbench.subword.building.builder import DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
-from workbench.subword.tokenizer import Tokenizer
+from workbench.subword.schemes import SCHEMES
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
+from workbench.subword.schemes.unicode import UNICODE
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT
 from workbench.ui.session.train_preset import take_preset
+from workbench.ui.train.goals import GOALS
+from workbench.ui.train.mixture import SHARES
 from workbench.ui.train.remedies import remedy_settings
+from workbench.ui.train.special_tokens import fill_in_special_tokens, special_token_settings
 from workbench.ui.train.steps import set_steps, step_settings
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 _FILLED_IN = "train_filled_in"
+_PATTERNS = ("gpt2", "cl100k_base", "o200k_base")
 
 
 def choose(algorithm: str, size: int) -> None:
@@ -29,10 +35,20 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
     with st.container():
         if (options := take_preset()) is not None:
             _fill_in(options)
+            _fill_in_corpus_settings(options)
             messages.notice(
                 "The form holds the vocabulary's own settings, with the remedy under “Repeats, "
                 "groups and digits”. Check the corpus, then press Train."
             )
+    goal = st.selectbox(
+        "Goal",
+        list(GOALS),
+        help="A goal fills in the settings below, and you can then change any of them.",
+        key="train_goal",
+        on_change=_take_goal,
+        persist_state="session",
+    )
+    st.caption(GOALS[goal].description)
     algorithm = st.radio(
         "Algorithm",
         list(ALGORITHMS),
@@ -42,6 +58,12 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         persist_state="session",
     )
     st.caption(ALGORITHMS[algorithm].description)
+    own = ALGORITHMS[algorithm].options
+    particular: dict[str, Any] = {}
+    with st.container():
+        particular |= _scheme() if "scheme" in own else {}
+        particular |= _pattern() if "pattern" in own else {}
+        particular |= _byte_fallback() if "byte_fallback" in own else {}
     left, right = st.columns(2)
     with left:
         size = _whole_number(
@@ -58,40 +80,54 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
         key="train_name",
         persist_state="session",
     )
-    settings = {"size": size, "algorithm": algorithm, **step_settings(corpus)}
+    settings = {"size": size, "algorithm": algorithm, **particular, **step_settings(corpus)}
     settings |= remedy_settings(corpus, algorithm, expanded=_FILLED_IN in st.session_state)
-    own = ALGORITHMS[algorithm].options
+    settings |= special_token_settings()
     with st.expander("More settings"):
         with st.container():
             settings |= _thresholds() if "minimum_threshold" in own else {}
             settings |= _length() if "maximum_subtoken_length" in own else {}
             settings |= _words() if "maximum_words" in own else {}
-        return name, {**settings, "reserved_tokens": _reserved_tokens(), **_hold_out_settings()}
+        return name, settings | _hold_out_settings()
+
+
+def _take_goal() -> None:
+    _fill_in(GOALS[st.session_state["train_goal"]].options)
 
 
 def _fill_in(options: dict[str, Any]) -> None:
+    """What a goal decides. An option that is not given takes the default of `train`."""
     algorithm = options.get("algorithm", "")
-    choose(
-        algorithm if algorithm in ALGORITHMS else next(iter(ALGORITHMS)),
-        options.get("size", example_size()),
-    )
-    set_steps(options.get("steps", ()), options.get("ds_id"))
-    reserved = options.get("reserved_tokens", ())[len(Tokenizer.RESERVED_TOKENS) :]
+    # A recipe of ours that names no scheme has tensor2tensor's.
+    ours = algorithm in takers_of("scheme")
     st.session_state.update(
-        train_name="",
+        train_algorithm=algorithm if algorithm in ALGORITHMS else next(iter(ALGORITHMS)),
+        train_scheme=options.get("scheme", TENSOR2TENSOR.name if ours else UNICODE.name),
+        train_pattern=options.get("pattern"),
+        train_byte_fallback=bool(options.get("byte_fallback")),
         train_minimum=options.get("minimum_threshold", 1),
         train_maximum=options.get("maximum_threshold"),
         train_length=options.get("maximum_subtoken_length", DEFAULT_MAXIMUM_SUBTOKEN_LENGTH),
         train_words=options.get("maximum_words", DEFAULT_MAXIMUM_WORDS),
-        train_reserved="\n".join(reserved),
         train_hold_out=min(round(100 * options.get("hold_out", 0.05)), 50),
-        train_seed=options.get("seed", 0),
-        train_drop_repeats=bool(options.get("drop_repeats")),
-        train_weighted=bool(options.get("groups")) or "group_exponent" in options,
-        train_group_exponent=float(options.get("group_exponent", DEFAULT_GROUP_EXPONENT)),
         train_digits=options.get("maximum_digits"),
     )
-    st.session_state[_FILLED_IN] = True
+    fill_in_special_tokens(options)
+
+
+def _fill_in_corpus_settings(options: dict[str, Any]) -> None:
+    set_steps(options.get("steps", ()), options.get("ds_id"))
+    weighted = options.get("groups") or options.keys() & {"group_exponent", "shares"}
+    st.session_state.update(
+        {SHARES: dict(options.get("shares", {})), _FILLED_IN: True},
+        train_size=options.get("size", example_size()),
+        train_name="",
+        train_seed=options.get("seed", 0),
+        train_drop_repeats=bool(options.get("drop_repeats")),
+        train_weighted=bool(weighted),
+        train_by_shares="shares" in options,
+        train_group_exponent=float(options.get("group_exponent", DEFAULT_GROUP_EXPONENT)),
+    )
 
 
 def _thresholds() -> dict[str, Any]:
@@ -136,17 +172,41 @@ def _words() -> dict[str, Any]:
     return {"maximum_words": words}
 
 
-def _reserved_tokens() -> list[str]:
-    extra = st.text_area(
-        "More reserved tokens, one a line",
-        height=80,
-        help="They take the first ids after the algorithm's own, such as `<pad>` and `<EOS>`.",
-        key="train_reserved",
+def _scheme() -> dict[str, Any]:
+    st.session_state.setdefault("train_scheme", UNICODE.name)
+    scheme = st.selectbox(
+        "Scheme",
+        list(SCHEMES),
+        help="\n".join(f"- **{name}.** {each.description}" for name, each in SCHEMES.items()),
+        key="train_scheme",
         persist_state="session",
     )
-    typed = [token for line in extra.split("\n") if (token := line.strip())]
-    required = Tokenizer.RESERVED_TOKENS
-    return required + [token for token in typed if token not in required]
+    return {"scheme": scheme}
+
+
+def _pattern() -> dict[str, Any]:
+    pattern = st.selectbox(
+        "Pattern",
+        _PATTERNS,
+        index=None,
+        placeholder="GPT-2's",
+        accept_new_options=True,
+        help="The pre-tokenizer, which cuts text into words. Choose one, or type a regular "
+        "expression of your own.",
+        key="train_pattern",
+        persist_state="session",
+    )
+    return {"pattern": pattern}
+
+
+def _byte_fallback() -> dict[str, Any]:
+    wanted = st.toggle(
+        "Fall back to bytes",
+        help="An unseen character is then written as its bytes, and not as the unknown token.",
+        key="train_byte_fallback",
+        persist_state="session",
+    )
+    return {"byte_fallback": wanted}
 
 
 def _hold_out_settings() -> dict[str, Any]:

@@ -24,7 +24,7 @@ _MOST_CHARACTERS = 2_000_000
 _MOST_IN_A_CLASSROOM = 200_000
 _STOPS = 60
 # These make sense only for a whole training.
-_NOT_PREVIEWED = ("size", "algorithm", "group", "group_exponent")
+_NOT_PREVIEWED = ("size", "algorithm", "group", "group_exponent", "shares")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _prepare(
     trainer = Trainer(texts, progress=_give_way, **options)
     most = min(10**6, current_limits().vocabulary_size)
     with collect_notices():
-        smallest, largest = (trainer.train(size).vocab_size for size in (1, most))
+        smallest, largest, _ = trainer.size_range(most)
     trainer.progress = ignore_progress
     sizes = np.geomspace(smallest, max(largest, smallest + 1), _STOPS).round().astype(int)
     return _SizePreview(recipe, trainer, sorted(set(sizes.tolist())), whole_corpus=room > 0)

@@ -14,7 +14,7 @@ from workbench.subword.encoding.explain import (
     Explanation,
     Match,
 )
-from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
+from workbench.subword.schemes.unicode import UNICODE
 from workbench.tokens import Encoder, Piece
 
 _MOST_WORDS = 4
@@ -77,7 +77,7 @@ def telling_span(text: str, pieces: Sequence[Piece]) -> tuple[int, int]:
     def interest(span: tuple[int, int]) -> tuple[bool, int]:
         return not cuts.isdisjoint(range(span[0] + 1, span[1])), span[1] - span[0]
 
-    return max(TENSOR2TENSOR.words.spans(head), key=interest, default=(0, 0))
+    return max(UNICODE.words.without_joining.spans(head), key=interest, default=(0, 0))
 
 
 def _widened(text: str, start: int, end: int, low: int, high: int) -> tuple[int, int]:
@@ -127,7 +127,7 @@ def _word(word: Explanation) -> str:
     escaped = _literal(word.escaped) + _rows(map(_escape, word.escapes), len(word.escapes))
     return _steps(
         [
-            _word_step(word.word),
+            _word_step(word.word, word.rule),
             ("Escaped form", "_ marks the end of a word", escaped),
             (
                 "Longest match",
@@ -139,8 +139,8 @@ def _word(word: Explanation) -> str:
     )
 
 
-def _word_step(word: str) -> tuple[str, str, str]:
-    return "Word", "", _literal(word, "wb-word")
+def _word_step(word: str, rule: str = "") -> tuple[str, str, str]:
+    return "Word", rule, _literal(word, "wb-word")
 
 
 def _result_steps(matches: Sequence[Match], note: str = "") -> list[tuple[str, str, str]]:

@@ -1,7 +1,7 @@
 """A vocabulary's history in a sentence. It quotes users' names, so show it as plain text."""
 
 from workbench.adapters.layers import steps_of
-from workbench.catalog.capabilities import Commanding, offering
+from workbench.catalog.capabilities import Commanding, GreedyVocabulary, offering
 from workbench.origin import Origin
 from workbench.tokens import Encoder
 from workbench.wording import counted
@@ -12,6 +12,8 @@ def summary(encoder: Encoder) -> str:
     sentences = [f"{encoder.vocab_size:,} entries.", provenance(encoder.origin)]
     if encoder.origin.algorithm:
         sentences.append(f"Algorithm: {encoder.origin.algorithm}.")
+    if vocabulary := offering(encoder, GreedyVocabulary):
+        sentences.append(f"Scheme: {vocabulary.scheme.name}.")
     if steps := steps_of(encoder):
         sentences.append(f"Text steps: {', '.join(map(str, steps))}.")
     if offering(encoder, Commanding):

@@ -1,0 +1,149 @@
+"""A mixture given as shares of the training bytes, by group or by file, and what it comes to."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from numbers import Real
+from pathlib import PurePath
+
+from workbench.errors import SettingError, notify
+from workbench.origin import GroupShare
+from workbench.text.options import listed
+from workbench.text.training.balance import MOST_REPEATS, group_sizes
+
+# A group's tokens are estimated on about this many of its characters, drawn from all over it.
+_SAMPLE_CHARACTERS = 200_000
+# Past this, a vocabulary begins to learn a group's own sentences.
+_MANY_REPEATS = 10
+
+
+class Mixture:
+    """It reads the corpus once. `weights` say how many times to read each group."""
+
+    def __init__(
+        self,
+        texts: Iterable[str],
+        groups: Iterable[str],
+        shares: Mapping[str, float],
+        *,
+        drop_repeats: bool,
+    ) -> None:
+        _check_values(shares)
+        self._samples: defaultdict[str, _Sample] = defaultdict(_Sample)
+        self._sizes = group_sizes(texts, groups, drop_repeats=drop_repeats, note=self._note)
+        self._shares = _completed(_by_group(shares, self._sizes), self._sizes)
+        rates = {g: share / self._sizes[g] for g, share in self._shares.items() if share}
+        # Every group is read at least once, unless another would then be read too often.
+        scale = min(1 / min(rates.values()), MOST_REPEATS / max(rates.values()))
+        self.weights = {group: rates.get(group, 0.0) * scale for group in self._sizes}
+        if repeated := [group for group, times in self.weights.items() if times > _MANY_REPEATS]:
+            least = min(rates.values()) * scale
+            notify(
+                f"To reach their shares, {listed(repeated)} are read up to "
+                f"{max(self.weights.values()):.0f} times, so whole sentences may become entries. "
+                + (f"Only {least:.0%} of the largest group is read. " if least < 0.995 else "")
+                + "Add text to them, or lower their shares."
+            )
+
+    def outcome(self, count_tokens: Callable[[list[str]], int]) -> tuple[GroupShare, ...]:
+        tokens = {}
+        for group, share in self._shares.items():
+            sample = self._samples[group].texts
+            size = sum(len(text.encode()) for text in sample)
+            tokens[group] = share * count_tokens(sample) / size if share and size else 0.0
+        every_byte, every_token = self._sizes.total(), sum(tokens.values()) or 1
+        return tuple(
+            GroupShare(
+                str(group), self._sizes[group] / every_byte, share, tokens[group] / every_token
+            )
+            for group, share in self._shares.items()
+        )
+
+    def _note(self, group: str, text: str) -> None:
+        self._samples[group].offer(text)
+
+
+class _Sample:
+    """Each document has the same chance, which halves whenever there is too much."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self._chance, self._held, self._random = 1.0, 0, random.Random(0)
+
+    def offer(self, text: str) -> None:
+        if self._random.random() < self._chance:
+            self.texts.append(text[:_SAMPLE_CHARACTERS])
+            self._held += len(self.texts[-1])
+        if self._held > 2 * _SAMPLE_CHARACTERS:
+            self.texts, self._chance = self.texts[::2], self._chance / 2
+            self._held = sum(map(len, self.texts))
+
+
+def read_shares(given: Iterable[str]) -> dict[str, float]:
+    """Shares as people type them: `hi=0.3` or `hi=30%`."""
+    shares = {}
+    for each in given:
+        name, _, number = each.rpartition("=")
+        try:
+            share = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+        except ValueError:
+            name = ""
+        if not name or name in shares:
+            raise SettingError(
+                f"{each[:60]!r} " + ("names its group again." if name else "is not a share."),
+                "Give each group or file once, with its share, as in hi=30%.",
+            )
+        shares[name] = share
+    return shares
+
+
+def _check_values(shares: Mapping[str, float]) -> None:
+    values = list(shares.values()) if isinstance(shares, Mapping) else []
+    if not values or not all(isinstance(v, Real) and 0 <= float(v) < math.inf for v in values):
+        raise SettingError(
+            f"The shares are {shares!r:.80}.",
+            "Give a number of 0 or more for each group, as in {'en': 0.7, 'hi': 0.3}.",
+        )
+
+
+def _by_group(shares: Mapping[str, float], sizes: Counter[str]) -> dict[str, float]:
+    resolved = {}
+    for name, share in shares.items():
+        fitting = list(_groups_named(str(name), sizes))
+        if len(fitting) != 1 or fitting[0] in resolved:
+            fault = "does not name one group alone" if fitting else "names no group"
+            raise SettingError(
+                f"The share for {name!r:.60} {fault}.",
+                f"Choose from: {listed(list(map(str, sizes)))}.",
+            )
+        if share and not sizes[fitting[0]]:
+            raise SettingError(f"The group {name!r:.60} has no text.", "Give it a share of 0.")
+        resolved[fitting[0]] = float(share)
+    return resolved
+
+
+def _groups_named(name: str, groups: Collection[str]) -> Iterator[str]:
+    """A file goes by its path, or by the end of it."""
+    if exact := [group for group in groups if str(group) == name]:
+        return iter(exact)
+    parts = PurePath(name).parts
+    return (
+        group for group in groups if parts and PurePath(str(group)).parts[-len(parts) :] == parts
+    )
+
+
+def _completed(shares: dict[str, float], sizes: Counter[str]) -> dict[str, float]:
+    """Groups that are not named divide the rest by size. If all are, shares are relative."""
+    named, others = sum(shares.values()), {g: n for g, n in sizes.items() if n and g not in shares}
+    if others and named >= 1 - 1e-9:
+        unnamed = listed(list(map(str, others)))
+        raise SettingError(
+            f"The shares add up to {named:g}, which leaves nothing for {unnamed}.",
+            "Lower them, or give every group a share, which may be 0.",
+        )
+    if others:
+        return shares | {g: (1 - named) * n / sum(others.values()) for g, n in others.items()}
+    if not named:
+        raise SettingError("Every share is 0.", "Raise at least one.")
+    return {group: share / named for group, share in shares.items()}
