@@ -18,7 +18,7 @@ LAYERS = [
     {"errors"},
     {"files", "limits", "origin", "wording"},
     {"text", "tokens"},
-    {"drawing", "shell_commands", "algorithm_trainer"},
+    {"drawing", "shell_commands", "algorithm_trainer", "special_tokens"},
     {"subword", "adapters"},
     {"catalog"},
     {"editing"},

@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import operator
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Literal, Protocol, runtime_checkable
 
@@ -21,6 +21,7 @@ Kind = Literal["text", "escape", "byte", "special"]
 KINDS: tuple[Kind, ...] = ("text", "escape", "byte", "special")
 TEXT, ESCAPE, BYTE, SPECIAL = range(len(KINDS))
 Side = Literal["left", "right"]
+Around = Literal["end", "begin", "both", "none"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +158,40 @@ class Specials:
     truncation_side: Side = "right"
 
 
+@dataclass(frozen=True)
+class Roles:
+    """What a trained vocabulary's special tokens are for, and the template that uses them."""
+
+    pad: str | None
+    begin: str | None
+    end: str | None
+    add_around: Around
+    chat_template: str | None = None
+
+    @property
+    def named_tokens(self) -> dict[str, str]:
+        """Under the names that transformers and chat templates use."""
+        named = {"pad_token": self.pad, "bos_token": self.begin, "eos_token": self.end}
+        return {name: token for name, token in named.items() if token is not None}
+
+    @property
+    def chat_templates(self) -> dict[str, str]:
+        return {"default": self.chat_template} if self.chat_template else {}
+
+    def specials(self, ids: Mapping[str, int], unknown: int | None = None) -> Specials:
+        """Given the id of every special token."""
+        if missing := [token for token in self.named_tokens.values() if token not in ids]:
+            raise VocabularyError(
+                f"{missing[0][:40]!r} has a role, but is not a special token of this vocabulary.",
+                "Train it again.",
+            )
+        pad, begin, end = (None if t is None else ids[t] for t in (self.pad, self.begin, self.end))
+        before = (begin,) if begin is not None and self.add_around in ("begin", "both") else ()
+        after = (end,) if end is not None and self.add_around in ("end", "both") else ()
+        single, pair = Template(before, (), after), Template(before, after or before, after)
+        return Specials(pad, end, unknown, frozenset(ids.values()), single, pair)
+
+
 @runtime_checkable
 class Encoder(Protocol):
     """A tokenizer. It never changes, and threads may share it."""
@@ -252,4 +287,4 @@ def parse_ids(text: str) -> list[int]:
 
 
 def fingerprint_of(*content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=asdict).encode()).hexdigest()

@@ -85,7 +85,8 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         backend.post_processor = None
         adds_space = '"add_prefix_space":true' in _state(backend.pre_tokenizer)
         normalises = _state(backend.normalizer) not in _NO_NORMALIZER
-        self.lossless = self._byte_level and not (adds_space or normalises or model.clean_up_spaces)
+        keeps_bytes = self._byte_level or self._falls_back_without_loss()
+        self.lossless = keeps_bytes and not (adds_space or normalises or model.clean_up_spaces)
 
     @property
     def specials(self) -> Specials:
@@ -206,6 +207,15 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         prefix = getattr(model, "continuing_subword_prefix", None)
         return prefix or "", getattr(model, "end_of_word_suffix", None) or ""
 
+    def _falls_back_without_loss(self) -> bool:
+        """As our unigram with bytes does. Others write a space as ▁, and so lose a real ▁."""
+        return (
+            self._decoder == _ONLY_BYTE_FALLBACK
+            and self._specials.unknown is None
+            and "Removed" not in _state(self._backend.pre_tokenizer)
+            and isinstance(self._backend.model, tokenizers.models.Unigram)
+        )
+
     def _read_specials(self) -> Specials:
         marked = {token.content for token in self._added.values() if token.special}
         named = self.model.named_tokens or usual_roles(marked)
@@ -233,7 +243,9 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         model = self._backend.model
         if isinstance(model, tokenizers.models.Unigram):
             found = re.search(r'"unk_id":\s*(\d+)', self.model.definition)
-            return int(found[1]) if found else None
+            # Our unigram with bytes has no unknown token, and names a byte in its place.
+            is_byte = found and self._backend.id_to_token(int(found[1])) == "<0xFF>"
+            return int(found[1]) if found and not is_byte else None
         token = getattr(model, "unk_token", None)
         return self._backend.token_to_id(token) if token else None
 
@@ -254,6 +266,7 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         return Template(tuple(stretches[0]), tuple(between), tuple(stretches[-1]), type_ids)
 
 
+_ONLY_BYTE_FALLBACK = '{"type":"Sequence","decoders":[{"type":"ByteFallback"},{"type":"Fuse"}]}'
 _NO_NORMALIZER = ("", json.dumps({"type": "Sequence", "normalizers": []}, separators=(",", ":")))
 
 

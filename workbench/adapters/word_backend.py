@@ -1,9 +1,10 @@
 """A word or character vocabulary made from the stock parts of the tokenizers library."""
 
 import tokenizers
-from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
 from workbench.adapters.oniguruma import literal
+from workbench.adapters.post_processor import post_processor
 from workbench.adapters.words import WordEncoder
 from workbench.text.cleaning import ASCII_WHITE_SPACE
 
@@ -24,6 +25,5 @@ def word_backend(vocabulary: WordEncoder) -> tokenizers.Tokenizer:
     else:
         backend.decoder = decoders.Fuse()
     backend.pre_tokenizer = pre_tokenizers.Split(Regex(unit), "removed", invert=True)
-    # Left to itself, the library would give a pair's second text the type id 1.
-    backend.post_processor = processors.TemplateProcessing("$A:0", "$A:0 $B:0")
+    backend.post_processor = post_processor(vocabulary.specials, backend)
     return backend

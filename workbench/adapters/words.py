@@ -1,8 +1,9 @@
 """Vocabularies of whole words or single characters, in DELTA's `token<TAB>id` format."""
 
 import re
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.adapters.base import Adapter
+from workbench.adapters.versions import added_in
 from workbench.adapters.word_table import INT32, has_id_heading, look_like_counts, read_ids
 from workbench.errors import (
     Message,
@@ -23,10 +25,11 @@ from workbench.errors import (
 )
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
+from workbench.text import chat_template
 from workbench.text.blocks import Block, checked_text
 from workbench.text.cleaning import ASCII_WHITE_SPACE, one_or_many
 from workbench.text.reading.entry_lines import entry_lines
-from workbench.tokens import Entry, Ragged, Specials, Splits, check_vocabulary_size
+from workbench.tokens import Entry, Ragged, Roles, Specials, Splits, check_vocabulary_size
 
 if TYPE_CHECKING:
     import tokenizers
@@ -44,18 +47,34 @@ class WordModel:
     reserved: list[str]
     recognise_specials: bool = True
     type: Literal["words"] = "words"
+    # With these, a typed special token is found inside a word too.
+    roles: Roles | None = field(default=None, metadata=added_in(2))
 
 
 class WordEncoder(Adapter[WordModel]):
     @cached_property
     def specials(self) -> Specials:
-        ids = {token: i for i, token in enumerate(self._strings) if token in self.model.reserved}
+        reserved = set(self.model.reserved)
+        ids = {token: i for i, token in enumerate(self._strings) if token in reserved}
+        if self.model.roles:
+            return self.model.roles.specials(ids, ids.get("<unk>"))
         return Specials(
             ids.get("<pad>"), ids.get("</s>"), ids.get("<unk>"), frozenset(ids.values())
         )
 
-    # It knows a special token only as a whole word, as the backend's own look-up does.
-    backend_finds_specials = False
+    @property
+    def backend_finds_specials(self) -> bool:
+        """With no roles it knows one only as a whole word, as the backend's own look-up does."""
+        return self.recognises_specials and self.model.roles is not None
+
+    @property
+    def chat_templates(self) -> dict[str, str]:
+        return self.model.roles.chat_templates if self.model.roles else {}
+
+    def as_chat(self, text: str) -> str:
+        named = self.model.roles.named_tokens if self.model.roles else {}
+        template = self.chat_templates.get("default")
+        return chat_template.as_chat(template, text, named | {"unk_token": "<unk>"})
 
     def hugging_face_backend(self) -> "tokenizers.Tokenizer":
         from workbench.adapters.word_backend import word_backend
@@ -63,7 +82,9 @@ class WordEncoder(Adapter[WordModel]):
         return word_backend(self)
 
     def declared_config(self) -> dict[str, Any]:
-        return {}
+        roles = self.model.roles
+        template = {"chat_template": roles.chat_template} if roles and roles.chat_template else {}
+        return {**roles.named_tokens, **template} if roles else {}
 
     @property
     def _strings(self) -> list[str]:
@@ -74,8 +95,20 @@ class WordEncoder(Adapter[WordModel]):
         hidden = () if self.recognises_specials else self.specials.ids
         return {token: i for i, token in enumerate(self._strings) if i not in hidden}
 
+    @cached_property
+    def _special_pattern(self) -> re.Pattern[str]:
+        longest_first = sorted(filter(None, self.model.reserved), key=len, reverse=True)
+        return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def _cut(self, text: str) -> list[re.Match[str]]:
+        units, at = [], 0
+        for special in self._special_pattern.finditer(text) if self.backend_finds_specials else ():
+            units += [*_units(text, self.model.unit, at, special.start()), special]
+            at = special.end()
+        return units + _units(text, self.model.unit, at)
+
     def _split_block(self, block: Block) -> Splits:
-        found = [_units(text, self.model.unit) for text in block.texts]
+        found = list(map(self._cut, block.texts))
         unknown = -1 if self.specials.unknown is None else self.specials.unknown
         rows = Ragged.from_rows(
             [[self._ids.get(unit[0], unknown) for unit in row] for row in found]
@@ -158,8 +191,9 @@ def tokenize_label(
     return _padded(label, maxlen, _read(label_vocab_file_path), pad_id)
 
 
-def _units(text: str, unit: Unit) -> list[re.Match[str]]:
-    return [found for found in _UNITS[unit].finditer(text) if found[0].strip(ASCII_WHITE_SPACE)]
+def _units(text: str, unit: Unit, start: int = 0, end: int = sys.maxsize) -> list[re.Match[str]]:
+    every = _UNITS[unit].finditer(text, start, end)
+    return [found for found in every if found[0].strip(ASCII_WHITE_SPACE)]
 
 
 def _read(path: PathLike) -> dict[str, int]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
 
 from workbench.adapters.layers import innermost, layers_of
-from workbench.tokens import Encoder
+from workbench.tokens import Encoder, Roles
 
 if TYPE_CHECKING:
     import tokenizers
@@ -72,6 +72,10 @@ class GreedyVocabulary(Encoder, Protocol):
 
     @property
     def reserved_tokens(self) -> list[str]: ...
+
+    @property
+    def roles(self) -> Roles | None:
+        """None if the first reserved token pads, and the second ends every text."""
 
     @property
     def spans_words(self) -> bool: ...

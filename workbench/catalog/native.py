@@ -15,8 +15,9 @@ from workbench.errors import VocabularyError
 from workbench.origin import Origin
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
+from workbench.text.chat_template import names_a_file
 from workbench.text.steps import checked_steps
-from workbench.tokens import Encoder
+from workbench.tokens import Encoder, Roles
 
 FORMAT = "tokenizer-workbench"
 # The latest that can be read. A file is written as the earliest version that holds it all.
@@ -42,6 +43,7 @@ class _Subword:
     recognise_specials: bool
     type: Literal["subword"] = "subword"
     scheme: str = field(default=TENSOR2TENSOR.name, metadata=added_in(2))
+    roles: Roles | None = field(default=None, metadata=added_in(2))
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ def dumps(encoder: Encoder) -> bytes:
             len(base.reserved_tokens),
             base.recognises_specials,
             scheme=base.scheme.name,
+            roles=base.roles,
         )
     elif isinstance(base, Adapter):
         model = base.model
@@ -144,6 +147,9 @@ def from_document(raw: dict[str, Any], name: str) -> Encoder:
         raise _damaged(name, "its entries do not match its fingerprint")
     if len(document.origin.counts) not in (0, base_size):
         raise _damaged(name, "its counts do not match its entries")
+    # Training again from these settings must not open a path that the file's author chose.
+    if (template := document.origin.settings.get("chat_template")) and names_a_file(template):
+        raise _damaged(name, "its settings hold a chat template that is not Jinja text")
     return encoder
 
 
@@ -165,6 +171,7 @@ def _base_of(document: _Document, name: str) -> Encoder:
             origin=document.origin,
             recognise_specials=model.recognise_specials,
             scheme=model.scheme,
+            roles=model.roles,
         )
     if kind not in _ADAPTERS:
         raise _damaged(name, f"its model has the type {kind!r:.40}")

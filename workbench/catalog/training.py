@@ -21,8 +21,8 @@ from workbench.subword.building.builder import (
 )
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.blocks import blocks_of, reporting
-from workbench.text.corpus import Corpus
 from workbench.text.chat_template import chat_template_text, template_tokens
+from workbench.text.corpus import Corpus
 from workbench.text.steps import StepLike, checked_steps, run_steps
 from workbench.text.training.balance import DEFAULT_GROUP_EXPONENT, group_weights
 from workbench.text.training.mixture import Mixture

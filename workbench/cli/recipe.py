@@ -51,6 +51,46 @@ class RecipeFlags:
         list[str] | None,
         Option(metavar="TOKEN", help="A token to reserve after <pad> and <EOS>. May be repeated."),
     ] = None
+    special_token: Annotated[
+        list[str] | None,
+        Option(metavar="TOKEN", help="One more special token. May be repeated."),
+    ] = None
+    pad_token: Annotated[
+        str | None,
+        Option(metavar="TOKEN", parser=as_typed, help="Your own spelling of the pad token."),
+    ] = None
+    begin_token: Annotated[
+        str | None,
+        Option(metavar="TOKEN", parser=as_typed, help="Your own spelling of the begin token."),
+    ] = None
+    end_token: Annotated[
+        str | None,
+        Option(metavar="TOKEN", parser=as_typed, help="Your own spelling of the end token."),
+    ] = None
+    add_around: Annotated[
+        str | None,
+        Option(metavar="WHICH", help="The tokens added round a text: end, begin, both or none."),
+    ] = None
+    spare_ids: Annotated[
+        int, Option(metavar="N", help="Ids kept free for later special tokens, within the size.")
+    ] = 0
+    chat_template: Annotated[
+        str | None,
+        Option(
+            metavar="TEMPLATE", help="chatml, a file, or Jinja text. Its tokens get one id each."
+        ),
+    ] = None
+    pattern: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            parser=as_typed,
+            help="Where bpe cuts words: gpt2, cl100k_base, o200k_base or a regular expression.",
+        ),
+    ] = None
+    byte_fallback: Annotated[
+        bool, Option("--byte-fallback", help="Have unigram write unseen characters as bytes.")
+    ] = False
     minimum_threshold: Annotated[
         int, Option(metavar="N", help="The lowest count that the search may ask of an entry.")
     ] = 1
@@ -75,8 +115,12 @@ class RecipeFlags:
     def keywords(self) -> dict[str, Any]:
         """As `train` and `sweep` take them."""
         from workbench.subword.tokenizer import Tokenizer
+        from workbench.text.chat_template import names_a_file
 
         given = asdict(self)
+        given["special_tokens"] = [*map(as_typed, given.pop("special_token") or [])]
+        if self.chat_template and not names_a_file(self.chat_template):
+            given["chat_template"] = as_typed(self.chat_template)
         steps, reserved = given.pop("step") or [], given.pop("reserved_token") or []
         return given | {
             "steps": [*map(as_typed, steps)],

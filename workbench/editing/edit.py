@@ -84,6 +84,8 @@ def edit(
     ]
     entries += [word for word in dict.fromkeys(words) if word not in entries]
     if changes["add_reserved"]:
+        if base.roles is None:
+            subword_entries.check_has_pad_and_end(reserved)
         entries, reserved = subword_entries.with_reserved(
             entries, reserved, changes["add_reserved"], scheme
         )

@@ -47,17 +47,21 @@ def whole_word_entry(word: str, scheme: Scheme, *, phrases: bool) -> str:
     return "".join(scheme.write_word(part, set(part)) for part in parts)
 
 
-def with_reserved(
-    entries: Sequence[str], reserved: int, tokens: Iterable[str], scheme: Scheme
-) -> tuple[list[str], int]:
-    """Reserved tokens come first, so the ids after them move up."""
-    head = list(entries[:reserved])
+def check_has_pad_and_end(reserved: int) -> None:
+    """Where order decides the roles, a new reserved token would otherwise take one."""
     if reserved < len(Tokenizer.RESERVED_TOKENS):
         raise SettingError(
             "This vocabulary does not begin with <pad> and <EOS>, so it can take no more reserved "
             "tokens.",
             "Train one that does.",
         )
+
+
+def with_reserved(
+    entries: Sequence[str], reserved: int, tokens: Iterable[str], scheme: Scheme
+) -> tuple[list[str], int]:
+    """Reserved tokens come first, so the ids after them move up."""
+    head = list(entries[:reserved])
     for token in tokens:
         if not token:
             raise SettingError("A reserved token is empty.", "Remove it.")

@@ -8,7 +8,7 @@ from typing import Any
 from tokenizers import Tokenizer, models
 
 from workbench.adapters.huggingface import usual_input_names
-from workbench.catalog.capabilities import HuggingFaceBacked, offering
+from workbench.catalog.capabilities import GreedyVocabulary, HuggingFaceBacked, offering
 from workbench.errors import VocabularyError, notify
 from workbench.exports.backend import Backend, backend_of
 from workbench.exports.draft import Draft, Loaded, Request
@@ -63,6 +63,12 @@ def _config(backend: Backend, base: Encoder) -> dict[str, Any]:
         if isinstance(config.get("extra_special_tokens"), list):
             # transformers 4 takes only a mapping under the newer key, and 5 still reads the older.
             config["additional_special_tokens"] = config.pop("extra_special_tokens")
+    elif (greedy := offering(base, GreedyVocabulary)) and (own := greedy.roles):
+        if own.begin is not None:
+            begin = greedy.reserved_tokens.index(own.begin)
+            config["bos_token"] = backend.tokenizer.id_to_token(begin)
+        if own.chat_template:
+            config["chat_template"] = own.chat_template
     unknown = backend.unknown.id if backend.unknown else specials.unknown
     roles = {"pad_token": _pad_id(base), "eos_token": specials.end, "unk_token": unknown}
     config |= {role: backend.tokenizer.id_to_token(i) for role, i in roles.items() if i is not None}

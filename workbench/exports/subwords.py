@@ -39,6 +39,12 @@ def draft(request: Request) -> Draft:
         )
     if base.recognises_specials:
         left_out.append("Recognising typed special tokens. They are read as plain text.")
+    if base.roles:
+        left_out.append(
+            "Which special tokens pad, begin and end, and which are added round a text. Its "
+            "readers pad with id 0, and end a text with id 1."
+        )
+        left_out += ["The chat template."] if base.roles.chat_template else []
     reserved, evident = len(base.reserved_tokens), vocab_file.count_reserved(entries)
     if reserved != evident:
         left_out.append(

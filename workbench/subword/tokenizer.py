@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from workbench.drawing.split import Split
 from workbench.errors import VocabularyError, notify
 from workbench.files import PathLike, write_file
@@ -16,11 +18,14 @@ from workbench.subword.encoding.matching import Matcher
 from workbench.subword.schemes import scheme_named
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
-from workbench.text.blocks import blocks_of, checked_text
+from workbench.text import chat_template
+from workbench.text.blocks import Block, blocks_of, checked_text
 from workbench.tokens import (
+    SPECIAL,
     Entry,
     Piece,
     Ragged,
+    Roles,
     Specials,
     Splits,
     Template,
@@ -48,8 +53,12 @@ class Tokenizer:
         origin: Origin | None = None,
         recognise_specials: bool = False,
         scheme: str = TENSOR2TENSOR.name,
+        roles: Roles | None = None,
     ) -> None:
-        """`entries` are as the scheme spells them, and the first `reserved` are special tokens."""
+        """`entries` are as the scheme spells them, and the first `reserved` are special tokens.
+
+        With no `roles`, the first of those pads, and the second ends every text.
+        """
         self._scheme = scheme_named(scheme)
         self._entries = tuple(entries)
         self._reserved = vocab_file.count_reserved(self._entries) if reserved is None else reserved
@@ -61,13 +70,27 @@ class Tokenizer:
             )
         self._origin = origin or Origin()
         self._recognise_specials = recognise_specials
+        self._roles = roles
+        if roles:
+            # A role that names no token is refused now, and not on first use.
+            roles.specials(self._special_ids)
 
     @staticmethod
     def of_symbols(
-        entries: Sequence[str], scheme: Scheme, reserved: int, origin: Origin
+        entries: Sequence[str],
+        scheme: Scheme,
+        reserved: int,
+        origin: Origin,
+        roles: Roles | None = None,
     ) -> Tokenizer:
-        spellings = scheme.spellings(entries)
-        return Tokenizer(spellings, reserved=reserved, origin=origin, scheme=scheme.name)
+        return Tokenizer(
+            scheme.spellings(entries),
+            reserved=reserved,
+            origin=origin,
+            recognise_specials=bool(roles and roles.chat_template),
+            scheme=scheme.name,
+            roles=roles,
+        )
 
     def __repr__(self) -> str:
         return f"<Tokenizer of {self.vocab_size:,} entries, {self.fingerprint[:12]}>"
@@ -110,8 +133,22 @@ class Tokenizer:
     def recognises_specials(self) -> bool:
         return self._recognise_specials
 
+    @property
+    def roles(self) -> Roles | None:
+        return self._roles
+
+    @property
+    def chat_templates(self) -> dict[str, str]:
+        return self._roles.chat_templates if self._roles else {}
+
+    def as_chat(self, text: str) -> str:
+        named = self._roles.named_tokens if self._roles else {}
+        return chat_template.as_chat(self.chat_templates.get("default"), text, named)
+
     @cached_property
     def specials(self) -> Specials:
+        if self._roles:
+            return self._roles.specials(self._special_ids)
         end = (1,) if self._reserved > 1 else ()
         return Specials(
             pad=0 if self._reserved else None,
@@ -125,9 +162,8 @@ class Tokenizer:
     def fingerprint(self) -> str:
         content = "subword", self._entries, self._reserved, self._recognise_specials
         # What the first release lacked is left out at its default, so its fingerprints stay.
-        return fingerprint_of(
-            *content, *([] if self._scheme is TENSOR2TENSOR else [self._scheme.name])
-        )
+        scheme = None if self._scheme is TENSOR2TENSOR else self._scheme.name
+        return fingerprint_of(*content, *filter(None, [scheme, self._roles]))
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -142,6 +178,7 @@ class Tokenizer:
             origin=self._origin,
             recognise_specials=recognise,
             scheme=self._scheme.name,
+            roles=self._roles,
         )
 
     def with_entries(self, entries: Iterable[str], reserved: int, origin: Origin) -> Tokenizer:
@@ -152,6 +189,7 @@ class Tokenizer:
             origin=origin,
             recognise_specials=self._recognise_specials,
             scheme=self._scheme.name,
+            roles=self._roles,
         )
 
     def entry(self, id: int) -> Entry:
@@ -175,17 +213,22 @@ class Tokenizer:
         return Split(self._split_in_python(text), text)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
-        if self._recognise_specials:
-            splits = self.split_batch(texts)
-            return Ragged(splits.ids, splits.offsets)
-        return self._compiled.encode(blocks_of(texts))
+        if not self._recognise_specials:
+            return self._compiled.encode(blocks_of(texts))
+        parts = [
+            self._split_at_specials(block)
+            if self._has_specials(block)
+            else self._compiled.encode([block])
+            for block in blocks_of(texts)
+        ]
+        return Ragged.join(parts)
 
     def split_batch(self, texts: Iterable[str]) -> Splits:
         if not self._recognise_specials:
             return self._compiled.split(blocks_of(texts))
         parts = [
-            Splits.from_pieces([self._split_in_python(text) for text in block.texts])
-            if any(map(self._special_pattern.search, block.texts))
+            self._split_at_specials(block)
+            if self._has_specials(block)
             else self._compiled.split([block])
             for block in blocks_of(texts)
         ]
@@ -224,6 +267,11 @@ class Tokenizer:
                 "A .subwords file does not say which entries are reserved, and not all of these "
                 "can be told by their spelling. The ids stay the same; a .json file keeps both."
             )
+        if self._roles:
+            notify(
+                "A .subwords file holds neither the roles of special tokens nor a chat template: "
+                "its readers pad with id 0 and end a text with id 1. A .json file keeps them."
+            )
         if self.spans_words:
             notify(
                 "Some entries span words. tensor2tensor decodes these ids, but it encodes word by "
@@ -241,6 +289,35 @@ class Tokenizer:
 
     def store_to_file(self, path: PathLike, add_single_quotes: bool = True) -> None:
         write_file(path, self.to_bytes(add_single_quotes))
+
+    def _has_specials(self, block: Block) -> bool:
+        return any(map(self._special_pattern.search, block.texts))
+
+    def _split_at_specials(self, block: Block) -> Splits:
+        """The kernels split the stretches between special tokens, which then go in their places."""
+        stretches: list[str] = []
+        shifts, firsts, typed = [], [], []
+        for text in block.texts:
+            firsts.append(len(stretches))
+            shifts.append(0)
+            for found in self._special_pattern.finditer(text):
+                stretches.append(text[shifts[-1] : found.start()])
+                typed.append((len(stretches), self._special_ids[found[0]], *found.span()))
+                shifts.append(found.end())
+            stretches.append(text[shifts[-1] :])
+        plain = self._compiled.split(blocks_of(stretches))
+        following, ids, starts, ends = np.array(typed, np.int32).T
+        places = plain.offsets[following]
+        shift = np.repeat(np.array(shifts, np.int32), plain.lengths)
+        bounds = np.array([*firsts, len(stretches)], np.int64)
+        return Splits(
+            np.insert(plain.ids, places, ids),
+            # A text has one stretch more than it has special tokens.
+            plain.offsets[bounds] + bounds - np.arange(len(bounds)),
+            np.insert(plain.starts + shift, places, starts),
+            np.insert(plain.ends + shift, places, ends),
+            np.insert(plain.kinds, places, SPECIAL),
+        )
 
     def _split_in_python(self, text: str) -> list[Piece]:
         pieces = []

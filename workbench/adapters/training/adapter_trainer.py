@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from workbench.adapters.base import Adapter
 from workbench.algorithm_trainer import AlgorithmTrainer, TrainingSettings, near_enough
 from workbench.errors import notify
+from workbench.special_tokens import USUAL, SpecialTokens, is_customised, special_tokens_of
 from workbench.text.training.training_text import TrainingText
 
 
@@ -16,6 +17,10 @@ class AdapterTrainer(AlgorithmTrainer):
     repeatable: ClassVar[bool] = True
     # Whether fewer entries than were asked for are to be expected.
     size_is_a_limit: ClassVar[bool] = False
+    usual_specials: ClassVar[SpecialTokens] = USUAL
+
+    def least_size(self, settings: TrainingSettings) -> int:
+        return len(self._special_tokens(settings).tokens) + 1 if is_customised(settings) else 1
 
     def train(self, settings: TrainingSettings) -> Adapter[Any]:
         text = self.read()
@@ -35,6 +40,9 @@ class AdapterTrainer(AlgorithmTrainer):
 
     @abstractmethod
     def _learn(self, text: TrainingText, settings: TrainingSettings) -> Adapter[Any]: ...
+
+    def _special_tokens(self, settings: TrainingSettings) -> SpecialTokens:
+        return special_tokens_of(settings, self.usual_specials)
 
     def _notices(self, size: int, target: int) -> Iterator[str]:
         name = self.name

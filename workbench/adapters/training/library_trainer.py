@@ -4,21 +4,24 @@ None of its algorithms here changes case or normalizes, so that a comparison wit
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from tokenizers import Tokenizer, processors
 
 from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel
 from workbench.adapters.out_of_memory import OutOfMemoryError, reports_no_memory
+from workbench.adapters.post_processor import post_processor
 from workbench.adapters.training.adapter_trainer import AdapterTrainer
 from workbench.adapters.training.long_words import LONGEST_WORD, PART, cut_long_words
 from workbench.adapters.training.process import run_trainer
 from workbench.algorithm_trainer import TrainingSettings
 from workbench.errors import SettingError, first_line
 from workbench.origin import Origin
+from workbench.special_tokens import is_customised
 from workbench.text.blocks import pack
 from workbench.text.training.training_text import READING_SHARE, TrainingText
+from workbench.tokens import Roles, Specials
 from workbench.wording import counted
 
 
@@ -31,12 +34,39 @@ class LibraryTrainer(AdapterTrainer):
     def untrained(settings: TrainingSettings) -> tuple[Tokenizer, dict[str, Any]]:
         """The tokenizer to be trained, and the options of the library's trainer."""
 
-    def _begin(self, document: str) -> str:
+    def least_size(self, settings: TrainingSettings) -> int:
+        if self._needs_room_for_bytes(settings):
+            return len(self._special_tokens(settings).tokens) + 256
+        return super().least_size(settings)
+
+    def _needs_room_for_bytes(self, settings: TrainingSettings) -> bool:
+        return False
+
+    def _check_of_own_words(self, settings: TrainingSettings) -> Callable[[str], None] | None:
+        """What each document must pass, if the rule for words is the user's own."""
+        return None
+
+    def _begin(self, document: str, settings: TrainingSettings) -> str:
         """A document, or the first part of one, as the trainer is to see it."""
         return document
 
-    def _finish(self, tokenizer: Tokenizer, settings: TrainingSettings) -> None:
-        end = settings["reserved_tokens"][1]
+    def _finish(self, tokenizer: Tokenizer, settings: TrainingSettings) -> Tokenizer:
+        tokens, roles = self._special_tokens(settings)
+        if roles == self.usual_specials.roles:
+            self._add_usual_template(tokenizer)
+        else:
+            specials = roles.specials({token: tokenizer.token_to_id(token) for token in tokens})
+            tokenizer.post_processor = post_processor(self._with_type_ids(specials), tokenizer)
+        return tokenizer
+
+    def _with_type_ids(self, specials: Specials) -> Specials:
+        return specials
+
+    def _named_tokens(self, roles: Roles) -> dict[str, str]:
+        return roles.named_tokens
+
+    def _add_usual_template(self, tokenizer: Tokenizer) -> None:
+        end = self.usual_specials.tokens[1]
         tokenizer.post_processor = processors.TemplateProcessing(
             single=f"$A {end}", pair=f"$A {end} $B {end}", special_tokens=[(end, 1)]
         )
@@ -46,6 +76,16 @@ class LibraryTrainer(AdapterTrainer):
 
     def _learn(self, text: TrainingText, settings: TrainingSettings) -> HuggingFaceEncoder:
         tokenizer, options = self.untrained(settings)
+        tokens, roles = self._special_tokens(settings)
+        if self._needs_room_for_bytes(settings) and settings["size"] < (
+            least := self.least_size(settings)
+        ):
+            raise SettingError(
+                f"The size is {settings['size']:,}, but the 256 bytes and the special tokens take "
+                f"{least:,} entries.",
+                f"Ask for more than {least:,}.",
+            )
+        check = self._check_of_own_words(settings)
         cut_documents, learning = 0, False
 
         def waiting() -> None:
@@ -59,8 +99,12 @@ class LibraryTrainer(AdapterTrainer):
             for block in text.blocks():
                 parts: list[str] = []
                 for document in block.texts:
-                    first, *rest = cut_long_words(document, tokenizer, waiting)
-                    parts += [self._begin(first), *rest]
+                    if check:
+                        check(document)
+                    first, *rest = cut_long_words(
+                        document, tokenizer, waiting, any_words=bool(check)
+                    )
+                    parts += [self._begin(first, settings), *rest]
                     cut_documents += bool(rest)
                 yield pack(parts).packed
             learning = True
@@ -69,7 +113,7 @@ class LibraryTrainer(AdapterTrainer):
         recipe = {
             "tokenizer": tokenizer.to_str(),
             "trainer": self.library_class,
-            "options": {"vocab_size": settings["size"]} | options,
+            "options": {"vocab_size": settings["size"], "special_tokens": tokens} | options,
         }
         reply = run_trainer(recipe, blocks(), waiting)
         if refusal := reply.get("refusal"):
@@ -82,10 +126,16 @@ class LibraryTrainer(AdapterTrainer):
             )
         trained = Tokenizer.from_str(reply["tokenizer"])
         waiting()
-        self._finish(trained, settings)
+        trained = self._finish(trained, settings)
         cut = (
             f"Words of over {LONGEST_WORD:,} characters, in {counted(cut_documents, 'document')}, "
             f"were cut into parts of {PART} for training. {self._fate_of_long_words(trained)}"
         )
         origin = Origin(notices=(cut,) if cut_documents else ())
-        return HuggingFaceEncoder(HuggingFaceModel(trained.to_str()), origin)
+        named = {}
+        if is_customised(settings):
+            named = self._named_tokens(roles)
+            if unknown := options.get("unk_token"):
+                named["unk_token"] = unknown
+        model = HuggingFaceModel(trained.to_str(), named, chat_template=roles.chat_template)
+        return HuggingFaceEncoder(model, origin)

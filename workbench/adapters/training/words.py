@@ -9,26 +9,30 @@ from workbench.adapters.training.adapter_trainer import AdapterTrainer
 from workbench.adapters.words import RESERVED, Unit, WordEncoder, WordModel
 from workbench.algorithm_trainer import TrainingSettings
 from workbench.origin import Origin
+from workbench.special_tokens import SpecialTokens, is_customised
 from workbench.text.blocks import reporting
 from workbench.text.cleaning import ASCII_WHITE_SPACE
 from workbench.text.training.training_text import TrainingText
+from workbench.tokens import Roles
 
 
 class WordTrainer(AdapterTrainer):
     unit: ClassVar[Unit] = "word"
+    usual_specials = SpecialTokens(RESERVED, Roles("<pad>", "<s>", "</s>", "none"))
 
     def _learn(self, text: TrainingText, settings: TrainingSettings) -> WordEncoder:
         unit, size = self.unit, settings["size"]
+        reserved, roles = self._special_tokens(settings)
+        taken = set(reserved)
         counts: Counter[str] = Counter()
         for document in text:
             counts.update(document.split(" ") if unit == "word" else document)
-        reserved = list(dict.fromkeys([*RESERVED, *settings["reserved_tokens"][2:]]))
         # A line of the file cannot hold a tab or a line end, so words with one stay unknown.
         learned = (
             token
             for token in sorted(counts, key=counts.__getitem__, reverse=True)
             if token.strip(ASCII_WHITE_SPACE) and not re.search("[\t\n\r]", token)
-            if token not in reserved
+            if token not in taken
         )
         entries = [
             *reserved,
@@ -38,7 +42,10 @@ class WordTrainer(AdapterTrainer):
         counted = reporting(counts.items(), text.report)
         every = sum(count for token, count in counted if token.strip(ASCII_WHITE_SPACE))
         uses[entries.index("<unk>")] += every - sum(uses)
-        return WordEncoder(WordModel(entries, unit, reserved), Origin(counts=tuple(uses)))
+        model = WordModel(
+            entries, unit, list(reserved), roles=roles if is_customised(settings) else None
+        )
+        return WordEncoder(model, Origin(counts=tuple(uses)))
 
 
 class CharacterTrainer(WordTrainer):

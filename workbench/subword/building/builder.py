@@ -17,6 +17,7 @@ from workbench.errors import SettingError, notify, whole_number
 from workbench.files import PathLike, read_file
 from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Origin, Progress, Trial, ignore_progress
+from workbench.special_tokens import OPTIONS, is_customised, special_tokens_of
 from workbench.subword import vocab_file
 from workbench.subword.building import search
 from workbench.subword.building.entry_rules import EntryRules
@@ -27,6 +28,7 @@ from workbench.subword.stopping import stoppable
 from workbench.subword.tokenizer import Tokenizer
 from workbench.text.blocks import checked_text
 from workbench.text.training.training_text import READING_SHARE, TrainingText
+from workbench.tokens import Roles
 
 if TYPE_CHECKING:
     from workbench.subword.building.trie import SuffixTrie
@@ -80,6 +82,9 @@ class Builder:
                     "Swap them.",
                 )
         self._reserved = list(Tokenizer.RESERVED_TOKENS)
+        self._roles: Roles | None = None
+        # The options of `train` from which those two were worked out, if there were any.
+        self._special_options: dict[str, Any] = {}
         self._length_limit = DEFAULT_MAXIMUM_SUBTOKEN_LENGTH
         self._most_digits: int | None = None
         self._scheme: Scheme = TENSOR2TENSOR
@@ -98,13 +103,31 @@ class Builder:
         builder.set_scheme(given("scheme", TENSOR2TENSOR.name))
         if (reserved := given("reserved_tokens")) is not None:
             builder.set_reserved_tokens(reserved)
+        if is_customised(settings):
+            builder._set_special_tokens(
+                {name: settings[name] for name in OPTIONS if name in settings}
+            )
         builder._check_size()
         return builder
+
+    def _set_special_tokens(self, options: dict[str, Any]) -> None:
+        self._special_options = {"reserved_tokens": self._reserved, **options}
+        tokens, roles = special_tokens_of(self.settings)
+        self._reserved = list(tokens)
+        # Roles that the order implies need no later version of the file.
+        implied = tokens[1:] and roles == Roles(tokens[0], None, tokens[1], "end")
+        self._roles = None if implied else roles
+
+    @property
+    def roles(self) -> Roles | None:
+        return self._roles
 
     @property
     def least_size(self) -> int:
         """A smaller size is refused. With no bytes to hold, a floor costs only a notice."""
-        return len(self._reserved) + len(self._scheme.required) if self._scheme.solitary else 1
+        if self._scheme.solitary:
+            return len(self._reserved) + len(self._scheme.required)
+        return len(self._reserved) + 1 if self._special_options else 1
 
     def _check_size(self) -> None:
         if self._target < self.least_size:
@@ -155,6 +178,7 @@ class Builder:
             "maximum_threshold": self._maximum,
             "maximum_subtoken_length": self._length_limit,
             "reserved_tokens": list(self._reserved),
+            **self._special_options,
             **digits,
             **({} if self._scheme is TENSOR2TENSOR else {"scheme": self._scheme.name}),
         }
@@ -208,7 +232,7 @@ class Builder:
             counts=tuple(counts),
             notices=(miss,) if miss else (),
         )
-        return Tokenizer.of_symbols(entries, trie.scheme, len(self._reserved), origin)
+        return Tokenizer.of_symbols(entries, trie.scheme, len(self._reserved), origin, self._roles)
 
     def size_reached(self, corpus: IndexedCorpus, progress: Progress = ignore_progress) -> int:
         """The size that `from_index` would give, without the cost of listing the entries."""

@@ -96,7 +96,8 @@ class _ExactTrainer(AlgorithmTrainer, Generic[_Corpus]):
             ),
             left_out=chosen.left_out,
         )
-        return Tokenizer.of_symbols([entry for _, entry in counted], rules.scheme, reserved, origin)
+        entries, roles = [entry for _, entry in counted], Builder.from_settings(settings).roles
+        return Tokenizer.of_symbols(entries, rules.scheme, reserved, origin, roles)
 
 
 class CompactTrainer(_ExactTrainer["WordCounts"]):
