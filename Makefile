@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 CONSUMERS ?= .venv-consumers
+LLAMA ?= .llama.cpp
 BIN := $(VENV)/bin
 PIP_INSTALL := bin/python -P -m pip install --disable-pip-version-check --constraint constraints.txt
 INSTALL := $(VENV)/$(PIP_INSTALL)
 
-.PHONY: run test test-rest test-kernels test-consumers lint constraints check-wheels
+.PHONY: run test test-rest test-kernels test-consumers llama-tokenize lint constraints check-wheels
 
 # Options go in ARGS: make run ARGS="--port 8600"
 run: $(VENV)/.installed
@@ -27,8 +28,14 @@ test-kernels: $(VENV)/.installed-dev
 		$(BIN)/python -m pytest -p no:cacheprovider tests/subword
 
 # Checks against heavy outside programs, which get an environment of their own.
-test-consumers: $(CONSUMERS)/.installed-consumers
-	$(CONSUMERS)/bin/python -m pytest tests/consumers
+test-consumers: $(CONSUMERS)/.installed-consumers llama-tokenize
+	PATH="$$PATH:$(abspath $(LLAMA))/bin" $(CONSUMERS)/bin/python -m pytest tests/consumers
+
+# One on PATH will do. With neither it nor micromamba, its tests skip, or in CI fail.
+llama-tokenize:
+	@if ! PATH="$$PATH:$(LLAMA)/bin" command -v $@ >/dev/null && command -v micromamba >/dev/null; \
+	then micromamba create --yes --quiet --prefix "$(abspath $(LLAMA))" \
+		--override-channels --channel conda-forge 'llama.cpp=9222=cpu*'; fi
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -85,7 +85,7 @@ def test_unicodes_line_separators_end_no_line():
 def test_a_newline_in_a_token(tmp_path):
     text = "up\ndown\n"
     encoder = wb.train([text], 300, "bpe")
-    for format in FORMATS.keys() - {"csv", "delta", "subwords", "vocab.txt"}:
+    for format in FORMATS.keys() - {"csv", "delta", "subwords", "vocab.txt", "gguf"}:
         wb.export(encoder, tmp_path / format, format)
         assert wb.load(tmp_path / format).encode(text) == encoder.encode(text)
     wb.export(encoder, tmp_path / "delta", "delta")

@@ -228,7 +228,8 @@ def no_room(*arguments, **options):
     "place", [(tempfile, "mkdtemp"), (Path, "write_bytes"), ("os.fsync",)], ids=lambda p: p[-1]
 )
 def test_a_full_disk_is_named_and_nothing_is_left(format, place, tmp_path, monkeypatch):
-    encoder = trained({"vocab.json": "bpe", "vocab.txt": "wordpiece"}.get(format, "subword"))
+    needs = {"vocab.json": "bpe", "tiktoken": "bpe", "gguf": "bpe", "vocab.txt": "wordpiece"}
+    encoder = trained(needs.get(format, "subword"))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(*place, no_room)
     with pytest.raises(StorageError, match=r"^Cannot write .*No space left") as refused:

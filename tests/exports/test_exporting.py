@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 TEXTS = [*BAKERS, "up\ndown\n", "=SUM(A1) @x Łódź ΟΔΟΣ οδος"]
 HOLDS = {
     "subword": {"subwords"},
-    "bpe": {"vocab.json"},
+    "bpe": {"vocab.json", "tiktoken", "gguf"},
     "wordpiece": {"vocab.txt"},
     "unigram": set(),
     "word": set(),
@@ -42,7 +42,9 @@ def auto(folder):
 @pytest.mark.parametrize("algorithm", HOLDS)
 def test_every_format_reloads_to_the_same_ids_or_is_refused(algorithm, format, tmp_path):
     encoder, path = trained(algorithm), tmp_path / "out"
-    foreign = format in {"subwords", "vocab.json", "vocab.txt"} - HOLDS[algorithm]
+    foreign = (
+        format in {"subwords", "vocab.json", "vocab.txt", "tiktoken", "gguf"} - HOLDS[algorithm]
+    )
     if foreign or (algorithm, format) == ("unigram", "delta"):
         with pytest.raises(wb.WorkbenchError, match=r"holds only|cannot hold entry"):
             wb.export(encoder, path, format)
@@ -54,7 +56,7 @@ def test_every_format_reloads_to_the_same_ids_or_is_refused(algorithm, format, t
         return
     splits_text = format != "delta" or algorithm in ("word", "char")
     assert report.checks[0].equal == (len(TEXTS) if splits_text else 0)
-    if splits_text:
+    if splits_text and format != "gguf":
         loaded = wb.load(path, lowercase=False)
         assert list(map(loaded.encode, TEXTS)) == list(map(encoder.encode, TEXTS))
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from workbench.errors import SettingError
 
 CONFIGS = ("tokenizer_config.json", "config.json")
+# The pattern and special tokens of the rank file beside it.
+TIKTOKEN_CONFIG = "tiktoken_config.json"
 TEMPLATE_FOLDER = "additional_chat_templates"
 VOCABULARY_FILE = re.compile(r"tokenizer\.json|vocab\.(txt|json)|[\w.-]+\.(model|spm|tiktoken)")
 SETTINGS_FILE = re.compile(
     r"(config|tokenizer_config|special_tokens_map|added_tokens|chat_template)\.(json|jinja)"
-    rf"|merges\.txt|tokenizer(\.\d+)+\.json|{TEMPLATE_FOLDER}/[^/\\:\0]+\.jinja"
+    rf"|merges\.txt|tiktoken_config\.json|tokenizer(\.\d+)+\.json|{TEMPLATE_FOLDER}/[^/\\:\0]+\.jinja"
 )
 # The names under which transformers' classes look for a vocabulary.
 _USUAL_VOCABULARY = re.compile(

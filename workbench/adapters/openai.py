@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from workbench.adapters import bytelevel, deadline
 from workbench.adapters.base import Adapter, bytes_entry
+from workbench.adapters.model_files import TIKTOKEN_CONFIG
 from workbench.errors import (
     HubError,
     Message,
@@ -167,6 +168,27 @@ def from_rank_file(lines: Sequence[str], name: str, pattern: str | None) -> Tikt
     return _encoder(ranks, settings["pat_str"], fitting, name)
 
 
+def from_configured_rank_file(
+    lines: Sequence[str], name: str, config: dict[str, Any]
+) -> TiktokenEncoder:
+    """`config` is the JSON that an export writes beside the rank file."""
+    pattern, specials = config.get("pattern"), config.get("special_tokens", {})
+    recognise = config.get("recognise_specials", False)
+    if not (
+        isinstance(pattern, str)
+        and isinstance(recognise, bool)
+        and isinstance(specials, dict)
+        and all(token and type(i) is int and i >= 0 for token, i in specials.items())
+    ):
+        raise VocabularyError(
+            f"The {TIKTOKEN_CONFIG} of {name!r} does not give a pattern, and special tokens with "
+            "their ids.",
+            "Export it again, or load the rank file with its pattern.",
+        )
+    check_vocabulary_size(max(specials.values(), default=0) + 1, name)
+    return _encoder(_ranks(lines, name), pattern, specials, name, recognise)
+
+
 def _ranks(lines: Sequence[str], name: str) -> dict[bytes, int]:
     ranks: dict[bytes, int] = {}
     taken = set()
@@ -190,14 +212,20 @@ def _ranks(lines: Sequence[str], name: str) -> dict[bytes, int]:
 
 
 def _encoder(
-    ranks: dict[bytes, int], pattern: str, specials: dict[str, int], name: str
+    ranks: dict[bytes, int],
+    pattern: str,
+    specials: dict[str, int],
+    name: str,
+    recognise: bool = False,
 ) -> TiktokenEncoder:
-    size = max(ranks.values()) + 1
+    size = max(ranks.values(), default=0) + 1
     check_vocabulary_size(size, name)
     entries = [""] * size
     for token, rank in ranks.items():
         entries[rank] = bytelevel.spell(token)
-    return TiktokenEncoder(TiktokenModel(entries, pattern, specials), Origin(source=name))
+    return TiktokenEncoder(
+        TiktokenModel(entries, pattern, specials, recognise), Origin(source=name)
+    )
 
 
 @cache

@@ -13,10 +13,11 @@ from workbench.adapters.base import Adapter
 from workbench.catalog.archives import check_file_size, is_archive, unpacked
 from workbench.catalog.confinement import confined
 from workbench.catalog.formats import Answers, is_merges, read_vocabulary
+from workbench.catalog.native import parse_json
 from workbench.errors import SettingError, VocabularyError, notify
 from workbench.files import PathLike, read_file, write_file
 from workbench.origin import Origin
-from workbench.text.reading.entry_lines import as_utf8
+from workbench.text.reading.entry_lines import as_utf8, entry_lines
 from workbench.tokens import Encoder
 
 _FILE_ENDING = re.compile(r"\.(json|txt|subwords?|model|tiktoken|vocab|[ct]sv|gz|zip)\Z")
@@ -136,10 +137,23 @@ def is_name(given: str) -> bool:
 
 
 def _from_file(path: Path, answers: Answers) -> Encoder:
+    if answers.pattern is None and _has_tiktoken_config(path):
+        return _from_configured_rank_file(path, path.name, answers)
     content, beside = _read(path), path.with_name("merges.txt")
     if answers.merges is None and path.suffix == ".json" and beside.is_file():
         answers = replace(answers, merges=_read(beside))
     return load_bytes(content, path.name, answers)
+
+
+def _has_tiktoken_config(path: Path) -> bool:
+    return path.suffix == ".tiktoken" and path.with_name(model_files.TIKTOKEN_CONFIG).is_file()
+
+
+def _from_configured_rank_file(path: Path, source: str, answers: Answers) -> Encoder:
+    beside = path.with_name(model_files.TIKTOKEN_CONFIG)
+    config = parse_json(as_utf8(_read(beside), beside.name, answers.encoding), beside.name)
+    lines = entry_lines(as_utf8(_read(path), path.name, answers.encoding), path.name)
+    return openai.from_configured_rank_file(lines, source, config)
 
 
 def _read(path: Path) -> bytes:
@@ -194,9 +208,11 @@ def _from_tidy_folder(
             "or name one file."
         )
         raise VocabularyError(f"{origin.source!r} has no tokenizer in it.", advice)
+    vocabulary = model_files.vocabularies_among(names)[0]
+    if _has_tiktoken_config(folder / vocabulary):
+        return _from_configured_rank_file(folder / vocabulary, origin.source, answers)
     from workbench.adapters import pretrained
 
-    vocabulary = model_files.vocabularies_among(names)[0]
     settings = pretrained.read_settings(folder, origin.source)
     said = settings.get("do_lower_case")
     lowercase = said if isinstance(said, bool) else answers.lowercase

@@ -21,8 +21,8 @@ def export(
         str | None,
         Option(
             metavar="NAME",
-            help="native, huggingface, subwords, delta, csv, tokenizer.json, vocab.json or "
-            "vocab.txt. If left out, the output's name must tell.",
+            help="native, huggingface, subwords, delta, csv, tokenizer.json, vocab.json, "
+            "vocab.txt, tiktoken or gguf. If left out, the output's name must tell.",
         ),
     ] = None,
     corpus: Annotated[

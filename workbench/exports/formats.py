@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from workbench.adapters.model_files import TIKTOKEN_CONFIG
 from workbench.errors import SettingError
 from workbench.exports.draft import Draft, Request
 from workbench.files import PathLike
@@ -61,6 +62,16 @@ FORMATS = {
     "vocab.txt": Format(
         "vocab_txt", "vocab.txt", "A WordPiece model's entries, as BERT has them.", ".vocab.txt"
     ),
+    "tiktoken": Format(
+        "tiktoken_folder",
+        "tiktoken folder",
+        "A byte-level BPE's rank file, with its pattern and special tokens.",
+        ".zip",
+        ("tokenizer.tiktoken", TIKTOKEN_CONFIG),
+    ),
+    "gguf": Format(
+        "gguf_file", "llama.cpp (.gguf)", "A byte-level BPE's vocabulary, with no weights.", ".gguf"
+    ),
 }
 
 
@@ -73,7 +84,7 @@ def format_named(name: str) -> Format:
 def format_for(path: PathLike) -> str:
     """The format that a file's name leaves no doubt about."""
     name = f".{Path(path).name.lower()}"
-    for format in ("tokenizer.json", "vocab.txt", "subwords", "csv", "native"):
+    for format in ("tokenizer.json", "vocab.txt", "subwords", "csv", "gguf", "native"):
         if name.endswith(FORMATS[format].ending) and name != ".vocab.json":
             return format
     raise SettingError(

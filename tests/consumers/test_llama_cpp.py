@@ -1,0 +1,109 @@
+"""llama.cpp's own tokenizer opens our GGUF files, and gives the ids that the report promises."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+from tests.byte_level import SCRIPTS, bpe_with, with_idle_entry
+from tests.material import hub_folder, hub_tokenizer
+from workbench.adapters.patterns import pattern_named
+from workbench.exports.gguf_reading import load_gguf
+from workbench.exports.llama_pre_tokenizers import PRE_TOKENIZERS
+from workbench.text.samples import SAMPLES
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TEXTS = {
+    **SCRIPTS,
+    "source file": Path(wb.__file__).with_name("errors.py").read_text(encoding="utf-8"),
+    "awkward": "\n".join(SAMPLES["awkward"].corpus()),
+    "special": "zebra go <|endoftext|> now<pad>then<|im_start|>",
+}
+
+
+@pytest.fixture(scope="module")
+def llama():
+    program = shutil.which("llama-tokenize")
+    if program is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("llama-tokenize is not on PATH. With micromamba, `make test-consumers` gets it.")
+
+    def tokenize(path, text, flags=("--no-bos",)):
+        command = [program, "--model", path, "--stdin", "--ids", "--no-escape", *flags]
+        done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=120)
+        assert done.returncode == 0, done.stderr.decode(errors="replace")[-2000:]
+        return json.loads(done.stdout)
+
+    return tokenize
+
+
+def differing(llama, path, encoder, flags=("--no-bos",)):
+    return {n for n, text in TEXTS.items() if llama(path, text, flags) != encoder.encode(text)}
+
+
+def trained(*patterns):
+    # Every word of the texts becomes an entry, so any other cut gives other ids.
+    return bpe_with(*patterns, size=9000, texts=[t for n, t in TEXTS.items() if n != "special"])
+
+
+@pytest.mark.parametrize("name", [name for name in PRE_TOKENIZERS if name != "gpt-4o"])
+def test_each_exact_pre_tokenizer(llama, name, tmp_path):
+    encoder, path = trained(*PRE_TOKENIZERS[name].patterns), tmp_path / "v.gguf"
+    report = wb.export(with_idle_entry(encoder, "zebra") if name == "dbrx" else encoder, path)
+    assert report.verified
+    assert f" {name} rules" in report.reader
+    assert not differing(llama, path, encoder)
+
+
+def test_o200k_differs_just_as_the_check_says(llama, tmp_path):
+    encoder, path = trained(pattern_named("o200k_base")), tmp_path / "v.gguf"
+    report = wb.export(encoder, path, texts=TEXTS.values())
+    assert report.headline.startswith("Ids differ")
+    assert differing(llama, path, encoder).isdisjoint({"code", "source file", "special"})
+    if llama(path, TEXTS["hindi"]) == encoder.encode(TEXTS["hindi"]):
+        pytest.skip("The check follows build 9222, and this build keeps marks in their words.")
+    assert not differing(llama, path, load_gguf(path, encoder))
+
+
+def test_our_bpe(llama, tmp_path):
+    encoder = wb.train(list(TEXTS.values()), 2000, "bpe")
+    assert wb.export(encoder, tmp_path / "v.gguf").verified
+    assert not differing(llama, tmp_path / "v.gguf", encoder)
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        lambda: hub_tokenizer("openai-community/gpt2"),
+        lambda: hub_tokenizer(SMOL),
+        lambda: wb.load(hub_folder(SMOL) / "tokenizer.json"),
+    ],
+    ids=["gpt2", "smollm2", "smollm2's own file"],
+)
+def test_published(llama, load, tmp_path):
+    encoder, path = load(), tmp_path / "v.gguf"
+    wb.export(encoder, path)
+    assert not differing(llama, path, encoder)
+    # SmolLM2 has no entry for this byte.
+    assert llama(path, ".\x04.") == load_gguf(path, encoder).encode(".\x04.")
+
+
+def test_roberta_gets_its_start_and_end(llama, tmp_path):
+    encoder, path = hub_tokenizer("FacebookAI/roberta-base"), tmp_path / "v.gguf"
+    wb.export(encoder, path)
+    # These have <|endoftext|>, which is an ordinary entry to RoBERTa.
+    assert differing(llama, path, encoder) == {"awkward", "special"}
+    assert not differing(llama, path, load_gguf(path, encoder))
+    assert llama(path, "Hello", flags=()) == [0, *encoder.encode("Hello"), 2]
+
+
+def test_a_rank_file(llama, tmp_path):
+    wb.export(trained(pattern_named("cl100k_base")), tmp_path, "tiktoken")
+    encoder = wb.load(tmp_path / "tokenizer.tiktoken", pattern="cl100k_base")
+    assert wb.export(encoder, tmp_path / "v.gguf").same_ids
+    assert not differing(llama, tmp_path / "v.gguf", encoder, ("--no-parse-special",))

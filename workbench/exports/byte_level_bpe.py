@@ -1,0 +1,196 @@
+"""A byte-level BPE taken apart, whether it is Hugging Face's or tiktoken's."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+from workbench.adapters import bytelevel
+from workbench.adapters.huggingface import usual_input_names
+from workbench.adapters.openai import TiktokenEncoder
+from workbench.adapters.patterns import pattern_named
+from workbench.catalog.capabilities import HuggingFaceBacked, offering
+from workbench.errors import VocabularyError
+from workbench.exports.draft import Draft, Loaded, Request, layers_left_out
+from workbench.tokens import Encoder, Template
+
+DIGIT = r"\p{N}"
+# The trial texts show the effect of each of these, so the headline can count it.
+_COUNTED_NORMALIZERS = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase"}
+_ELSEWHERE = "Export as huggingface or native."
+# The behaviours of a Split, each with its `invert`, that make a word of every match.
+_CUTTING = (("Isolated", False), ("Removed", True))
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A part that a format cannot hold, and whether a text's ids may depend on it."""
+
+    part: str
+    affects: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class ByteLevelBpe:
+    # In GPT-2's spelling of bytes.
+    ids: Mapping[str, int]
+    # None for tiktoken's, which merges by id.
+    merges: list[tuple[str, str]] | None
+    # Each pattern cuts the words of the one before.
+    patterns: tuple[str, ...]
+    # Tokens that are found in the text before it is cut into words.
+    added: Mapping[str, int]
+    # Whether a word that is an entry is taken whole, whatever the merges would make of it.
+    ignores_merges: bool
+    # Whether text between a pattern's matches is kept, as words of its own.
+    keeps_unmatched: bool
+    losses: list[Loss] = field(default_factory=list)
+
+    @property
+    def missing_bytes(self) -> list[str]:
+        return sorted(bytelevel.ALPHABET - self.ids.keys(), key=bytelevel.bytes_of)
+
+    def has_missing_byte(self) -> Callable[[str], bool]:
+        missing = set(self.missing_bytes)
+        return lambda text: not missing.isdisjoint(bytelevel.spell(text.encode()))
+
+    def merges_in_order(self) -> list[tuple[str, str]]:
+        if self.merges is not None:
+            return self.merges
+        entries = sorted(self.ids, key=self.ids.__getitem__)
+        return [pair for entry in entries if (pair := _last_merge(entry, self.ids))]
+
+
+def byte_level_bpe(encoder: Encoder, format: str) -> ByteLevelBpe:
+    if isinstance(encoder, TiktokenEncoder):
+        model = encoder.model
+        ids = {entry: i for i, entry in enumerate(model.entries) if entry}
+        return ByteLevelBpe(ids, None, (model.pattern,), model.special_tokens, True, False)
+    backed = offering(encoder, HuggingFaceBacked)
+    backend = backed.hugging_face_backend() if backed else None
+    document = json.loads(backend.to_str()) if backend else {}
+    stages = list(_flattened(document.get("pre_tokenizer")))
+    bpe = document.get("model", {})
+    if (
+        backend is None
+        or bpe["type"] != "BPE"
+        or bpe["continuing_subword_prefix"]
+        or bpe["end_of_word_suffix"]
+        or not any(stage["type"] == "ByteLevel" for stage in stages)
+    ):
+        raise VocabularyError(
+            f"The {format} format holds only a byte-level BPE, and this tokenizer is not one.",
+            "Train with the bpe algorithm, or export as huggingface or native.",
+        )
+    added = document["added_tokens"]
+    return ByteLevelBpe(
+        bpe["vocab"],
+        [(left, right) for left, right in bpe["merges"]],
+        tuple(_patterns(stages, format)),
+        {token["content"]: token["id"] for token in added},
+        bpe["ignore_merges"],
+        not any(stage.get("invert") for stage in stages),
+        [*_normalizer_loss(document, backend.normalizer, format), *_added_token_loss(added)],
+    )
+
+
+def unreachable(ids: Mapping[str, int], merges: list[tuple[str, str]]) -> set[str]:
+    """The entries that the merges never make: applied to its own bytes, they give other pieces."""
+    from tokenizers import models
+
+    model = models.BPE(dict(ids), merges)
+    return {entry for entry, i in ids.items() if [t.id for t in model.tokenize(entry)] != [i]}
+
+
+def drafted(
+    request: Request,
+    files: dict[str, bytes],
+    reader: str,
+    load: Callable[..., Loaded],
+    losses: list[Loss],
+    notes: list[str],
+) -> Draft:
+    return Draft(
+        files,
+        reader,
+        load,
+        request.base,
+        [*layers_left_out(request.encoder), *(loss.part for loss in losses)],
+        known_to_differ=lambda text: any(loss.affects(text) for loss in losses),
+        notes=notes,
+    )
+
+
+def with_idle_type_ids(pair: Template, original: Encoder) -> Template:
+    """GPT-2 declares type ids that its model does not take, so their absence is no loss."""
+    if "token_type_ids" in usual_input_names(original.specials):
+        return pair
+    return replace(pair, type_ids=original.specials.pair.type_ids)
+
+
+def _flattened(part: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+    if part and part["type"] == "Sequence":
+        for inner in part.get("normalizers", part.get("pretokenizers", [])):
+            yield from _flattened(inner)
+    elif part:
+        yield part
+
+
+def _patterns(stages: list[dict[str, Any]], format: str) -> Iterator[str]:
+    for stage in stages:
+        kind, last = stage["type"], stage is stages[-1]
+        how = stage.get("behavior"), stage.get("invert")
+        if kind == "ByteLevel" and stage["add_prefix_space"]:
+            raise VocabularyError(
+                f"This tokenizer puts a space before each text, which {format} cannot do.",
+                "Turn its add_prefix_space off, or export as huggingface.",
+            )
+        if kind == "ByteLevel" and last:
+            yield from [pattern_named("gpt2")] if stage["use_regex"] else []
+        elif kind == "Digits":
+            yield DIGIT if stage["individual_digits"] else f"{DIGIT}+"
+        elif kind == "Split" and how in _CUTTING and "Regex" in stage["pattern"]:
+            yield stage["pattern"]["Regex"]
+        else:
+            raise VocabularyError(
+                f"The {format} format cannot hold the {kind} step of this pre-tokenizer. The "
+                "nearest that it has is GPT-2's pattern alone (gpt-2).",
+                _ELSEWHERE,
+            )
+
+
+def _normalizer_loss(document: dict[str, Any], normalizer: Any, format: str) -> Iterator[Loss]:
+    kinds = [part["type"] for part in _flattened(document["normalizer"])]
+    if not _COUNTED_NORMALIZERS.issuperset(kinds):
+        raise VocabularyError(
+            f"The {format} format cannot hold this tokenizer's normalizer ({', '.join(kinds)}).",
+            _ELSEWHERE,
+        )
+    if kinds:
+        yield Loss(
+            f"The normalizer ({', '.join(kinds)}). Run it first, or the ids may differ.",
+            lambda text: normalizer.normalize_str(text) != text,
+        )
+
+
+def _added_token_loss(added: list[dict[str, Any]]) -> Iterator[Loss]:
+    tokens = [t["content"] for t in added if t["lstrip"] or t["rstrip"] or t["single_word"]]
+    if tokens:
+        yield Loss(
+            f"The rules for spaces and letters beside {', '.join(tokens):.100} in a text.",
+            lambda text: any(token in text for token in tokens),
+        )
+
+
+def _last_merge(entry: str, ranks: Mapping[str, int]) -> tuple[str, str] | None:
+    """The two pieces from which tiktoken makes the entry. They are the same within any word."""
+    parts = list(entry)
+    while len(parts) > 2:
+        joined = enumerate(map("".join, pairwise(parts)))
+        found = [(ranks[pair], at) for at, pair in joined if pair in ranks]
+        if not found:
+            return None
+        at = min(found)[1]
+        parts[at : at + 2] = [parts[at] + parts[at + 1]]
+    return (parts[0], parts[1]) if len(parts) == 2 else None
