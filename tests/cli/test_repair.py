@@ -9,6 +9,7 @@ import workbench as wb
 from workbench.catalog.samples import sample_vocabulary
 from workbench.cli import main
 from workbench.editing.subword_entries import completed
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.text.sources import Upload
 from workbench.ui.review.repair.command import edit_command
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
@@ -54,7 +55,7 @@ def test_remove_an_entry_and_diff(run):
 
 
 def test_remove_a_finding(run):
-    clean = completed(["<pad>_", "<EOS>_", "ab", "ba"])
+    clean = completed(["<pad>_", "<EOS>_", "ab", "ba"], TENSOR2TENSOR)
     wb.save(wb.Tokenizer([*clean, "ab"], reserved=2), "twice.json")
     findings = wb.review(wb.load("twice.json"), []).findings
     check = next(finding.check for finding in findings if "duplicate" in finding.check)

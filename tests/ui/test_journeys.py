@@ -69,11 +69,12 @@ def test_a_multilingual_vocabulary_is_sized_trained_reviewed_repaired_and_export
     go_to(page, "Review")
     expect(page.get_by_test_id("wb-verdict")).to_contain_text("No errors")
     expect(page.get_by_role("combobox", name="Group column")).to_have_value("language")
-    expect(page.get_by_text("escapes or bytes in the groups: 'Japanese'")).to_be_visible()
+    expect(page.get_by_text("Some groups need far more tokens")).to_be_visible()
     press(page, "Extend from this corpus")
-    expect(page.get_by_text("100 added, 0 removed")).to_be_visible()
+    extended = page.get_by_text(f"{max(round(size / 10, -2), 100):.0f} added, 0 removed")
+    expect(extended).to_be_visible()
     fill(page, "Words that must stay whole", word)
-    expect(page.get_by_text("100 added, 0 removed")).to_have_count(0)
+    expect(extended).to_have_count(0)
     settle(page)
     fill(page, "Name in the library", name)
     press(page, "Save as a new vocabulary")
@@ -98,15 +99,10 @@ def test_a_multilingual_vocabulary_is_sized_trained_reviewed_repaired_and_export
     loaded = AutoTokenizer.from_pretrained(tmp_path)
     texts = list(SAMPLES["parallel"].corpus())
     ids = loaded(texts, add_special_tokens=False)["input_ids"]
-    # So small a vocabulary lacks many characters, and this format cannot escape them.
-    unknown = sum(row.count(new.vocab_size) for row in ids)
-    expect(page.get_by_role("dialog")).to_contain_text(f"unknown token occurs {unknown} times")
-    expect(page.get_by_text(f"The corpus loses {unknown} of its words")).to_be_visible()
-    whole = {text: row for text, row in zip(texts, ids, strict=True) if new.vocab_size not in row}
-    assert len(whole) > 0.75 * len(texts)
-    assert all(
-        row == new.encode(text) and loaded.decode(row) == text for text, row in whole.items()
-    )
+    expect(page.get_by_role("dialog")).to_contain_text("Verified")
+    # So small a vocabulary lacks many characters, which go as bytes.
+    assert ids == new.encode_batch(texts).tolist()
+    assert loaded.batch_decode(ids) == texts
     library.delete(name)
     library.delete(parent)
 

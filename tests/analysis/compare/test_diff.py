@@ -1,8 +1,9 @@
 import workbench as wb
 from tests.material import hub_tokenizer
 from workbench.editing.subword_entries import completed
+from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 
-BASE = completed(["<pad>_", "<EOS>_", *"thecadog"])
+BASE = completed(["<pad>_", "<EOS>_", *"thecadog"], TENSOR2TENSOR)
 
 
 def vocabulary(*entries):

@@ -48,8 +48,9 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     page.get_by_role("option", name="essay").click()
     choose_subword(page)
     fill(page, "Vocabulary size", "700")
-    page.get_by_text("More settings").click()
+    page.get_by_text("Special tokens and chat").click()
     fill(page, "More reserved tokens, one a line", "<S>")
+    page.get_by_text("More settings").click()
     fill(page, "Maximum subtoken length", "9")
 
     page.get_by_role("link", name="Library").click()
@@ -63,6 +64,7 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     expected = wb.train(
         texts,
         700,
+        scheme="unicode",
         hold_out=0.05,
         reserved_tokens=["<pad>", "<EOS>", "<S>"],
         maximum_subtoken_length=9,

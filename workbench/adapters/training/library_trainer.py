@@ -55,7 +55,8 @@ class LibraryTrainer(AdapterTrainer):
         if roles == self.usual_specials.roles:
             self._add_usual_template(tokenizer)
         else:
-            specials = roles.specials({token: tokenizer.token_to_id(token) for token in tokens})
+            ids = tokenizer.get_vocab()
+            specials = roles.specials({token: ids[token] for token in tokens})
             tokenizer.post_processor = post_processor(self._with_type_ids(specials), tokenizer)
         return tokenizer
 
