@@ -56,10 +56,19 @@ class Compactor:
         trie, tree = self.trie, self.trie.tree.only(kept)
         places = tree.subtree_totals(np.bincount(tree.leaves, minlength=len(tree)))
         shared = tree.matches((places > 1) | (tree.depths == 1))
-        doubled = replace(tree, leaves=np.concatenate([tree.leaves, shared.take(tree.leaves)]))
-        bounds = np.concatenate([trie.bounds, trie.bounds[1:] + trie.bounds[-1]])
-        halves = np.concatenate([2 * trie.counts - 1, np.ones_like(trie.counts)])
-        return Refiner(doubled, bounds, halves, eligible[kept])
+        unseen, lengths = shared.take(tree.leaves), np.diff(trie.bounds)
+        # Most words are too rare to differ from their stand-in, and one sequence serves for both.
+        differs = np.logical_or.reduceat(unseen != tree.leaves, trie.bounds[:-1])
+        leaves = np.concatenate([tree.leaves, unseen[differs.repeat(lengths)]])
+        ends = trie.bounds[-1] + lengths[differs].cumsum(dtype=np.int32)
+        halves = np.concatenate([2 * trie.counts - 1, np.ones(len(ends), np.int64)])
+        return Refiner(
+            replace(tree, leaves=leaves),
+            np.concatenate([trie.bounds, ends]),
+            halves + np.pad(~differs, (0, len(ends))),
+            eligible[kept],
+            peak_counts=halves,
+        )
 
     def _fill(self, chosen: Flags, eligible: Flags, wanted: int) -> None:
         """When nothing more saves tokens here, common strings may still do so on other text."""

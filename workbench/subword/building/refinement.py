@@ -39,9 +39,14 @@ class Refiner:
         counts: Int64s,
         eligible: Flags,
         repeat_worth: int = savings.FULL_WORTH,
+        peak_counts: Int64s | None = None,
     ) -> None:
-        """Within one sequence, a node's later savings count `repeat_worth` tenths."""
+        """Within one sequence, a node's later savings count `repeat_worth` tenths.
+
+        Where a sequence stands for several equal ones, `peak_counts` has the largest's count.
+        """
         self._tree, self._bounds, self._counts = tree, bounds, counts
+        self._peak_counts = counts if peak_counts is None else peak_counts
         self._eligible, self._repeat_worth = eligible, repeat_worth
         self._nodes = np.zeros((len(tree), 4), np.int32)
         self._nodes[:, savings.PARENT], self._nodes[:, savings.DEPTH] = tree.parents, tree.depths
@@ -61,9 +66,7 @@ class Refiner:
             report(number / schedule.rounds)
             self._add(chosen, wanted + int(wanted * share) + 1 - int(chosen.sum()))
             if (excess := int(chosen.sum()) - wanted) > 0:
-                weakest = self._weakest(chosen, int(excess // 2 * _DROP_SPREAD))
-                chosen[random.permutation(weakest)[: excess // 2]] = False
-                chosen[self._weakest(chosen, excess - excess // 2)] = False
+                self._drop(chosen, excess, random)
         while chosen.sum() < wanted and self._add(chosen, wanted - int(chosen.sum())):
             report(1.0)
         return chosen
@@ -81,6 +84,18 @@ class Refiner:
         chosen[best] = True
         return bool(len(best))
 
+    def _drop(self, chosen: Flags, count: int, random: np.random.RandomState) -> None:
+        # Candidates have no bearing on what entries save, and a tree without them fits the cache.
+        kept = chosen | (self._tree.depths <= 1)
+        staying, tree = chosen[kept], self._tree.only(kept)
+        entries = Refiner(
+            tree, self._bounds, self._counts, staying, self._repeat_worth, self._peak_counts
+        )
+        weakest = entries._weakest(staying, int(count // 2 * _DROP_SPREAD))
+        staying[random.permutation(weakest)[: count // 2]] = False
+        staying[entries._weakest(staying, count - count // 2)] = False
+        chosen[kept] = staying
+
     def _weakest(self, chosen: Flags, count: int) -> Int64s:
         return _lowest(self._worth(savings.appraise, chosen), np.flatnonzero(chosen), count)
 
@@ -96,9 +111,10 @@ class Refiner:
         nodes[:, savings.STEP], nodes[:, savings.FALLBACK_STEP] = steps, steps.take(tree.parents)
 
         def part(cut: tuple[int, int]) -> Int64s:
-            bounds, counts = self._bounds[cut[0] : cut[1] + 1], self._counts[cut[0] : cut[1]]
+            own = slice(*cut)
+            sequences = self._bounds[cut[0] : cut[1] + 1], self._counts[own], self._peak_counts[own]
             costs = np.empty(self._longest + 1, np.int32)
-            return sweep(bounds, counts, tree.leaves, nodes, self._repeat_worth, costs, *extra)
+            return sweep(*sequences, tree.leaves, nodes, self._repeat_worth, costs, *extra)
 
         saved, peak = np.zeros((2, len(tree)), np.int64)
         for tally in map_in_threads(part, pairwise(self._cuts)):

@@ -29,22 +29,31 @@ def _cost_to_end(leaves: Int32s, nodes: Int32s, costs: Int32s) -> None:
 
 
 @kernel
-def _credit(tally: Int64s, node: int, sequence: int, saved: int, repeat_worth: int) -> None:
+def _credit(
+    tally: Int64s, node: int, sequence: int, saved: int, count: int, peak: int, repeat_worth: int
+) -> None:
     row = np.uint32(node)
     saved *= repeat_worth if tally[row, _SEEN_IN] == sequence + 1 else FULL_WORTH
     tally[row, _SEEN_IN] = sequence + 1
-    tally[row, SAVED] += saved
-    tally[row, PEAK] = max(tally[row, PEAK], saved)
+    tally[row, SAVED] += saved * count
+    tally[row, PEAK] = max(tally[row, PEAK], saved * peak)
 
 
 @kernel
 def appraise(
-    bounds: Int32s, counts: Int64s, leaves: Int32s, nodes: Int32s, repeat_worth: int, costs: Int32s
+    bounds: Int32s,
+    counts: Int64s,
+    peak_counts: Int64s,
+    leaves: Int32s,
+    nodes: Int32s,
+    repeat_worth: int,
+    costs: Int32s,
 ) -> Int64s:
     """What each entry saves, and what each other node would save if it alone were added."""
     tally = np.zeros((len(nodes), 3), np.int64)
     for sequence in range(len(counts)):
         own = leaves[bounds[sequence] : bounds[sequence + 1]]
+        count, peak = counts[sequence], peak_counts[sequence]
         _cost_to_end(own, nodes, costs)
         position = 0
         while position < len(own):
@@ -52,11 +61,11 @@ def appraise(
             step, cost = nodes[node, STEP], costs[position]
             while nodes[node, DEPTH] > step:
                 saved = cost - 1 - costs[position + nodes[node, DEPTH]]
-                _credit(tally, int(node), sequence, saved * counts[sequence], repeat_worth)
+                _credit(tally, int(node), sequence, saved, count, peak, repeat_worth)
                 node = np.uint32(nodes[node, PARENT])
             if step > 1:
                 saved = 1 + costs[position + nodes[node, FALLBACK_STEP]] - cost
-                _credit(tally, int(node), sequence, saved * counts[sequence], repeat_worth)
+                _credit(tally, int(node), sequence, saved, count, peak, repeat_worth)
             position += step
     return tally
 
@@ -65,6 +74,7 @@ def appraise(
 def elect(
     bounds: Int32s,
     counts: Int64s,
+    peak_counts: Int64s,
     leaves: Int32s,
     nodes: Int32s,
     repeat_worth: int,
@@ -94,6 +104,6 @@ def elect(
                 node = np.uint32(nodes[node, PARENT])
             position += step
             if best and position >= best_ends:
-                _credit(tally, best, sequence, best_saves * count, repeat_worth)
+                _credit(tally, best, sequence, best_saves, count, peak_counts[sequence], repeat_worth)
                 best = 0
     return tally
