@@ -4,7 +4,7 @@ import base64
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import sentencepiece
@@ -58,6 +58,22 @@ class SentencePieceEncoder(Adapter[SentencePieceModel]):
             single=Template(after=after),
             pair=Template(between=after, after=after),
         )
+
+    @cached_property
+    def algorithm(self) -> str:
+        """UNIGRAM, BPE, WORD or CHAR."""
+        spec = self.proto().trainer_spec
+        return str(spec.ModelType.Name(spec.model_type))
+
+    def proto(self) -> Any:
+        """A new copy of the model file's message."""
+        from sentencepiece import sentencepiece_model_pb2
+
+        return sentencepiece_model_pb2.ModelProto.FromString(base64.b64decode(self.model.content))
+
+    def normalize(self, text: str) -> str:
+        """The text as the model sees it, with ▁ for a space."""
+        return str(self._processor.normalize(text))
 
     @property
     def _strings(self) -> list[str]:

@@ -68,13 +68,13 @@ def edit(
     """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
     from workbench.analysis.review.edit_preview import preview
     from workbench.cli.diff import print_diff
-    from workbench.editing.edit import editable
+    from workbench.editing.edit import check_editable
 
     if output is not None:
         _check_output(output, tokenizer, overwrite)
         refuse_overwriting(output, corpus or ())
     old = open_tokenizer(tokenizer, options)
-    editable(old)
+    check_editable(old)
     texts = reading.texts(corpus, column)
     changes = {
         "remove": [

@@ -1,0 +1,1 @@
+"""Edits for each algorithm, whatever file its vocabulary came from."""

@@ -1,0 +1,177 @@
+"""What BPE, WordPiece and Unigram share: entries in the order of their ids, and edits of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+from workbench.adapters import bytelevel
+from workbench.editing.algorithms.pairs import PairLearner, Step
+from workbench.errors import SettingError
+from workbench.origin import Progress
+
+FALLBACK_BYTES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+# Losing a character is taken to be as bad as this many more tokens.
+_COST_OF_UNKNOWN = 4
+_WORDS_PER_BATCH = 10_000
+# "added" is found in the text before the model runs, and "word" likewise but only as a whole word.
+Role = Literal["learned", "byte", "special", "added", "word"]
+
+
+class Item(NamedTuple):
+    # Empty for an id that nothing has.
+    token: str
+    role: Role = "learned"
+    score: float = 0.0
+    old_id: int = -1
+
+
+class Shrinking(NamedTuple):
+    smallest: int
+    # The ids to drop to reach a size.
+    dropped: Callable[[int], Collection[int]]
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(ABC):
+    items: Sequence[Item]
+    # What marks a piece that goes on with a word, and one that ends it.
+    prefix: str = ""
+    suffix: str = ""
+    byte_level: bool = False
+    byte_fallback: bool = False
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {item.token: i for i, item in enumerate(self.items) if item.token}
+
+    @cached_property
+    def lowest_score(self) -> float:
+        return min((item.score for item in self.items if item.role == "learned"), default=0.0)
+
+    def bare(self, token: str) -> str:
+        return token.removeprefix(self.prefix).removesuffix(self.suffix) or token
+
+    def is_character(self, token: str) -> bool:
+        return len(self.bare(token)) == 1
+
+    def joined(self, left: str, right: str) -> str:
+        return left + right.removeprefix(self.prefix)
+
+    def characters(self, word: str) -> list[str]:
+        """The entries that spell a word one character at a time."""
+        marked = [word[0], *(self.prefix + character for character in word[1:])]
+        marked[-1] += self.suffix
+        return marked
+
+    def characters_of_entry(self, token: str) -> list[str]:
+        marked = [self.prefix + character for character in self.bare(token)]
+        if token == self.prefix or not token.startswith(self.prefix):
+            marked[0] = marked[0].removeprefix(self.prefix)
+        if token != self.suffix and token.endswith(self.suffix):
+            marked[-1] += self.suffix
+        return marked
+
+    def appended(self, items: Iterable[Item]) -> Self:
+        return replace(self, items=[*self.items, *items])
+
+    def dropping(self, ids: Collection[int]) -> Self:
+        """Without these, whatever becomes of the rest."""
+        gone = set(ids)
+        return replace(self, items=[item for i, item in enumerate(self.items) if i not in gone])
+
+    def removing(self, ids: Collection[int]) -> Self:
+        """Without these, and with every other entry as reachable as it was."""
+        return self.dropping(ids)
+
+    def spare(self, ids: Collection[int]) -> list[int]:
+        """Those of the ids that can go without another entry going too."""
+        return [i for i in ids if self.items[i].role not in ("special", "byte")]
+
+    @property
+    def missing_bytes(self) -> list[str]:
+        in_order = bytelevel.spell(bytes(range(256))) if self.byte_level else FALLBACK_BYTES
+        return [token for token in in_order if token not in self.ids]
+
+    def with_bytes(self) -> Self:
+        grown = self.appended(Item(token, "byte") for token in self.missing_bytes)
+        if self.byte_level:
+            return grown
+        items = [i._replace(role="byte") if i.token in FALLBACK_BYTES else i for i in grown.items]
+        return replace(self, items=items, byte_fallback=True)
+
+    def with_specials(self, tokens: Iterable[str]) -> Self:
+        items = list(self.items)
+        for token in dict.fromkeys(tokens):
+            if not token.strip():
+                raise SettingError("A reserved token is empty.", "Remove it.")
+            if token not in self.ids:
+                items.append(Item(token, "special"))
+            elif (item := items[self.ids[token]]).role in ("learned", "byte"):
+                raise SettingError(
+                    f"{token[:40]!r} is already an ordinary entry. As a special token it would "
+                    "cut up the words that contain it.",
+                    "Give a spelling such as <|name|>.",
+                )
+            else:
+                items[self.ids[token]] = item._replace(role="special")
+        return replace(self, items=items)
+
+    def learn(
+        self, words: Mapping[str, int], barred: Collection[str], progress: Progress
+    ) -> Iterator[Step]:
+        """New entries, the best first. Any run of them from the start can go to `extended`."""
+        spelled = (
+            {c for word in words for c in self.characters(word)}
+            if self.prefix or self.suffix
+            else set("".join(words))
+        )
+        missing = sorted(spelled - self.ids.keys())
+        tokens = [*(item.token for item in self.items), *missing]
+        segment, listed = self.segmenter(missing), list(words)
+        rows: list[list[int]] = []
+        for start in range(0, len(listed), _WORDS_PER_BATCH):
+            progress("Splitting words", start / len(listed))
+            rows += segment(listed[start : start + _WORDS_PER_BATCH])
+        reserved = {item.token for item in self.items if item.role != "learned"}
+        if self.byte_level:
+            reserved -= bytelevel.ALPHABET
+        reserved.update(barred)
+        join = self.joiner()
+
+        def allowed(left: str, right: str) -> str | None:
+            free = reserved.isdisjoint((left, right, self.joined(left, right)))
+            return join(left, right) if free else None
+
+        worth = {
+            c: len(self.bare(c).encode()) - 1 if self.byte_fallback else _COST_OF_UNKNOWN
+            for c in missing
+            if c not in barred
+        }
+        return PairLearner(rows, list(words.values()), tokens).steps(allowed, worth)
+
+    def fixed(self, whole: Collection[str]) -> set[int]:
+        """The ids that no shrinking drops."""
+        return {i for i, it in enumerate(self.items) if it.role != "learned" or it.token in whole}
+
+    @abstractmethod
+    def segmenter(self, characters: Sequence[str]) -> Callable[[Sequence[str]], list[list[int]]]:
+        """From words to ids, as if the characters were entries after all the others."""
+
+    @abstractmethod
+    def joiner(self) -> Callable[[str, str], str | None]:
+        """Told of each pair in turn, it gives the entry for it, or None if there can be none."""
+
+    @abstractmethod
+    def extended(self, steps: Sequence[Step]) -> Self: ...
+
+    @abstractmethod
+    def with_words(self, words: Sequence[str]) -> Self:
+        """With each of the words, spelled as the model sees them, as one entry."""
+
+    @abstractmethod
+    def shrinking(self, uses: Sequence[int], whole: Collection[str]) -> Shrinking: ...

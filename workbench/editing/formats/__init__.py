@@ -1,0 +1,1 @@
+"""Taking a tokenizer of each library apart for editing, and putting it together again."""

@@ -1,0 +1,226 @@
+"""The steps of an edit for BPE, WordPiece and Unigram."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from workbench.adapters import bytelevel
+from workbench.adapters.layers import innermost
+from workbench.editing.algorithms.pairs import Step
+from workbench.editing.algorithms.vocabulary import Vocabulary
+from workbench.editing.editor import (
+    Edited,
+    Sizes,
+    child_origin,
+    recorded_counts,
+    under_layers_of,
+    within,
+)
+from workbench.editing.formats.source import Source
+from workbench.errors import SettingError, notify
+from workbench.origin import Origin, Progress
+from workbench.text.scripts import script_of_character
+from workbench.tokens import Encoder
+from workbench.wording import counted
+
+_CHARACTERS_PER_BATCH = 200_000
+# No useful entry is this long, and checking one takes time with the square of its length.
+_LONGEST_WORD = 256
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEditor:
+    parent: Encoder
+    source: Source
+    vocabulary: Vocabulary
+    # Entries that were added as whole words, which shrinking spares.
+    whole: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def changed(
+        self, remove: Sequence[int], words: Sequence[str], reserved: Sequence[str], add_bytes: bool
+    ) -> Self:
+        vocabulary = self._without(remove) if remove else self.vocabulary
+        if add_bytes:
+            if not vocabulary.missing_bytes:
+                notify("Every byte has an entry already.")
+            vocabulary = vocabulary.with_bytes()
+        forms = list(dict.fromkeys(form for word in words for form in self._forms(word)))
+        if forms:
+            vocabulary = vocabulary.with_words(forms)
+        if reserved:
+            vocabulary = vocabulary.with_specials(reserved)
+        whole = (*self.whole, *(form + vocabulary.suffix for form in forms))
+        return replace(self, vocabulary=vocabulary, whole=whole)
+
+    def check_size(self, size: int) -> None:
+        vocabulary = self.vocabulary
+        # Without bytes, what must stay depends on the corpus's characters.
+        if vocabulary.byte_level or vocabulary.byte_fallback:
+            _check_size(size, vocabulary.shrinking([0] * len(self), set(self.whole)).smallest)
+
+    def shrinking(self, corpus: list[str] | None, progress: Progress) -> Sizes:
+        vocabulary = self.vocabulary
+        if corpus is None:
+            uses = self._carried(recorded_counts(self.parent))
+        else:
+            encoder, total = self._built(), np.zeros(len(self), np.int64)
+            for batch in _batches(corpus, "Counting entries", within(progress, 0, 0.9)):
+                total += np.bincount(encoder.encode_batch(batch).ids, minlength=len(self))
+            uses = total.tolist()
+        progress("Ranking entries", 0.9)
+        smallest, dropped = vocabulary.shrinking(uses, set(self.whole))
+
+        def at(size: int) -> Self:
+            _check_size(size, smallest)
+            return replace(self, vocabulary=vocabulary.dropping(dropped(min(size, len(self)))))
+
+        return Sizes(smallest, at)
+
+    def extending(self, corpus: list[str], most: int, progress: Progress) -> Sizes:
+        vocabulary, words = self.vocabulary, Counter[str]()
+        for batch in _batches(corpus, "Counting words", within(progress, 0, 0.6)):
+            for text in batch:
+                words.update(self.source.words(text))
+        for word in [word for word in words if len(word) > _LONGEST_WORD]:
+            uses = words.pop(word)
+            for start in range(0, len(word), _LONGEST_WORD):
+                words[word[start : start + _LONGEST_WORD]] += uses
+        # What was just removed would come straight back.
+        barred = self.source.vocabulary.ids.keys() - vocabulary.ids.keys()
+        steps: list[Step] = []
+        # For each number of new entries, how many steps make them.
+        ends, new = [0], set()
+        for step in vocabulary.learn(words, barred, within(progress, 0.6, 0.8)):
+            if len(steps) % 100 == 0:
+                progress("Learning entries", 0.8 + 0.2 * len(new) / most)
+            steps.append(step)
+            if step.token not in vocabulary.ids and step.token not in new:
+                new.add(step.token)
+                ends.append(len(steps))
+                if len(new) == most:
+                    break
+
+        def at(size: int) -> Self:
+            taken = steps[: ends[min(size - len(self), len(new))]]
+            return replace(self, vocabulary=vocabulary.extended(taken)) if taken else self
+
+        return Sizes(len(self) + len(new), at)
+
+    def finished(self, settings: Mapping[str, Any]) -> Edited:
+        parent, old, items = self.parent, self.source.vocabulary, self.vocabulary.items
+        if items and not items[-1].token:
+            # A file cannot end in ids that nothing has.
+            return replace(self, vocabulary=self.vocabulary.dropping([len(items) - 1])).finished(
+                settings
+            )
+        id_map = [-1] * len(old)
+        for i, item in enumerate(items):
+            if item.old_id >= 0:
+                id_map[item.old_id] = i
+        if parent.vocab_size > len(old):
+            layered = under_layers_of(parent, self._built()).token_strings
+            ids = {token: i for i, token in enumerate(layered)}
+            id_map += [ids.get(token, -1) for token in parent.token_strings[len(old) :]]
+        self._tell_of_lost_characters()
+        origin = child_origin(
+            parent,
+            settings,
+            counts=tuple(self._carried(parent.origin.counts)) if parent.origin.counts else (),
+            id_map=tuple(id_map),
+            whole_words=tuple(w for w in dict.fromkeys(self.whole) if w in self.vocabulary.ids),
+        )
+        encoder = under_layers_of(parent, self.source.built(self.vocabulary, origin))
+        return Edited(encoder, np.array(id_map, np.int32))
+
+    def _built(self) -> Encoder:
+        if self.vocabulary is self.source.vocabulary:
+            return innermost(self.parent)
+        return self.source.built(self.vocabulary, Origin(source=self.parent.origin.source))
+
+    def _carried(self, counts: Sequence[int]) -> list[int]:
+        return [counts[item.old_id] if item.old_id >= 0 else 0 for item in self.vocabulary.items]
+
+    def _without(self, ids: Sequence[int]) -> Vocabulary:
+        items = self.vocabulary.items
+        going = {i for i in ids if items[i].role not in ("special", "byte")}
+        if spared := [items[i].token for i in ids if i not in going]:
+            notify(
+                f"{len(spared):,} of those entries stay ({_some(spared)}): they are special "
+                "tokens or single bytes."
+            )
+        rest = self.vocabulary.removing(going)
+        kept = going | {item.old_id for item in rest.items}
+        if others := [item.token for item in items if item.old_id not in kept]:
+            notify(
+                f"Also removed: {counted(len(others), 'entry', 'entries')} that no merge could "
+                f"make any more ({_some(others)})."
+            )
+        return rest
+
+    def _forms(self, word: str) -> list[str]:
+        """The word as the model sees it after a space, and at the start of a text."""
+        word = self.parent.prepare(word).strip()
+        alone, spaced = self.source.words(word), self.source.words(f"a {word}")
+        spaced = spaced[len(self.source.words("a")) :]
+        forms = [parts[0] for parts in (spaced, alone) if len(parts) == 1]
+        known = self.vocabulary.ids.get(word)
+        if known is not None and self.vocabulary.items[known].role in ("special", "added"):
+            return []
+        if not word or not forms:
+            parts = [piece for piece in map(self._readable, alone) if piece]
+            raise SettingError(
+                f"{word[:40]!r} cannot be one entry: text is first cut into words, here "
+                f"{parts!r:.80}.",
+                "Add its parts, or make it a reserved token.",
+            )
+        if len(forms[0]) > _LONGEST_WORD:
+            raise SettingError(f"{word[:40]!r}… is too long for an entry.", "Add shorter words.")
+        return forms
+
+    def _readable(self, word: str) -> str:
+        if self.vocabulary.byte_level:
+            return bytelevel.bytes_of(word).decode(errors="replace").strip()
+        return word.strip("▁ ")
+
+    def _tell_of_lost_characters(self) -> None:
+        new = self.vocabulary
+        if new.byte_level or new.byte_fallback:
+            return
+        gone = (token for token in self.source.vocabulary.ids if token not in new.ids)
+        lost = {new.bare(token) for token in gone if new.is_character(token)}
+        if scripts := Counter(map(script_of_character, sorted(lost))).most_common():
+            named = ", ".join(f"{script} ({count:,})" for script, count in scripts)
+            notify(
+                f"Text with any of {counted(len(lost), 'character', 'characters')} can now become "
+                f"unknown, in these scripts: {named}. To keep a script, put some of it in the "
+                "corpus."
+            )
+
+
+def _check_size(size: int, smallest: int) -> None:
+    if size < smallest:
+        raise SettingError(
+            f"This vocabulary cannot have fewer than {smallest:,} entries: those are special or "
+            "added tokens, must stay whole, or spell the corpus.",
+            f"Ask for {smallest:,} or more.",
+        )
+
+
+def _some(tokens: Sequence[str]) -> str:
+    return ", ".join(repr(token[:40]) for token in tokens[:5])
+
+
+def _batches(corpus: Sequence[str], stage: str, progress: Progress) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for end, text in enumerate(corpus, 1):
+        size += len(text)
+        if size >= _CHARACTERS_PER_BATCH or end == len(corpus):
+            progress(stage, start / len(corpus))
+            yield corpus[start:end]
+            start, size = end, 0
