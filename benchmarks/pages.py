@@ -14,6 +14,7 @@ _PAGES = {
     "Train": ("train", '[data-testid="stDataFrame"]'),
     "Compare": ("compare", ".st-key-compare_documents canvas"),
     "Review": ("review", ".st-key-review_explorer canvas"),
+    "Adapt": ("adapt", ".st-key-adapt_chart .mark-symbol"),
     "Batches": ("batches", ".st-key-batch_heat_map .mark-rect"),
     "Library": ("library", '[class*="st-key-vocabulary_"]'),
     "Learn": ("learn", '[data-testid="wb-tokens"][data-characters]'),

@@ -93,6 +93,16 @@ def test_review_and_repair():
     assert app.metric[0].delta.startswith("-")
 
 
+def test_adapt():
+    app = opened("adapt")
+    app.number_input(key="adapt_exact").set_value(321).run()
+    app.button(key="adapt_save").click().run()
+    printed = output_of(app, "edit")
+    assert labelled(app.metric, "Held-out tokens").value in printed
+    (name,) = wb.Library().names()
+    assert wb.load("adapted.json").fingerprint == wb.Library().open(name).fingerprint
+
+
 def test_export(tmp_path):
     app = opened("train")
     labelled(app.selectbox, "Export format").select("subwords").run()

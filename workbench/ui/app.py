@@ -12,6 +12,7 @@ from workbench.ui.server.host_guard import stop_if_refused
 from workbench.ui.server.internals import stop_if_changed
 from workbench.ui.server.serving import server_options
 from workbench.ui.session.links import follow_link
+from workbench.ui.session.opening_sample import open_on_sample
 from workbench.ui.session.shortcut import answer_to
 from workbench.ui.widgets.messages import notice, reporting
 from workbench.ui.widgets.toolbar import toolbar
@@ -23,6 +24,7 @@ _PAGES = (
     ("train", "Train", "model_training"),
     ("compare", "Compare", "compare_arrows"),
     ("review", "Review", "fact_check"),
+    ("adapt", "Adapt", "tune"),
     ("batches", "Batches", "grid_on"),
     ("library", "Library", "book_2"),
     ("learn", "Learn", "school"),
@@ -57,6 +59,7 @@ def main() -> None:
         with st.container(key="wb-frame"):
             follow_link(page.url_path, notice)
             toolbar(page.url_path)
+        open_on_sample(page.url_path)
         page.run()
     compile_in_background()
 

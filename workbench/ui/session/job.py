@@ -32,6 +32,9 @@ class Job(ABC):
     In a classroom it first waits for its turn, and counts as running meanwhile.
     """
 
+    # What its messages call the work.
+    activity = "Training"
+
     def __init__(self) -> None:
         self.stage = "Starting"
         self.done = 0.0
@@ -90,8 +93,8 @@ class Job(ABC):
                 self.error = error.message
             except BaseException as error:
                 # Nobody else sees a thread's exception, and the page must not call it a cancel.
-                logging.getLogger(__name__).exception("Training failed")
-                self.error = f"Training failed: {error!r}. The terminal has the details."
+                logging.getLogger(__name__).exception("%s failed", self.activity)
+                self.error = f"{self.activity} failed: {error!r}. The terminal has the details."
             finally:
                 TRAININGS.leave(self)
 
@@ -113,8 +116,8 @@ class Job(ABC):
             raise _CancelledError
         if time.monotonic() > self._deadline:
             raise SettingError(
-                f"Training was stopped after {CLASSROOM_MINUTES} minutes, as others share this "
-                "server.",
+                f"{self.activity} was stopped after {CLASSROOM_MINUTES} minutes, as others share "
+                "this server.",
                 "Use less text, or a smaller size.",
             )
         self.stage = stage

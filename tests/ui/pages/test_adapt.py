@@ -1,0 +1,65 @@
+"""The Adapt page. Its command is run in test_shown_commands.py."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1.util import patch_config_options
+
+import workbench as wb
+from tests.material import BAKERS, ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+
+
+def opened(**state):
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=90)
+    for key, value in state.items():
+        app.session_state[key] = value
+    return visit(app, "adapt")
+
+
+def visit(app, page):
+    assert not app.switch_page(f"workbench/ui/pages/{page}.py").run().exception
+    return app
+
+
+def figures(app):
+    return {metric.label: (metric.value, metric.delta) for metric in app.metric}
+
+
+def messages(app):
+    return " ".join(html.proto.body for html in app.get("html"))
+
+
+def test_the_example_its_choices_and_the_model(tmp_path):
+    with patch_config_options({"server.address": "127.0.0.1"}):
+        app = opened()
+        assert figures(app)["Held-out tokens"][1].startswith("-")
+        assert any("cuts at vowel signs" in text.value for text in app.text)
+        app.number_input(key="adapt_exact").set_value(100)
+        app.number_input(key="adapt_width").set_value(64).run()
+        picked = figures(app)
+        assert picked["Entries"][1] == "+6,400 parameters"
+        # The example's corpus was no choice, so it does not follow.
+        assert visit(app, "library").session_state["corpus_sample"] == "english"
+        assert figures(visit(app, "adapt")) == picked
+
+        next(box for box in app.text_input if box.label == "Model").set_value(str(tmp_path))
+        next(b for b in app.button if b.label == "Check its weights").click().run()
+        assert "has no weights" in messages(app)
+        assert "Write the model" not in [button.label for button in app.button]
+
+
+def test_a_visitor_is_told_of_lost_text_and_is_offered_no_weights():
+    with patch_config_options({"server.address": "0.0.0.0"}):
+        app = opened(
+            offered_tokenizers={"pieces": wb.train([*BAKERS, "Thé quick fox"], 70, "wordpiece")},
+            current_tokenizer="pieces",
+            corpus_way="Paste text",
+            corpus_pasted="\n".join(f"the baker {'bakes ' * n}" for n in range(40)),
+            adapt_direction="shrink",
+        )
+        app.session_state["adapt_job"].wait(90)
+        smallest = app.run().number_input(key="adapt_exact").min
+        assert not app.number_input(key="adapt_exact").set_value(int(smallest)).run().exception
+        assert "loses more of" in messages(app)
+        assert "Model" not in [box.label for box in app.text_input]

@@ -1,0 +1,1 @@
+"""What extending or shrinking a tokenizer does to text that the edit did not learn from."""

@@ -1,0 +1,95 @@
+"""What the picked size changes: text before and after, and the entries that come or go."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import streamlit as st
+
+from workbench.analysis.adapting.curve import Curve, nearest
+from workbench.analysis.adapting.entries import changed_entries, most_changed
+from workbench.drawing.marks import runs_of
+from workbench.errors import collect_notices
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom.rules import check_typed
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.aligned_view import aligned_view
+
+_KEPT = "adapt_changes"
+_MOST_LISTED = 5000
+_EXAMPLE_LENGTH = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Adapted:
+    curve: Curve
+    size: int
+    # The tokenizer to keep, and the one of that size that has not seen the held-out text.
+    encoder: Encoder
+    trial: Encoder
+    entries: pd.DataFrame
+    examples: list[str]
+    notices: list[str]
+
+
+def adapted(curve: Curve, size: int) -> Adapted:
+    kept: Adapted | None = st.session_state.get(_KEPT)
+    if kept and kept.curve is curve and kept.size == size:
+        return kept
+    old = curve.encoder
+    with st.spinner("Making that size"), collect_notices() as notices:
+        edited = curve.at(size)
+        with collect_notices():
+            trial = nearest(curve.trial, size).encoder
+        entries = changed_entries(old, edited, curve.held_out + curve.other, _MOST_LISTED)
+        examples = [
+            *most_changed(old, trial, [text[:_EXAMPLE_LENGTH] for text in curve.held_out], 8),
+            *most_changed(old, trial, [text[:_EXAMPLE_LENGTH] for text in curve.other], 2),
+        ]
+    made = Adapted(curve, size, edited.encoder, trial, entries, examples, notices)
+    st.session_state[_KEPT] = made
+    return made
+
+
+def before_and_after(result: Adapted) -> None:
+    st.subheader("Before and after", anchor=False)
+    text = st.selectbox(
+        "Example",
+        list(dict.fromkeys([*result.examples, state.current_text()[:_EXAMPLE_LENGTH]])),
+        accept_new_options=True,
+        help="The held-out documents that change most, as the trial that has not seen them splits "
+        "them. You can also type a text of your own, for the tokenizer that you would save.",
+    )
+    after = result.trial if text in result.examples else result.encoder
+    with st.container(), messages.reporting():
+        check_typed(text or "")
+        rows = {"Before": result.curve.encoder, "After": after}
+        aligned_view(rows, text or "", key="adapt_aligned")
+
+
+def entry_list(result: Adapted) -> None:
+    extends = result.curve.direction == "extend"
+    st.subheader("New entries" if extends else "Dropped entries", anchor=False)
+    table = result.entries.assign(text=result.entries["text"].map(_shown))
+    st.dataframe(
+        table.rename(columns=str.capitalize),
+        hide_index=True,
+        key="adapt_entries",
+        column_config={
+            "Id": st.column_config.NumberColumn("Id" if extends else "Old id"),
+            "Place": st.column_config.TextColumn(help="Where in a word it stands, if it is bound."),
+            "Uses": st.column_config.NumberColumn(
+                format="localized", help="On the held-out text and the other text together."
+            ),
+        },
+    )
+    total = abs(result.encoder.vocab_size - result.curve.encoder.vocab_size)
+    listed = f"The {len(table):,} most used of {total:,}" if len(table) < total else "By use"
+    st.caption(
+        f"{listed}. Quotes are not part of an entry, and `\\xe0` is one byte of a character."
+    )
+
+
+def _shown(text: str) -> str:
+    """The quotes keep a cell from being a formula once downloaded."""
+    return "'" + "".join(run.text for run in runs_of(text)) + "'"

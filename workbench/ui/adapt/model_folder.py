@@ -1,0 +1,123 @@
+"""Writing the whole model with the adapted tokenizer: only when asked, and never for a visitor."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import streamlit as st
+
+from workbench.errors import SettingError
+from workbench.limits import shown_bytes
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom import in_classroom
+from workbench.ui.session.job import Job
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.job_progress import POLL_SECONDS, watch
+
+_JOB, _WEIGHTS = "adapt_model_job", "adapt_weights"
+USUAL_FOLDER = "adapted-model"
+
+
+class _WeightSizes(NamedTuple):
+    model: str
+    whole: int
+    to_fetch: int
+
+
+class ModelJob(Job):
+    activity = "Writing the model"
+
+    def __init__(self, model: str, encoder: Encoder, folder: str) -> None:
+        self._model, self.encoder, self._folder = model, encoder, folder
+        self.outcome: str | None = None
+        super().__init__()
+
+    def _work(self) -> None:
+        from workbench.exports.model_folder.adapting import adapt_model
+
+        made = adapt_model(self._model, self.encoder, self._folder, progress=self._report)
+        self.outcome = f"Wrote {made.folder}. {made.summary}"
+
+
+def model_folder(old: Encoder, new: Encoder) -> str | None:
+    """Returns the model as a command would name it, if one is known."""
+    published = old.origin.source if old.origin.revision else ""
+    if in_classroom():
+        return published or None
+    st.subheader("The whole model", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input(
+            "Model",
+            published,
+            placeholder="The folder or hub name of this tokenizer's model",
+            help="A copy of it gets the adapted tokenizer, resized embeddings and a config to "
+            "match. The model itself is never changed.",
+            key=f"adapt_model_{old.fingerprint}",
+            persist_state="session",
+        ).strip()
+        asked = st.button("Check its weights", help="Finds their size, and fetches none of them.")
+    with st.container(), messages.reporting():
+        model = _at_home(typed)
+        # At the commit that the tokenizer came from, as the branch may have moved on.
+        pinned = f"{model}@{old.origin.revision}" if model and model == published else model
+        if asked:
+            st.session_state.pop(_WEIGHTS, None)
+            with st.spinner("Looking at the model"):
+                st.session_state[_WEIGHTS] = _weights_of(pinned)
+        job: ModelJob | None = st.session_state.get(_JOB)
+        weights: _WeightSizes | None = st.session_state.get(_WEIGHTS)
+        if job and job.running:
+            watch(job, key="adapt_model_cancel")
+        elif weights and weights.model == pinned:
+            _confirm(weights, new)
+        if job and not job.running and job.encoder.fingerprint == new.fingerprint:
+            _conclude(job)
+        return model or None
+    return None
+
+
+def _weights_of(model: str) -> _WeightSizes:
+    from workbench.weights.source import locate
+
+    if not model:
+        raise SettingError("No model is named.", "Give its folder or its hub name.")
+    source = locate(model)
+    return _WeightSizes(
+        model, source.size_of(source.shards), source.size_of(source.unfetched(source.shards))
+    )
+
+
+def _confirm(weights: _WeightSizes, new: Encoder) -> None:
+    fetching = "They are already on this computer."
+    if weights.to_fetch:
+        fetching = f"Writing first downloads {shown_bytes(weights.to_fetch)} of them."
+    st.text(f"The weights take {shown_bytes(weights.whole)}. {fetching}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        folder = st.text_input(
+            "New folder on this computer",
+            str(Path(USUAL_FOLDER).absolute()),
+            key="adapt_model_folder",
+            persist_state="session",
+        ).strip()
+        pressed = st.button("Write the model")
+    if pressed and not folder:
+        messages.error("No folder is named. Give a new or an empty one.")
+    elif pressed:
+        job = st.session_state[_JOB] = ModelJob(weights.model, new, _at_home(folder))
+        job.wait(POLL_SECONDS)
+        st.rerun()
+
+
+def _conclude(job: ModelJob) -> None:
+    if job.outcome:
+        messages.success(job.outcome)
+        for notice in job.notices:
+            messages.notice(notice)
+    elif job.error:
+        messages.error(job.error)
+    else:
+        messages.notice("Writing the model was cancelled. No folder was left.")
+
+
+def _at_home(path: str) -> str:
+    """With `~` expanded, as a shell would."""
+    return str(Path.home() / path[2:]) if path.startswith(("~/", "~\\")) else path

@@ -1,0 +1,136 @@
+"""Asking for a curve, and working it out in a job."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from workbench.analysis.adapting.curve import DEFAULT_MOST, Curve, Direction, adaptation_curve
+from workbench.analysis.measuring.cache import Cache
+from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.errors import collect_notices
+from workbench.limits import MOST_ENTRIES
+from workbench.origin import Progress, ignore_progress
+from workbench.text.samples import SAMPLES
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom import in_classroom
+from workbench.ui.server.classroom.rules import MOST_TRAINED_ENTRIES
+from workbench.ui.session.job import Job
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpora.in_memory import loaded_corpus
+from workbench.ui.widgets.corpus_picker import ChosenCorpus
+from workbench.ui.widgets.job_progress import POLL_SECONDS, watch
+
+_JOB = "adapt_job"
+# A corpus of up to this many characters is measured without being asked.
+_SMALL = 300_000
+_OTHERS = ("english", "python_docs", "python_source", "parallel")
+# The worked example is the same for every visitor, so a class does not queue for it.
+_EXAMPLES = Cache[tuple[Curve, list[str]]](2, lambda example: 1, fewest=2)
+
+
+@dataclass(frozen=True)
+class CurveChoices:
+    direction: Direction = "extend"
+    most: int = DEFAULT_MOST
+    # The sample that stands for the text that the tokenizer was made for.
+    other: str = _OTHERS[0]
+
+    def curve(self, encoder: Encoder, texts: list[str], progress: Progress) -> Curve:
+        other = SAMPLES[self.other].corpus()
+        return adaptation_curve(
+            encoder, texts, self.direction, most=self.most, other_texts=other, progress=progress
+        )
+
+
+class CurveJob(Job):
+    activity = "Measuring"
+
+    def __init__(
+        self, encoder: Encoder, texts: list[str], choices: CurveChoices, asked: object
+    ) -> None:
+        self._encoder, self._texts, self._choices, self.asked = encoder, texts, choices, asked
+        self.curve: Curve | None = None
+        super().__init__()
+
+    def _work(self) -> None:
+        self._take_turn([self._choices.most])
+        self.curve = self._choices.curve(self._encoder, self._texts, self._report)
+
+
+def curve_choices() -> CurveChoices:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    direction: Direction = row.radio(
+        "Change",
+        ("extend", "shrink"),
+        format_func=str.capitalize,
+        horizontal=True,
+        help="Extending learns new entries and moves no id. Shrinking drops the least useful.",
+        key="adapt_direction",
+        persist_state="session",
+    )
+    with row.popover("Options"):
+        most = st.number_input(
+            "Most entries to add",
+            1,
+            MOST_TRAINED_ENTRIES if in_classroom() else MOST_ENTRIES,
+            DEFAULT_MOST,
+            step=1000,
+            disabled=direction == "shrink",
+            key="adapt_most",
+            persist_state="session",
+        )
+        other = st.selectbox(
+            "Also measure on",
+            _OTHERS,
+            format_func=lambda key: SAMPLES[key].title,
+            help="Text like that which the tokenizer was made for, to see what that loses.",
+            key="adapt_other",
+            persist_state="session",
+        )
+    return CurveChoices(direction, most if direction == "extend" else DEFAULT_MOST, other)
+
+
+def measured_curve(
+    encoder: Encoder, corpus: ChosenCorpus, choices: CurveChoices
+) -> tuple[Curve, list[str]] | None:
+    """The curve and its notices. None means that it has drawn a button, or a job's progress."""
+    documents = loaded_corpus(corpus).documents
+    asked = (encoder.fingerprint, encoder.origin.corpus, documents.fingerprint, choices)
+    job: CurveJob | None = st.session_state.get(_JOB)
+    if job and job.asked != asked:
+        job.cancel()
+        job = st.session_state[_JOB] = None
+    if _is_example(encoder, corpus, choices):
+        with st.spinner("Working out the example"):
+            return _EXAMPLES.get(asked, lambda: _example(encoder, documents.texts, choices))
+    if job and job.running:
+        watch(job, key="adapt_cancel")
+        return None
+    if job and job.curve:
+        return job.curve, job.notices
+    unasked = job is None and documents.positions <= _SMALL
+    if unasked or st.button(f"{choices.direction.capitalize()} and measure", type="primary"):
+        job = st.session_state[_JOB] = CurveJob(encoder, documents.texts, choices, asked)
+        job.wait(POLL_SECONDS)
+        st.rerun()
+    if job is None:
+        st.caption(f"It learns from {len(documents):,} documents, and then tries about ten sizes.")
+    elif job.error:
+        messages.error(job.error)
+    else:
+        messages.notice("Measuring was cancelled. Nothing was saved.")
+    return None
+
+
+def _is_example(encoder: Encoder, corpus: ChosenCorpus, choices: CurveChoices) -> bool:
+    return (
+        encoder is sample_vocabulary(SAMPLE_VOCABULARIES[0])
+        and st.session_state.get("corpus_way") == "Sample"
+        and corpus.name == SAMPLES["parallel"].title
+        and choices == CurveChoices(choices.direction)
+    )
+
+
+def _example(encoder: Encoder, texts: list[str], choices: CurveChoices) -> tuple[Curve, list[str]]:
+    with collect_notices() as notices:
+        return choices.curve(encoder, texts, ignore_progress), notices
