@@ -27,6 +27,7 @@ SECTIONS = {
     "batching": "batching",
     "sweeping": "sweeping",
     "reviewing": "reviewing",
+    "adapting": "adapting",
 }
 PACKAGES = (
     "numba",
