@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from workbench.editing.edit import edit as edit
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
+    from workbench.explaining.explain import explain as explain
     from workbench.exports.exporting import export as export
     from workbench.library import Library as Library
     from workbench.subword.building.builder import Builder as Builder
@@ -60,6 +61,7 @@ _HOMES = {
     "compare": "analysis.compare.comparison",
     "diff": "analysis.compare.diff",
     "edit": "editing.edit",
+    "explain": "explaining.explain",
     "export": "exports.exporting",
     "in_mode": "adapters.layers",
     "iter_batches": "batches.encoding",

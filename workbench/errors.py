@@ -88,6 +88,10 @@ class MissingOptionError(VocabularyError):
         self.option, self.suggestion = option, suggestion
 
 
+class ModelError(WorkbenchError, ValueError):
+    """A model's weights or config cannot be read, or do not belong to the tokenizer."""
+
+
 class HubError(WorkbenchError):
     """A named tokenizer cannot be fetched."""
 

@@ -21,10 +21,13 @@ class Limits:
     document_characters: int = 10**8
     json_depth: int = 100
     vocabulary_size: int = MOST_ENTRIES
+    # Whether a model's weights may be fetched or read. They run to gigabytes.
+    model_weights: bool = True
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            whole_number(value, f"The limit {name}", minimum=1)
+            if name != "model_weights":
+                whole_number(value, f"The limit {name}", minimum=1)
 
 
 _DEFAULTS = Limits()

@@ -42,13 +42,16 @@ class Snapshot:
             self._listing.parent.mkdir(exist_ok=True)
             write_file(self._listing, json.dumps(listing).encode())
 
+    def kept_listing(self) -> list[str] | None:
+        try:
+            return list(map(str, json.loads(self._listing.read_bytes())))
+        except (OSError, ValueError, TypeError):
+            return None
+
     def missing(self, listing: list[str] | None = None) -> list[str] | None:
         """The tokenizer's files that are not here, or None if the commit's files are not known."""
-        if listing is None:
-            try:
-                listing = list(map(str, json.loads(self._listing.read_bytes())))
-            except (OSError, ValueError, TypeError):
-                return None
+        if listing is None and (listing := self.kept_listing()) is None:
+            return None
         wanted = wanted_files(listing, self.subfolder)
         return [path for path in wanted if not (self.root / path).is_file()]
 

@@ -21,6 +21,7 @@ LIMITS = Limits(
     document_characters=10**6,
     # The well-known multilingual models fit.
     vocabulary_size=300_000,
+    model_weights=False,
 )
 MOST_TRAINED_ENTRIES = 50_000
 MOST_TYPED_CHARACTERS = 20_000

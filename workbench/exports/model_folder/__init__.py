@@ -1,0 +1,1 @@
+"""A whole model folder whose embeddings follow an edited tokenizer."""

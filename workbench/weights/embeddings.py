@@ -1,0 +1,146 @@
+"""Which of a model's tensors have a row for each id, and those as float32.
+
+A tensor counts by its name and its length together. Its length alone proves nothing, since a table
+of positions or a layer's width may equal the vocabulary's size.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.errors import ModelError
+from workbench.files import PathLike
+from workbench.origin import Progress, ignore_progress
+from workbench.weights.source import UNQUANTISED, ModelSource, locate
+from workbench.weights.tensors import FLOATS, Tensor, read_shard, to_float32
+
+_INPUT = re.compile(
+    r"(.*\.)?(wte|shared|w|embed|embed_in|embed_tokens(_per_layer)?|tokens_embed|embeddings?"
+    r"|(word|tok|token)_emb(eddings?)?)\.weight"
+)
+_OUTPUT = (
+    r"(.*\.)?(\w*lm_head(\.linear|\.out_proj)?|embed_out|vocab_projector|predictions|decoder|head"
+    r"|output|output_layer|output_projection|proj_out|ff_out|lm_loss|pred_layer\.proj)"
+)
+_OUTPUT_MATRIX = re.compile(rf"{_OUTPUT}\.weight")
+_OUTPUT_BIAS = re.compile(rf"{_OUTPUT}\.bias|(.*\.)?final_logits_bias")
+# Within a numbered layer, or in the part of a model that reads images or sound.
+_ELSEWHERE = re.compile(r"(^|\.)(\d+|(vision|visual|audio|vq)\w*)\.")
+_PLAINLY_OTHER = re.compile(r"posi|wpe|token_type|norm|ln_f|dense|pooler|classifier", re.I)
+_QUANTISED = re.compile(r".*[._](qweight|qzeros|absmax|SCB|weight_scale(_inv)?|weight_packed)")
+_TEXT_PARTS = ("text_config", "llm_config", "language_config", "decoder", "encoder")
+
+
+@dataclass(frozen=True)
+class VocabularyTensors:
+    # This may exceed the tokenizer's size.
+    rows: int
+    # An encoder-decoder may store one matrix under several names.
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    biases: tuple[Tensor, ...]
+    # These have the same length, and a name that does not say what they are for.
+    doubtful: tuple[Tensor, ...]
+
+    @property
+    def all(self) -> tuple[Tensor, ...]:
+        return (*self.inputs, *self.outputs, *self.biases)
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """A row for each id, and then any spare rows."""
+
+    input: NDArray[np.float32]
+    # The very same array if they are tied. None for a model that has no output matrix.
+    output: NDArray[np.float32] | None
+    config: dict[str, Any]
+
+    @property
+    def tied(self) -> bool:
+        return self.output is self.input
+
+
+def read_embeddings(model: PathLike, progress: Progress = ignore_progress) -> Embeddings:
+    """Of a sharded model, only the shards that hold them are fetched."""
+    source = locate(model)
+    shards = _embedding_shards(source)
+    source.fetch(shards, progress)
+    tensors = [tensor for name in shards for tensor in read_shard(source.folder / name).tensors]
+    found = vocabulary_tensors(source, tensors)
+    first = (found.inputs or found.outputs)[0]
+    matrix = to_float32(first.stored(), first.dtype)
+    if not found.outputs:
+        untied = text_setting(source.config, "tie_word_embeddings") is False
+        return Embeddings(matrix, None if untied else matrix, source.config)
+    output = to_float32(found.outputs[0].stored(), found.outputs[0].dtype)
+    return Embeddings(matrix, matrix if np.array_equal(matrix, output) else output, source.config)
+
+
+def embeddings_download_size(model: PathLike) -> int:
+    """The bytes that `read_embeddings` would fetch."""
+    source = locate(model)
+    return source.size_of(source.unfetched(_embedding_shards(source)))
+
+
+def text_setting(config: Mapping[str, Any], key: str) -> Any:
+    """A setting of the part of the model that reads text, or None."""
+    parts = (*(config.get(name) for name in _TEXT_PARTS), config)
+    return next((part[key] for part in parts if isinstance(part, dict) and key in part), None)
+
+
+def vocabulary_tensors(source: ModelSource, tensors: Iterable[Tensor]) -> VocabularyTensors:
+    tensors = list(tensors)
+    for tensor in tensors:
+        packed = tensor.name.endswith(".weight") and tensor.dtype not in FLOATS
+        if packed or _QUANTISED.fullmatch(tensor.name):
+            raise ModelError(
+                f"{source.name!r} is quantised: it has {tensor.name!r:.80} as {tensor.dtype}.",
+                UNQUANTISED,
+            )
+    outer = [t for t in tensors if t.parameters and not _ELSEWHERE.search(t.name)]
+    matrices = [tensor for tensor in outer if len(tensor.shape) == 2]
+    inputs = [tensor for tensor in matrices if _INPUT.fullmatch(tensor.name)]
+    outputs = [tensor for tensor in matrices if _OUTPUT_MATRIX.fullmatch(tensor.name)]
+    # Of two tied matrices, either may be the one that was saved.
+    named = inputs or (outputs if text_setting(source.config, "tie_word_embeddings") else [])
+    if not named:
+        raise ModelError(
+            f"No tensor of {source.name!r} has a name that token embeddings are known by.",
+            "Give a text model, as transformers saves it.",
+        )
+    lengths = [tensor.shape[0] for tensor in named]
+    declared = text_setting(source.config, "vocab_size")
+    rows = declared if isinstance(declared, int) else max(lengths)
+    if rows not in lengths:
+        raise ModelError(
+            f"The config of {source.name!r} gives a vocab_size of {rows:,}, but its embeddings "
+            f"have {max(lengths):,} rows.",
+            "Use the config and weights of one model.",
+        )
+    inputs, outputs = ([t for t in each if t.shape[0] == rows] for each in (inputs, outputs))
+    vectors = (t for t in outer if t.shape in ((rows,), (1, rows)) and t.dtype in FLOATS)
+    biases = [tensor for tensor in vectors if _OUTPUT_BIAS.fullmatch(tensor.name)]
+    doubtful = [
+        tensor
+        for tensor in outer
+        if rows in tensor.shape
+        and tensor not in (*inputs, *outputs, *biases)
+        and not _PLAINLY_OTHER.search(tensor.name)
+    ]
+    return VocabularyTensors(rows, tuple(inputs), tuple(outputs), tuple(biases), tuple(doubtful))
+
+
+def _embedding_shards(source: ModelSource) -> list[str]:
+    every, places = source.shards, source.index["weight_map"] if source.index else {}
+    holding = {
+        shard
+        for name, shard in places.items()
+        if (_INPUT.fullmatch(name) or _OUTPUT_MATRIX.fullmatch(name))
+        and not _ELSEWHERE.search(name)
+    }
+    return sorted(holding) or every
