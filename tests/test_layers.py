@@ -21,7 +21,7 @@ LAYERS = [
     {"drawing", "shell_commands", "algorithm_trainer", "special_tokens"},
     {"subword", "adapters"},
     {"catalog"},
-    {"editing", "explaining"},
+    {"editing", "weights", "explaining"},
     {"library", "hosting", "exports", "analysis", "batches"},
     {"ui", "cli"},
     {"__init__", "__main__"},

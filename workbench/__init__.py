@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from workbench.errors import WorkbenchWarning as WorkbenchWarning
     from workbench.explaining.explain import explain as explain
     from workbench.exports.exporting import export as export
+    from workbench.exports.model_folder.adapting import adapt_model as adapt_model
     from workbench.library import Library as Library
     from workbench.subword.building.builder import Builder as Builder
     from workbench.subword.building.corpus_counts import save_counts as save_counts
@@ -54,6 +55,7 @@ _HOMES = {
     "Tokenizer": "subword.tokenizer",
     "WorkbenchError": "errors",
     "WorkbenchWarning": "errors",
+    "adapt_model": "exports.model_folder.adapting",
     "batch_arrays": "batches.encoding",
     "batch_encode": "batches.encoding",
     "char_cut": "text.cleaning",

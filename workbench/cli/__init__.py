@@ -10,6 +10,7 @@ import typer
 
 from workbench.adapters.out_of_memory import OutOfMemoryError, is_capped, is_out_of_memory
 from workbench.cli import (
+    adapt,
     batch,
     compare,
     count,
@@ -49,6 +50,7 @@ for command in (
     compare.compare,
     review.review,
     edit.edit,
+    adapt.adapt,
     diff.diff,
     export.export,
     batch.batch,
