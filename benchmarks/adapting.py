@@ -51,7 +51,9 @@ def _costliest_words(encoder: Any, texts: list[str]) -> list[str]:
     """Each with the space before it, which otherwise would cost a token of its own."""
     uses = Counter(word for text in texts for word in re.findall(r" ?[^\W\d]+", text))
     lengths = encoder.encode_batch(list(uses)).lengths.tolist()
-    saved = {word: n * (length - 1) for (word, n), length in zip(uses.items(), lengths, strict=True)}
+    saved = {
+        word: n * (length - 1) for (word, n), length in zip(uses.items(), lengths, strict=True)
+    }
     return sorted(saved, key=saved.__getitem__, reverse=True)[:ADDED]
 
 

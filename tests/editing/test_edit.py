@@ -118,7 +118,7 @@ def test_bad_edits_are_refused(english, changes, words):
 
 
 def test_other_tokenizers_cannot_be_edited():
-    with pytest.raises(wb.WorkbenchError, match="own subword vocabularies"):
+    with pytest.raises(wb.WorkbenchError, match="can be edited"):
         wb.edit(wb.train(BAKERS, 20, "word"), remove=[7])
 
 

@@ -67,6 +67,14 @@ def read_differently(pattern: str) -> str | None:
     return next(filter(None, _READ_DIFFERENTLY.findall(pattern)), None)
 
 
+def for_oniguruma(pattern: str) -> str:
+    """One of tiktoken's patterns, with those parts respelled."""
+    anchors = {"$": r"\z", "^": r"\A"}
+    return _READ_DIFFERENTLY.sub(
+        lambda found: anchors.get(found[1], found[1][:-1]) if found[1] else found[0], pattern
+    )
+
+
 def _count(maximum_digits: int) -> str:
     name = Message(NamedOption("maximum_digits"))
     most = min(whole_number(maximum_digits, name, minimum=1), _MOST_DIGITS)

@@ -1,4 +1,4 @@
-"""`workbench edit`: a mended copy of a subword vocabulary, and what the changes do."""
+"""`workbench edit`: an edited copy of a tokenizer, and what the changes do."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, o
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import formatted, print_rows
-from workbench.cli.terminal import say
+from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 from workbench.files import refuse_overwriting, replacing_all, same_file
 
@@ -43,11 +43,14 @@ def edit(
     remove_finding: Annotated[
         list[str] | None, Option(metavar="CHECK", help="Remove all that this review check finds.")
     ] = None,
+    add_bytes: Annotated[
+        bool, Option("--add-bytes", help="Add the missing bytes, so that no text is lost.")
+    ] = False,
     add_word: Annotated[
         list[str] | None, Option(metavar="WORD", help="A word that must stay whole.")
     ] = None,
     add_reserved: Annotated[
-        list[str] | None, Option(metavar="TOKEN", help="A token to reserve. Later ids move up.")
+        list[str] | None, Option(metavar="TOKEN", help="A special token to add.")
     ] = None,
     shrink_to: Annotated[
         int | None, Option(metavar="N", help="Drop the least useful entries, to leave this many.")
@@ -65,7 +68,7 @@ def edit(
     reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
-    """Edit a subword vocabulary. Options that name entries, checks or files may be repeated."""
+    """Edit a tokenizer's entries. Options that name entries, checks or files may be repeated."""
     from workbench.analysis.review.edit_preview import preview
     from workbench.cli.diff import print_diff
     from workbench.editing.edit import check_editable
@@ -82,12 +85,14 @@ def edit(
             *_ids_of_entries(old, map(as_typed, remove_entry or ())),
             *_ids_found(old, remove_finding or [], texts),
         ],
+        "add_bytes": add_bytes,
         "add_words": [*map(as_typed, add_word or ())],
         "add_reserved": [*map(as_typed, add_reserved or ())],
         "shrink_to": shrink_to,
         "extend_by": extend_by,
     }
-    result = preview(old, changes, texts)
+    with progress_bar() as progress:
+        result = preview(old, changes, texts, progress)
     if output is not None:
         _write(result.encoder, output)
     rows = [["vocab_size", f"{old.vocab_size:,}", f"{result.encoder.vocab_size:,}"]]
@@ -143,7 +148,7 @@ def _ids_of_entries(encoder: Encoder, entries: Iterable[str]) -> Iterable[int]:
         if entry not in tokens:
             raise SettingError(
                 f"There is no entry {entry[:40]!r}.",
-                "Spell it as `workbench split` shows it, with _ where it ends a word.",
+                "Spell it as `workbench split` shows it, with its mark for a word's start or end.",
             )
         yield from (i for i, token in enumerate(tokens) if token == entry)
 
@@ -151,6 +156,7 @@ def _ids_of_entries(encoder: Encoder, entries: Iterable[str]) -> Iterable[int]:
 def _ids_found(encoder: Encoder, checks: list[str], texts: list[str]) -> Iterable[int]:
     if not checks:
         return
+    from workbench.analysis.review.edit_preview import ids_to_remove
     from workbench.analysis.review.reviewing import review
 
     result = review(encoder, texts)
@@ -165,4 +171,6 @@ def _ids_found(encoder: Encoder, checks: list[str], texts: list[str]) -> Iterabl
         if check not in names:
             remedy = f"Choose from {', '.join(names)}" if names else "No check does: leave it out"
             raise SettingError(f"No check called {check!r} finds entries to remove.", f"{remedy}.")
-    yield from (i for finding in removable if finding.check in checks for i in finding.ids)
+    for finding in removable:
+        if finding.check in checks:
+            yield from ids_to_remove(encoder, finding)

@@ -24,7 +24,7 @@ class Edited:
 
 
 class Sizes(NamedTuple):
-    """What was learned from a corpus: the size furthest from the present one, and the way to any."""
+    """What a corpus allows: the size furthest from the present one, and the way to any."""
 
     limit: int
     at: Callable[[int], "Editor"]

@@ -13,6 +13,7 @@ from tokenizers import AddedToken, normalizers
 from workbench.adapters.layers import Stepped, layers_of, steps_of, with_steps
 from workbench.catalog.capabilities import GreedyVocabulary, HuggingFaceBacked, offering
 from workbench.errors import VocabularyError
+from workbench.exports.converted_backends import converted_backend, normalised_differently
 from workbench.exports.draft import (
     Draft,
     Loaded,
@@ -66,7 +67,14 @@ class Backend:
 
 def backend_of(request: Request) -> Backend:
     backend = _without_layers(request.base)
+    differs = normalised_differently(request.base, backend.tokenizer)
     backend.left_out += _carry_steps(backend, request) + commands_left_out(request.encoder)
+    if differs and (rare := next(filter(differs, request.trial), None)):
+        backend.left_out.append(
+            f"SentencePiece's normalisation of a few rare sequences, as in {rare[:40]!r}."
+        )
+        otherwise = backend.known_to_differ
+        backend.known_to_differ = lambda text: differs(text) or otherwise(text)
     return backend
 
 
@@ -75,10 +83,12 @@ def _without_layers(encoder: Encoder) -> Backend:
         return Backend(backed.hugging_face_backend(), backed, backed.backend_finds_specials)
     if base := offering(encoder, GreedyVocabulary):
         return _BY_SCHEME[base.scheme.name](base)
+    if converted := converted_backend(encoder):
+        return Backend(converted, encoder, encoder.recognises_specials)
     raise VocabularyError(
-        "Hugging Face's files cannot be made from a tiktoken, SentencePiece or TensorFlow Datasets "
-        "vocabulary.",
-        "Load the model by its hub name and export that, or export as native.",
+        "Hugging Face's files cannot be made from a TensorFlow Datasets vocabulary, or from a "
+        "SentencePiece model of words or characters.",
+        "Export as native.",
     )
 
 

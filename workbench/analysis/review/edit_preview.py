@@ -13,13 +13,17 @@ from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.analysis.measuring.measurement import measure
 from workbench.analysis.measuring.metrics import metrics_of
 from workbench.analysis.measuring.unseen import select
-from workbench.editing.edit import edit
+from workbench.analysis.review.findings import Finding
+from workbench.editing.edit import edit, spare_ids
+from workbench.editing.editor import within
 from workbench.errors import collect_notices
+from workbench.origin import Progress, ignore_progress
 from workbench.text.training.holdout import held_out
 from workbench.tokens import Encoder
 
 _TRIAL_SHARE = 0.1
 _EXAMPLES = 8
+_JUDGED_BY_USE = ("unused", "concentrated")
 _METRICS = ["tokens", "bytes_per_token", "fertility", "escape_rate", "utilisation", "round_trip"]
 
 
@@ -34,15 +38,25 @@ class Preview:
     examples: list[str]
 
 
-def preview(old: Encoder, changes: Mapping[str, Any], texts: Iterable[str] = ()) -> Preview:
+def preview(
+    old: Encoder,
+    changes: Mapping[str, Any],
+    texts: Iterable[str] = (),
+    progress: Progress = ignore_progress,
+) -> Preview:
     """`changes` are the options of `edit`."""
     corpus = documents_of(texts)
     learns = any(changes.get(name) is not None for name in ("shrink_to", "extend_by"))
-    new = edit(old, **changes, texts=corpus.texts if learns and len(corpus) else None).encoder
+    learned_from = corpus.texts if learns and len(corpus) else None
+    new = edit(old, **changes, texts=learned_from, progress=within(progress, 0, 0.45)).encoder
+    progress("Comparing the two", 0.45)
     difference = diff(old, new, corpus)
     if not corpus.utf8_bytes.any():
         return Preview(new, difference, pd.DataFrame(), "Give a corpus to see the metrics.", [])
-    judged, documents, measured_on = _fair_test(old, new, changes if learns else {}, corpus)
+    judged, documents, measured_on = _fair_test(
+        old, new, changes if learns else {}, corpus, within(progress, 0.5, 0.9)
+    )
+    progress("Measuring", 0.9)
     before, after = measure(old, documents), measure(judged, documents)
     metrics = pd.DataFrame([metrics_of(before), metrics_of(after)], index=["before", "after"])
     gaps = np.abs(before.pieces.lengths - after.pieces.lengths) / (before.pieces.lengths + 20)
@@ -52,7 +66,7 @@ def preview(old: Encoder, changes: Mapping[str, Any], texts: Iterable[str] = ())
 
 
 def _fair_test(
-    old: Encoder, new: Encoder, learning: Mapping[str, Any], corpus: Documents
+    old: Encoder, new: Encoder, learning: Mapping[str, Any], corpus: Documents, progress: Progress
 ) -> tuple[Encoder, Documents, str]:
     """The vocabulary to measure, the documents to measure it on, and that in words."""
     selection = select({"before": old}, corpus)
@@ -67,12 +81,19 @@ def _fair_test(
     if not (corpus.utf8_bytes[held].any() and corpus.utf8_bytes[~held].any()):
         return new, corpus, "Measured on the text that the edit learns from, so it looks too good."
     with collect_notices():
-        trial = edit(old, **learning, texts=corpus.only(~held).texts).encoder
+        trial = edit(old, **learning, texts=corpus.only(~held).texts, progress=progress).encoder
     words = (
         f"Measured on {held.sum():,} documents, with a trial of this edit that learns only from "
         f"the other {(~held).sum():,}. The saved vocabulary learns from them all."
     )
     return trial, corpus.only(held), words
+
+
+def ids_to_remove(encoder: Encoder, finding: Finding) -> tuple[int, ...]:
+    """A BPE entry that is only a step towards others is never emitted, and yet is needed."""
+    if finding.check in _JUDGED_BY_USE:
+        return tuple(spare_ids(encoder, finding.ids))
+    return finding.ids
 
 
 def id_map_file(id_map: Sequence[int]) -> bytes:

@@ -15,6 +15,7 @@ import numpy as np
 
 from workbench.editing.algorithms.pairs import Step
 from workbench.editing.algorithms.vocabulary import Item, Shrinking, Vocabulary
+from workbench.errors import notify
 
 Pair = tuple[str, str]
 
@@ -131,6 +132,11 @@ class Bpe(Vocabulary):
         if cut and (self.ignores_merges or self._gains_nothing_else_by_ignoring_merges()):
             # With no merge that leads to it, the entry is given for that word and no other.
             return replace(self.extended([Step(w, None, 0) for w in cut]), ignores_merges=True)
+        if cut:
+            notify(
+                "This BPE can make a word only through merges. Other words that share its pieces "
+                "may now take fewer tokens, and never more."
+            )
         steps = []
         for word in cut:
             steps += [Step(character, None, 0) for character in self.characters(word)]

@@ -2,14 +2,14 @@
 
 import heapq
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import Self
 
 from workbench.editing.algorithms.pairs import Step
 from workbench.editing.algorithms.vocabulary import Item, Shrinking, Vocabulary
-from workbench.errors import SettingError
+from workbench.errors import SettingError, notify
 from workbench.origin import Progress
 
 # So low that the entry never wins a place in plain text.
@@ -126,10 +126,16 @@ class WordPiece(_Matching):
         return self.appended(Item(word, "word") for word in words if word not in self.ids)
 
     def with_bytes(self) -> Self:
-        raise SettingError(
-            "WordPiece cannot fall back on bytes.",
-            "Extend it from a corpus, which adds the characters that it lacks.",
-        )
+        """The nearest that it can do: an entry for each character that others contain."""
+        inside = {c for item in self.items if item.role == "learned" for c in self.bare(item.token)}
+        if not (missing := sorted(inside - self.ids.keys())):
+            raise SettingError(
+                "WordPiece cannot fall back on bytes.",
+                "Extend it from a corpus, which adds the characters that it lacks.",
+            )
+        notify("WordPiece has no bytes, so it got the characters that its entries contain.")
+        forms = (form for c in missing for form in dict.fromkeys((c, self.prefix + c)))
+        return self.appended(Item(form) for form in forms if form not in self.ids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,19 +148,16 @@ class Unigram(_Matching):
 
     def extended(self, steps: Sequence[Step]) -> Self:
         tokens = [step.token for step in steps]
-        return self.appended(map(self._item, tokens, self._scores(tokens)))
+        return self.appended(map(Item, tokens, repeat("learned"), self._scores(tokens)))
 
     def with_words(self, words: Sequence[str]) -> Self:
         items = list(self.items)
         for word, score in zip(words, self._scores(words), strict=True):
             if word not in self.ids:
-                items.append(self._item(word, score))
+                items.append(Item(word, "learned", score))
             elif score > items[self.ids[word]].score:
                 items[self.ids[word]] = items[self.ids[word]]._replace(score=score)
-        return self.dropping(range(len(self))).appended(items)
-
-    def _item(self, token: str, score: float) -> Item:
-        return Item(token, "learned", score)
+        return replace(self, items=items)
 
     def _is_matched(self, item: Item) -> bool:
         return item.role == "learned" or (item.role == "byte" and self.byte_level)

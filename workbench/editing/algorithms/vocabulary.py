@@ -98,7 +98,8 @@ class Vocabulary(ABC):
         return [token for token in in_order if token not in self.ids]
 
     def with_bytes(self) -> Self:
-        grown = self.appended(Item(token, "byte") for token in self.missing_bytes)
+        new = (Item(token, "byte", self.lowest_score) for token in self.missing_bytes)
+        grown = self.appended(new)
         if self.byte_level:
             return grown
         items = [i._replace(role="byte") if i.token in FALLBACK_BYTES else i for i in grown.items]

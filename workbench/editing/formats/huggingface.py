@@ -128,8 +128,7 @@ class HuggingFaceSource:
             items = items[: max(inside, default=-1) + 1]
         if isinstance(vocabulary, Unigram):
             model["vocab"] = [
-                [item.token, item.score if item.old_id >= 0 or item.role == "learned" else NEVER]
-                for item in items
+                [item.token, NEVER if _is_never_matched(item) else item.score] for item in items
             ]
             model["unk_id"] = moved.get(model["unk_id"])
         else:
@@ -140,6 +139,10 @@ class HuggingFaceSource:
         if "byte_fallback" in model:
             model["byte_fallback"] = vocabulary.byte_fallback
         return model
+
+
+def _is_never_matched(item: Item) -> bool:
+    return item.old_id < 0 and (item.role == "special" or item.token in FALLBACK_BYTES)
 
 
 def _renumbered(processor: _Json | None, moved: Mapping[int, int]) -> _Json | None:

@@ -51,7 +51,8 @@ class SentencePieceSource:
         for name in ("unk_id", "bos_id", "eos_id", "pad_id"):
             setattr(spec, name, moved.get(getattr(spec, name), -1))
         spec.vocab_size, spec.byte_fallback = len(vocabulary), vocabulary.byte_fallback
-        # These are splits by the old entries, which the library checks on loading.
-        proto.ClearField("self_test_data")
+        # These are splits by the old entries, which older versions check on loading.
+        if hasattr(proto, "self_test_data"):
+            proto.ClearField("self_test_data")
         content = base64.b64encode(proto.SerializeToString()).decode()
         return SentencePieceEncoder(replace(model, content=content), origin)

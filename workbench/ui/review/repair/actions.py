@@ -7,8 +7,10 @@ from typing import Any
 import streamlit as st
 
 from workbench.adapters.layers import steps_of
+from workbench.analysis.review.edit_preview import ids_to_remove
 from workbench.analysis.review.findings import Finding
 from workbench.catalog.algorithms import ALGORITHMS
+from workbench.catalog.capabilities import GreedyVocabulary, offering
 from workbench.editing.edit import can_edit
 from workbench.errors import WorkbenchError
 from workbench.origin import Origin
@@ -18,6 +20,7 @@ from workbench.ui.session import state
 from workbench.ui.session.train_preset import preset_training
 
 _TRAIN = Path(__file__).parents[2] / "pages" / "train.py"
+_MOST_REMEMBERED = 16
 _RETRAINING = {
     "drop_repeats": ("Train without repeated documents", True),
     "groups": ("Train with groups weighted", True),
@@ -42,10 +45,27 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
             elif action == "extend":
                 _extend(encoder, f"{key}_{action}")
             elif action == "complete":
-                _toggle(encoder, "Add the missing characters", finding.check, (), f"{key}_{action}")
-            elif finding.ids:
-                label = f"Remove {entries(len(finding.ids))}"
-                _toggle(encoder, label, finding.check, finding.ids, f"{key}_{action}")
+                own = offering(encoder, GreedyVocabulary) is not None
+                label = f"Add the missing characters{'' if own else ' or bytes'}"
+                _toggle(encoder, label, finding.check, (), f"{key}_{action}")
+            elif ids := _removable(encoder, finding):
+                label = f"Remove {entries(len(ids))}"
+                _toggle(encoder, label, finding.check, ids, f"{key}_{action}")
+                if needed := len(finding.ids) - len(ids):
+                    st.caption(
+                        f"The other {needed:,} are needed to make the rest.", width="content"
+                    )
+
+
+def _removable(encoder: Encoder, finding: Finding) -> tuple[int, ...]:
+    """Kept between runs, as it takes the whole model apart."""
+    known = st.session_state.setdefault("repair_removable", {})
+    key = encoder.fingerprint, finding.check, hash(finding.ids)
+    if key not in known:
+        if len(known) >= _MOST_REMEMBERED:
+            known.clear()
+        known[key] = ids_to_remove(encoder, finding)
+    return tuple(known[key])
 
 
 def recipe_of(encoder: Encoder) -> dict[str, Any]:

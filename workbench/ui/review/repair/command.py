@@ -10,6 +10,7 @@ from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 def edit_command(tokenizer: str, changes: Mapping[str, Any], corpus: ChosenCorpus | None) -> str:
     flags = [f"--remove={','.join(_ranges(changes['remove']))}"] if "remove" in changes else []
+    flags += ["--add-bytes"] if changes.get("add_bytes") else []
     flags += [f"--add-word={word}" for word in changes.get("add_words", ())]
     flags += [f"--add-reserved={token}" for token in changes.get("add_reserved", ())]
     sizes = [name for name in ("shrink_to", "extend_by") if name in changes]

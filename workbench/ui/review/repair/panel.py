@@ -40,9 +40,8 @@ _COLOURS: dict[str, Any] = {
 def repair_panel(encoder: Encoder, name: str, corpus: ChosenCorpus | None) -> None:
     if not can_edit(encoder):
         st.write(
-            "This tokenizer cannot be edited. Only the workbench's subword vocabularies can: "
-            "they are plain lists of entries that still spell any text after a change. Others "
-            "rest on merges, scores or an unknown token. Train a new one instead."
+            "This tokenizer cannot be edited. BPE, WordPiece, Unigram and the workbench's subword "
+            "vocabularies can. Train a new one instead."
         )
         return
     with st.container():
@@ -74,9 +73,18 @@ def _previewed(old: Encoder, changes: Mapping[str, Any], corpus: ChosenCorpus | 
     with collect_notices():
         documents = documents_of(corpus.texts if corpus else ())
     wanted = (old.fingerprint, old.origin, fingerprint_of(changes), documents.fingerprint)
+    bar = st.empty()
     if st.session_state.get("repair_preview", (None,))[0] != wanted:
-        with st.spinner("Trying the changes"), collect_notices() as notices:
-            made = preview(old, changes, documents.texts)
+
+        def show(stage: str, done: float | None) -> None:
+            # Drawing is also where Streamlit stops a run whose inputs have changed.
+            bar.progress(done or 0.0, stage)
+
+        try:
+            with collect_notices() as notices:
+                made = preview(old, changes, documents.texts, show)
+        finally:
+            bar.empty()
         st.session_state["repair_preview"] = wanted, made, notices
     _, kept, notices = st.session_state["repair_preview"]
     with st.container():

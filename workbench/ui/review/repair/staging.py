@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
+from workbench.catalog.capabilities import GreedyVocabulary, offering
 from workbench.tokens import Encoder, checked_ids
 
 
 class Staged(NamedTuple):
-    """One step that can be undone. With no ids, it only adds the missing characters."""
+    """One step that can be undone. With no ids, it adds the missing characters or bytes."""
 
     label: str
     ids: tuple[int, ...] = ()
@@ -58,6 +59,7 @@ def changes_form(encoder: Encoder) -> dict[str, Any]:
                 st.button(
                     "Undo", key=f"repair_undo_{place}", on_click=unstage, args=(encoder, step)
                 )
+    own = offering(encoder, GreedyVocabulary) is not None
     left, right = st.columns(2)
     with left:
         words = _lines(encoder, "words", "Words that must stay whole", "Each becomes one entry.")
@@ -65,17 +67,23 @@ def changes_form(encoder: Encoder) -> dict[str, Any]:
             encoder, "shrink", "Shrink to this size", "Drops the entries that save fewest tokens."
         )
     with right:
-        reserved = _lines(
-            encoder, "reserved", "New reserved tokens", "They come first, so later ids move up."
-        )
+        place = "They come first, so later ids move up." if own else "They take the next ids."
+        reserved = _lines(encoder, "reserved", "New reserved tokens", place)
         extend_by = _number(
             encoder,
             "extend",
             "Extend by this many entries",
             "Learns new entries from the chosen corpus. Every existing id stays put.",
         )
+    add_bytes = not own and st.checkbox(
+        "Add the missing bytes",
+        help="With an entry for each of the 256 bytes, no character is unknown or dropped.",
+        key=key_of(encoder, "bytes"),
+        persist_state="session",
+    )
     changes = {
         "remove": sorted({i for step in staged(encoder) for i in step.ids}),
+        "add_bytes": add_bytes or any(not step.ids for step in staged(encoder)) or None,
         "add_words": words,
         "add_reserved": reserved,
         "shrink_to": shrink_to,
