@@ -1,50 +1,79 @@
-"""`workbench diff`: the entries, ids and splits in which two vocabularies differ."""
+"""`workbench diff`: the entries, ids, splits and settings in which two tokenizers differ."""
 
 from __future__ import annotations
 
 import json
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from workbench.cli.arguments import ColumnOption, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import print_rows
+from workbench.cli.terminal import inert
 
 if TYPE_CHECKING:
     from workbench.analysis.compare.diff import Diff
 
 _TABLES = ("added", "removed", "moved", "words")
+_FIRST_DOCUMENTS = 5
 
 
 def diff(
     old: Annotated[str, Argument(metavar="OLD", help="A file, a library name or a hub name.")],
     new: Annotated[str, Argument(metavar="NEW", help="The same.")],
     corpus: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Text whose words to split. May be repeated.")
+        list[str] | None,
+        Option(metavar="FILE", help="Text to compare on, in place of probes. May be repeated."),
     ] = None,
     column: ColumnOption = None,
     as_json: Annotated[bool, Option("--json", help="Print every row, as JSON.")] = False,
+    fail_on_difference: Annotated[
+        bool,
+        Option("--fail-on-difference", help="Exit with 1 if an entry, id or setting differs."),
+    ] = False,
     reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
-    """Show how two vocabularies differ."""
+    """Show how two tokenizers differ."""
     from workbench.analysis.compare.diff import diff as diff_of
 
     texts = reading.texts(corpus, column)
     first, second = open_tokenizer(old, options), open_tokenizer(new, options)
     difference = diff_of(first, second, texts)
-    if not as_json:
+    if as_json:
+        tables = (*_TABLES, "documents", "settings")
+        record = {
+            "fingerprints": {"old": first.fingerprint, "new": second.fingerprint},
+            "unmoved": difference.unmoved,
+            "distinct_words": difference.distinct_words,
+            "differs": difference.differs,
+            "compared_documents": difference.compared_documents,
+            "on_probes": difference.on_probes,
+            **{name: getattr(difference, name).to_dict("records") for name in tables},
+        }
+        print(json.dumps(record, indent=2))
+    else:
+        _print_settings(difference)
+        _print_documents(difference)
         print_diff(difference, 20)
-        return
-    record = {
-        "fingerprints": {"old": first.fingerprint, "new": second.fingerprint},
-        "unmoved": difference.unmoved,
-        "distinct_words": difference.distinct_words,
-        **{name: getattr(difference, name).to_dict("records") for name in _TABLES},
-    }
-    print(json.dumps(record, indent=2))
+        print(difference.verdict)
+    if fail_on_difference and difference.differs:
+        raise Exit(1)
+
+
+def _print_settings(difference: Diff) -> None:
+    for setting, old, new in difference.settings.itertuples(index=False):
+        print(f"Setting: {setting}", inert(f"  old  {old}"), inert(f"  new  {new}"), "", sep="\n")
+
+
+def _print_documents(difference: Diff) -> None:
+    for row in difference.documents.head(_FIRST_DOCUMENTS).to_dict("records"):
+        name = "Probe" if difference.on_probes else f"Document {row['document'] + 1:,}"
+        print(inert(f"{name}, from token {row['token'] + 1:,}: {_cell(row['excerpt'])}"))
+        sides = [[f"  {s}", _cell(row[s]), str(row[f"{s}_ids"])] for s in ("old", "new")]
+        print_rows(sides, labels=3)
 
 
 def print_diff(difference: Diff, most: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from workbench.catalog.settings import differing, settings_of
 from workbench.errors import (
     StorageError,
     VocabularyError,
@@ -15,7 +16,6 @@ from workbench.errors import (
 )
 from workbench.exports.draft import Draft, Encode, Loaded
 from workbench.exports.report import Check, ExportReport
-from workbench.exports.settings import settings_of
 from workbench.tokens import Encoder
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -30,13 +30,12 @@ def verify(
 ) -> ExportReport:
     """`neighbours` are files that will lie beside the export, and that its reader consults."""
     checks: list[Check] = []
-    differing, notes = [], [*draft.notes]
+    changed, notes = [], [*draft.notes]
     files = {**neighbours, **draft.files}
     with _scratch_folder(files) as folder, _refusing(draft.reader), collect_notices():
         if loaded := draft.load(folder):
             checks = [_compare(encoder, draft, loaded, *trial) for trial in trials.items()]
-            ours = settings_of(encoder)
-            differing = [name for name in ours if loaded.settings[name] != ours[name]]
+            changed = differing(settings_of(encoder), loaded.settings)
             notes += loaded.notes
     return ExportReport(
         format,
@@ -44,7 +43,7 @@ def verify(
         draft.reference.vocab_size,
         tuple(checks),
         tuple(draft.left_out),
-        different_settings=tuple(differing),
+        different_settings=tuple(changed),
         notes=tuple(notes),
     )
 

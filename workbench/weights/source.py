@@ -168,7 +168,7 @@ class ModelSource:
 
 
 def locate(model: PathLike) -> ModelSource:
-    """A model's folder, or a hub model as NAME or NAME@REVISION. Every use of weights starts here."""
+    """A folder, or a hub model as NAME or NAME@REVISION. Every use of weights starts here."""
     if not current_limits().model_weights:
         raise SettingError(
             "A classroom does not fetch or read a model's weights.",
@@ -186,7 +186,7 @@ def locate(model: PathLike) -> ModelSource:
 
 
 def download_size(model: PathLike) -> int:
-    """The bytes of weights that are still to be fetched: 0 for a folder, or once they are cached."""
+    """The bytes of weights still to be fetched: 0 for a folder, or once they are cached."""
     source = locate(model)
     return source.size_of(source.unfetched(source.shards))
 

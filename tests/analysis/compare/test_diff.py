@@ -1,5 +1,12 @@
+import json
+
+import pytest
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+
 import workbench as wb
-from tests.material import hub_tokenizer
+from tests.material import hub_folder, hub_tokenizer
+from workbench.cli import main
 from workbench.editing.subword_entries import completed
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 
@@ -32,3 +39,44 @@ def test_a_lost_copy_is_removed_and_no_corpus_is_needed():
 def test_other_spellings_of_one_split_agree():
     found = wb.diff(hub_tokenizer("gpt2"), vocabulary("the_"), ["the cat"])
     assert found.words.to_numpy().tolist() == [["cat", 1, ["Ġcat"], [*"cat_"]]]
+
+
+def test_documents_whose_ids_differ():
+    old, new = vocabulary("the_", "cat_"), vocabulary("the_", "dog_")
+    found = wb.diff(old, new, ["the the", "the " * 20 + "cat the", ""])
+    (row,) = found.documents.to_dict("records")
+    assert (row["document"], row["token"], row["excerpt"]) == (1, 20, "he the the the cat the")
+    assert (row["old"], row["new"], row["old_ids"]) == (["cat_"], [*"cat_"], [len(BASE) + 1])
+    assert found.verdict == "Other ids on 1 of 3 documents. Settings that differ: none."
+
+
+def test_probes_find_what_the_entries_do_not_show():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    found = wb.diff(hub_tokenizer(name), wb.load(hub_folder(name) / "tokenizer.json"))
+    assert found.unmoved == hub_tokenizer(name).vocab_size
+    assert found.documents["text"][0] == "x =  10"
+    assert {"pre-tokenizer", "chat templates"} <= set(found.settings["setting"])
+
+
+def test_a_text_that_one_side_cannot_encode_is_a_difference():
+    old, new = (Tokenizer(WordLevel({"the": 0, word: 1}, "none")) for word in ("cat", "dog"))
+    assert "cat" in wb.diff(old, new).documents["text"].tolist()
+    assert not wb.diff(old, old).differs
+
+
+def test_the_gate_fails_on_a_setting_alone(tmp_path, capsys):
+    old = vocabulary("the_")
+    wb.save(old, tmp_path / "old.json")
+    wb.save(wb.with_steps(old, ["lowercase"]), tmp_path / "new.json")
+    (tmp_path / "corpus.txt").write_text("the cat\n")
+
+    def status(new, *flags):
+        files = [str(tmp_path / name) for name in ("old.json", new, "corpus.txt")]
+        with pytest.raises(SystemExit) as end:
+            main(["diff", *files[:2], "--corpus", files[2], *flags])
+        return end.value.code, capsys.readouterr().out
+
+    assert status("old.json", "--fail-on-difference")[0] == status("new.json")[0] == 0
+    code, printed = status("new.json", "--fail-on-difference", "--json")
+    record = json.loads(printed)
+    assert (code, record["documents"], record["settings"][0]["setting"]) == (1, [], "text steps")

@@ -1,16 +1,20 @@
-"""What differs between two vocabularies: their entries, their ids and how they split words."""
+"""What differs between two tokenizers: entries, ids, settings, and the splits of a corpus."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 import regex
 
+from workbench.analysis.compare.document_diff import changed_documents, probes_for
+from workbench.analysis.compare.settings_diff import changed_settings
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.catalog.loading import as_encoder
 from workbench.tokens import Encoder
+from workbench.wording import counted
 
 _WORD = regex.compile(r"([\p{L}\p{N}][\p{L}\p{M}\p{N}]*)|([^\s\p{L}\p{N}]+)")
 # Many tokenizers split a word differently after a space, which is where most words stand.
@@ -28,6 +32,49 @@ class Diff:
     # `word`, `uses`, and its entries as lists in `old` and `new`. The commonest first.
     words: pd.DataFrame
     distinct_words: int
+    # For the tables that are made on first use, which the preview of an edit does not need.
+    _old: Encoder = field(repr=False)
+    _new: Encoder = field(repr=False)
+    _corpus: Sequence[str] = field(repr=False)
+
+    @cached_property
+    def documents(self) -> pd.DataFrame:
+        """A row for each document whose ids differ, or with no corpus for each such probe.
+
+        It has the `document`'s index and `text`, the index of the first `token` that differs, an
+        `excerpt` round that, and from there a few entries (`old`, `new`) and their ids.
+        """
+        return changed_documents(self._old, self._new, self._texts)
+
+    @cached_property
+    def settings(self) -> pd.DataFrame:
+        """`setting`, and its value in `old` and `new` as short text."""
+        return changed_settings(self._old, self._new)
+
+    @property
+    def compared_documents(self) -> int:
+        return len(self._texts)
+
+    @property
+    def on_probes(self) -> bool:
+        return not self._corpus
+
+    @property
+    def differs(self) -> bool:
+        tables = ("added", "removed", "moved", "words", "settings", "documents")
+        return any(len(getattr(self, name)) for name in tables)
+
+    @property
+    def verdict(self) -> str:
+        texts = counted(self.compared_documents, "probe" if self.on_probes else "document")
+        if not self.differs:
+            return f"No difference: the same entries and settings, and the same ids on {texts}."
+        settings = ", ".join(self.settings["setting"]) or "none"
+        return f"Other ids on {len(self.documents):,} of {texts}. Settings that differ: {settings}."
+
+    @cached_property
+    def _texts(self) -> Sequence[str]:
+        return self._corpus or probes_for(self._old, self._new)
 
     @property
     def summary(self) -> str:
@@ -39,13 +86,14 @@ class Diff:
         return entries + (words if self.distinct_words else "")
 
 
-def diff(old: Any, new: Any, texts: Iterable[str] | Documents = ()) -> Diff:
+def diff(old: Any, new: Any, texts: Iterable[str] | Documents | None = ()) -> Diff:
     """Entries are matched by their spelling, and splits by the text that their pieces spell."""
     first, second = as_encoder(old), as_encoder(new)
     before, after = first.token_strings, second.token_strings
     new_ids = _matched(before, after)
     taken = set(new_ids.values())
-    uses = _word_uses(documents_of(texts))
+    corpus = documents_of(() if texts is None else texts)
+    uses = _word_uses(corpus)
     return Diff(
         pd.DataFrame(
             [(token, i) for i, token in enumerate(after) if i not in taken],
@@ -62,6 +110,9 @@ def diff(old: Any, new: Any, texts: Iterable[str] | Documents = ()) -> Diff:
         sum(i == j for i, j in new_ids.items()),
         _changed_words(first, second, uses),
         len(uses),
+        first,
+        second,
+        corpus.texts,
     )
 
 

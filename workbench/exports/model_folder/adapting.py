@@ -1,4 +1,4 @@
-"""From a model and an edit of its tokenizer to a new model folder. Check all, then fetch and write."""
+"""From a model and an edit of its tokenizer to a new model folder: check, fetch, then write."""
 
 import json
 import math
@@ -88,10 +88,9 @@ def adapt_model(
 
     if download := source.size_of(source.unfetched(wanted)):
         if isinstance(rows := text_setting(source.config, "vocab_size"), int):
-            with collect_notices():
-                configs.position_shift(
-                    source.config, _moved(source, settings, own, new, rows)[1][CONFIG]
-                )
+            # Whatever the configs alone can refuse is refused before the download.
+            _, trial = _moved(source, settings, own, new, rows)
+            configs.position_shift(source.config, trial[CONFIG])
         # Until the headers are here, the result is taken to be as large as its source.
         placing.check_room_for(target, source.size_of(wanted), source, download)
         source.fetch(wanted, lambda stage, done: report(stage, done and done / 2))

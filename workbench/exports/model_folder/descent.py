@@ -12,6 +12,7 @@ from workbench.tokens import Encoder
 
 # Unrelated vocabularies share their characters and first few merges, but never so many in order.
 _CONVINCING_RUN = 500
+_TELLING_ENTRIES = 3
 
 
 def old_ids(own: Encoder, new: Encoder) -> list[int]:
@@ -68,9 +69,13 @@ def _keeps_the_order(own: Encoder, new: Encoder, sources: Sequence[int]) -> bool
         if old <= last:
             break
         run, last = run + 1, old
-    shared = sum(old >= 0 for old in learned)
+    shared = [old for old in learned if old >= 0]
+    # Dropped entries that are learned again come in a new order. In the old one, with others in
+    # between, they show that the model's tokenizer is the one that was shrunk.
+    if len(shared) - run >= _TELLING_ENTRIES and shared == sorted(shared):
+        return False
     fewest = min(len(learned), len(_learned_ids(own)))
-    return run >= max(1, shared / 2, min(_CONVINCING_RUN, fewest / 2))
+    return run >= max(1, len(shared) / 2, min(_CONVINCING_RUN, fewest / 2))
 
 
 def _learned_ids(encoder: Encoder) -> list[int]:

@@ -22,12 +22,22 @@ _HEADINGS = {
     "uses": "Uses",
     "old": "Old split",
     "new": "New split",
+    "document": "Document",
+    "excerpt": "Where it first differs",
+    "old_ids": "Old ids",
+    "new_ids": "New ids",
 }
+_SETTING_HEADINGS = {"setting": "Setting", "old": "Old", "new": "New"}
 
 
-def diff_view(difference: Diff, *, key: str) -> None:
-    st.text(difference.summary)
-    tables = {
+def diff_view(difference: Diff, *, key: str, whole: bool = False) -> None:
+    """`whole` adds documents and settings, which an edit's preview shows in its own way."""
+    st.text(f"{difference.verdict}\n{difference.summary}" if whole else difference.summary)
+    tables = {}
+    if whole:
+        documents = "Probes" if difference.on_probes else "Documents"
+        tables = {documents: difference.documents, "Settings": difference.settings}
+    tables |= {
         "Words": difference.words,
         "Added": difference.added,
         "Removed": difference.removed,
@@ -54,10 +64,11 @@ def diff_dialog(name: str, parent: str | None) -> None:
     left, right = st.columns(2)
     old = left.selectbox("Old", names, names.index(str(first)))
     new = right.selectbox("New", names, names.index(name))
-    with st.expander("Corpus for the words"):
+    with st.expander("Corpus to compare on"):
         corpus = shown_first_part(corpus_picker())
     with messages.reporting(), st.spinner("Comparing"):
-        diff_view(diff(offers[old](), offers[new](), corpus.texts if corpus else ()), key="library")
+        difference = diff(offers[old](), offers[new](), corpus.texts if corpus else ())
+        diff_view(difference, key="library", whole=True)
     st.caption("Entries are matched by their spelling. Quotes are not part of an entry.")
     if len(known := [each for each in map(state.command_line_name, (old, new)) if each]) == 2:
         flags = corpus.command_words("--corpus") if corpus else []
@@ -65,7 +76,12 @@ def diff_dialog(name: str, parent: str | None) -> None:
 
 
 def _table(table: pd.DataFrame, name: str, key: str) -> None:
-    st.dataframe(table.head(_MOST_ROWS).map(_quoted).rename(columns=_HEADINGS), hide_index=True)
+    shown = table.head(_MOST_ROWS).drop(columns="text", errors="ignore")
+    if "document" in shown:
+        shown = shown.drop(columns="token").assign(document=shown["document"] + 1)
+    headings = _SETTING_HEADINGS if "setting" in shown else _HEADINGS
+    quoted = {str(column): shown[column].map(_quoted) for column in shown if column != "setting"}
+    st.dataframe(shown.assign(**quoted).rename(columns=headings), hide_index=True)
     if len(table) > _MOST_ROWS:
         st.caption(f"The first {_MOST_ROWS:,}. The download has them all.")
     st.download_button(

@@ -1,0 +1,269 @@
+import shutil
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from tests.material import ROOT
+from tests.shell import run
+from tests.tiny_models import bfloat16, read_json, tensors_in, write_json, write_model, write_shard
+from workbench.errors import collect_notices
+from workbench.exports import exporting
+from workbench.exports.model_folder import adapting, configs
+from workbench.exports.model_folder.descent import check_descent
+from workbench.exports.model_folder.rows import plan_rows
+from workbench.limits import limited
+from workbench.ui.server.classroom.rules import LIMITS
+from workbench.weights.embeddings import embeddings_download_size, read_embeddings
+from workbench.weights.source import download_size
+from workbench.weights.tensors import to_float32, to_stored
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+ENGLISH = list(wb.read_corpus(ROOT / "sample_corpora" / "english.txt"))[:60]
+OTHER = ["नमस्ते दुनिया 🦉 สวัสดี السلام zyzzyva zyzzyvas"] * 5
+WIDTH = 4
+
+
+def noise(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _verify_each_tokenizer_once():
+    results = {}
+
+    def verified(encoder, *arguments, **options):
+        if encoder.fingerprint not in results:
+            results[encoder.fingerprint] = exporting.verified(encoder, *arguments, **options)
+        return results[encoder.fingerprint]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(adapting, "verified", verified)
+        yield
+
+
+@cache
+def family():
+    parent = wb.train(ENGLISH, 400, "bpe")
+    return SimpleNamespace(
+        parent=parent,
+        files=exporting.verified(parent, "huggingface").files,
+        size=parent.vocab_size,
+        longer=wb.edit(parent, extend_by=20, texts=OTHER),
+        shorter=wb.edit(parent, shrink_to=340, texts=ENGLISH[30:]),
+    )
+
+
+def model(tmp_path, *shards, **config):
+    size = family().size
+    shards = shards or [{"wte.weight": noise(size, WIDTH)}]
+    return write_model(tmp_path / "source", family().files, {"vocab_size": size, **config}, *shards)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def moved_id():
+    return next(i for i, j in enumerate(family().shorter.id_map.tolist()) if 0 <= j != i)
+
+
+def test_extending_a_sharded_untied_model(tmp_path):
+    size, new = family().size, family().longer.encoder
+    first = {
+        "model.embed_tokens.weight": bfloat16(noise(size, WIDTH)),
+        "model.wpe.weight": noise(size, WIDTH),
+        "model.layers.0.output.weight": noise(size, WIDTH),
+        "mystery": noise(size),
+    }
+    second = {
+        "lm_head.weight": noise(size, 5).astype(np.float16),
+        "lm_head.bias": noise(size),
+        "final_logits_bias": noise(1, size),
+    }
+    source, out = model(tmp_path, first, second, hidden_size=size), tmp_path / "out"
+    untouched = contents(source)
+    with collect_notices() as notices:
+        result = wb.adapt_model(source, new, out)
+    before, after = tensors_in(source), tensors_in(out)
+    assert set(result.tensors) == {"model.embed_tokens.weight", *second}
+    pieces = family().parent.hugging_face_backend().model.tokenize
+    for name, old in before.items():
+        if name not in result.tensors:
+            assert np.array_equal(old, after[name])
+            continue
+        old, rows = old.squeeze(), after[name].squeeze()
+        means = [old[[p.id for p in pieces(t)]].mean(axis=0) for t in new.token_strings[size:]]
+        assert np.array_equal(rows[:size], old)
+        np.testing.assert_allclose(rows[size:], means, rtol=0.005, atol=0.001)
+    assert read_json(out / "config.json") == {"vocab_size": size + 20, "hidden_size": size}
+    index = read_json(out / "model.safetensors.index.json")
+    assert index["weight_map"].keys() == after.keys()
+    assert index["metadata"]["total_size"] == result.weights_bytes
+    assert wb.load(out).encode(OTHER[0]) == new.encode(OTHER[0])
+    assert "mystery" in notices[-2]
+    assert "fine-tuning" in notices[-1]
+    assert contents(source) == untouched
+    read = read_embeddings(source)
+    assert np.array_equal(read.input, before["model.embed_tokens.weight"])
+    assert (read.tied, read.output.dtype, read.output.shape) == (False, np.float32, (size, 5))
+
+
+def test_shrinking_moves_rows_ids_and_positions(tmp_path):
+    size, id_map, pad = family().size, family().shorter.id_map, moved_id()
+    gone, new_pad = int(np.argmin(id_map)), int(id_map[pad])
+    tensors = {
+        "embeddings.word_embeddings.weight": noise(size, WIDTH),
+        "embeddings.position_embeddings.weight": noise(size + 9, WIDTH),
+        "embeddings.position_ids": np.arange(size + 9)[None],
+    }
+    source = model(tmp_path, tensors, model_type="roberta", pad_token_id=pad)
+    generation = {"eos_token_id": [1, pad], "bad_words_ids": [[gone, 5], [pad]]}
+    write_json(source / "generation_config.json", generation)
+    wb.save(family().shorter.encoder, tmp_path / "small.json")
+    out = tmp_path / "out"
+    out.mkdir()
+    said = run(["workbench", "adapt", str(source), str(tmp_path / "small.json"), "-o", str(out)])
+    assert f"340 kept, 0 new, {size - 340} removed" in said
+    (words, positions, _), after = tensors.values(), tensors_in(out)
+    assert np.array_equal(after["embeddings.word_embeddings.weight"], words[id_map >= 0])
+    moved = after["embeddings.position_embeddings.weight"]
+    assert np.array_equal(moved[new_pad:], positions[pad:])
+    assert read_json(out / "config.json")["max_position_embeddings"] == len(moved)
+    expected = {"eos_token_id": [1, new_pad], "bad_words_ids": [[new_pad]]}
+    assert read_json(out / "generation_config.json") == expected
+    assert read_embeddings(out).tied
+
+
+def test_ids_in_nested_configs():
+    config = {
+        "text_config": {"vocab_size": 10, "bos_token_id": 9, "pad_token_id": -1, "n_layer": 9},
+        "audio_config": {"vocab_size": 20, "bos_token_id": 9},
+        "forced_decoder_ids": [[9, 9], [2, None]],
+        "sequence_bias": [[[9], 9], [[3], 1.0]],
+        "suppress_tokens": [3],
+    }
+    assert configs.rewritten(config, 10, 5, {9: 4}.get) == config | {
+        "text_config": {"vocab_size": 5, "bos_token_id": 4, "pad_token_id": -1, "n_layer": 9},
+        "forced_decoder_ids": [[9, 4], [2, None]],
+        "sequence_bias": [[[4], 9]],
+        "suppress_tokens": None,
+    }
+    with pytest.raises(wb.WorkbenchError, match="eos_token_id is id 3"):
+        configs.rewritten({"eos_token_id": [9, 3]}, 10, 5, {9: 4}.get)
+    with pytest.raises(wb.WorkbenchError, match="counts positions"):
+        configs.position_shift({"model_type": "mpnet", "pad_token_id": 2}, {"pad_token_id": 1})
+
+
+@pytest.mark.parametrize(
+    ("edit", "rows", "expected"),
+    [("longer", 512, 512), ("longer", 408, 424), ("shorter", 512, 384)],
+)
+def test_spare_rows(edit, rows, expected):
+    new, size = getattr(family(), edit).encoder, family().size
+    plan = plan_rows(family().parent, new, rows, {size + 1})
+    assert len(plan.sources) == expected
+    assert min(plan.sources[new.vocab_size :]) >= size
+    assert plan.new_ids[size + 1] >= new.vocab_size
+
+
+def test_a_wordpiece_ending_is_split_as_an_ending(tmp_path):
+    entries = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "ab", "##a", "##b"]
+    for name, more in (("old", []), ("new", ["##ab", "abb", "q"])):
+        (tmp_path / f"{name}.txt").write_text("\n".join(entries + more))
+    old, new = (wb.load(tmp_path / f"{name}.txt", lowercase=True) for name in ("old", "new"))
+    assert plan_rows(old, new, 10, ()).pieces == {10: [8, 9], 11: [7, 9], 12: [1]}
+
+
+def test_bfloat16_rounds_to_nearest_and_then_to_even():
+    values = np.array([1 + 2**-8, 1 + 3 * 2**-8, -1 - 2**-8 - 2**-20])
+    assert to_float32(to_stored(values, "BF16"), "BF16").tolist() == [1, 1 + 2**-6, -1 - 2**-7]
+
+
+def test_descent_by_history_and_by_contents():
+    parent, longer, shorter = family().parent, family().longer.encoder, family().shorter.encoder
+    twice = wb.edit(shorter, extend_by=5, texts=OTHER).encoder
+    stranger, nothing = wb.train(ENGLISH[::2], 400, "bpe"), type(parent.origin)()
+    for child in (longer, shorter, twice):
+        for origin in (child.origin, nothing):
+            check_descent(parent, child, origin, "m")
+            check_descent(parent.recognising_specials(False), child, origin, "m")
+            with pytest.raises(wb.WorkbenchError, match="do not belong"):
+                check_descent(stranger, child, origin, "m")
+    for sibling, child in ((longer, shorter), (shorter, longer), (longer, longer)):
+        with pytest.raises(wb.WorkbenchError, match="do not belong"):
+            check_descent(sibling, child, child.origin, "m")
+
+
+def _weights(tensors):
+    return lambda source: write_shard(source / "model.safetensors", tensors)
+
+
+def _with_config(**config):
+    return lambda source: write_json(source / "config.json", config)
+
+
+def _other_rows(source):
+    _weights({"wte.weight": noise(99, 2)})(source)
+    _with_config()(source)
+
+
+def _index_that_leaves(source):
+    (source / "model.safetensors").rename(source.parent / "x.safetensors")
+    write_json(source / "model.safetensors.index.json", {"weight_map": {"a": "../x.safetensors"}})
+
+
+FAULTS = {
+    "pickled": lambda source: (source / "model.safetensors").rename(source / "pytorch_model.bin"),
+    "is quantised.": _with_config(quantization_config={"bits": 4}),
+    "quantised: it has": _weights({"h.0.fc.weight": np.ones((2, 2), np.int8)}),
+    "not a whole safetensors": lambda source: (source / "model.safetensors").write_text("version"),
+    "vocab_size of 7": _with_config(vocab_size=7),
+    "99 rows": _other_rows,
+    "is broken": lambda source: (source / "config.json").write_text("[]"),
+    "has no tokenizer": lambda source: (source / "tokenizer.json").unlink(),
+    "which its index lists": _index_that_leaves,
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_unusable_models_are_refused(tmp_path, cause):
+    source = model(tmp_path)
+    FAULTS[cause](source)
+    before = sorted(tmp_path.iterdir())
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.adapt_model(source, family().longer.encoder, tmp_path / "out")
+    assert sorted(tmp_path.iterdir()) == before
+
+
+def test_nothing_is_overwritten_or_left_behind(tmp_path, monkeypatch):
+    source, new = model(tmp_path), family().longer.encoder
+    (tmp_path / "link").symlink_to(source)
+    (tmp_path / "empty").mkdir()
+    before = sorted(tmp_path.rglob("*"))
+    for out in (source, source / "inner", tmp_path / "link" / "inner", tmp_path):
+        with pytest.raises(wb.WorkbenchError, match=r"never changed|exists already"):
+            wb.adapt_model(source, new, out)
+
+    def interrupt(stage, done):
+        if done:
+            raise KeyboardInterrupt
+
+    for name in ("out", "empty"):
+        with pytest.raises(KeyboardInterrupt):
+            wb.adapt_model(source, new, tmp_path / name, progress=interrupt)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
+    with pytest.raises(wb.WorkbenchError, match="1 kB free"):
+        wb.adapt_model(source, new, tmp_path / "out")
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_classroom_has_no_weights(tmp_path):
+    source = model(tmp_path)
+    assert download_size(source) == embeddings_download_size(source) == 0
+    uses = (download_size, read_embeddings, lambda m: wb.adapt_model(m, family().parent, "out"))
+    for use in uses:
+        with limited(LIMITS), pytest.raises(wb.WorkbenchError, match="classroom"):
+            use(source)

@@ -1,0 +1,93 @@
+"""Texts chosen to show any difference between two tokenizers, or between one and its export."""
+
+import random
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from workbench.text.blocks import blocks_of
+from workbench.text.samples import SAMPLES
+from workbench.tokens import Encoder
+
+_DOCUMENTS = 1000
+# Hugging Face's WordPiece takes many seconds over one very long word.
+_CHARACTERS = 1000
+_ENTRIES = 500
+_LAST_ENTRIES = 50
+_RESPELLED_ENTRIES = 20
+_RESPELLED_SPECIALS = 10
+# A corpus file has a document a line, so the awkward sample cannot hold these.
+_AWKWARD_TOO = ("", " ", "up\ndown\n", "one two\r\n", "\ta_b\\u \\10; _ ")
+_FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+_PROBES = (
+    "The QUICK brown Fox's ΟΔΟΣ, Straße and İstanbul!",
+    "\ufb01ne \u2460 \xbd x\xb2 \u2122 \uff76\uff9e \u338f \u32ff \U0001fbf1",
+    "caf\xe9 cafe\u0301 \u212b \u1112\u1161\u11ab \ud55c",
+    "a  1 12345 3.14",
+    "  two\t\ttabs\n\n    and an indent  ",
+    "a\xa0b\u3000c\u2028d\u200be\x1ff\x04g\x00h\ufeff",
+    "नमस्ते दुनिया १२३",
+    "สวัสดีชาวโลก",
+    "السعر 250 دولار می\u200cخواهم",
+    "北京 とうきょう ሰላም ᏣᎳᎩ \U00020000",
+    "🦉 👩🏽\u200d🚀 🇳🇿 \u2764\ufe0f",
+)
+
+
+def trial_texts(encoder: Encoder, corpus: Iterable[str] | None) -> dict[str, list[str]]:
+    size = encoder.vocab_size
+    # Added tokens come last, and a spread would pass over most of them.
+    ids = {*range(0, size, max(size // _ENTRIES, 1)), *range(size)[-_LAST_ENTRIES:]}
+    entries = [encoder.entry(i).text for i in sorted(ids - encoder.specials.ids)]
+    always = {
+        "awkward sample": [*SAMPLES["awkward"].corpus(), *_AWKWARD_TOO],
+        "own entries": entries,
+        "probes": list(dict.fromkeys([*_PROBES, *_respelled_entries(entries)])),
+        "typed special tokens": list(dict.fromkeys(_typed_specials(encoder))),
+    }
+    trials = always if corpus is None else {"corpus sample": _sample(corpus), **always}
+    return {name: texts for name, texts in trials.items() if texts or name not in always}
+
+
+def _respelled_entries(entries: list[str]) -> Iterator[str]:
+    """A small vocabulary may know no word of a fixed probe, whatever a step does to that."""
+    for respell in (str.upper, _full_width, _composed, _decomposed):
+        changed = [respell(entry) for entry in entries if respell(entry) != entry]
+        yield from changed[:: max(len(changed) // _RESPELLED_ENTRIES, 1)][:_RESPELLED_ENTRIES]
+    words = [entry for entry in entries if entry.isalnum()][-3:]
+    for gap in (" ", "  ", "\t", "\n", "\xa0", ", "):
+        yield gap + gap.join(words) + gap
+
+
+def _typed_specials(encoder: Encoder) -> Iterator[str]:
+    ids = sorted(encoder.specials.ids)
+    ends = {*ids[:_RESPELLED_SPECIALS], *ids[-_RESPELLED_SPECIALS:]}
+    for token_id in sorted({*ids[:_ENTRIES], *ends}):
+        token = encoder.entry(token_id).text
+        yield f"go {token} now{token}then"
+        if token_id in ends:
+            yield token
+            yield f"go {token.upper()} {token.lower()}  {_full_width(token)} "
+
+
+def _full_width(text: str) -> str:
+    return text.translate(_FULL_WIDTH)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _decomposed(text: str) -> str:
+    return unicodedata.normalize("NFD", text)
+
+
+def _sample(corpus: Iterable[str]) -> list[str]:
+    """A seeded, even draw from the whole corpus, in one pass."""
+    chance = random.Random(0)
+    kept: list[str] = []
+    for seen, text in enumerate(text for block in blocks_of(corpus) for text in block.texts):
+        if seen < _DOCUMENTS:
+            kept.append(text[:_CHARACTERS])
+        elif (place := int(chance.random() * (seen + 1))) < _DOCUMENTS:
+            kept[place] = text[:_CHARACTERS]
+    return kept
