@@ -55,5 +55,6 @@ def test_too_little_text(bpe):
     with collect_notices() as notices:
         adaptation_curve(bpe, ["नमस्ते दुनिया"] * 30, other_texts=[])
     assert any("look too good" in notice for notice in notices)
+    assert len(adaptation_curve(bpe, LANGUAGES[:2], most=1, other_texts=[]).held_out) == 1
     with pytest.raises(wb.WorkbenchError, match="no text"):
         adaptation_curve(bpe, ["", " "])

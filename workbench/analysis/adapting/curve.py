@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import compress
+from itertools import chain, compress
 from typing import Literal
 
 import numpy as np
@@ -24,7 +24,7 @@ DEFAULT_MOST = 4000
 # The share that the preview of `workbench edit` holds out, so that both give the same figures.
 HELD_OUT_SHARE = 0.1
 _MOST_MEASURED, _MOST_OTHER = 1_000_000, 200_000
-_POINTS = 10
+_POINTS, _DRAWS = 10, 20
 
 
 @dataclass(frozen=True)
@@ -196,13 +196,16 @@ def _columns(prefix: str, before: TokenCount, after: TokenCount) -> dict[str, fl
 def _held_out(encoder: Encoder, corpus: Documents) -> tuple[Flags, str]:
     """The documents to measure on, and that in words."""
     selection = select({"": encoder}, corpus)
-    held = selection.chosen
-    if held.all():
-        held = held_out(corpus.texts, min(HELD_OUT_SHARE, _MOST_MEASURED / corpus.positions), 0)
     if selection.trained_on_it:
         notify("The tokenizer was trained on all of this text, so its own count looks too good.")
     has_text = np.array([bool(text.strip()) for text in corpus.texts])
-    if not (has_text[held].any() and has_text[~held].any()):
+    share = min(HELD_OUT_SHARE, _MOST_MEASURED / corpus.positions)
+    # Of a few long documents, such as source files, the first draw may take none.
+    draws = (held_out(corpus.texts, min(share * 2**n, 0.5), n) for n in range(_DRAWS))
+    for held in chain([selection.chosen], draws):
+        if has_text[held].any() and has_text[~held].any():
+            break
+    else:
         notify(
             "The corpus has too few different documents to hold any out, so the figures are for "
             "the text that the edit learns from, and look too good. Add more documents."

@@ -92,4 +92,5 @@ def entry_list(result: Adapted) -> None:
 
 def _shown(text: str) -> str:
     """The quotes keep a cell from being a formula once downloaded."""
-    return "'" + "".join(run.text for run in runs_of(text)) + "'"
+    runs = (f"⟨{part}⟩" if is_mark and part.isascii() else part for part, is_mark in runs_of(text))
+    return f"'{''.join(runs)}'"

@@ -42,11 +42,14 @@ def adapt_panels(
             st.text(limit_in_words(curve))
             return
         size = picked_point(curve, SAMPLES[choices.other].title)
+        saving = st.container()
+        st.text(limit_in_words(curve))
+        st.caption(curve.measured_on)
         with st.container():
             result = adapted(curve, size)
             for notice in dict.fromkeys([*notices, *result.notices]):
                 messages.notice(notice)
-    with form:
+    with saving:
         save_form(result)
     before_and_after(result)
     entries, taking = st.columns(2, gap="large")

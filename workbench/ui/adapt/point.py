@@ -51,9 +51,8 @@ def picked_point(curve: Curve, other: str) -> int:
     chart.altair_chart(drawn, key=_CHART, on_select=clicked, width="stretch")
     with st.container():
         _unknowns("your held-out text", start.held_out, point.held_out)
-        _unknowns(f"“{other}”", start.other, point.other)
-        st.text(limit_in_words(curve))
-        st.caption(curve.measured_on)
+        if point.other.unknown_bytes != start.other.unknown_bytes:
+            _unknowns(f"“{other}”", start.other, point.other)
     return pick.size
 
 

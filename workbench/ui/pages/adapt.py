@@ -10,6 +10,8 @@ form, view = st.columns([2, 3], gap="large")
 with form:
     st.title("Adapt", anchor=False)
     st.caption("Fit an existing tokenizer, and its model, to your text.")
+    # Above the pickers, whose notices could push it off the screen.
+    options = st.container()
     encoder = tokenizer_picker()
     with st.container():
         corpus = shown_first_part(corpus_picker())
@@ -17,4 +19,4 @@ with form:
 # Imported late, so that the pickers do not wait for pandas and Altair.
 from workbench.ui.adapt.panels import adapt_panels  # noqa: E402
 
-adapt_panels(encoder, corpus, form, view)
+adapt_panels(encoder, corpus, options, view)
