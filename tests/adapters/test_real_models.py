@@ -30,7 +30,7 @@ def ids_of(encoder):
     return encoder.encode_batch(TEXTS).tolist()
 
 
-@pytest.mark.parametrize("name", POPULAR.values())
+@pytest.mark.parametrize("name", [name for title, name in POPULAR.items() if title != "ByT5"])
 def test_ids_and_templates_equal_autotokenizers(name):
     ours, theirs = hub_tokenizer(name), auto(name)
     assert ids_of(ours) == theirs(TEXTS, add_special_tokens=False).input_ids

@@ -91,7 +91,7 @@ class Commanded(Layer):
         return Entry(self._by_id[id], "special") if id in self._by_id else self.base.entry(id)
 
     def prepare(self, text: str) -> str:
-        parts = self._cut(checked_text(text))
+        parts = self.cut(checked_text(text))
         return "".join(part if command else self.base.prepare(part) for part, command in parts)
 
     def encode(self, text: str) -> list[int]:
@@ -100,7 +100,7 @@ class Commanded(Layer):
     def split(self, text: str) -> Split:
         pieces: list[Piece] = []
         at = 0
-        for part, command in self._cut(text) if checked_text(text).strip() else ():
+        for part, command in self.cut(text) if checked_text(text).strip() else ():
             if command:
                 pieces.append(Piece(command.id, command.token, at, at + len(part), "special"))
             else:
@@ -157,7 +157,8 @@ class Commanded(Layer):
     def _is_plain(self, text: str) -> bool:
         return bool(text.strip()) and not self._pattern.search(text)
 
-    def _cut(self, text: str) -> Iterator[tuple[str, Command | None]]:
+    def cut(self, text: str) -> Iterator[tuple[str, Command | None]]:
+        """The commands in a text, and the stretches between them."""
         position = 0
         for found in self._pattern.finditer(text):
             command, before = self._by_token[found[0]], text[position : found.start()]

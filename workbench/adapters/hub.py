@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from workbench.adapters import deadline
+from workbench.adapters import byt5, deadline
 from workbench.adapters.hub_cache import Snapshot, find_snapshot, wanted_files
+from workbench.adapters.model_files import CONFIGS, subfolder_advice
 from workbench.adapters.model_files import SETTINGS_FILE as SETTINGS_FILE
 from workbench.adapters.model_files import VOCABULARY_FILE as VOCABULARY_FILE
-from workbench.adapters.model_files import subfolder_advice
 from workbench.errors import HubError, first_line, notify
 
 POPULAR = {
@@ -22,6 +22,7 @@ POPULAR = {
     "XLM-R": "FacebookAI/xlm-roberta-base",
     "T5": "google-t5/t5-small",
     "SmolLM2": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "ByT5": "google/byt5-small",
 }
 NAME = re.compile(r"(?P<name>\w[\w.-]*(/\w[\w.-]*)?)(@(?P<revision>\w[\w./-]*))?", re.ASCII)
 _DOWNLOAD_SECONDS = 300
@@ -39,6 +40,8 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
     """The model's folder in the cache, named after its commit, with all its tokenizer's files."""
     cached = find_snapshot(name, revision, subfolder)
     if cached and not cached.has_vocabulary():
+        if _is_byt5(cached):
+            return cached.root
         cached = None
     missing = cached.missing() if cached else None
     if cached and not (cached.unaccounted() if missing is None else missing):
@@ -58,10 +61,10 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
             ", its ids, special tokens or templates may differ. Load it again once the hub answers."
         )
         return unproved.root
-    if not (wanted := wanted_files(listing, subfolder)):
-        place = f" in {subfolder!r}" if subfolder else ""
-        advice = subfolder_advice(listing) or "Name the model it is based on."
-        raise HubError(f"The model {name!r} has no tokenizer files{place}.", advice)
+    # ByT5 has settings and no vocabulary, and only they can tell that a model is one.
+    vocabulary = wanted_files(listing, subfolder)
+    if not (wanted := vocabulary or _settings_alone(listing, subfolder)):
+        raise _no_tokenizer(name, subfolder, listing)
     if unproved and _is_whole(unproved, name, commit, listing):
         return unproved.root
     try:
@@ -72,7 +75,29 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
         raise _refusal(error, name, revision, lacking) from None
     if fetched.missing(listing):
         raise HubError(f"The model {name!r} changed while it was being fetched.", "Load it again.")
+    if not vocabulary and not _is_byt5(fetched):
+        raise _no_tokenizer(name, subfolder, listing)
     return fetched.root
+
+
+def _settings_alone(listing: list[str], subfolder: str) -> list[str]:
+    """With tokenizer_config.json last, so that a cache that holds it holds the rest."""
+    prefix = f"{subfolder}/" if subfolder else ""
+    within = [path.removeprefix(prefix) for path in listing if path.startswith(prefix)]
+    names = sorted(filter(SETTINGS_FILE.fullmatch, within), key=CONFIGS[0].__eq__)
+    return [prefix + name for name in names] if CONFIGS[0] in names else []
+
+
+def _is_byt5(cached: Snapshot) -> bool:
+    paths = [path for name in CONFIGS if (path := cached.folder / name).is_file()]
+    files = {path.name: path.read_bytes() for path in paths}
+    return CONFIGS[0] in files and byt5.is_named_in(files)
+
+
+def _no_tokenizer(name: str, subfolder: str, listing: list[str]) -> HubError:
+    place = f" in {subfolder!r}" if subfolder else ""
+    advice = subfolder_advice(listing) or "Name the model it is based on."
+    return HubError(f"The model {name!r} has no tokenizer files{place}.", advice)
 
 
 def _listing(name: str, revision: str | None, seconds: float) -> tuple[str | None, list[str]]:

@@ -18,8 +18,9 @@ import tokenizers
 from workbench.adapters import bytelevel
 from workbench.adapters.base import Adapter, bytes_entry, text_entry
 from workbench.adapters.versions import added_in
-from workbench.errors import VocabularyError, first_line
+from workbench.errors import SettingError, VocabularyError, first_line
 from workbench.origin import Origin
+from workbench.text import conversation
 from workbench.text.blocks import Block, checked_text
 from workbench.tokens import Entry, Ragged, Side, Specials, Splits, Template, check_vocabulary_size
 
@@ -139,21 +140,16 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
 
     def as_chat(self, text: str) -> str:
         """The text as a user's message in the model's chat template, ready for the reply."""
-        from transformers.utils.chat_template_utils import render_jinja_template
-
-        if not self.model.chat_template:
-            raise VocabularyError("This tokenizer has no chat template.", "Choose a chat model's.")
         message = {"role": "user", "content": checked_text(text)}
-        try:
-            rendered, _ = render_jinja_template(
-                [[message]],
-                chat_template=self.model.chat_template,
-                add_generation_prompt=True,
-                **dict[str, Any](self.model.named_tokens),
-            )
-        except Exception as error:
-            raise refusal(error, "The chat template") from None
-        return str(rendered[0])
+        return self.render_chat([message], add_generation_prompt=True)
+
+    def render_chat(self, messages: conversation.Messages, **options: Any) -> str:
+        named = self.model.named_tokens
+        return conversation.render_chat(self.chat_templates, named, messages, options, _rendered)
+
+    def running_definition(self) -> str:
+        """Its tokenizer.json as the library holds it: in today's form, and to the last digit."""
+        return str(self._backend.to_str())
 
     @cached_property
     def _strings(self) -> list[str]:
@@ -293,6 +289,19 @@ def refusal(error: BaseException, name: str) -> BaseException:
     return VocabularyError(
         f"{name!r} is broken: {first_line(error)}.", "Download or export it again."
     )
+
+
+def _rendered(template: str, messages: list[dict[str, Any]], **variables: Any) -> str:
+    from transformers.utils.chat_template_utils import render_jinja_template
+
+    try:
+        rendered, _ = render_jinja_template([messages], chat_template=template, **variables)
+    except Exception as error:
+        raise SettingError(
+            f"The chat template does not render this conversation: {first_line(error)}.",
+            "Change the messages, or correct the template.",
+        ) from None
+    return str(rendered[0])
 
 
 def _state(component: Any) -> str:

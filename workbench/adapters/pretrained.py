@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbench.adapters import byt5
 from workbench.adapters.huggingface import (
     FORCED_CLEAN_UP,
     OTHER_SETTINGS,
@@ -52,8 +53,16 @@ def load_folder(
             f"{origin.source!r} loads as an empty tokenizer.",
             "Add its tokenizer.json to the folder.",
         )
-    _compare_with_own_file(encoder, folder / "tokenizer.json", auto.backend_tokenizer)
+    if backend := getattr(auto, "backend_tokenizer", None):
+        _compare_with_own_file(encoder, folder / "tokenizer.json", backend)
     return encoder
+
+
+def default_byt5(origin: Origin) -> HuggingFaceEncoder:
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    from transformers import ByT5Tokenizer
+
+    return from_transformers(ByT5Tokenizer(), origin)
 
 
 def read_settings(folder: Path, name: str) -> dict[str, Any]:
@@ -79,7 +88,7 @@ def with_plain_settings(model: Any, settings: dict[str, Any]) -> tuple[Any, set[
 
 def from_transformers(auto: Any, origin: Origin | None = None) -> HuggingFaceEncoder:
     origin = origin or Origin(source=auto.name_or_path)
-    backend = getattr(auto, "backend_tokenizer", None)
+    backend = getattr(auto, "backend_tokenizer", None) or byt5.backend_of(auto)
     if backend is None:
         raise VocabularyError(
             f"{origin.source!r} is a {type(auto).__name__}, which does not tell where its tokens "
@@ -115,7 +124,8 @@ def settings_of(auto: Any) -> HuggingFaceModel:
     other["extra_special_tokens"] = list(map(str, other["extra_special_tokens"] or ()))
     # transformers keeps this setting for BPE, but acts on it only when forced.
     cleans = bool(auto.clean_up_tokenization_spaces) and (
-        type(auto.backend_tokenizer.model).__name__ != "BPE"
+        not hasattr(auto, "backend_tokenizer")
+        or type(auto.backend_tokenizer.model).__name__ != "BPE"
         or getattr(auto, FORCED_CLEAN_UP, False)
     )
     if cleans:

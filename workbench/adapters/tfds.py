@@ -70,9 +70,9 @@ class TfdsEncoder(Adapter[TfdsModel]):
         for text in block.texts:
             row: list[_Placed] = []
             at = 0
-            for word in self._words(text):
+            for word in self.words(text):
                 if word not in known:
-                    known[word] = list(self._match(*word))
+                    known[word] = list(self.match(*word))
                 row += [(i, at + start, at + end) for i, start, end in known[word]]
                 at += len(word[0]) + word[1]
             rows.append(row)
@@ -80,7 +80,7 @@ class TfdsEncoder(Adapter[TfdsModel]):
         ids = Ragged.from_rows([[piece[0] for piece in row] for row in rows])
         return self._with_spans(ids, placed[:, 1], placed[:, 2])
 
-    def _words(self, text: str) -> Iterator[tuple[str, bool]]:
+    def words(self, text: str) -> Iterator[tuple[str, bool]]:
         """Each word, and whether it takes the single space after it."""
         words: list[str] = []
         for index, part in enumerate(self._kept_whole.split(text)):
@@ -95,7 +95,7 @@ class TfdsEncoder(Adapter[TfdsModel]):
                 yield word, spaced
             index += 1 + spaced
 
-    def _match(self, word: str, spaced: bool) -> Iterator[_Placed]:
+    def match(self, word: str, spaced: bool) -> Iterator[_Placed]:
         if word == "<pad>" and self.recognises_specials:
             yield 0, 0, len(word)
             yield from [(self._first_byte + ord(" "), len(word), len(word) + 1)] * spaced

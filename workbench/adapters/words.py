@@ -25,7 +25,7 @@ from workbench.errors import (
 )
 from workbench.files import PathLike, read_file
 from workbench.origin import Origin
-from workbench.text import chat_template
+from workbench.text import chat_template, conversation
 from workbench.text.blocks import Block, checked_text
 from workbench.text.cleaning import ASCII_WHITE_SPACE, one_or_many
 from workbench.text.reading.entry_lines import entry_lines
@@ -76,6 +76,10 @@ class WordEncoder(Adapter[WordModel]):
         template = self.chat_templates.get("default")
         return chat_template.as_chat(template, text, named | {"unk_token": "<unk>"})
 
+    def render_chat(self, messages: conversation.Messages, **options: Any) -> str:
+        named = (self.model.roles.named_tokens if self.model.roles else {}) | {"unk_token": "<unk>"}
+        return conversation.render_chat(self.chat_templates, named, messages, options)
+
     def hugging_face_backend(self) -> "tokenizers.Tokenizer":
         from workbench.adapters.word_backend import word_backend
 
@@ -100,7 +104,7 @@ class WordEncoder(Adapter[WordModel]):
         longest_first = sorted(filter(None, self.model.reserved), key=len, reverse=True)
         return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
-    def _cut(self, text: str) -> list[re.Match[str]]:
+    def cut(self, text: str) -> list[re.Match[str]]:
         units, at = [], 0
         for special in self._special_pattern.finditer(text) if self.backend_finds_specials else ():
             units += [*_units(text, self.model.unit, at, special.start()), special]
@@ -108,7 +112,7 @@ class WordEncoder(Adapter[WordModel]):
         return units + _units(text, self.model.unit, at)
 
     def _split_block(self, block: Block) -> Splits:
-        found = list(map(self._cut, block.texts))
+        found = list(map(self.cut, block.texts))
         unknown = -1 if self.specials.unknown is None else self.specials.unknown
         rows = Ragged.from_rows(
             [[self._ids.get(unit[0], unknown) for unit in row] for row in found]

@@ -37,6 +37,13 @@ class Chatting(Protocol):
     def as_chat(self, text: str) -> str:
         """The text as a user's message in the default template, ready for the reply."""
 
+    def render_chat(self, messages: Sequence[Mapping[str, Any]], **options: Any) -> str:
+        """The text that transformers' `apply_chat_template` gives, with the same options.
+
+        Those are `add_generation_prompt`, `continue_final_message`, `tools`, `documents`, the name
+        of a `chat_template`, and any variable of the template's own.
+        """
+
 
 @runtime_checkable
 class Commanding(Protocol):

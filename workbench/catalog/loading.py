@@ -2,19 +2,19 @@
 
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from workbench.adapters import hub, model_files, openai
+from workbench.adapters import byt5, hub, model_files, openai
 from workbench.adapters.base import Adapter
 from workbench.catalog.archives import check_file_size, is_archive, unpacked
 from workbench.catalog.confinement import confined
 from workbench.catalog.formats import Answers, is_merges, read_vocabulary
 from workbench.catalog.native import parse_json
-from workbench.errors import SettingError, VocabularyError, notify
+from workbench.errors import HubError, SettingError, VocabularyError, notify
 from workbench.files import PathLike, read_file, write_file
 from workbench.origin import Origin
 from workbench.text.reading.entry_lines import as_utf8, entry_lines
@@ -77,7 +77,15 @@ def load_named(
     found = hub.NAME.fullmatch(name)
     if not found:
         raise SettingError(f"{name!r} is not a hub name.", "Give one like openai-community/gpt2.")
-    root = hub.snapshot(found["name"], revision or found["revision"], within)
+    try:
+        root = hub.snapshot(found["name"], revision or found["revision"], within)
+    except HubError as error:
+        if revision or within or not byt5.PUBLISHED.fullmatch(name):
+            raise
+        from workbench.adapters.pretrained import default_byt5
+
+        notify(f"{error.cause} ByT5 needs no vocabulary, so it has transformers' default settings.")
+        return default_byt5(Origin(source=name))
     origin = Origin(source=_source(found["name"], within), revision=root.name)
     return _from_folder(root / within, origin, answers or Answers(), found["name"])
 
@@ -87,6 +95,9 @@ def load_bytes(content: bytes, name: str, answers: Answers | None = None) -> Enc
     check_file_size(len(content), name)
     if answers.merges and is_archive(answers.merges):
         answers = replace(answers, merges=next(iter(unpacked(answers.merges, "merges").values())))
+    alone = {model_files.CONFIGS[0]: content}
+    if name.endswith(".json") and byt5.is_named_in(alone):
+        return _from_byt5(alone, Origin(source=name), answers)
     if not is_archive(content):
         return read_vocabulary(content, name, answers)
     return load_together(unpacked(content, name), answers, source=name)
@@ -107,6 +118,8 @@ def load_together(
         given = files[merges[0]] if merges and others else answers.merges
         return load_bytes(files[name], name, replace(answers, merges=given))
     if not model_files.vocabularies_among(files):
+        if byt5.is_named_in(files):
+            return _from_byt5(files, Origin(source=source), answers)
         raise VocabularyError(
             f"{source!r} has several files, and no tokenizer in it that a model would have.",
             "Give the vocabulary's file alone.",
@@ -178,19 +191,38 @@ def _tidied(name: str, content: bytes, answers: Answers) -> bytes:
 def _from_copies(
     files: Mapping[str, bytes], origin: Origin, answers: Answers, hub_name: str | None = None
 ) -> Encoder:
+    with _copied(files, model_files.tokenizer_files(files), answers) as folder:
+        return _from_tidy_folder(folder, origin, answers, hub_name)
+
+
+def _from_byt5(files: Mapping[str, bytes], origin: Origin, answers: Answers) -> Encoder:
+    from workbench.adapters.pretrained import load_folder
+
+    with _copied(files, filter(model_files.SETTINGS_FILE.fullmatch, files), answers) as folder:
+        return load_folder(folder, origin, None)
+
+
+@contextmanager
+def _copied(files: Mapping[str, bytes], names: Iterable[str], answers: Answers) -> Iterator[Path]:
     import tempfile
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, model_files.TEMPLATE_FOLDER).mkdir()
-        for name in model_files.tokenizer_files(files):
+        for name in names:
             write_file(Path(folder, name), confined(name, _tidied(name, files[name], answers)))
-        return _from_tidy_folder(Path(folder), origin, answers, hub_name)
+        yield Path(folder)
 
 
 def _from_folder(
     folder: Path, origin: Origin, answers: Answers, hub_name: str | None = None
 ) -> Encoder:
-    names = model_files.tokenizer_files(model_files.names_in(folder))
+    present = model_files.names_in(folder)
+    if not (names := model_files.tokenizer_files(present)):
+        settings = {
+            n: _read(folder / n) for n in filter(model_files.SETTINGS_FILE.fullmatch, present)
+        }
+        if byt5.is_named_in(settings):
+            return _from_byt5(settings, origin, answers)
     files = {name: _read(folder / name) for name in names}
     if any(_tidied(name, content, answers) != content for name, content in files.items()):
         return _from_copies(files, origin, answers, hub_name)

@@ -37,6 +37,9 @@ def split(
     chat: Annotated[
         bool, Option("--chat", help="Put the text in the tokenizer's chat template first.")
     ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Show each stage from the text to its ids.")
+    ] = False,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Show how a text is split, with each piece's id."""
@@ -46,7 +49,12 @@ def split(
     text = _as_chat(encoder, as_typed(text)) if chat else as_typed(text)
     prepared, pieces = encoder.prepare(text), encoder.split(text)
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-    if prepared != text:
+    if explain:
+        from workbench.explaining.explain import explain as explained
+        from workbench.explaining.plain import plain_lines
+
+        print(*map(inert, plain_lines(explained(encoder, text), console.width)), "", sep="\n")
+    elif prepared != text:
         console.print(f"After text steps: {inert(prepared)}\n")
     for entries, ids in _rows(_cells(encoder, prepared, pieces), console.width):
         console.print(entries, ids, "", sep="\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from workbench.subword.encoding.matching import Matcher
 from workbench.subword.schemes import scheme_named
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
-from workbench.text import chat_template
+from workbench.text import chat_template, conversation
 from workbench.text.blocks import Block, blocks_of, checked_text
 from workbench.tokens import (
     SPECIAL,
@@ -144,6 +144,10 @@ class Tokenizer:
     def as_chat(self, text: str) -> str:
         named = self._roles.named_tokens if self._roles else {}
         return chat_template.as_chat(self.chat_templates.get("default"), text, named)
+
+    def render_chat(self, messages: conversation.Messages, **options: Any) -> str:
+        named = self._roles.named_tokens if self._roles else {}
+        return conversation.render_chat(self.chat_templates, named, messages, options)
 
     @cached_property
     def specials(self) -> Specials:

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.explaining.markup import styles
 from workbench.subword.warmup import compile_in_background
 from workbench.ui.server.classroom import in_classroom, visitor_limits
 from workbench.ui.server.classroom.visit import welcome
@@ -51,7 +52,7 @@ def main() -> None:
         for name, title, icon in _PAGES
     ]
     page = st.navigation(pages, position="top")
-    st.html(_FOLDER / "app.css")
+    st.html(f"<style>{(_FOLDER / 'app.css').read_text(encoding='utf-8')}{styles()}</style>")
     with visitor_limits(), reporting():
         if in_classroom():
             welcome()

@@ -192,6 +192,16 @@ def test_a_chat_model_shows_its_revision_and_its_template():
     assert shown_ids(app.toggle("as_chat").set_value(True).run()) == model.encode(
         model.as_chat("Hello")
     )
+    app.button("add_turn").click().run().text_area[0].set_value("assistant").run()
+    app.button("add_system").click().run().text_area[0].set_value("Be brief").run()
+    app.toggle("generation_prompt").set_value(False).run()
+    turns = {"system": "Be brief", "user": "Hello", "assistant": "assistant"}
+    messages = [{"role": role, "content": content} for role, content in turns.items()]
+    assert shown_ids(app) == model.encode(model.render_chat(messages))
+    drawn_pieces = part(app, "tokens")["drawing"]["pieces"].values()
+    assert model.decode(i for i, role in drawn_pieces if role == "text") == "".join(turns.values())
+    next(button for button in app.button if button.label == "Remove").click().run()
+    assert shown_ids(app) == model.encode(model.render_chat(messages[1:]))
 
 
 def test_steps_are_owned_up_to_and_a_variant_with_commands_is_kept():

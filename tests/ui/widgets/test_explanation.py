@@ -36,13 +36,14 @@ def test_an_implied_space_and_a_span_past_the_end_have_no_explanation():
     assert explained("a b", (7, 9)) is None
 
 
-def test_another_encoder_is_explained_by_its_pieces_with_what_it_loses():
+def test_another_encoder_is_replayed_with_what_it_loses():
     bert = from_wordpiece_list(["[UNK]", "x", "##y", "<"], "vocab.txt", lowercase=True)
     span, shown = explained("Xy <z", (1, 2), bert)
     assert span == (0, 2)
     assert "## continues a word" in shown
+    assert "Normalizer BertNormalizerxy" in shown
     assert shown.endswith("1 2Decoded the ids do not give the word backxy")
-    assert "cannot spell" in explained("Xy <z", (4, 5), bert)[1]
+    assert "so it gave up" in explained("Xy <z", (4, 5), bert)[1]
     assert "&lt;" in explain_span(bert, "<", bert.split("<"), (0, 1)).html
 
 

@@ -52,13 +52,28 @@ def explain(tokenizer: Tokenizer, text: str, position: int) -> Explanation | Non
         if not words or not words[0][0] <= position < words[-1][1]:
             continue
         if special is not None:
-            (start, end), token = words[0], tokenizer.token_strings[special]
-            return Explanation(text[start:end], start, end, token, (), (Match(special, token),))
+            return _special(tokenizer, text, words[0], special)
         for first, last in _units(tokenizer, text, words):
             if words[first][0] <= position < words[last - 1][1]:
                 following = words[last : last + 1] if tokenizer.spans_words else []
                 return _explained(tokenizer, text, words[first:last], following)
     return None
+
+
+def explain_all(tokenizer: Tokenizer, text: str) -> Iterator[Explanation]:
+    """Every word and recognised special token, in order."""
+    for words, special in tokenizer.stretches(text):
+        if special is not None:
+            yield _special(tokenizer, text, words[0], special)
+        elif words:
+            for first, last in _units(tokenizer, text, words):
+                following = words[last : last + 1] if tokenizer.spans_words else []
+                yield _explained(tokenizer, text, words[first:last], following)
+
+
+def _special(tokenizer: Tokenizer, text: str, span: Span, special: int) -> Explanation:
+    (start, end), token = span, tokenizer.token_strings[special]
+    return Explanation(text[start:end], start, end, token, (), (Match(special, token),))
 
 
 def _units(tokenizer: Tokenizer, text: str, words: list[Span]) -> Iterator[tuple[int, int]]:

@@ -7,9 +7,10 @@ from functools import cache
 import streamlit as st
 
 from workbench.adapters.commands import Commanded
-from workbench.catalog.capabilities import chatting
+from workbench.catalog.capabilities import Chatting, chatting
 from workbench.tokens import Encoder
 from workbench.ui.inspect.command_tokens import command_tokens
+from workbench.ui.inspect.conversation import Conversation, conversation_editor
 from workbench.ui.session import state
 from workbench.ui.session.examples import EXAMPLES
 from workbench.ui.widgets.provenance import summary
@@ -21,7 +22,7 @@ class Setup:
 
     encoder: Encoder
     recognising: Callable[[bool], Encoder]
-    as_chat: Callable[[str], str] | None
+    conversation: Conversation | None
     command_line_name: str | None
     flags: list[str]
 
@@ -40,13 +41,14 @@ def use_example() -> None:
 def controls(name: str, chosen: Encoder) -> Setup:
     with st.container(horizontal=True, vertical_alignment="center"):
         about = st.container(key="about")
-        as_chat = chat_switch(chosen)
+        chat = chat_switch(chosen)
+    conversation = conversation_editor(chat) if chat else None
     with st.expander("Command tokens", type="compact"):
         encoder = command_tokens(name, chosen)
     about.text(summary(encoder))
     reachable, flags = state.command_line_name(name), command_flags(encoder, chosen)
     recognising = cache(encoder.recognising_specials)
-    return Setup(encoder, recognising, as_chat, reachable, flags)
+    return Setup(encoder, recognising, conversation, reachable, flags)
 
 
 def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:
@@ -61,7 +63,7 @@ def command_flags(encoder: Encoder, chosen: Encoder) -> list[str]:
     return [flag for flag, on in switches.items() if on]
 
 
-def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:
+def chat_switch(encoder: Encoder) -> Chatting | None:
     if (chat := chatting(encoder)) is None:
         return None
     wanted = st.toggle(
@@ -71,4 +73,4 @@ def chat_switch(encoder: Encoder) -> Callable[[str], str] | None:
         help="A chat model never sees your text alone. Its template wraps the text in roles and "
         "special tokens, and these cost tokens too.",
     )
-    return chat.as_chat if wanted else None
+    return chat if wanted else None

@@ -1,7 +1,7 @@
 """What Inspect shows of a text, worked out apart from Streamlit so that a shortcut can do it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from workbench.adapters.layers import steps_of
@@ -9,6 +9,7 @@ from workbench.analysis.measuring.cache import Cache
 from workbench.drawing.layout import PAGE_LENGTH
 from workbench.drawing.split import Split
 from workbench.tokens import Encoder
+from workbench.ui.inspect.conversation import Conversation
 from workbench.ui.inspect.counts import counts_markup
 from workbench.ui.session.shortcut import Parts
 from workbench.ui.widgets.explanation import explain_span, telling_span
@@ -23,21 +24,44 @@ class SplitText(NamedTuple):
     given: str
     split: Split
     counts: str
+    # In a conversation, the spans of the messages' own text.
+    contents: list[tuple[int, int]] | None = None
 
 
 # So that turning a page, or choosing a word, does not split the whole text again.
 _LONG_TEXTS = Cache[SplitText](500_000, lambda cut: len(cut.given) + len(cut.split), fewest=1)
 
 
+def _of_template(cut: SplitText) -> set[int]:
+    """The pieces that hold nothing of any message."""
+    if cut.contents is None:
+        return set()
+    return {
+        index
+        for index, piece in enumerate(cut.split)
+        if not any(start < piece.end and piece.start < end for start, end in cut.contents)
+    }
+
+
 @dataclass(frozen=True)
 class Inspection:
     encoder: Encoder
-    as_chat: Callable[[str], str] | None
+    conversation: Conversation | None
     show_ids: bool
     chosen_span: tuple[int, int] | None
 
     def cut(self, typed: str) -> SplitText:
-        encoder, given = self.encoder, self.as_chat(typed) if self.as_chat else typed
+        if self.conversation is None:
+            return self._cut(typed)
+        given = self.conversation.rendered(typed)
+        cut, spans = self._cut(given), self.conversation.contents(typed, given)
+        if cut.split.text != given:
+            prepare = self.encoder.prepare
+            spans = [(len(prepare(given[:a])), len(prepare(given[:b]))) for a, b in spans]
+        return cut._replace(contents=spans)
+
+    def _cut(self, given: str) -> SplitText:
+        encoder = self.encoder
 
         def make() -> SplitText:
             split = Split(encoder.split(given), encoder.prepare(given), encoder.specials.unknown)
@@ -49,17 +73,21 @@ class Inspection:
 
     def parts(self, cut: SplitText, page: tuple[int, int]) -> Parts:
         encoder, split, text = self.encoder, cut.split, cut.split.text
-        panel = explain_span(encoder, text, split, span) if (span := self.chosen_span) else None
-        panel = panel or explain_span(encoder, text, split, telling_span(text, split))
+        explained = partial(explain_span, encoder, text, split, with_added=True)
+        panel = explained(self.chosen_span) if self.chosen_span else None
+        panel = panel or explained(telling_span(text, split, cut.contents))
         switches = {"showIds": self.show_ids, "legend": True, "choosable": True}
         parts: dict[str, dict[str, Any]] = {
             "tokens": {
-                "drawing": drawing_of(encoder, split, page) | switches,
+                "drawing": drawing_of(encoder, split, page, _of_template(cut)) | switches,
                 "chosen": panel.span if panel else None,
             },
             "counts": {"html": cut.counts},
             "explanation": {"html": panel.html if panel else ""},
         }
+        if cut.contents is not None:
+            cost = f"The template adds {len(_of_template(cut)):,} of the {len(split):,} tokens."
+            parts["counts"]["html"] += f'<p class="wb-caption">{cost}</p>'
         if steps_of(encoder):
             verdict = UNCHANGED if text == cut.given else CHANGED
             parts["steps"] = {"html": f'<p class="wb-caption">{verdict}</p>'}

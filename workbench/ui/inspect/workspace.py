@@ -38,7 +38,7 @@ def workspace(setup: Setup) -> None:
         show_ids, recognise = switches(usual)
         encoder = setup.encoder if recognise == usual else setup.recognising(recognise)
         span = st.session_state.get("chosen_span")
-        inspection = Inspection(encoder, setup.as_chat, show_ids, span)
+        inspection = Inspection(encoder, setup.conversation, show_ids, span)
         cut = inspection.cut(typed)
         view = st.container()
         page = chosen_page(cut.split.text, "tokens-page")

@@ -3,13 +3,15 @@
 // The user's text only ever goes in as text nodes.
 
 const HUES = [212, 145, 275, 52, 185];
-const ROLE_HUES = { escape: 24, byte: 320, unknown: 0, special: 240, command: 262 };
+const ROLE_HUES = { escape: 24, byte: 320, unknown: 0, special: 240, command: 262, template: 220, control: 220 };
 const ROLES = {
   text: "piece",
   escape: "escape: a character spelled out",
   byte: "bytes of a character",
   special: "special token",
   command: "command token",
+  template: "the template's text",
+  control: "the template's special token",
   unknown: "unknown: the text is lost",
 };
 const MOST_LISTED = 60;

@@ -1,6 +1,6 @@
 """The drawn text, as a Streamlit element."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from workbench.catalog.capabilities import Commanding, offering
 from workbench.drawing.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
 from workbench.drawing.marks import runs_of
 from workbench.drawing.split import Split
+from workbench.explaining.wording import readable_entry
 from workbench.tokens import Encoder, Piece
 from workbench.ui.widgets.component import mount
 from workbench.ui.widgets.token_view.before_after import before_and_after
@@ -39,19 +40,28 @@ def token_view(
         svg_button(lambda: {"": split}, key=key, show_ids=False, span=page)
 
 
-def drawing_of(encoder: Encoder, split: Split, page: tuple[int, int]) -> dict[str, Any]:
-    """What the browser needs to draw one page. It also takes `showIds`, `legend`, `choosable`."""
+def drawing_of(
+    encoder: Encoder, split: Split, page: tuple[int, int], template: Container[int] = ()
+) -> dict[str, Any]:
+    """What the browser needs to draw one page. It also takes `showIds`, `legend`, `choosable`.
+
+    `template` holds the indices of the pieces that a chat template wrote.
+    """
     text, unknown = split.text, split.unknown
     lines = lay_out(text, split, unknown=unknown, span=page)
     drawn = {index: split[index] for line in lines for cell in line for index in cell.pieces}
-    commands = _commands_among(drawn, encoder, text)
+    roles = {
+        index: "control" if role_of(piece, unknown) == "special" else "template"
+        for index, piece in drawn.items()
+        if index in template and piece.id != unknown
+    } | dict.fromkeys(_commands_among(drawn, encoder, text), "command")
     return {
-        "lines": [[_packed(cell, commands) for cell in line] for line in lines],
+        "lines": [[_packed(cell, roles) for cell in line] for line in lines],
         "pieces": {
-            index: (piece.id, "command" if index in commands else role_of(piece, unknown))
+            index: (piece.id, roles.get(index) or role_of(piece, unknown))
             for index, piece in drawn.items()
         },
-        "entries": {piece.id: runs_of(piece.token) for piece in drawn.values()},
+        "entries": {piece.id: runs_of(readable_entry(encoder, piece)) for piece in drawn.values()},
         "characters": page[1] - page[0],
     }
 
@@ -83,8 +93,8 @@ def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> 
     }
 
 
-def _packed(cell: Cell, commands: set[int]) -> tuple[Any, ...]:
-    role = "command" if commands and not commands.isdisjoint(cell.pieces) else cell.role
+def _packed(cell: Cell, roles: Mapping[int, str]) -> tuple[Any, ...]:
+    role = next((roles[index] for index in cell.pieces if index in roles), cell.role)
     return cell.start, cell.end, cell.pieces, role, cell.runs, cell.connected
 
 

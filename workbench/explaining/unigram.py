@@ -1,0 +1,101 @@
+"""Unigram's lattice: the path of entries whose scores sum highest, and its nearest rivals."""
+
+import heapq
+from array import array
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from workbench.adapters import bytelevel
+from workbench.explaining.bpe import byte_parts
+from workbench.explaining.records import RIVALS, Derivation, Part, Path, byte_edges
+
+# Both libraries score an unknown character this far below their worst entry.
+UNKNOWN_PENALTY = 10.0
+# Start and end in characters, id and score.
+_Edge = tuple[int, int, int, float]
+
+
+@dataclass(frozen=True)
+class Lattice:
+    entries: Mapping[str, tuple[int, float]]
+    unknown: int
+    unknown_score: float
+    # The ids that spell some bytes, or None if the model does not fall back on bytes.
+    byte_ids: Callable[[bytes], list[int] | None]
+    # Ties turn on rounding: SentencePiece sums in "f" (single), and Hugging Face in "d".
+    precision: str
+    byte_level: bool = False
+
+    def derive(self, word: str) -> Derivation:
+        best, total = array(self.precision, [0.0] * (len(word) + 1)), array(self.precision, [0.0])
+        arrivals: dict[int, _Edge] = {}
+        for edge in self._edges(word):
+            start, end, _, score = edge
+            total[0] = best[start] + score
+            if end not in arrivals or total[0] > best[end]:
+                best[end], arrivals[end] = total[0], edge
+        path, at = [], len(word)
+        while at:
+            path.append(arrivals[at])
+            at = arrivals[at][0]
+        parts = self._parts(word, path[::-1])
+        return Derivation("unigram", self._content(word), parts, best_paths=self.best_paths)
+
+    def best_paths(self, content: bytes) -> list[Path]:
+        word = bytelevel.spell(content) if self.byte_level else content.decode()
+        # Each path is a score, its last edge, and the path before that.
+        reaching: list[list[tuple[float, _Edge | None, object]]] = [
+            [] for _ in range(len(word) + 1)
+        ]
+        reaching[0].append((0.0, None, None))
+        for start, edges in groupby(self._edges(word), lambda edge: edge[0]):
+            kept = heapq.nlargest(RIVALS + 1, reaching[start], lambda path: path[0])
+            for edge in edges:
+                reaching[edge[1]] += [(path[0] + edge[3], edge, path) for path in kept]
+        return [
+            Path(path[0], self._parts(word, _unwound(path)))
+            for path in heapq.nlargest(RIVALS + 1, reaching[-1], lambda path: path[0])
+        ]
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self.entries), default=1)
+
+    def _content(self, word: str) -> bytes:
+        return bytelevel.bytes_of(word) if self.byte_level else word.encode()
+
+    def _edges(self, word: str) -> Iterator[_Edge]:
+        for start in range(len(word)):
+            for end in range(start + 1, min(start + self._longest, len(word)) + 1):
+                if entry := self.entries.get(word[start:end]):
+                    yield start, end, *entry
+            if word[start] not in self.entries:
+                yield start, start + 1, self.unknown, self.unknown_score
+
+    def _parts(self, word: str, path: Sequence[_Edge]) -> tuple[Part, ...]:
+        """Unknown characters in a row become one token, or else their bytes."""
+        content = self._content(word)
+        edges = range(len(word) + 1) if self.byte_level else byte_edges(word)
+        parts: list[Part] = []
+        for is_unknown, run in groupby(path, lambda edge: edge[2] == self.unknown):
+            placed = [(edges[start], edges[end], i, score) for start, end, i, score in run]
+            if not is_unknown:
+                parts += [Part(i, content[a:b], a, b, score) for a, b, i, score in placed]
+                continue
+            low, high, score = placed[0][0], placed[-1][1], sum(each[3] for each in placed)
+            lost = content[low:high]
+            if lost.decode(errors="replace") not in self.entries and (ids := self.byte_ids(lost)):
+                parts += byte_parts(lost, low, ids, score)
+            else:
+                parts.append(Part(self.unknown, lost, low, high, score, True))
+        return tuple(parts)
+
+
+def _unwound(path: object) -> list[_Edge]:
+    edges = []
+    while isinstance(path, tuple) and path[1]:
+        edges.append(path[1])
+        path = path[2]
+    return edges[::-1]
