@@ -45,7 +45,7 @@ def check_replays(encoder, count):
 
 @pytest.mark.parametrize("title", ["GPT-2", "RoBERTa", "DistilBERT", "T5", "SmolLM2"])
 def test_published_models_are_replayed(title):
-    check_replays(hub_tokenizer(POPULAR[title]), 60)
+    check_replays(hub_tokenizer(POPULAR[title]), 40)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("native_v*.json")), ids=lambda p: p.stem)

@@ -14,7 +14,7 @@ _ECHO = {"type": "Unigram", "unk_id": 0, "vocab": [["\0\U0010ffff\0", 0.0]]}
 class PreTokens:
     def __init__(self, definition: dict[str, Any], recognise_specials: bool) -> None:
         added = definition["added_tokens"]
-        own = {"model": _ECHO, "post_processor": None, "decoder": None}
+        own: dict[str, Any] = {"model": _ECHO, "post_processor": None, "decoder": None}
         own["added_tokens"] = [token | {"id": i} for i, token in enumerate(added, 1)]
         self._echo = tokenizers.Tokenizer.from_str(json.dumps(definition | own))
         self._echo.encode_special_tokens = not recognise_specials

@@ -80,6 +80,8 @@ def _as_chat(encoder: "Encoder", text: str) -> str:
 
 
 def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Cell]:
+    from workbench.explaining.wording import readable_entry
+
     covered = 0
     for run in _runs(pieces):
         first = run[0]
@@ -93,7 +95,7 @@ def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Ce
             # Byte-level tokenizers spell é as Ã©, which nobody can read.
             surface = encoder.entry(first.id).text
             garbled = not surface.isascii() and surface not in first.token
-            yield _Cell(source if garbled else first.token, below, "text")
+            yield _Cell(source if garbled else readable_entry(encoder, first), below, "text")
         else:
             # A special token's span holds any white space that it swallowed.
             spelled = first.kind == "escape" or not source

@@ -12,6 +12,7 @@ from workbench.explaining import bpe
 from workbench.explaining.pipeline import Pipeline, attempt, by_word
 from workbench.explaining.records import Attempt, Derivation, Part, byte_edges, single
 from workbench.explaining.unigram import UNKNOWN_PENALTY, Lattice
+from workbench.explaining.wording import UNCUT
 
 Derive = Callable[[str], Derivation]
 
@@ -21,6 +22,7 @@ def pipeline(encoder: HuggingFaceEncoder) -> Pipeline:
     model, cutter = definition["model"], PreTokens(definition, encoder.recognises_specials)
     cutters = _names(definition["pre_tokenizer"])
     byte_level = "ByteLevel" in cutters + _names(definition["normalizer"])
+    uncut = not _cuts(definition["pre_tokenizer"])
     derive_word = _MODELS[model["type"]](model, byte_level)
 
     def derive(text: str) -> Iterator[Derivation]:
@@ -30,12 +32,20 @@ def pipeline(encoder: HuggingFaceEncoder) -> Pipeline:
                 yield single("added", word, added)
                 continue
             if word not in known:
-                known[word] = list(by_word(derive_word(word)))
+                known[word] = list(by_word(derive_word(word))) if uncut else [derive_word(word)]
             yield from known[word]
 
     name = "Bytes" if model.get("merges") == [] and byte_level else model["type"]
     normalizers = ", ".join(_names(definition["normalizer"]))
-    return Pipeline(name, ", ".join(cutters), derive, normalizers, cutter.normalize)
+    cutting = ", ".join([*cutters, *[UNCUT] * (uncut and bool(cutters))])
+    return Pipeline(name, cutting, derive, normalizers, cutter.normalize)
+
+
+def _cuts(component: dict[str, Any] | None) -> bool:
+    """ByteLevel and Metaspace can be set only to respell a text."""
+    if component and component["type"] == "Sequence":
+        return any(map(_cuts, component["pretokenizers"]))
+    return bool(component and component.get("use_regex", component.get("split", True)))
 
 
 def _names(component: dict[str, Any] | None) -> list[str]:
@@ -111,7 +121,7 @@ def _wordpiece(model: dict[str, Any], byte_level: bool) -> Derive:
 
         def candidate(end: int) -> str:
             own = content[edges[start] : edges[end]].decode(errors="backslashreplace")
-            return prefix * (start > 0) + own
+            return f"{prefix}{own}" if start else own
 
         while start < len(word):
             lead, ends = prefix * (start > 0), range(min(len(word), start + longest), start, -1)

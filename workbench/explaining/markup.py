@@ -56,7 +56,7 @@ def pre_token(word: Word) -> str:
 
 def pre_tokenizer_step(name: str, words: Sequence[Word]) -> Step:
     shown = " ".join(map(pre_token, words[:MOST_ROWS])) + more(len(words))
-    return "Pre-tokenizer", name or "none: the model is given the whole text", shown
+    return "Pre-tokenizer", name or f"none: {wording.UNCUT}", shown
 
 
 def added_step(before: Sequence[Token], after: Sequence[Token]) -> Step:

@@ -87,7 +87,8 @@ class Derivation:
             low = edges[bisect_right(cuts, part.start)]
             return part._replace(start=part.start - low, end=part.end - low)
 
-        parts, leaves, merges = defaultdict(list), defaultdict(list), defaultdict(list)
+        parts, leaves = defaultdict[int, list[Part]](list), defaultdict[int, list[Part]](list)
+        merges = defaultdict(list)
         for own, sorted_out in ((self.parts, parts), (self.leaves, leaves)):
             for part in own:
                 sorted_out[bisect_right(cuts, part.start)].append(moved(part))

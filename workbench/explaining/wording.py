@@ -22,6 +22,7 @@ METHODS: dict[Method, tuple[str, str]] = {
     "not replayed": ("Not replayed", "the replay gave other ids, so these are the tokenizer's"),
 }
 GAVE_UP = "No entry starts here, so it gave up: the whole word is unknown."
+UNCUT = "the model is given the whole text, shown here word by word"
 NO_MERGE = "No pair here has a merge."
 NO_RIVAL = "There is no other path."
 _STRAY_BYTES = re.compile("[\udc80-\udcff]+")

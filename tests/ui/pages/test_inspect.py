@@ -155,6 +155,14 @@ def test_pieces_are_chosen_ids_decode_and_awkward_text_is_drawn_faithfully(inspe
     inspect.keyboard.press("Enter")
     drawn(inspect, "the " * 10)
 
+    inspect.set_content(
+        wb.explain(wb.load(FIXTURES / "native_v1_tiktoken.json"), "baker")._repr_html_()
+    )
+    merge = inspect.locator(".wb-node[data-step]").last
+    expect(merge).to_be_visible()
+    inspect.get_by_role("button", name="Previous merge").click()
+    expect(merge).to_be_hidden()
+
 
 def inspecting(encoder, text):
     wb.Library().add("mine", encoder)
