@@ -67,3 +67,32 @@ def test_logits_of_kept_ids_are_unchanged(original, change, tmp_path):
     assert np.isfinite(logits_of(model, tokenizer, NEW_TEXT)).all()
     if model.can_generate():
         assert model.generation_config.eos_token_id == tokenizer.eos_token_id
+
+
+def test_a_sharded_untied_roberta_whose_pad_id_moves(require, tmp_path):
+    require("torch")
+    import torch
+    import transformers
+
+    english = list(wb.read_corpus(ROOT / "sample_corpora" / "english.txt"))
+    wb.export(wb.train(english, 500, "bpe"), tmp_path / "old", "huggingface")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "old")
+    tokenizer.add_special_tokens({"pad_token": "<late>"})
+    tokenizer.save_pretrained(tmp_path / "old")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 12, "num_hidden_layers": 1, "intermediate_size": 501}
+    config = transformers.RobertaConfig(
+        vocab_size=501, pad_token_id=500, max_position_embeddings=600, **sizes
+    )
+    config.tie_word_embeddings = False
+    model = transformers.RobertaForMaskedLM(config).eval()
+    model.save_pretrained(tmp_path / "old", max_shard_size="30kB")
+
+    edited = wb.edit(wb.load(tmp_path / "old"), shrink_to=400, texts=[TEXT])
+    wb.adapt_model(tmp_path / "old", edited.encoder, tmp_path / "new")
+    adapted = transformers.AutoModelForMaskedLM.from_pretrained(tmp_path / "new")
+    assert adapted.config.pad_token_id == 399
+    assert len(list((tmp_path / "new").glob("*.safetensors"))) > 1
+    after = logits_of(adapted, transformers.AutoTokenizer.from_pretrained(tmp_path / "new"), TEXT)
+    before = logits_of(model, tokenizer, TEXT)
+    np.testing.assert_allclose(after, before[:, edited.id_map >= 0], atol=1e-6)

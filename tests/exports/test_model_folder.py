@@ -139,7 +139,7 @@ def test_shrinking_moves_rows_ids_and_positions(tmp_path):
 
 def test_ids_in_nested_configs():
     config = {
-        "text_config": {"vocab_size": 10, "bos_token_id": 9, "pad_token_id": -1, "n_layer": 9},
+        "text_config": {"vocab_size": 10, "bos_token_id": 9.0, "pad_token_id": -1, "n_layer": 9},
         "audio_config": {"vocab_size": 20, "bos_token_id": 9},
         "forced_decoder_ids": [[9, 9], [2, None]],
         "sequence_bias": [[[9], 9], [[3], 1.0]],

@@ -93,8 +93,8 @@ def _shown(name: str, value: Any, encoder: Encoder) -> str:
         return tokens([value])[0]
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, list) and isinstance(value[0], dict):
-        return ", ".join(map(_step, value))
+    if isinstance(value, list):
+        return ", ".join(_step(each) if isinstance(each, dict) else str(each) for each in value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

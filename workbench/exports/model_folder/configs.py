@@ -48,6 +48,8 @@ def rewritten(config: Mapping[str, Any], rows: int, new_rows: int, new_id: NewId
             return list(map(moved, value))
         if isinstance(value, dict):
             return {key: moved(each) for key, each in value.items()}
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
         # -1, null and ids beyond the rows stand for no entry.
         if type(value) is not int or not 0 <= value < rows:
             return value
