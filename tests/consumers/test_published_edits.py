@@ -49,6 +49,7 @@ def test_every_edit_at_once_exports_with_our_ids(name, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": MODEL_TYPES[name]}))
     texts = [*OTHER, "x =  10 Kubernetes, Kubernetess <|tool|>"]
     auto = check_saves_and_exports(new, tmp_path, texts)
+    assert "<|tool|>" in auto.all_special_tokens
     assert auto.encode("") == [*new.specials.single.before, *new.specials.single.after]
 
 
@@ -64,4 +65,5 @@ def test_smollm2_gets_its_missing_bytes():
     old = hub_tokenizer(SMOL)
     new, text = wb.edit(old, add_bytes=True).encoder, "a\x04b\x1d \U00040000"
     assert new.vocab_size == old.vocab_size + 21
+    assert any("complete" in finding.actions for finding in wb.review(old, [text]).findings)
     assert new.decode(new.encode(text)) == text != old.decode(old.encode(text))

@@ -76,7 +76,7 @@ class ModelEditor:
         progress("Ranking entries", 0.9)
         smallest, dropped = vocabulary.shrinking(uses, set(self.whole))
 
-        def at(size: int) -> Self:
+        def at(size: int) -> "ModelEditor":
             _check_size(size, smallest)
             return replace(self, vocabulary=vocabulary.dropping(dropped(min(size, len(self)))))
 
@@ -95,7 +95,7 @@ class ModelEditor:
         barred = self.source.vocabulary.ids.keys() - vocabulary.ids.keys()
         steps: list[Step] = []
         # For each number of new entries, how many steps make them.
-        ends, new = [0], set()
+        ends, new = [0], set[str]()
         for step in vocabulary.learn(words, barred, within(progress, 0.6, 0.8)):
             if len(steps) % 100 == 0:
                 progress("Learning entries", 0.8 + 0.2 * len(new) / most)
@@ -106,7 +106,7 @@ class ModelEditor:
                 if len(new) == most:
                     break
 
-        def at(size: int) -> Self:
+        def at(size: int) -> "ModelEditor":
             taken = steps[: ends[min(size - len(self), len(new))]]
             return replace(self, vocabulary=vocabulary.extended(taken)) if taken else self
 

@@ -67,7 +67,7 @@ class SubwordEditor:
         fixed = {*entries[: self.reserved], *self.whole}
         staying = [entry for entry in entries if entry in fixed]
 
-        def at(size: int) -> Self:
+        def at(size: int) -> "SubwordEditor":
             return replace(self, entries=subword_entries.shrunk(entries, size, uses, fixed, scheme))
 
         return Sizes(len(subword_entries.completed(staying, scheme)), at)
@@ -90,7 +90,7 @@ class SubwordEditor:
             return found
 
         @cache
-        def at(size: int) -> Self:
+        def at(size: int) -> "SubwordEditor":
             count = size - len(self)
             return self._extended(count, offers, corpus) if count else self
 

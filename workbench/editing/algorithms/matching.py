@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, pairwise, repeat
+from itertools import chain, pairwise
 from typing import Self
 
 from workbench.editing.algorithms.pairs import Step
@@ -90,7 +90,7 @@ class _Matching(Vocabulary):
 
     def _fallback(self, token: str, present: Collection[str]) -> list[str]:
         """The longest matches that would spell an entry if it were gone."""
-        rest, pieces = self.bare(token), []
+        rest, pieces = self.bare(token), list[str]()
         mark = token.removesuffix(rest)
         while rest:
             end = max(len(rest) - (not pieces), 1)
@@ -148,7 +148,8 @@ class Unigram(_Matching):
 
     def extended(self, steps: Sequence[Step]) -> Self:
         tokens = [step.token for step in steps]
-        return self.appended(map(Item, tokens, repeat("learned"), self._scores(tokens)))
+        scored = zip(tokens, self._scores(tokens), strict=True)
+        return self.appended(Item(token, "learned", score) for token, score in scored)
 
     def with_words(self, words: Sequence[str]) -> Self:
         items = list(self.items)

@@ -72,7 +72,7 @@ class PairLearner:
             order = np.arange(len(places))
             begins = np.concatenate([[True], self._next[places[:-1]] != places[1:]])
             places = places[(order - np.maximum.accumulate(order * begins)) % 2 == 0]
-        return places
+        return np.asarray(places)
 
     def _merge(self, places: _Places, token: str) -> None:
         absorbed = self._next[places]

@@ -60,6 +60,11 @@ class HuggingFaceSource:
         if document != self._document:
             definition = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
             model = replace(model, definition=definition)
+        if reserved := [item.token for item in items if item.old_id < 0 and item.role == "special"]:
+            # transformers lists as special only the tokens that its settings name.
+            listed = [*model.other_settings.get("extra_special_tokens", ()), *reserved]
+            settings = model.other_settings | {"extra_special_tokens": listed}
+            model = replace(model, other_settings=settings)
         return HuggingFaceEncoder(model, origin)
 
     def _pre_tokenized(self, text: str) -> list[str]:
@@ -109,7 +114,7 @@ class HuggingFaceSource:
         is_word = item.role == "word"
         new = {"id": 0, "content": item.token, "single_word": is_word, "lstrip": False}
         new |= {"rstrip": False, "normalized": is_word, "special": not is_word}
-        token = self._added.get(item.old_id, new)
+        token: _Json = self._added.get(item.old_id, new)
         was_added = item.old_id >= 0 and self.vocabulary.items[item.old_id].role == "added"
         return token | {"special": True} if was_added and item.role == "special" else token
 

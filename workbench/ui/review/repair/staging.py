@@ -67,8 +67,8 @@ def changes_form(encoder: Encoder) -> dict[str, Any]:
             encoder, "shrink", "Shrink to this size", "Drops the entries that save fewest tokens."
         )
     with right:
-        place = "They come first, so later ids move up." if own else "They take the next ids."
-        reserved = _lines(encoder, "reserved", "New reserved tokens", place)
+        moves = "They come first, so later ids move up." if own else "They take the next ids."
+        reserved = _lines(encoder, "reserved", "New reserved tokens", moves)
         extend_by = _number(
             encoder,
             "extend",
