@@ -176,6 +176,8 @@ def test_lost_scripts_and_a_short_corpus_are_told():
         wb.edit(made("bpe"), extend_by=50, texts=["zzzz"])
     assert "Devanagari" in notices[0]
     assert "not 50" in notices[1]
+    with pytest.raises(wb.WorkbenchError, match="no text"):
+        wb.edit(old, shrink_to=80, texts=[""])
 
 
 @pytest.mark.parametrize("change", [{"extend_by": 5}, {"shrink_to": 300}])

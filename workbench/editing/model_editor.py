@@ -20,7 +20,7 @@ from workbench.editing.editor import (
     within,
 )
 from workbench.editing.formats.source import Source
-from workbench.errors import SettingError, notify
+from workbench.errors import CorpusError, SettingError, notify
 from workbench.origin import Origin, Progress
 from workbench.text.scripts import script_of_character
 from workbench.tokens import Encoder
@@ -68,6 +68,8 @@ class ModelEditor:
         vocabulary = self.vocabulary
         if corpus is None:
             uses = self._carried(recorded_counts(self.parent))
+        elif not any(corpus):
+            raise CorpusError("The corpus has no text to judge the entries by.", "Give some.")
         else:
             encoder, total = self._built(), np.zeros(len(self), np.int64)
             for batch in _batches(corpus, "Counting entries", within(progress, 0, 0.9)):
