@@ -32,9 +32,10 @@ _SETTING_HEADINGS = {"setting": "Setting", "old": "Old", "new": "New"}
 
 def diff_view(difference: Diff, *, key: str, whole: bool = False) -> None:
     """`whole` adds documents and settings, which an edit's preview shows in its own way."""
-    st.text(f"{difference.verdict}\n{difference.summary}" if whole else difference.summary)
+    st.text(difference.summary)
     tables = {}
     if whole:
+        st.text(difference.verdict)
         documents = "Probes" if difference.on_probes else "Documents"
         tables = {documents: difference.documents, "Settings": difference.settings}
     tables |= {
