@@ -57,8 +57,8 @@ def diff(
     else:
         _print_settings(difference)
         _print_documents(difference)
-        print_diff(difference, 20)
-        print(difference.verdict)
+        _print_tables(difference, 20)
+        print(difference.verdict, difference.summary, sep="\n")
     if fail_on_difference and difference.differs:
         raise Exit(1)
 
@@ -77,13 +77,17 @@ def _print_documents(difference: Diff) -> None:
 
 
 def print_diff(difference: Diff, most: int) -> None:
+    _print_tables(difference, most)
+    print(difference.summary)
+
+
+def _print_tables(difference: Diff, most: int) -> None:
     for name in _TABLES:
         table = getattr(difference, name)
         if len(table):
             print(name.capitalize() + (f", first {most} of {len(table):,}" * (len(table) > most)))
             rows = [[*map(_cell, row.values())] for row in table.head(most).to_dict("records")]
             print_rows([list(table.columns), *rows], labels=4 if name == "words" else 1)
-    print(difference.summary)
 
 
 def _cell(value: object) -> str:
