@@ -8,6 +8,12 @@ import pandas as pd
 Severity = Literal["error", "warning", "note"]
 # From the gravest down.
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+# How a remedy can be applied: by removing the finding's `ids`, by any edit (each adds the missing
+# characters and bytes), by extending from a corpus, or by training again: with the `train` option
+# of that name, or with other settings that the remedy names.
+Action = Literal[
+    "remove", "complete", "extend", "drop_repeats", "groups", "maximum_digits", "retrain"
+]
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,10 @@ class Finding:
     why: str
     remedy: str
     examples: tuple[Example, ...] = ()
-    # How the remedy can be applied: by removing `ids`, by any edit (each adds missing characters),
-    # by extending from a corpus, or by training again with the `train` option of that name.
-    actions: tuple[
-        Literal["remove", "complete", "extend", "drop_repeats", "groups", "maximum_digits"], ...
-    ] = ()
+    actions: tuple[Action, ...] = ()
+    # What it harms, from 0 to 1. Among findings of one severity, the greater harm comes first.
+    text_share: float = 0.0
+    vocabulary_share: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
