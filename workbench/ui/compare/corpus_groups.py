@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from workbench.analysis.compare.charts import heat_map
 from workbench.analysis.compare.comparison import Comparison
 from workbench.analysis.measuring.groups import GroupCosts, group_costs
-from workbench.ui.compare.corpus_charts import heat_map
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.metric_tables import TERMS, show_table
 

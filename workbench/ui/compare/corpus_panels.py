@@ -5,10 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
+from workbench.analysis.compare import charts
 from workbench.analysis.compare.comparison import Comparison
 from workbench.analysis.compare.differences import Pair, boundary_agreement, vocabulary_overlap
 from workbench.text.tables.spreadsheet import without_formulas
-from workbench.ui.compare import corpus_charts as charts
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.metric_tables import TERMS, download, show_table
 

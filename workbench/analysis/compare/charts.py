@@ -6,8 +6,9 @@ import altair as alt
 import pandas as pd
 
 from workbench.drawing.colours import BLUE, GREY, ORANGE
-from workbench.ui.widgets.charts import FIT_WIDTH
 
+# Streamlit fits a chart's axes within its height unless told to add them to it.
+FIT_WIDTH = alt.AutoSizeParams(type="fit-x", contains="padding")
 _KEPT, _LOSSY = "Keeps the text", "Loses text"
 
 
