@@ -41,6 +41,10 @@ class Documents:
         return "\n".join([*self.texts, ""])
 
     @cached_property
+    def characters(self) -> Counts:
+        return np.diff(self.offsets) - 1
+
+    @cached_property
     def utf8_bytes(self) -> Counts:
         return np.fromiter(map(len, map(str.encode, self.texts)), np.int64, len(self))
 

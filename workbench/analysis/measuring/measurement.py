@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from workbench.analysis.measuring.cache import Cache
 from workbench.analysis.measuring.documents import Counts, Documents, Flags, documents_of
+from workbench.analysis.measuring.edits import edit_distance
 from workbench.tokens import SPECIAL, TEXT, Encoder, Splits, offsets_of
 
 
@@ -19,9 +20,14 @@ class Measurement:
     prepared: Documents
     # Without special tokens, though with unknown ones. Spans are positions in `prepared`.
     pieces: Splits
-    round_trips: Flags
+    # Between each document and its round trip, in code points.
+    edit_distances: Counts
     vocab_size: int
     unknown_id: int | None
+
+    @cached_property
+    def round_trips(self) -> Flags:
+        return np.asarray(self.edit_distances == 0)
 
     @cached_property
     def id_counts(self) -> Counts:
@@ -70,7 +76,7 @@ def _measure(encoder: Encoder, documents: Documents) -> Measurement:
     splits = encoder.split_batch(texts)
     changed = list(map(encoder.prepare, texts))
     prepared = documents if changed == texts else documents_of(changed)
-    round_trips = _round_trips(encoder, texts, splits)
+    distances = _edit_distances(encoder, texts, splits)
     unknown = encoder.specials.unknown
     counted = (splits.kinds != SPECIAL) | (splits.ids == unknown)
     shifts = np.repeat(prepared.offsets[:-1], splits.lengths).astype(np.int32)
@@ -84,15 +90,18 @@ def _measure(encoder: Encoder, documents: Documents) -> Measurement:
         ends[counted],
         splits.kinds[counted],
     )
-    return Measurement(documents, prepared, pieces, round_trips, encoder.vocab_size, unknown)
+    return Measurement(documents, prepared, pieces, distances, encoder.vocab_size, unknown)
 
 
-def _round_trips(encoder: Encoder, texts: list[str], splits: Splits) -> Flags:
+def _edit_distances(encoder: Encoder, texts: list[str], splits: Splits) -> Counts:
     """Decode each distinct text once, without holding all the ids as Python objects."""
     rows = dict(zip(texts, pairwise(splits.offsets.tolist()), strict=True))
     ids, decode = splits.ids, encoder.decode
-    same = {text: decode(ids[start:end].tolist()) == text for text, (start, end) in rows.items()}
-    return np.fromiter(map(same.__getitem__, texts), np.bool_, len(texts))
+    distances = {
+        text: 0 if (back := decode(ids[start:end].tolist())) == text else edit_distance(text, back)
+        for text, (start, end) in rows.items()
+    }
+    return np.fromiter(map(distances.__getitem__, texts), np.int64, len(texts))
 
 
 def _word_markers(

@@ -23,6 +23,7 @@ def metrics_of(measured: Measurement) -> dict[str, float]:
         "tokens": tokens,
         "unknown_rate": share(measured.is_unknown.sum(), tokens),
         "round_trip": share(measured.round_trips.sum(), len(documents)),
+        "character_error_rate": share(measured.edit_distances.sum(), documents.characters.sum()),
         "bytes_per_token": share(documents.utf8_bytes.sum(), tokens),
         "bytes_per_token_low": low,
         "bytes_per_token_high": high,

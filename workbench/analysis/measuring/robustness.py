@@ -1,0 +1,174 @@
+"""What ordinary changes to a text do to its tokens."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import regex
+from rapidfuzz.distance import LCSseq
+
+from workbench.analysis.measuring.cache import Cache
+from workbench.analysis.measuring.cannot_measure import CannotMeasureError
+from workbench.analysis.measuring.changes import CHANGES
+from workbench.analysis.measuring.documents import Counts, Documents, Flags
+from workbench.analysis.measuring.metrics import share, shares
+from workbench.analysis.measuring.sampling import in_random_order, seed_of
+from workbench.analysis.measuring.unseen import listed
+from workbench.errors import SettingError, whole_number
+from workbench.tokens import Encoder
+
+MOST_DOCUMENTS = 1000
+MOST_CHARACTERS = 200_000
+LONGEST_PASSAGE = 2000
+# Added to a text's tokens when examples are ranked, or the worst would all be single words.
+_RANKING_TOKENS = 10
+_CLUSTER = regex.compile(r"\X")
+
+
+class Example(NamedTuple):
+    # Counted from 1, among the documents given.
+    document: int
+    # The document, or a passage of a long one.
+    original: str
+    changed: str
+    tokens_before: int
+    tokens_after: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    # Of the sampled documents, counted from 0.
+    indexes: Counts
+    texts: list[str]
+    changed: dict[str, list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """One change, with a value for each sampled document: 0 where it left the text as it was."""
+
+    applied: Flags
+    tokens_before: Counts
+    tokens_after: Counts
+    # Of `tokens_before`, those that are still there, in order. An unknown token never is.
+    survived: Counts
+    # Of `tokens_after`.
+    unknown: Counts
+    # Whether the changed text decodes to itself.
+    round_trips: Flags
+
+    @property
+    def figures(self) -> dict[str, float]:
+        before, after, applied = self.tokens_before.sum(), self.tokens_after.sum(), self.applied
+        return {
+            "documents": int(applied.sum()),
+            "growth": share(after - before, before, np.nan),
+            "survival": share(self.survived.sum(), before, np.nan),
+            "unknown_rate": share(self.unknown.sum(), after, np.nan),
+            "round_trip": share(self.round_trips.sum(), applied.sum(), np.nan),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Robustness:
+    sample: Sample
+    effects: dict[str, Effect]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each change. One that applied to no document has NaN for its shares."""
+        rows = [effect.figures for effect in self.effects.values()]
+        return pd.DataFrame(rows, index=pd.Index(list(self.effects), name="change"))
+
+    def worst(self, change: str, n: int = 5) -> list[Example]:
+        """Those that gain the most tokens and keep the fewest, for their length."""
+        if change not in self.effects:
+            raise SettingError(
+                f"There is no change {change!r}.", f"Choose from {listed(self.effects)}."
+            )
+        effect, sample = self.effects[change], self.sample
+        before, after = effect.tokens_before, effect.tokens_after
+        harm = shares(np.maximum(before, after) - effect.survived, before + _RANKING_TOKENS)
+        ranked = np.argsort(-harm, kind="stable")[: whole_number(n, "The number", minimum=0)]
+        return [
+            Example(
+                int(sample.indexes[row]) + 1,
+                sample.texts[row],
+                sample.changed[change][row],
+                int(before[row]),
+                int(after[row]),
+            )
+            for row in ranked[harm[ranked] > 0].tolist()
+        ]
+
+
+SAMPLES = Cache[Sample](8, lambda sample: 1, fewest=8)
+RESULTS = Cache[Robustness](48, lambda result: 1, fewest=48)
+
+
+def robustness(encoder: Encoder, documents: Documents) -> Robustness:
+    sample = SAMPLES.get(documents.fingerprint, lambda: _sample(documents))
+    key = encoder.fingerprint, documents.fingerprint
+    return RESULTS.get(key, lambda: _robustness(encoder, sample))
+
+
+def _sample(documents: Documents) -> Sample:
+    passages, size = {}, 0
+    for index in in_random_order(documents, MOST_DOCUMENTS):
+        passages[index] = _passage(documents.texts[index])
+        size += len(passages[index])
+        if size >= MOST_CHARACTERS:
+            break
+    indexes = sorted(passages)
+    texts = [passages[index] for index in indexes]
+    changed = {name: list(map(change, texts)) for name, change in CHANGES.items()}
+    if all(each == texts for each in changed.values()):
+        raise CannotMeasureError(
+            "The text has no letters or spaces to change, so robustness cannot be measured.",
+            "Give text with words in it.",
+        )
+    return Sample(np.array(indexes, np.int64), texts, changed)
+
+
+def _passage(text: str) -> str:
+    """From anywhere in a long document, since source files all begin with much the same."""
+    if len(text) <= LONGEST_PASSAGE:
+        return text
+    start = seed_of(text) % (len(text) - LONGEST_PASSAGE)
+    window = text[start : start + LONGEST_PASSAGE]
+    for parts, joint in ((window.split("\n"), "\n"), (window.split(" "), " ")):
+        if len(whole := joint.join(parts[1:-1])) > LONGEST_PASSAGE // 2:
+            return whole
+    return "".join(_CLUSTER.findall(window)[1:-1]) or window
+
+
+def _robustness(encoder: Encoder, sample: Sample) -> Robustness:
+    originals = encoder.encode_batch(sample.texts).tolist()
+    effects = {
+        name: _effect(encoder, originals, sample.texts, changed)
+        for name, changed in sample.changed.items()
+    }
+    return Robustness(sample, effects)
+
+
+def _effect(
+    encoder: Encoder, originals: list[list[int]], texts: list[str], changed: list[str]
+) -> Effect:
+    applied = np.array([old != new for old, new in zip(texts, changed, strict=True)])
+    rows = np.flatnonzero(applied).tolist()
+    unknown = encoder.specials.unknown
+    values = np.zeros((5, len(texts)), np.int64)
+    encoded = encoder.encode_batch([changed[row] for row in rows]).tolist()
+    for row, ids in zip(rows, encoded, strict=True):
+        known = [i for i in ids if i != unknown]
+        values[:, row] = (
+            len(originals[row]),
+            len(ids),
+            LCSseq.similarity(originals[row], known),
+            len(ids) - len(known),
+            encoder.decode(ids) == changed[row],
+        )
+    before, after, survived, unknowns, round_trips = values
+    return Effect(applied, before, after, survived, unknowns, round_trips > 0)
