@@ -17,6 +17,7 @@ SECTIONS = {
     "schemes": "training",
     "encoding": "training",
     "compression": "compression",
+    "predictability": "predicting",
     "scale": "scale",
     "commands": "commands",
     "app": "app",

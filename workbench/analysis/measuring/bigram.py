@@ -1,7 +1,6 @@
 """How well a bigram model of a tokenizer's ids predicts text that it was not fitted on."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -119,10 +118,14 @@ def bigram_bits(encoder: Encoder, fit: Documents, scored: Documents) -> BigramSc
 
 def _score(encoder: Encoder, fit: Documents, scored: Documents) -> BigramScore:
     model = BigramModel(encoder.encode_batch(fit.texts), encoder.vocab_size)
-    both = set(scored.texts).intersection(fit.texts)
-    seen = sum(compress(scored.utf8_bytes.tolist(), map(both.__contains__, scored.texts)))
     bits = model.bits(encoder.encode_batch(scored.texts))
-    return BigramScore(bits, scored.utf8_bytes, share(seen, scored.utf8_bytes.sum()))
+    return BigramScore(bits, scored.utf8_bytes, overlap_of(fit.texts, scored.texts))
+
+
+def overlap_of(fit: list[str], scored: list[str]) -> float:
+    both = set(scored).intersection(fit)
+    sizes = np.array([len(text.encode()) for text in scored])
+    return share(sizes[[text in both for text in scored]].sum(), sizes.sum())
 
 
 def _discounts(counts: Counts) -> Floats:
