@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from workbench.catalog.capabilities import chatting
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.training import train
 from workbench.drawing.layout import PAGE_LENGTH
 from workbench.errors import SettingError, notify
 from workbench.limits import Limits, current_limits, limited
+from workbench.ui.inspect.conversation import Conversation, Turn
 from workbench.ui.inspect.inspection import Inspection
 from workbench.ui.server import websocket
 from workbench.ui.session import shortcut
@@ -77,7 +80,9 @@ def test_half_a_character_and_several_pages_are_left_to_a_rerun():
     assert page["tokens"]["drawing"]["characters"] == PAGE_LENGTH
     assert ask(way, edited, "a" * (PAGE_LENGTH + 1), serial=2) is None
     assert ask(way, edited, "cut \ud83e", serial=3) is None
-    assert Inspection(ENCODER, lambda text: text * 2, False, None).answer("a" * PAGE_LENGTH) is None
+    chat = chatting(train(["a b"], 20, "char", chat_template="chatml"))
+    conversation = Conversation(chat, (Turn("user", None),), generation_prompt=True)
+    assert Inspection(ENCODER, conversation, False, None).answer("a" * PAGE_LENGTH) is None
 
 
 def test_an_answer_keeps_the_limits_of_its_run():

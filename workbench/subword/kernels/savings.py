@@ -87,7 +87,8 @@ def elect(
     """
     tally = np.zeros((len(nodes), 3), np.int64)
     for sequence in range(len(counts)):
-        own, count = leaves[bounds[sequence] : bounds[sequence + 1]], counts[sequence]
+        own = leaves[bounds[sequence] : bounds[sequence + 1]]
+        count, peak = counts[sequence], peak_counts[sequence]
         _cost_to_end(own, nodes, costs)
         position = best = best_saves = best_ends = 0
         while position < len(own):
@@ -104,6 +105,6 @@ def elect(
                 node = np.uint32(nodes[node, PARENT])
             position += step
             if best and position >= best_ends:
-                _credit(tally, best, sequence, best_saves, count, peak_counts[sequence], repeat_worth)
+                _credit(tally, best, sequence, best_saves, count, peak, repeat_worth)
                 best = 0
     return tally
