@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from workbench.adapters.words import tokenize_sentence as tokenize_sentence
     from workbench.analysis.compare.comparison import compare as compare
     from workbench.analysis.compare.diff import diff as diff
+    from workbench.analysis.compare.scorecard import scorecard as scorecard
     from workbench.analysis.review.findings import Review as Review
     from workbench.analysis.review.reviewing import review as review
     from workbench.analysis.review.thresholds import Thresholds as Thresholds
@@ -74,6 +75,7 @@ _HOMES = {
     "save": "catalog.saving",
     "save_batches": "batches.saving",
     "save_counts": "subword.building.corpus_counts",
+    "scorecard": "analysis.compare.scorecard",
     "sweep": "analysis.sizing.sweep",
     "tokenize_label": "adapters.words",
     "tokenize_sentence": "adapters.words",

@@ -2,9 +2,10 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
+from workbench.origin import Origin
 from workbench.text.options import FLAGS
 from workbench.text.sources import Configured, Source, Upload, bare
 
@@ -14,6 +15,20 @@ def shell_command(verb: str, operands: Sequence[str], options: Sequence[str] = (
     dashed = any(operand.startswith("-") for operand in operands)
     words = [*options, "--", *operands] if dashed else [*operands, *options]
     return shlex.join(["workbench", verb, *words])
+
+
+def flag_words(flags: Iterable[tuple[str, object]]) -> list[str]:
+    """A flag that is None or False is left out."""
+    return [
+        f"--{flag}" if value is True else f"--{flag}={value}"
+        for flag, value in flags
+        if value is not None and value is not False
+    ]
+
+
+def pinned(name: str, origin: Origin) -> str:
+    """A hub name with the revision that was loaded. Any other name as it is."""
+    return f"{name}@{origin.revision}" if origin.revision and name == origin.source else name
 
 
 def source_words(

@@ -46,6 +46,8 @@ def test_the_table_shows_losses_beside_tokens_and_no_control_code(compare):
         (["--group=tongue"], "no column 'tongue'"),
         (["--group=lang", "--reference=fr"], "no group 'fr'"),
         (["--reference=en"], "--group"),
+        (["--syntax=cobol"], "--syntax cannot be 'cobol'"),
+        (["--report=t.csv"], ".html"),
         (["Sample: English"], "twice"),
     ],
 )
@@ -53,3 +55,21 @@ def test_refusals(compare, options, message):
     status, out, err = compare(*options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_the_scorecard_and_report_keep_names_and_text_as_text(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wb.save(sample_vocabulary("Sample: English"), name := "<img src=x>&.json")
+    (tmp_path / "c.txt").write_text("the <script>ferry</script> \x1b[2J was late\n")
+    (tmp_path / "w.csv").write_text("word,parts\nunkind,un|kind\n")
+    options = ["--corpus=c.txt", "--robustness", "--predictability", "--segmented-words=w.csv"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["compare", name, SAMPLE_VOCABULARIES[1], *options, "--report=r.html"])
+    out, page = capsys.readouterr().out, (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "Code (syntax_alignment): Not measured. Add --syntax LANGUAGE." in out
+    for shown in (out, page):
+        assert all(words in shown for words in ("too little text", "Word parts aligned", "typo"))
+        assert "\x1b" not in shown
+    assert ("<img" in page, "<script" in page, page.count("<svg")) == (False, False, 2)
+    assert "&lt;script&gt;ferry" in page
+    assert "--segmented-words=w.csv" in page

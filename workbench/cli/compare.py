@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import json
+from contextlib import ExitStack
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from workbench.cli.arguments import ColumnOption, as_typed, open_tokenizer
+from workbench.cli.evidence import NO_EVIDENCE, EvidenceFlags, print_evidence
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.reports import check_report_name
 from workbench.cli.tables import formatted, print_frame, print_rows
-from workbench.cli.terminal import inert
-from workbench.errors import SettingError, notify
+from workbench.cli.terminal import as_flag, inert, progress_bar, say
+from workbench.errors import SettingError, notify, worded
+from workbench.files import replacing_all
+from workbench.shell_commands import flag_words, pinned, shell_command, source_words
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from workbench.analysis.compare.comparison import Comparison
+    from workbench.analysis.compare.scorecard import Answer
     from workbench.analysis.measuring.groups import GroupCosts
+    from workbench.tokens import Encoder
 
 
 def compare(
@@ -42,38 +50,94 @@ def compare(
         bool, Option("--whole-corpus", help="Measure on training text too, not only held-out.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+    report: Annotated[
+        str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")
+    ] = None,
+    evidence: EvidenceFlags = NO_EVIDENCE,
     reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Compare tokenizers on a corpus."""
     from workbench.analysis.compare.comparison import comparison_of
     from workbench.analysis.compare.differences import boundary_agreement, vocabulary_overlap
+    from workbench.analysis.compare.fairness import grouping_of
+    from workbench.analysis.compare.scorecard import answers_of
+    from workbench.analysis.evidence.gathering import gather
+    from workbench.analysis.evidence.request import EvidenceRequest
+    from workbench.analysis.evidence.results import columns_of, evidence_record
     from workbench.analysis.measuring.group_labels import read_groups
-    from workbench.analysis.measuring.groups import group_costs
     from workbench.text.corpus import read_corpus, read_shared_columns
 
     if twice := [name for name in tokenizers if tokenizers.count(name) > 1]:
         raise SettingError(f"{twice[0]!r} is given twice.", "Name each tokenizer once.")
     if reference is not None and group is None:
         raise SettingError("--reference names a group.", "Give its column with --group.")
+    check_report_name(report, [*corpus, *evidence.files])
     sources = reading.sources(corpus, column, group)
     if group is not None:
         read_groups(sources, group)  # It refuses a bad column before the work, as review does.
     texts = read_corpus(*sources, column=column)
     encoders = {name: open_tokenizer(name, options) for name in tokenizers}
-    comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
-    costs = None
-    if group is not None:
-        costs = group_costs(comparison, read_shared_columns(*sources), group, reference)
+    request = EvidenceRequest.of(**evidence.options(reading, column))
+    with ExitStack() as stack:
+        # Opened first, so that a bad path is refused before the work.
+        file = None if report is None else stack.enter_context(replacing_all())(report)
+        comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
+        grouping = None
+        if group is not None:
+            grouping = grouping_of(comparison, read_shared_columns(*sources), group, reference)
+        with progress_bar() as progress:
+            results = gather(encoders, comparison.corpus, comparison.selection, request, progress)
+        if file:
+            from workbench.analysis.compare.report import report_html
+
+            flags = [("group", group), ("reference", reference), ("whole-corpus", whole_corpus)]
+            words = source_words(reading.sources(corpus), column, flag="--corpus")
+            command = _command(encoders, words, [*flags, *evidence.given], options)
+            file.write(report_html(comparison, grouping, results, texts.name, [command]).encode())
+    costs = grouping.costs if grouping else None
+    answers = answers_of(comparison, grouping, results)
     agreement, unlike = boundary_agreement(comparison)
     pairs = {"boundary_agreement": agreement, "vocabulary_overlap": vocabulary_overlap(encoders)}
     notes = [*comparison.selection.notes, *unlike, *(costs.notes if costs else ())]
     for note in notes:
         notify(note)
     if as_json:
-        print(json.dumps(_record(comparison, pairs, costs) | {"notes": notes}, indent=2))
+        record = _record(comparison, pairs, costs)
+        for name, metrics in record["metrics"].items():
+            metrics |= columns_of(results, name)
+        record["scorecard"] = {answer.question: answer.record() for answer in answers}
+        print(json.dumps(record | {"evidence": evidence_record(results), "notes": notes}, indent=2))
     else:
         _report(comparison, pairs, costs)
+        print_evidence(results)
+        _print_scorecard(answers)
+        print(inert(comparison.verdict))
+    if report is not None:
+        say(f"Wrote the report to {report!r}.")
+
+
+def _command(
+    encoders: dict[str, Encoder],
+    corpus_words: list[str],
+    flags: list[tuple[str, object]],
+    options: TokenizerOptions,
+) -> str:
+    flags = [*flags, *((key.replace("_", "-"), value) for key, value in asdict(options).items())]
+    flags += [("no-lowercase", options.lowercase is False)]
+    names = [pinned(name, encoder.origin) for name, encoder in encoders.items()]
+    return shell_command("compare", names, [*corpus_words, *flag_words(flags)])
+
+
+def _print_scorecard(answers: list[Answer]) -> None:
+    print("Scorecard")
+    for answer in answers:
+        summary = f"{worded(answer.summary, as_flag)} {answer.exclusions}".strip()
+        if answer.wanted:
+            language = " LANGUAGE" * (answer.wanted == "syntax")
+            summary = f"Not measured. Add --{answer.wanted}{language}."
+        print(inert(f"  {answer.title} ({answer.measure.column}): {summary}"))
+    print()
 
 
 def _record(
@@ -110,5 +174,4 @@ def _report(
         print_frame(costs.table, labels=2)
     if costs and costs.gini:
         print_rows([["", *names], ["gini", *(f"{value:.3f}" for value in costs.gini.values())]])
-        print(inert(f"Parity is against {costs.reference!r}."))
-    print(inert(comparison.verdict))
+        print(inert(f"Parity is against {costs.reference!r}."), end="\n\n")

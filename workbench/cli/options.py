@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-_GROUPS = ("recipe", "reading", "options")
+_GROUPS = ("recipe", "evidence", "reading", "options")
 LibraryOption = Annotated[
     str | None, Option(metavar="DIR", help="The folder of saved vocabularies.")
 ]

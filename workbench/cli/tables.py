@@ -4,29 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from workbench.analysis.reporting.figures import formatted as formatted
 from workbench.cli.terminal import inert
-from workbench.wording import exact_share
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_SHARES = (
-    "unknown_rate",
-    "round_trip",
-    "escape_rate",
-    "utilisation",
-    "grapheme_breaks",
-    "rare_share",
-)
-
-
-def formatted(frame: pd.DataFrame) -> pd.DataFrame:
-    def cell(key: object, value: object) -> str:
-        if not isinstance(value, float):
-            return f"{value:,}" if isinstance(value, int) else str(value)
-        return exact_share(value) if key in _SHARES else f"{value:.3f}"
-
-    return frame.assign(**{str(key): [cell(key, v) for v in frame[key].tolist()] for key in frame})
 
 
 def print_rows(rows: list[list[str]], labels: int = 1) -> None:

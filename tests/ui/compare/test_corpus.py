@@ -32,3 +32,21 @@ def test_one_failure_leaves_the_others_and_the_command_gives_the_same(sample, ca
     with pytest.raises(SystemExit, match="0"):
         main(shlex.split(app.code[0].value)[1:])
     assert capsys.readouterr().out.splitlines()[1].split()[1:] == [f"{n:,}" for n in metrics.tokens]
+
+
+def test_a_slow_measure_runs_when_asked_for_and_its_example_opens(capsys):
+    app = AppTest.from_function(panels, args=("awkward",), default_timeout=60).run()
+
+    def robustness():
+        return next(each.proto.body for each in app.get("html") if "Robustness" in each.proto.body)
+
+    assert "Not measured" in robustness()
+    app.button("compare_evidence_robustness").click().run()
+    if job := app.session_state["compare_evidence"]._job:
+        job.wait()
+    assert not app.run().exception
+    assert "leads with" in robustness()
+    assert app.code[0].value.endswith("--robustness")
+    app.button("compare_evidence_example_0").click().run()
+    worst = app.session_state["compare_evidence"].results["robustness"].examples[0]
+    assert f"{worst.text}\n{worst.changed}" in capsys.readouterr().out

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.analysis.evidence.gathering import gather, notify_of, unranked
+from workbench.analysis.evidence.ranking import FEWEST_DOCUMENTS
+from workbench.analysis.evidence.request import EvidenceRequest
+from workbench.analysis.evidence.results import Evidence, columns_of, evidence_record
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.analysis.measuring.measurement import Measurement, measure
 from workbench.analysis.measuring.metrics import (
@@ -27,9 +31,6 @@ from workbench.errors import (
     notify,
 )
 from workbench.tokens import Encoder
-
-# With fewer, a bootstrap understates the noise.
-FEWEST_DOCUMENTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,17 @@ class Comparison:
             for name, measured in self.measurements.items()
             if measured.is_unknown.any() or not measured.round_trips.all()
         ]
+
+    @property
+    def unranked(self) -> dict[str, str]:
+        """Why each tokenizer that gets no rank does not."""
+        return unranked(self.measurements, self.selection.trained_on_it)
+
+    def metrics_with(self, evidence: Evidence) -> pd.DataFrame:
+        if not evidence:
+            return self.metrics
+        rows = [columns_of(evidence, name) for name in self.measurements]
+        return self.metrics.join(pd.DataFrame(rows, index=self.metrics.index, dtype=float))
 
     @property
     def document_tokens(self) -> pd.DataFrame:
@@ -118,20 +130,43 @@ def comparison_of(
 
 
 def compare(
-    tokenizers: Mapping[str, Any], texts: Iterable[str], *, whole_corpus: bool = False
+    tokenizers: Mapping[str, Any],
+    texts: Iterable[str],
+    *,
+    whole_corpus: bool = False,
+    fit_on: Iterable[str] | None = None,
+    predictability: bool = False,
+    robustness: bool = False,
+    syntax: str | None = None,
+    segmented_words: Any = None,
 ) -> pd.DataFrame:
     """A row of metrics for each named Encoder or transformers tokenizer.
 
     Where the texts are a tokenizer's training corpus, all are measured on its held-out share,
-    unless `whole_corpus` is set. A notice says which it was.
+    unless `whole_corpus` is set. A notice says which it was. Each later option adds the columns
+    of a slow measure, which docs/compare.md lists, and its details in `.attrs["evidence"]`.
     """
+    request = EvidenceRequest.of(fit_on, predictability, robustness, syntax, segmented_words)
+    comparison, evidence = measured_with_evidence(tokenizers, texts, whole_corpus, request)
+    metrics = comparison.metrics_with(evidence)
+    if evidence:
+        metrics.attrs["evidence"] = evidence_record(evidence)
+    return metrics
+
+
+def measured_with_evidence(
+    tokenizers: Mapping[str, Any], texts: Iterable[str], whole: bool, request: EvidenceRequest
+) -> tuple[Comparison, Evidence]:
+    """For callers in Python, who are told by notices what was measured and what was left out."""
     if not isinstance(tokenizers, Mapping) or not tokenizers:
         raise SettingError(
             "There are no named tokenizers.",
             'Give the tokenizers by name, as in {"mine": mine, "gpt2": gpt2}.',
         )
     encoders = {name: as_encoder(tokenizer) for name, tokenizer in tokenizers.items()}
-    comparison = comparison_of(encoders, texts, whole_corpus=whole_corpus).complete()
+    comparison = comparison_of(encoders, texts, whole_corpus=whole).complete()
     for note in comparison.selection.notes:
         notify(note)
-    return comparison.metrics
+    evidence = gather(encoders, comparison.corpus, comparison.selection, request)
+    notify_of(evidence)
+    return comparison, evidence

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
-from workbench.shell_commands import shell_command
+from workbench.shell_commands import pinned, shell_command
 from workbench.tokens import Encoder
 from workbench.ui.compare.matched import training_arguments
 from workbench.ui.session import state
@@ -17,7 +17,7 @@ def compare_commands(encoders: Mapping[str, Encoder], flags: Sequence[str]) -> l
         if name is None and (recipe := training_arguments(shown, encoder)):
             name = f"{number}-{origin.algorithm}.json"
             commands.append(shlex.join(["workbench", "train", *recipe, "-o", name]))
-        elif origin.revision and name == origin.source:
-            name = f"{name}@{origin.revision}"
+        elif name is not None:
+            name = pinned(name, origin)
         names.append(name or shown)
     return [*commands, shell_command("compare", names, flags)]

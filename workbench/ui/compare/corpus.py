@@ -1,11 +1,15 @@
 """The whole-corpus half of Compare."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from workbench.analysis.compare.comparison import comparison_of
+from workbench.analysis.compare.report import report_html
+from workbench.analysis.compare.scorecard import answers_of
 from workbench.analysis.measuring.unseen import MeasuredDocuments, select
+from workbench.shell_commands import flag_words
 from workbench.tokens import Encoder
 from workbench.ui.compare import corpus_panels as panels
 from workbench.ui.compare.command import compare_commands
@@ -13,6 +17,7 @@ from workbench.ui.compare.corpus_groups import group_panel
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
+from workbench.ui.widgets.evidence import EvidencePanel
 
 
 def corpus_comparison(
@@ -34,18 +39,39 @@ def corpus_comparison(
         if not comparison.measurements:
             return
         _say_what_is_measured(comparison.selection)
+        evidence = EvidencePanel.of(
+            "compare_evidence", comparison.encoders, documents, comparison.selection
+        )
+        # Filled last, since it takes its groups from a panel below.
+        scorecard = st.container()
+        with st.container():
+            if evidence.results:
+                st.subheader("Beyond token counts", anchor=False)
+                evidence.details(open_text)
         panels.metrics_panel(comparison)
+        grouping = None
         options: dict[str, str | None] = {}
         if loaded.group_columns:
-            options |= group_panel(comparison, loaded.table, loaded.group_columns)
+            grouping, options = group_panel(comparison, loaded.table, loaded.group_columns)
+        flags = [("whole-corpus", whole), *options.items(), *evidence.flags]
+        words = corpus.command_words("--corpus") + flag_words(flags)
+        commands = compare_commands(comparison.encoders, words)
+        with scorecard:
+            panels.scorecard_panel(answers_of(comparison, grouping, evidence.results), evidence)
+            st.download_button(
+                "Download the report",
+                partial(report_html, comparison, grouping, evidence.results, corpus.name, commands),
+                "comparison.html",
+                "text/html",
+                icon=":material/download:",
+                on_click="ignore",
+                help="One file that opens offline. With robustness, it quotes the corpus.",
+            )
         panels.lengths_panel(comparison)
         if len(comparison.measurements) > 1:
             panels.likeness_panel(comparison)
             panels.differences_panel(comparison, open_text)
         with st.expander("The same on the command line"):
-            flags = corpus.command_words("--corpus") + ["--whole-corpus"] * whole
-            flags += [f"--{key}={value}" for key, value in options.items() if value is not None]
-            commands = compare_commands(comparison.encoders, flags)
             st.code("\n".join(commands), "bash", wrap_lines=True)
             if commands[1:]:
                 st.caption(

@@ -5,7 +5,8 @@ import streamlit as st
 
 from workbench.analysis.compare.charts import heat_map
 from workbench.analysis.compare.comparison import Comparison
-from workbench.analysis.measuring.groups import GroupCosts, group_costs
+from workbench.analysis.compare.fairness import Grouping, grouping_of
+from workbench.analysis.measuring.groups import GroupCosts
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.metric_tables import TERMS, show_table
 
@@ -15,18 +16,20 @@ _MOST_DRAWN = 60
 
 def group_panel(
     comparison: Comparison, table: pd.DataFrame, columns: list[str]
-) -> dict[str, str | None]:
-    """Returns the choices made, as options of the command."""
+) -> tuple[Grouping, dict[str, str | None]]:
+    """Also returns the choices made, as options of the command."""
     st.subheader("Tokens by group", anchor=False)
     left, right = st.columns(2)
     likely = [i for name in _LANGUAGE_COLUMNS for i, c in enumerate(columns) if c.lower() == name]
     column = left.selectbox("Group column", columns, index=likely[0] if likely else 0)
-    costs = group_costs(comparison, table, column)
+    grouping = grouping_of(comparison, table, column)
+    costs = grouping.costs
     if costs.reference is not None:
         groups = costs.table["group"].unique().tolist()
         reference = right.selectbox("Reference group", groups, groups.index(costs.reference))
         if reference != costs.reference:
-            costs = group_costs(comparison, table, column, reference)
+            grouping = grouping_of(comparison, table, column, reference)
+            costs = grouping.costs
     reason, *warnings = costs.notes
     st.text(reason)
     for warning in warnings:
@@ -43,7 +46,7 @@ def group_panel(
         show_table(summary.reset_index(names="tokenizer"), "gini")
     with st.expander("The figures for every group"):
         show_table(costs.table, "groups")
-    return {"group": column, "reference": costs.reference}
+    return grouping, {"group": column, "reference": costs.reference}
 
 
 def _picture(costs: GroupCosts) -> None:

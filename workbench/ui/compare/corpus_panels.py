@@ -8,15 +8,33 @@ import streamlit as st
 from workbench.analysis.compare import charts
 from workbench.analysis.compare.comparison import Comparison
 from workbench.analysis.compare.differences import Pair, boundary_agreement, vocabulary_overlap
+from workbench.analysis.compare.scorecard import HOW_TO_READ, Answer
+from workbench.analysis.reporting.rendering import shared_part
 from workbench.text.tables.spreadsheet import without_formulas
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.evidence import EvidencePanel
 from workbench.ui.widgets.metric_tables import TERMS, download, show_table
 
 _LISTED = 50
 _SHOWN_CHARACTERS = 200
 
 
+def scorecard_panel(answers: list[Answer], evidence: EvidencePanel) -> None:
+    with st.container(gap="xsmall", key="compare_scorecard"):
+        for answer in answers:
+            words, side = st.columns([7, 2], vertical_alignment="center")
+            words.html(shared_part("answer", answer))
+            # Code may be tried again, as the other language.
+            topic = "syntax" if answer.question == "code" and not answer.ranking else answer.wanted
+            if topic:
+                with side:
+                    evidence.button(topic)
+    st.caption(HOW_TO_READ)
+    evidence.uploads()
+
+
 def metrics_panel(comparison: Comparison) -> None:
+    st.subheader("Metrics", anchor=False)
     metrics = comparison.metrics
     st.text(comparison.verdict)
     st.altair_chart(charts.compression(metrics, comparison.lossy), width="stretch")

@@ -20,6 +20,7 @@ _COLUMNS = {
     "tokens": ("localized", "All tokens. Unknown ones count; other specials do not."),
     "unknown_rate": ("percent", "The share of tokens that stand for lost text."),
     "round_trip": ("percent", "The share of documents that decode unchanged."),
+    "character_error_rate": ("percent", "Edits to get the text back, for each of its characters."),
     "bytes_per_token": ("%.3f", "UTF-8 bytes over tokens. More means shorter sequences."),
     "bytes_per_token_low": (
         "%.3f",

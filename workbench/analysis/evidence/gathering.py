@@ -1,0 +1,155 @@
+"""Running the slow measures on some tokenizers. One that cannot run leaves the rest standing."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.analysis.evidence.ranking import LOSING_TEXT, TRAINED_ON_IT, Ranking, ratio
+from workbench.analysis.evidence.request import EvidenceRequest
+from workbench.analysis.evidence.results import TOPICS, ChangeEffect, Evidence, Result, WorstExample
+from workbench.analysis.measuring.alignment import Units, alignment, segmented_units, syntax_units
+from workbench.analysis.measuring.bigram import bigram_bits, require_enough, split_for_bigram
+from workbench.analysis.measuring.cannot_measure import CannotMeasureError
+from workbench.analysis.measuring.documents import Documents
+from workbench.analysis.measuring.measurement import Measurement, measure
+from workbench.analysis.measuring.robustness import robustness
+from workbench.analysis.measuring.unseen import MeasuredDocuments
+from workbench.errors import Message, VocabularyError, notify
+from workbench.origin import Progress, ignore_progress
+from workbench.tokens import Encoder
+from workbench.wording import counted
+
+_WORST = 3
+# Past this share of the scored text in the text fitted on, the model is reciting.
+_MOST_OVERLAP = 0.5
+
+
+def unranked(measurements: Mapping[str, Measurement], trained: Collection[str]) -> dict[str, str]:
+    """Why each tokenizer that would win unfairly gets no rank."""
+    lossy = [n for n, m in measurements.items() if m.is_unknown.any() or not m.round_trips.all()]
+    return dict.fromkeys(trained, TRAINED_ON_IT) | dict.fromkeys(lossy, LOSING_TEXT)
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    topic: str
+    encoders: Mapping[str, Encoder]
+    corpus: Documents
+    selection: MeasuredDocuments
+    request: EvidenceRequest
+    progress: Progress
+
+    @property
+    def documents(self) -> Documents:
+        return self.corpus.only(self.selection.chosen)
+
+    def each(self) -> Iterator[tuple[str, Encoder]]:
+        """Progress is reported, and so the work can be stopped, before each and after the last."""
+        title, total = TOPICS[self.topic].title, len(self.encoders)
+        for done, each in enumerate(self.encoders.items()):
+            self.progress(f"{title}: {done + 1} of {total}", done / total)
+            yield each
+        self.progress(title, 1.0)
+
+    def unranked_on(self, documents: Documents, trained: Collection[str]) -> dict[str, str]:
+        return unranked({n: measure(e, documents) for n, e in self.encoders.items()}, trained)
+
+
+def gather(
+    encoders: Mapping[str, Encoder],
+    corpus: Documents,
+    selection: MeasuredDocuments,
+    request: EvidenceRequest,
+    progress: Progress = ignore_progress,
+) -> dict[str, Result]:
+    results = {}
+    for topic in filter(request.topics.__contains__, _MEASURES):
+        progress(TOPICS[topic].title, 0.0)
+        task = _Task(topic, encoders, corpus, selection, request, progress)
+        try:
+            if topic != "segmented_words" and not corpus.utf8_bytes.any():
+                raise CannotMeasureError("There is no text to measure on.", "Give a corpus.")
+            results[topic] = _MEASURES[topic](task)
+        except (CannotMeasureError, VocabularyError) as reason:
+            results[topic] = Result(topic, None, reason.message)
+    return {topic: results[topic] for topic in TOPICS if topic in results}
+
+
+def notify_of(evidence: Evidence) -> None:
+    """What a table of figures alone would not say."""
+    for result in evidence.values():
+        if result.ranking is None:
+            notify(Message(f"{result.title} is left out. ", result.note))
+        elif result.ranking.unranked:
+            notify(f"{result.title}: {result.caveat or result.ranking.exclusions}")
+
+
+def _predictability(task: _Task) -> Result:
+    fit, scored, chosen = task.request.fit_on, task.documents, task.selection.chosen
+    source = "of other text"
+    if fit is None and not chosen.all():
+        fit, source = task.corpus.only(~chosen), "that were not held out"
+        require_enough(fit.texts, scored.texts)
+    elif fit is None:
+        (fit, scored), source = split_for_bigram(scored), "of the corpus"
+    found = {name: bigram_bits(encoder, fit, scored) for name, encoder in task.each()}
+    barred = task.unranked_on(scored, task.selection.trained_on_it)
+    if any(each.overlap > _MOST_OVERLAP for each in found.values()):
+        barred = dict.fromkeys(found, "being scored on the text fitted on") | barred
+    scores = {name: ratio(each.bits, each.utf8_bytes) for name, each in found.items()}
+    note = f"Fitted on {counted(len(fit), 'document')} {source}, and scored on {len(scored):,}."
+    return Result(
+        task.topic, Ranking(TOPICS[task.topic].measure, scores, len(scored), barred), note
+    )
+
+
+def _robustness(task: _Task) -> Result:
+    documents = task.documents
+    barred = task.unranked_on(documents, task.selection.trained_on_it)
+    scores, changes, examples, sampled = {}, [], [], 0
+    for name, encoder in task.each():
+        found = robustness(encoder, documents)
+        effects = {change: e for change, e in found.effects.items() if e.applied.any()}
+        before = np.sum([each.tokens_before for each in effects.values()], axis=0)
+        after = np.sum([each.tokens_after for each in effects.values()], axis=0)
+        scores[name], sampled = ratio(after - before, before), len(before)
+        for change, effect in effects.items():
+            figures = effect.figures
+            if figures["unknown_rate"] > 0 or figures["round_trip"] < 1:
+                barred.setdefault(name, "losing the changed text")
+            if effect.tokens_before.any():
+                changes.append(ChangeEffect(name, change, figures["growth"], figures["survival"]))
+            examples += [WorstExample(name, change, *each) for each in found.worst(change, _WORST)]
+    part = f"a sample of {sampled:,} of " if sampled < len(documents) else ""
+    note = f"Measured on {part}{counted(len(documents), 'document')}."
+    ranking = Ranking(TOPICS[task.topic].measure, scores, sampled, barred)
+    return Result(task.topic, ranking, note, changes, examples)
+
+
+def _syntax(task: _Task) -> Result:
+    units = syntax_units(task.documents, task.request.language)
+    return _aligned(task, units, "program", task.selection.trained_on_it)
+
+
+def _segmented_words(task: _Task) -> Result:
+    return _aligned(task, segmented_units(task.request.segmented_words), "word", ())
+
+
+def _aligned(task: _Task, units: Units, noun: str, trained: Collection[str]) -> Result:
+    found = {name: alignment(encoder, units) for name, encoder in task.each()}
+    scores = {name: ratio(each.aligned, each.total) for name, each in found.items()}
+    barred, documents = task.unranked_on(units.documents, trained), len(units.documents)
+    ranking = Ranking(TOPICS[task.topic].measure, scores, documents, barred)
+    note = " ".join([f"Measured on {counted(documents, noun)}.", *units.notes])
+    whole = {name: each.whole_share for name, each in found.items()}
+    return Result(task.topic, ranking, note, whole_shares=whole)
+
+
+# The table comes first, so that a file that cannot be read is refused before the long work.
+_MEASURES: dict[str, Callable[[_Task], Result]] = {
+    "segmented_words": _segmented_words,
+    "predictability": _predictability,
+    "robustness": _robustness,
+    "syntax": _syntax,
+}

@@ -1,0 +1,142 @@
+"""What a slow measure returns, and how it is worded in every face."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from workbench.analysis.evidence.ranking import Measure, Ranking
+from workbench.wording import exact_share
+
+
+class Topic(NamedTuple):
+    title: str
+    measure: Measure
+    meaning: str
+
+
+TOPICS = {
+    "predictability": Topic(
+        "Predictability",
+        Measure("bigram_bits_per_byte", "Bigram bits per byte", ".3f", True),
+        "The bits that a bigram model of the ids needs for each byte of text that it has not "
+        "seen. Fewer is better. One unreviewed study found that this follows the loss of trained "
+        "models more closely than compression does, and that it finds bad tokenizers better than "
+        "it ranks good ones.",
+    ),
+    "robustness": Topic(
+        "Robustness",
+        Measure("robustness_growth", "Growth in tokens", ".2%", True),
+        "How many more tokens the text takes after ordinary changes, such as a typo or capitals, "
+        "over all the changes together. Less is better.",
+    ),
+    "syntax": Topic(
+        "Alignment with syntax",
+        Measure("syntax_alignment", "Syntax leaves aligned", ".2%", False),
+        "The share of a program's names, keywords, literals and operators that have a cut at both "
+        "ends. Short pieces align easily, so read it beside the cost.",
+    ),
+    "segmented_words": Topic(
+        "Alignment with segmented words",
+        Measure("word_alignment", "Word parts aligned", ".2%", False),
+        "The share of the parts in your table of words that have a cut at both ends. Short pieces "
+        "align easily, so read it beside the cost.",
+    ),
+}
+
+
+class ChangeEffect(NamedTuple):
+    """What one kind of change does to one tokenizer."""
+
+    tokenizer: str
+    change: str
+    growth: float
+    survival: float
+
+
+class WorstExample(NamedTuple):
+    tokenizer: str
+    change: str
+    # Counted from 1, among the documents measured.
+    document: int
+    text: str
+    changed: str
+    tokens: int
+    changed_tokens: int
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    topic: str
+    # None if the measure was left out.
+    ranking: Ranking | None
+    # Which text was measured, or else why none could be.
+    note: str
+    changes: list[ChangeEffect] = field(default_factory=list)
+    examples: list[WorstExample] = field(default_factory=list)
+    # For an alignment: the share of the units that are exactly one token, by tokenizer.
+    whole_shares: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return TOPICS[self.topic].title
+
+    @property
+    def meaning(self) -> str:
+        return TOPICS[self.topic].meaning
+
+    @property
+    def caveat(self) -> str:
+        """What a table of one tokenizer, which has no ranks, would leave unsaid."""
+        if self.ranking is None or len(self.ranking.scores) > 1:
+            return ""
+        return "".join(
+            f"This figure may look too good, and would get no rank, for {why}."
+            for why in self.ranking.unranked.values()
+        )
+
+    def tables(self) -> list[list[list[str]]]:
+        """Each in words, headings first."""
+        if self.ranking is None:
+            return []
+        if not self.changes:
+            whole = {name: exact_share(share) for name, share in self.whole_shares.items()}
+            return [self.ranking.rows({"As one token": whole} if whole else {})]
+        names = list(self.ranking.scores)
+        cells = {
+            (each.change, each.tokenizer): f"{each.growth:+.1%} ({each.survival:.0%})"
+            for each in self.changes
+        }
+        changes = list(dict.fromkeys(each.change for each in self.changes))
+        heading = ["Growth (pieces that survive)", *changes]
+        rows = [[name, *(cells.get((change, name), "–") for change in changes)] for name in names]
+        if len(names) == 1:
+            rows[0][0] = "After each change"
+        return [self.ranking.rows({}), [heading, *rows]]
+
+    def record(self) -> dict[str, Any]:
+        if self.ranking is None:
+            return {"left_out": self.note}
+        record = {"measured_on": self.note, "tokenizers": self.ranking.record()}
+        if self.whole_shares:
+            record["as_one_token"] = self.whole_shares
+        lists = {"changes": self.changes, "worst_examples": self.examples}
+        return record | {key: [e._asdict() for e in rows] for key, rows in lists.items() if rows}
+
+
+# The results of the measures that were asked for, by topic.
+Evidence = Mapping[str, Result]
+
+
+def columns_of(evidence: Evidence, name: str, *, ranks: bool = True) -> dict[str, float | None]:
+    """What the evidence adds to one tokenizer's metrics."""
+    return {
+        f"{result.ranking.measure.column}{suffix}": value
+        for result in evidence.values()
+        if result.ranking is not None and name in result.ranking.scores
+        for suffix, value in result.ranking.figures(name).items()
+        if ranks or suffix in ("", "_low", "_high")
+    }
+
+
+def evidence_record(evidence: Evidence) -> dict[str, Any]:
+    return {topic: result.record() for topic, result in evidence.items()}

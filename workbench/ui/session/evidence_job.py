@@ -1,0 +1,43 @@
+"""One slow measure in a thread of its own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from workbench.analysis.evidence.gathering import gather
+from workbench.analysis.evidence.request import EvidenceRequest
+from workbench.analysis.evidence.results import Result
+from workbench.analysis.measuring.documents import Documents
+from workbench.analysis.measuring.unseen import MeasuredDocuments
+from workbench.shell_commands import shown_path
+from workbench.text.corpus import read_corpus
+from workbench.text.sources import Upload
+from workbench.tokens import Encoder
+from workbench.ui.session.job import Job
+
+
+class EvidenceJob(Job):
+    """`option` is one of `wb.compare`'s, and `value` may be an upload for it."""
+
+    activity = "Measuring"
+
+    def __init__(
+        self,
+        encoders: Mapping[str, Encoder],
+        corpus: Documents,
+        selection: MeasuredDocuments,
+        topic: str,
+        option: str,
+        value: Any,
+    ) -> None:
+        self._subject, self._option, self._value = (encoders, corpus, selection), option, value
+        self.topic = topic
+        shown = shown_path(value) if isinstance(value, Upload) else value
+        self.flag: tuple[str, object] = (option.replace("_", "-"), shown)
+        self.results: dict[str, Result] = {}
+        super().__init__()
+
+    def _work(self) -> None:
+        self._take_turn(())
+        value = read_corpus(self._value) if self._option == "fit_on" else self._value
+        request = EvidenceRequest.of(**{self._option: value})
+        self.results = gather(*self._subject, request, self._report)

@@ -1,0 +1,168 @@
+"""The slow measures on a page: asking for them, waiting for them, and their results."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import streamlit as st
+
+from workbench.analysis.evidence.results import TOPICS, Result, WorstExample
+from workbench.analysis.measuring.documents import Documents
+from workbench.analysis.measuring.syntax import LANGUAGES
+from workbench.analysis.measuring.unseen import MeasuredDocuments
+from workbench.analysis.reporting.rendering import SHARED_STYLES, plain, shared_part
+from workbench.tokens import Encoder
+from workbench.ui.session.evidence_job import EvidenceJob
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.aligned_view import aligned_view
+from workbench.ui.widgets.job_progress import watch
+from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
+
+_CONTROLS = {"fit_on": "“Other text to fit the bigram model on”", "syntax": "the language"}
+
+
+class EvidencePanel:
+    """One page's results. They last while its tokenizers and the text measured stay the same."""
+
+    def __init__(
+        self, key: str, encoders: Mapping[str, Encoder], corpus: Documents, part: MeasuredDocuments
+    ) -> None:
+        self._key, self._encoders, self._corpus, self._part = key, encoders, corpus, part
+        self._subject = (
+            [(name, encoder.fingerprint) for name, encoder in encoders.items()],
+            (corpus.fingerprint, part.chosen.tobytes(), part.trained_on_it),
+        )
+        self.results: dict[str, Result] = {}
+        # The command's flags that give the same results.
+        self.flags: list[tuple[str, object]] = []
+        self._job: EvidenceJob | None = None
+        self._watched = False
+        self._asked: dict[str, tuple[str, object]] = {}
+
+    @classmethod
+    def of(
+        cls, key: str, encoders: Mapping[str, Encoder], corpus: Documents, part: MeasuredDocuments
+    ) -> "EvidencePanel":
+        """The visitor's own, with whatever has finished since the last run."""
+        fresh = cls(key, encoders, corpus, part)
+        panel: EvidencePanel = st.session_state.setdefault(key, fresh)
+        if not panel.is_about(fresh._subject):
+            panel.cancel()
+            panel = st.session_state[key] = fresh
+        st.html(SHARED_STYLES)
+        with st.container():
+            panel.take_finished()
+        return panel
+
+    def is_about(self, subject: object) -> bool:
+        return subject == self._subject
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def take_finished(self) -> None:
+        self._watched = False
+        if self._job is None or self._job.running:
+            return
+        job, self._job = self._job, None
+        if job.error:
+            messages.error(job.error, _CONTROLS)
+        elif not job.results:
+            messages.notice("Measuring was cancelled.")
+        for notice in job.notices:
+            messages.notice(notice, _CONTROLS)
+        for topic, result in job.results.items():
+            self.results[topic] = result
+            self._asked[topic] = job.flag
+        self.results = {topic: self.results[topic] for topic in TOPICS if topic in self.results}
+        self.flags = list(self._asked.values())
+
+    def button(self, topic: str) -> None:
+        """Asks for one measure. While that runs, its progress stands here instead."""
+        key, busy = f"{self._key}_{topic}", self._job is not None
+        if self._job and topic == self._job.topic:
+            self._watched = True
+            watch(self._job, f"{key}_cancel")
+        elif topic == "syntax":
+            with st.container(horizontal=True, gap="xsmall"):
+                for language, title in LANGUAGES.items():
+                    st.button(
+                        title,
+                        key=f"{key}_{language}",
+                        help="Measure as code in this language. Each document must be a whole file.",
+                        on_click=self._start,
+                        args=(topic, "syntax", language),
+                        disabled=busy,
+                    )
+        elif topic not in self.results:
+            label, given = f"Measure {topic}", (topic, topic, True)
+            st.button(label, key=key, on_click=self._start, args=given, disabled=busy)
+
+    def uploads(self) -> None:
+        boxes = {
+            "fit_on": ("predictability", "Other text to fit the bigram model on"),
+            "segmented_words": ("segmented_words", "A table of segmented words"),
+        }
+        with st.expander("Measure with files of your own"):
+            st.caption(
+                "Without other text, the bigram model is fitted on a part of the corpus. A table "
+                "of segmented words has a word in one column, and its parts in another."
+            )
+            for column, (option, (topic, label)) in zip(st.columns(2), boxes.items(), strict=True):
+                key, turn = (
+                    f"{self._key}_{option}_box",
+                    st.session_state.get(f"{self._key}_turn", 0),
+                )
+                with column:
+                    given = (topic, option, box_key(key, turn))
+                    upload_box(
+                        label,
+                        key=key,
+                        turn=turn,
+                        on_change=self._take,
+                        args=given,
+                        disabled=self._job is not None,
+                    )
+        # Where the measure has no button for its progress to stand in for.
+        if self._job and not self._watched:
+            self.button(self._job.topic)
+
+    def details(self, open_text: Callable[[str], None] | None = None) -> None:
+        """`open_text` sends a text to the page's aligned view. Without it, one is drawn here."""
+        for result in self.results.values():
+            st.markdown(f"**{result.title}**")
+            if result.ranking is None:
+                messages.notice(result.note, _CONTROLS)
+            else:
+                st.html(shared_part("result", result))
+            if result.examples:
+                self._examples(result.examples, open_text)
+
+    def _examples(
+        self, examples: list[WorstExample], open_text: Callable[[str], None] | None
+    ) -> None:
+        names = list(dict.fromkeys(each.tokenizer for each in examples))
+        changes = list(dict.fromkeys(each.change for each in examples))
+        left, right = st.columns(2)
+        change = left.selectbox("Worst examples after", changes)
+        name = right.selectbox("For", names, format_func=plain) if names[1:] else names[0]
+        chosen = [each for each in examples if (each.tokenizer, each.change) == (name, change)]
+        if not chosen:
+            st.caption("This change never costs this tokenizer a token.")
+        for index, each in enumerate(chosen):
+            both = f"{each.text}\n{each.changed}"
+            words, side = st.columns([4, 1], vertical_alignment="center")
+            words.html(shared_part("example", each))
+            key = f"{self._key}_example_{index}"
+            clicked = side.button("Show the pieces", key=key, on_click=open_text, args=(both,))
+            if clicked and open_text is None:
+                aligned_view(self._encoders, both, key=f"{self._key}_aligned")
+
+    def _take(self, topic: str, option: str, box: str) -> None:
+        for upload in take_uploads(box):
+            st.session_state[f"{self._key}_turn"] = st.session_state.get(f"{self._key}_turn", 0) + 1
+            self._start(topic, option, upload)
+
+    def _start(self, topic: str, option: str, value: Any) -> None:
+        self.cancel()
+        self._job = EvidenceJob(self._encoders, self._corpus, self._part, topic, option, value)
