@@ -73,3 +73,5 @@ class Origin:
     ancestors: tuple[str, ...] = field(default=(), metadata={"version": 2}, kw_only=True)
     # What the shares given to `train` came to. Only version 2 of the native file has it.
     mixture: tuple[GroupShare, ...] = field(default=(), metadata={"version": 2})
+    # Where the files of the model that it was read from disagree about an id, in words.
+    disagreements: tuple[str, ...] = field(default=(), metadata={"version": 2}, kw_only=True)

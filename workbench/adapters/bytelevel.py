@@ -6,6 +6,7 @@ _SPELLING = {byte: byte for byte in _PRINTABLE} | {b: 256 + i for i, b in enumer
 _BYTES = {chr(point): byte for byte, point in _SPELLING.items()}
 
 ALPHABET = frozenset(_BYTES)
+NEVER_IN_UTF8 = bytes([0xC0, 0xC1, *range(0xF5, 0x100)])
 
 
 def spell(content: bytes) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
-from workbench.adapters.layers import Layer, innermost
+from workbench.adapters.layers import Layer, innermost, meant_lossless
 from workbench.drawing.split import Split
 from workbench.origin import Origin
 from workbench.text.blocks import blocks_of, checked_text
@@ -126,7 +126,7 @@ class Commanded(Layer):
 
     def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
         checked = checked_ids(ids, self.vocab_size)
-        if skip_specials and not innermost(self).lossless:
+        if skip_specials and not meant_lossless(innermost(self)):
             return self.base.decode([i for i in checked if i not in self.specials.ids])
         parts: list[str] = []
         stretch: list[int] = []
@@ -150,7 +150,7 @@ class Commanded(Layer):
     @cached_property
     def _stand_in(self) -> tuple[int, str] | None:
         """A special token of the base. A lossless base needs none: its ids hold the spaces."""
-        specials = () if innermost(self).lossless else sorted(self.base.specials.ids)
+        specials = () if meant_lossless(innermost(self)) else sorted(self.base.specials.ids)
         decoded = ((i, self.base.decode([i])) for i in specials)
         return next(((i, text) for i, text in decoded if text == self.base.entry(i).text), None)
 

@@ -54,7 +54,7 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
         commit, listing = _listing(name, revision, seconds)
     except Exception as error:
         if unproved is None:
-            raise _refusal(error, name, revision, missing) from None
+            raise refusal(error, name, revision, missing) from None
         notify(
             f"{name!r} comes from a cache that may not be whole, since the Hugging Face hub "
             f"{_trouble(error)}. If the model has other files ({', '.join(unproved.unaccounted())})"
@@ -72,7 +72,7 @@ def snapshot(name: str, revision: str | None = None, subfolder: str = "") -> Pat
         fetched = Snapshot(deadline.within(_DOWNLOAD_SECONDS, download), subfolder)
     except Exception as error:
         lacking = cached.missing(listing) if cached else None
-        raise _refusal(error, name, revision, lacking) from None
+        raise refusal(error, name, revision, lacking) from None
     if fetched.missing(listing):
         raise HubError(f"The model {name!r} changed while it was being fetched.", "Load it again.")
     if not vocabulary and not _is_byt5(fetched):
@@ -139,7 +139,7 @@ def _download(name: str, revision: str | None, files: list[str], listing: list[s
     return roots[0]
 
 
-def _refusal(
+def refusal(
     error: Exception, name: str, revision: str | None, missing: list[str] | None
 ) -> HubError:
     from huggingface_hub import errors

@@ -82,12 +82,41 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         self._decoder = _state(backend.decoder)
         self._byte_level = "ByteLevel" in self._decoder + _state(backend.pre_tokenizer)
         self._specials = self._read_specials()
+        self._post_processor = _state(backend.post_processor)
         # Its only other work is to trim spaces from spans, though the tokens do hold them.
         backend.post_processor = None
         adds_space = '"add_prefix_space":true' in _state(backend.pre_tokenizer)
         normalises = _state(backend.normalizer) not in _NO_NORMALIZER
         keeps_bytes = self._byte_level or self._falls_back_without_loss()
-        self.lossless = keeps_bytes and not (adds_space or normalises or model.clean_up_spaces)
+        self.meant_lossless = keeps_bytes and not (
+            adds_space or normalises or model.clean_up_spaces
+        )
+        spells_all = set(self.missing_bytes) <= set(bytelevel.NEVER_IN_UTF8)
+        self.lossless = self.meant_lossless and spells_all
+
+    @property
+    def missing_bytes(self) -> bytes:
+        known = self._backend.token_to_id
+        if self._byte_level:
+            spelled = enumerate(bytelevel.spell(bytes(range(256))))
+            return bytes(byte for byte, token in spelled if known(token) is None)
+        if "ByteFallback" not in self._decoder:
+            return b""
+        absent = [byte for byte in range(256) if known(f"<0x{byte:02X}>") is None]
+        # An ASCII character that has an entry never falls back.
+        own = {b: "▁" if b == 32 and "▁" in self._decoder else chr(b) for b in range(128)}
+        return bytes(byte for byte in absent if byte not in own or known(own[byte]) is None)
+
+    @property
+    def template_ids(self) -> list[tuple[str, list[int]]]:
+        found, stages = [], [json.loads(self._post_processor or "{}")]
+        for stage in stages:
+            stages += stage.get("processors", ())
+            found += [(stage[key][0], stage[key][1:]) for key in ("cls", "sep") if key in stage]
+            for special in stage.get("special_tokens", {}).values():
+                spelled = special["tokens"]
+                found.append((spelled[0] if len(spelled) == 1 else special["id"], special["ids"]))
+        return found
 
     @property
     def specials(self) -> Specials:

@@ -110,6 +110,11 @@ def layers_of(encoder: Encoder) -> list[Layer]:
     return [encoder, *layers_of(encoder.base)] if isinstance(encoder, Layer) else []
 
 
+def meant_lossless(encoder: Encoder) -> bool:
+    """Whether it is built to lose nothing, though it may lack some bytes."""
+    return bool(getattr(encoder, "meant_lossless", encoder.lossless))
+
+
 def innermost(encoder: Encoder) -> Encoder:
     return innermost(encoder.base) if isinstance(encoder, Layer) else encoder
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.adapters import byt5
+from workbench.adapters.declared_ids import disagreements
 from workbench.adapters.huggingface import (
     FORCED_CLEAN_UP,
     OTHER_SETTINGS,
@@ -53,6 +54,8 @@ def load_folder(
             f"{origin.source!r} loads as an empty tokenizer.",
             "Add its tokenizer.json to the folder.",
         )
+    found = disagreements(folder, encoder.token_strings, encoder.model.named_tokens)
+    encoder.origin = replace(origin, disagreements=found)
     if backend := getattr(auto, "backend_tokenizer", None):
         _compare_with_own_file(encoder, folder / "tokenizer.json", backend)
     return encoder

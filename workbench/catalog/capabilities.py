@@ -65,6 +65,20 @@ class HuggingFaceBacked(Encoder, Protocol):
 
 
 @runtime_checkable
+class SpellingBytes(Protocol):
+    @property
+    def missing_bytes(self) -> bytes:
+        """Those with no entry, if it spells text in bytes or falls back on them."""
+
+
+@runtime_checkable
+class SpellingTemplates(Protocol):
+    @property
+    def template_ids(self) -> list[tuple[str, list[int]]]:
+        """Each token that it puts round a text, with the ids that its file gives for that."""
+
+
+@runtime_checkable
 class GreedyVocabulary(Encoder, Protocol):
     """A list of entries under a scheme, matched greedily. Any such list can be edited."""
 

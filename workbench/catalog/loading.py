@@ -10,6 +10,7 @@ from typing import Any
 
 from workbench.adapters import byt5, hub, model_files, openai
 from workbench.adapters.base import Adapter
+from workbench.adapters.declared_ids import GENERATION
 from workbench.catalog.archives import check_file_size, is_archive, unpacked
 from workbench.catalog.confinement import confined
 from workbench.catalog.formats import Answers, is_merges, read_vocabulary
@@ -192,6 +193,8 @@ def _from_copies(
     files: Mapping[str, bytes], origin: Origin, answers: Answers, hub_name: str | None = None
 ) -> Encoder:
     with _copied(files, model_files.tokenizer_files(files), answers) as folder:
+        if GENERATION in files:
+            write_file(folder / GENERATION, files[GENERATION])
         return _from_tidy_folder(folder, origin, answers, hub_name)
 
 
@@ -225,6 +228,7 @@ def _from_folder(
             return _from_byt5(settings, origin, answers)
     files = {name: _read(folder / name) for name in names}
     if any(_tidied(name, content, answers) != content for name, content in files.items()):
+        files |= {name: _read(folder / name) for name in present if name == GENERATION}
         return _from_copies(files, origin, answers, hub_name)
     return _from_tidy_folder(folder, origin, answers, hub_name)
 

@@ -52,6 +52,9 @@ def edit(
     add_reserved: Annotated[
         list[str] | None, Option(metavar="TOKEN", help="A special token to add.")
     ] = None,
+    pad_token: Annotated[
+        str | None, Option(metavar="TOKEN", help="The special token that pads. It is added if new.")
+    ] = None,
     shrink_to: Annotated[
         int | None, Option(metavar="N", help="Drop the least useful entries, to leave this many.")
     ] = None,
@@ -88,6 +91,7 @@ def edit(
         "add_bytes": add_bytes,
         "add_words": [*map(as_typed, add_word or ())],
         "add_reserved": [*map(as_typed, add_reserved or ())],
+        "pad_token": None if pad_token is None else as_typed(pad_token),
         "shrink_to": shrink_to,
         "extend_by": extend_by,
     }

@@ -9,6 +9,7 @@ from workbench.editing.editor import Edited as Edited
 from workbench.editing.editor import Editor, corpus_for, within
 from workbench.editing.formats.opening import opener
 from workbench.editing.model_editor import ModelEditor
+from workbench.editing.pad_token import lacking_pad, padding_with
 from workbench.editing.subword_editor import SubwordEditor
 from workbench.errors import SettingError, VocabularyError, notify, whole_number
 from workbench.origin import Progress, ignore_progress
@@ -52,6 +53,7 @@ def edit(
     add_bytes: bool = False,
     add_words: Iterable[str] = (),
     add_reserved: Iterable[str] = (),
+    pad_token: str | None = None,
     shrink_to: int | None = None,
     extend_by: int | None = None,
     texts: Iterable[str] | None = None,
@@ -60,7 +62,7 @@ def edit(
     """Make the changes in the order of the options. An exception from `progress` cancels them.
 
     Extending learns from `texts` and moves no id. Shrinking judges by them, or else by the counts
-    that training recorded.
+    that training recorded. `pad_token` is reserved if it is new, and pads from now on.
     """
     check_editable(encoder)
     if isinstance(add_words, str) or isinstance(add_reserved, str):
@@ -80,7 +82,11 @@ def edit(
         "add_bytes": add_bytes,
     }
     progress("Reading the vocabulary", 0.0)
-    editor = editor_of(encoder).changed(*changes.values())
+    asked = dict(changes)
+    if pad_token is not None:
+        new = lacking_pad(encoder, checked_text(pad_token, "The pad token"))
+        asked["add_reserved"] = list(dict.fromkeys([*changes["add_reserved"], *new]))
+    editor = editor_of(encoder).changed(*asked.values())
     corpus = None if texts is None else corpus_for(encoder, texts)
     middle = 0.5 if shrink_to and extend_by else float(bool(shrink_to))
     if shrink_to is not None:
@@ -98,5 +104,6 @@ def edit(
                 "more."
             )
     progress("Building the tokenizer", 1.0)
-    changes |= {"shrink_to": shrink_to, "extend_by": extend_by}
-    return editor.finished({name: change for name, change in changes.items() if change})
+    changes |= {"pad_token": pad_token, "shrink_to": shrink_to, "extend_by": extend_by}
+    edited = editor.finished({name: change for name, change in changes.items() if change})
+    return Edited(padding_with(edited.encoder, pad_token), edited.id_map) if pad_token else edited

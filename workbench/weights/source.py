@@ -230,4 +230,4 @@ def _asking_hub(name: str, revision: str | None, file: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise hub._refusal(error, name, revision, [file]) from None
+        raise hub.refusal(error, name, revision, [file]) from None

@@ -46,7 +46,7 @@ def word_piece(*entries):
 
 def test_every_check_runs_and_is_quiet_on_a_clean_vocabulary():
     result = wb.review(wb.Tokenizer(CLEAN), TEXTS, groups=["a", "b"] * 100)
-    assert len(CHECKS) == 12
+    assert len(CHECKS) == 17
     assert (result.findings, result.skipped) == ((), {})
     assert result.verdict.startswith("Fit")
 

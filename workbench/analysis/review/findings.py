@@ -10,9 +10,18 @@ Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 # How a remedy can be applied: by removing the finding's `ids`, by any edit (each adds the missing
 # characters and bytes), by extending from a corpus, or by training again: with the `train` option
-# of that name, or with other settings that the remedy names.
+# of that name, or with other settings that the remedy names. "pad" gives it a pad token of its own,
+# and "reserve" reserves the markers of its chat template.
 Action = Literal[
-    "remove", "complete", "extend", "drop_repeats", "groups", "maximum_digits", "retrain"
+    "remove",
+    "complete",
+    "extend",
+    "drop_repeats",
+    "groups",
+    "maximum_digits",
+    "retrain",
+    "pad",
+    "reserve",
 ]
 
 

@@ -33,6 +33,9 @@ class Thresholds:
     digit_share: float = _setting(0.005, "Uneven cuts matter if this share of text is numbers.", 1)
     uncovered_share: float = _setting(0.05, "The most that may be unknown or escaped.", 1)
     fewest_uncovered: int = _setting(20, "Fewer unknown or escaped than this are let pass.")
+    harmed_share: float = _setting(0.01, "A fault of layout or spelling matters from here.", 1)
+    indent_tokens: float = _setting(2.0, "The most tokens that indentation may take in a line.")
+    form_premium: float = _setting(1.5, "The most that NFC or NFD may cost, against the other.")
     premium: float = _setting(2.0, "The most that a group may cost, against the cheapest.")
 
     def __post_init__(self) -> None:

@@ -71,7 +71,7 @@ def reviewed(
 
     # Equal vocabularies may differ in what they were trained on, and so in what is measured.
     selection = select({"": encoder}, documents)
-    measured = (selection.chosen.tobytes(), *selection.notes)
+    measured = (selection.chosen.tobytes(), *selection.notes, *encoder.origin.disagreements)
     settings = (tuple(groups or ()), *changed.items())
     try:
         result, notices = _REVIEWS.get(

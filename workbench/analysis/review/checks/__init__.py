@@ -10,10 +10,15 @@ from workbench.analysis.review.checks import (
     coverage,
     digits,
     lossy,
+    missing_byte,
+    normal_form,
     reach,
+    special_tokens,
     structure,
     usage,
     variants,
+    white_space,
+    word_rule,
 )
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
@@ -21,7 +26,12 @@ from workbench.analysis.review.subject import Subject
 CHECKS: dict[str, Callable[[Subject], Iterable[Finding]]] = {
     "duplicate": structure.duplicate,
     "missing_character": structure.missing_character,
+    "missing_byte": missing_byte.missing_byte,
     "lossy": lossy.lossy,
+    "special_tokens": special_tokens.special_tokens,
+    "white_space": white_space.white_space,
+    "word_rule": word_rule.word_rule,
+    "normal_form": normal_form.normal_form,
     "sensitive": content.sensitive,
     "coverage": coverage.coverage,
     "unreachable": reach.unreachable,

@@ -5,6 +5,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from workbench.adapters.layers import meant_lossless
 from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
@@ -42,7 +43,7 @@ def lossy(subject: Subject) -> Iterator[Finding]:
         one, other = _told_apart(*pair, slice(start, start + 2 * _SHOWN))
         message += f" Distinct texts get the same ids, such as those with {one} and {other}."
     places = [_first_difference(*each) for each in lost]
-    broken = encoder.lossless or bool(subject.failure)
+    broken = meant_lossless(encoder) or bool(subject.failure)
     yield Finding(
         "lossy",
         "error" if broken else "note",

@@ -15,6 +15,7 @@ from workbench.editing.edit import can_edit
 from workbench.errors import WorkbenchError
 from workbench.origin import Origin
 from workbench.tokens import Encoder
+from workbench.ui.review.repair.special_tokens import special_token_button
 from workbench.ui.review.repair.staging import Staged, entries, key_of, stage, staged, unstage
 from workbench.ui.session import state
 from workbench.ui.session.train_preset import preset_training
@@ -44,6 +45,8 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
                     st.switch_page(_TRAIN)
             elif action == "extend":
                 _extend(encoder, f"{key}_{action}")
+            elif action in ("pad", "reserve"):
+                special_token_button(encoder, action, f"{key}_{action}")
             elif action == "complete":
                 own = offering(encoder, GreedyVocabulary) is not None
                 label = f"Add the missing characters{'' if own else ' or bytes'}"

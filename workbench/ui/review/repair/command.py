@@ -13,6 +13,7 @@ def edit_command(tokenizer: str, changes: Mapping[str, Any], corpus: ChosenCorpu
     flags += ["--add-bytes"] if changes.get("add_bytes") else []
     flags += [f"--add-word={word}" for word in changes.get("add_words", ())]
     flags += [f"--add-reserved={token}" for token in changes.get("add_reserved", ())]
+    flags += [f"--pad-token={changes['pad_token']}"] if "pad_token" in changes else []
     sizes = [name for name in ("shrink_to", "extend_by") if name in changes]
     flags += [f"--{name.replace('_', '-')}={changes[name]}" for name in sizes]
     flags += corpus.command_words("--corpus") if corpus else []

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from workbench.catalog.capabilities import GreedyVocabulary, offering
+from workbench.editing.pad_token import can_name_pad
 from workbench.tokens import Encoder, checked_ids
 
 
@@ -75,6 +76,13 @@ def changes_form(encoder: Encoder) -> dict[str, Any]:
             "Extend by this many entries",
             "Learns new entries from the chosen corpus. Every existing id stays put.",
         )
+    pad_token = can_name_pad(encoder) and left.text_input(
+        "Pad token",
+        placeholder="No change",
+        help="The special token that pads from now on. It is reserved if it is new.",
+        key=key_of(encoder, "pad"),
+        persist_state="session",
+    )
     add_bytes = not own and st.checkbox(
         "Add the missing bytes",
         help="With an entry for each of the 256 bytes, no character is unknown or dropped.",
@@ -86,6 +94,7 @@ def changes_form(encoder: Encoder) -> dict[str, Any]:
         "add_bytes": add_bytes or any(not step.ids for step in staged(encoder)) or None,
         "add_words": words,
         "add_reserved": reserved,
+        "pad_token": (pad_token or "").strip() or None,
         "shrink_to": shrink_to,
         "extend_by": extend_by,
     }
