@@ -69,7 +69,7 @@ def _print_settings(difference: Diff) -> None:
 
 
 def _print_documents(difference: Diff) -> None:
-    for row in difference.documents.head(_FIRST_DOCUMENTS).to_dict("records"):
+    for row in difference.readable(difference.documents.head(_FIRST_DOCUMENTS)).to_dict("records"):
         name = "Probe" if difference.on_probes else f"Document {row['document'] + 1:,}"
         print(inert(f"{name}, from token {row['token'] + 1:,}: {_cell(row['excerpt'])}"))
         sides = [[f"  {s}", _cell(row[s]), str(row[f"{s}_ids"])] for s in ("old", "new")]
@@ -86,7 +86,8 @@ def _print_tables(difference: Diff, most: int) -> None:
         table = getattr(difference, name)
         if len(table):
             print(name.capitalize() + (f", first {most} of {len(table):,}" * (len(table) > most)))
-            rows = [[*map(_cell, row.values())] for row in table.head(most).to_dict("records")]
+            shown = difference.readable(table.head(most))
+            rows = [[*map(_cell, row.values())] for row in shown.to_dict("records")]
             print_rows([list(table.columns), *rows], labels=4 if name == "words" else 1)
 
 

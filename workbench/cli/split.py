@@ -95,7 +95,8 @@ def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Ce
             # Byte-level tokenizers spell é as Ã©, which nobody can read.
             surface = encoder.entry(first.id).text
             garbled = not surface.isascii() and surface not in first.token
-            yield _Cell(source if garbled else readable_entry(encoder, first), below, "text")
+            entry = source if garbled else readable_entry(encoder, first.id, first.token)
+            yield _Cell(entry, below, "text")
         else:
             # A special token's span holds any white space that it swallowed.
             spelled = first.kind == "escape" or not source

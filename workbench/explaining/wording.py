@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from workbench.adapters import bytelevel
 from workbench.explaining.records import Derivation, Method, Part
-from workbench.tokens import Encoder, Piece
+from workbench.tokens import Encoder
 
 METHODS: dict[Method, tuple[str, str]] = {
     "bpe": ("Merges", "of the pairs that can merge, the lowest rank goes first"),
@@ -38,12 +38,11 @@ def stretches(content: bytes) -> Iterator[tuple[str, bool]]:
     yield text[at:], False
 
 
-def readable_entry(encoder: Encoder, piece: Piece) -> str:
+def readable_entry(encoder: Encoder, id: int, token: str) -> str:
     """Its entry as the tokenizer spells it, unless that is bytes disguised as letters."""
-    token = piece.token
     if token.isascii() or not bytelevel.ALPHABET.issuperset(token):
         return token
-    content, entry = bytelevel.bytes_of(token), encoder.entry(piece.id)
+    content, entry = bytelevel.bytes_of(token), encoder.entry(id)
     if content.decode(errors="backslashreplace") not in (entry.text, f" {entry.text}"):
         return token
     spelled = stretches(content)

@@ -39,6 +39,8 @@ def test_a_lost_copy_is_removed_and_no_corpus_is_needed():
 def test_other_spellings_of_one_split_agree():
     found = wb.diff(hub_tokenizer("gpt2"), vocabulary("the_"), ["the cat"])
     assert found.words.to_numpy().tolist() == [["cat", 1, ["Ġcat"], [*"cat_"]]]
+    assert found.readable(found.words)["old"].tolist() == [[" cat"]]
+    assert {" the", "<E0 A4>", "ा"} < set(found.readable(found.removed)["token"])
 
 
 def test_documents_whose_ids_differ():

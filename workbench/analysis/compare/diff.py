@@ -1,7 +1,7 @@
 """What differs between two tokenizers: entries, ids, settings, and the splits of a corpus."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from workbench.analysis.compare.document_diff import changed_documents, probes_f
 from workbench.analysis.compare.settings_diff import changed_settings
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.catalog.loading import as_encoder
+from workbench.explaining.wording import readable_entry
 from workbench.tokens import Encoder
 from workbench.wording import counted
 
@@ -72,6 +73,22 @@ class Diff:
         settings = ", ".join(self.settings["setting"]) or "none"
         return f"Other ids on {len(self.documents):,} of {texts}. Settings that differ: {settings}."
 
+    def readable(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Rows of one of its tables, with a byte-level vocabulary's entries as text."""
+        old, new = self._readers
+        if "old_id" in table or "new_id" in table:
+            return table.assign(token=table["token"].map(old if "old_id" in table else new))
+        if "setting" in table:
+            return table
+        return table.assign(
+            old=[list(map(old, tokens)) for tokens in table["old"]],
+            new=[list(map(new, tokens)) for tokens in table["new"]],
+        )
+
+    @cached_property
+    def _readers(self) -> tuple[Callable[[str], str], Callable[[str], str]]:
+        return _entry_reader(self._old), _entry_reader(self._new)
+
     @cached_property
     def _texts(self) -> Sequence[str]:
         return self._corpus or probes_for(self._old, self._new)
@@ -114,6 +131,11 @@ def diff(old: Any, new: Any, texts: Iterable[str] | Documents | None = ()) -> Di
         second,
         corpus.texts,
     )
+
+
+def _entry_reader(encoder: Encoder) -> Callable[[str], str]:
+    ids = {token: i for i, token in enumerate(encoder.token_strings)}
+    return lambda token: readable_entry(encoder, ids[token], token)
 
 
 def _matched(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:

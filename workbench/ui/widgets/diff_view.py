@@ -50,7 +50,7 @@ def diff_view(difference: Diff, *, key: str, whole: bool = False) -> None:
     tabs = st.tabs([f"{title} ({len(table):,})" for title, table in tables.items()])
     for tab, (title, table) in zip(tabs, tables.items(), strict=True):
         with tab:
-            _table(table, title.lower(), key)
+            _table(difference, table, title.lower(), key)
 
 
 @st.dialog("Diff of two vocabularies", width="large")
@@ -76,8 +76,8 @@ def diff_dialog(name: str, parent: str | None) -> None:
         st.code(shell_command("diff", known, flags), "bash", wrap_lines=True)
 
 
-def _table(table: pd.DataFrame, name: str, key: str) -> None:
-    shown = table.head(_MOST_ROWS).drop(columns="text", errors="ignore")
+def _table(difference: Diff, table: pd.DataFrame, name: str, key: str) -> None:
+    shown = difference.readable(table.head(_MOST_ROWS)).drop(columns="text", errors="ignore")
     if "document" in shown:
         shown = shown.drop(columns="token").assign(document=shown["document"] + 1)
     headings = _SETTING_HEADINGS if "setting" in shown else _HEADINGS

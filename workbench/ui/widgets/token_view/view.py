@@ -61,7 +61,7 @@ def drawing_of(
             index: (piece.id, roles.get(index) or role_of(piece, unknown))
             for index, piece in drawn.items()
         },
-        "entries": {piece.id: runs_of(readable_entry(encoder, piece)) for piece in drawn.values()},
+        "entries": {p.id: runs_of(readable_entry(encoder, p.id, p.token)) for p in drawn.values()},
         "characters": page[1] - page[0],
     }
 
