@@ -87,5 +87,5 @@ def print_evidence(evidence: Evidence) -> None:
                 own = [each for each in result.examples if each.tokenizer == name]
                 for each in sorted(own, key=lambda e: e.tokens - e.changed_tokens)[:1]:
                     counts = f"from {each.tokens:,} to {each.changed_tokens:,} tokens"
-                    print(inert(f"  {name}, {each.change}, {counts}: {each.changed[:80]}"))
+                    print(inert(f"  {name}, {each.change}, {counts}: {each.excerpts[1][:120]}"))
             print()

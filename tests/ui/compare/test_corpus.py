@@ -49,4 +49,4 @@ def test_a_slow_measure_runs_when_asked_for_and_its_example_opens(capsys):
     assert app.code[0].value.endswith("--robustness")
     app.button("compare_evidence_example_0").click().run()
     worst = app.session_state["compare_evidence"].results["robustness"].examples[0]
-    assert f"{worst.text}\n{worst.changed}" in capsys.readouterr().out
+    assert f"{worst.text} {worst.changed}" in capsys.readouterr().out

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.analysis.evidence.ranking import LOSING_TEXT, TRAINED_ON_IT, Ranking, ratio
+from workbench.analysis.evidence.ranking import LOSING_TEXT, TRAINED_ON_IT, Ranking, Score, ratio
 from workbench.analysis.evidence.request import EvidenceRequest
 from workbench.analysis.evidence.results import TOPICS, ChangeEffect, Evidence, Result, WorstExample
 from workbench.analysis.measuring.alignment import Units, alignment, segmented_units, syntax_units
@@ -13,7 +13,7 @@ from workbench.analysis.measuring.bigram import bigram_bits, require_enough, spl
 from workbench.analysis.measuring.cannot_measure import CannotMeasureError
 from workbench.analysis.measuring.documents import Documents
 from workbench.analysis.measuring.measurement import Measurement, measure
-from workbench.analysis.measuring.robustness import robustness
+from workbench.analysis.measuring.robustness import Effect, robustness
 from workbench.analysis.measuring.unseen import MeasuredDocuments
 from workbench.errors import Message, VocabularyError, notify
 from workbench.origin import Progress, ignore_progress
@@ -111,9 +111,7 @@ def _robustness(task: _Task) -> Result:
     for name, encoder in task.each():
         found = robustness(encoder, documents)
         effects = {change: e for change, e in found.effects.items() if e.applied.any()}
-        before = np.sum([each.tokens_before for each in effects.values()], axis=0)
-        after = np.sum([each.tokens_after for each in effects.values()], axis=0)
-        scores[name], sampled = ratio(after - before, before), len(before)
+        scores[name], sampled = _typical_growth(effects.values()), len(found.sample.texts)
         for change, effect in effects.items():
             figures = effect.figures
             if figures["unknown_rate"] > 0 or figures["round_trip"] < 1:
@@ -125,6 +123,14 @@ def _robustness(task: _Task) -> Result:
     note = f"Measured on {part}{counted(len(documents), 'document')}."
     ranking = Ranking(TOPICS[task.topic].measure, scores, sampled, barred)
     return Result(task.topic, ranking, note, changes, examples)
+
+
+def _typical_growth(effects: Collection[Effect]) -> Score:
+    """A geometric mean, or full-width letters, which cost several times as much, would decide."""
+    factors = [ratio(each.tokens_after, each.tokens_before, empty=1.0) for each in effects]
+    value = np.prod([each.value for each in factors]) ** (1 / len(factors))
+    resampled = np.prod([each.resampled for each in factors], axis=0) ** (1 / len(factors))
+    return Score(float(value) - 1, resampled - 1)
 
 
 def _syntax(task: _Task) -> Result:

@@ -102,7 +102,9 @@ class Ranking:
             return f"There is no ranking, since only {first!r} qualifies, at {best}."
         if self.outcome == "tie":
             who = "All" if len(self.leaders) == len(self.scores) else listed(self.leaders)
-            return f"{who} tie at {best}."
+            last = self.ranked[-1]
+            behind = f" {last!r} is last, at {shown(self.scores[last].value)}."
+            return f"{who} tie at {best}." + behind * (last not in self.leaders)
         second = self._close[0] if self.outcome == "within_noise" else self.ranked[1]
         lead = f"{first!r} leads with {best}, against {shown(self.scores[second].value)} for "
         ending = {

@@ -1,11 +1,16 @@
 """What a slow measure returns, and how it is worded in every face."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from rapidfuzz.distance import Prefix
+
 from workbench.analysis.evidence.ranking import Measure, Ranking
 from workbench.wording import exact_share
+
+# Both of an example's texts fit on one page of the aligned view.
+_EXCERPT, _BEFORE_THE_CHANGE = 240, 60
 
 
 class Topic(NamedTuple):
@@ -27,7 +32,7 @@ TOPICS = {
         "Robustness",
         Measure("robustness_growth", "Growth in tokens", ".2%", True),
         "How many more tokens the text takes after ordinary changes, such as a typo or capitals, "
-        "over all the changes together. Less is better.",
+        "as a geometric mean over the changes. Less is better.",
     ),
     "syntax": Topic(
         "Alignment with syntax",
@@ -62,6 +67,21 @@ class WorstExample(NamedTuple):
     changed: str
     tokens: int
     changed_tokens: int
+
+    @property
+    def excerpts(self) -> tuple[str, str]:
+        """Both texts, from a little before where they first differ if they are long."""
+        start = 0
+        if len(self.text) > _EXCERPT:
+            same = Prefix.similarity(self.text, self.changed)
+            start = self.text.rfind(" ", 0, max(0, same - _BEFORE_THE_CHANGE)) + 1
+            start = max(start, same - 2 * _BEFORE_THE_CHANGE)
+        return self.text[start : start + _EXCERPT], self.changed[start : start + _EXCERPT]
+
+    @property
+    def side_by_side(self) -> str:
+        """A line feed that the text never had could be a loss of our own making."""
+        return ("\n" if "\n" in self.text else " ").join(self.excerpts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +139,7 @@ class Result:
         record = {"measured_on": self.note, "tokenizers": self.ranking.record()}
         if self.whole_shares:
             record["as_one_token"] = self.whole_shares
+        lists: dict[str, Sequence[ChangeEffect | WorstExample]]
         lists = {"changes": self.changes, "worst_examples": self.examples}
         return record | {key: [e._asdict() for e in rows] for key, rows in lists.items() if rows}
 

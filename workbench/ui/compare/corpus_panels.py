@@ -9,7 +9,7 @@ from workbench.analysis.compare import charts
 from workbench.analysis.compare.comparison import Comparison
 from workbench.analysis.compare.differences import Pair, boundary_agreement, vocabulary_overlap
 from workbench.analysis.compare.scorecard import HOW_TO_READ, Answer
-from workbench.analysis.reporting.rendering import shared_part
+from workbench.analysis.reporting.rendering import SHARED_STYLES, shared_part
 from workbench.text.tables.spreadsheet import without_formulas
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.evidence import EvidencePanel
@@ -20,6 +20,7 @@ _SHOWN_CHARACTERS = 200
 
 
 def scorecard_panel(answers: list[Answer], evidence: EvidencePanel) -> None:
+    st.html(SHARED_STYLES)
     with st.container(gap="xsmall", key="compare_scorecard"):
         for answer in answers:
             words, side = st.columns([7, 2], vertical_alignment="center")

@@ -39,5 +39,6 @@ class EvidenceJob(Job):
     def _work(self) -> None:
         self._take_turn(())
         value = read_corpus(self._value) if self._option == "fit_on" else self._value
-        request = EvidenceRequest.of(**{self._option: value})
+        options: dict[str, Any] = {self._option: value}
+        request = EvidenceRequest.of(**options)
         self.results = gather(*self._subject, request, self._report)

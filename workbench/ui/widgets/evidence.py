@@ -9,7 +9,7 @@ from workbench.analysis.evidence.results import TOPICS, Result, WorstExample
 from workbench.analysis.measuring.documents import Documents
 from workbench.analysis.measuring.syntax import LANGUAGES
 from workbench.analysis.measuring.unseen import MeasuredDocuments
-from workbench.analysis.reporting.rendering import SHARED_STYLES, plain, shared_part
+from workbench.analysis.reporting.rendering import plain, shared_part
 from workbench.tokens import Encoder
 from workbench.ui.session.evidence_job import EvidenceJob
 from workbench.ui.widgets import messages
@@ -17,6 +17,8 @@ from workbench.ui.widgets.aligned_view import aligned_view
 from workbench.ui.widgets.job_progress import watch
 from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
 
+# Each upload leaves new, empty boxes.
+_TURN = "evidence_uploads"
 _CONTROLS = {"fit_on": "“Other text to fit the bigram model on”", "syntax": "the language"}
 
 
@@ -48,7 +50,6 @@ class EvidencePanel:
         if not panel.is_about(fresh._subject):
             panel.cancel()
             panel = st.session_state[key] = fresh
-        st.html(SHARED_STYLES)
         with st.container():
             panel.take_finished()
         return panel
@@ -89,7 +90,7 @@ class EvidencePanel:
                     st.button(
                         title,
                         key=f"{key}_{language}",
-                        help="Measure as code in this language. Each document must be a whole file.",
+                        help="Measure as code in this language. Each document is a whole file.",
                         on_click=self._start,
                         args=(topic, "syntax", language),
                         disabled=busy,
@@ -109,10 +110,7 @@ class EvidencePanel:
                 "of segmented words has a word in one column, and its parts in another."
             )
             for column, (option, (topic, label)) in zip(st.columns(2), boxes.items(), strict=True):
-                key, turn = (
-                    f"{self._key}_{option}_box",
-                    st.session_state.get(f"{self._key}_turn", 0),
-                )
+                key, turn = f"{self._key}_{option}_box", st.session_state.get(_TURN, 0)
                 with column:
                     given = (topic, option, box_key(key, turn))
                     upload_box(
@@ -148,9 +146,9 @@ class EvidencePanel:
         name = right.selectbox("For", names, format_func=plain) if names[1:] else names[0]
         chosen = [each for each in examples if (each.tokenizer, each.change) == (name, change)]
         if not chosen:
-            st.caption("This change never costs this tokenizer a token.")
+            st.caption("This change leaves this tokenizer's pieces as they were.")
         for index, each in enumerate(chosen):
-            both = f"{each.text}\n{each.changed}"
+            both = each.side_by_side
             words, side = st.columns([4, 1], vertical_alignment="center")
             words.html(shared_part("example", each))
             key = f"{self._key}_example_{index}"
@@ -160,7 +158,7 @@ class EvidencePanel:
 
     def _take(self, topic: str, option: str, box: str) -> None:
         for upload in take_uploads(box):
-            st.session_state[f"{self._key}_turn"] = st.session_state.get(f"{self._key}_turn", 0) + 1
+            st.session_state[_TURN] = st.session_state.get(_TURN, 0) + 1
             self._start(topic, option, upload)
 
     def _start(self, topic: str, option: str, value: Any) -> None:
