@@ -27,6 +27,9 @@ def sweep(
         Option(metavar="COLUMN", parser=as_typed, help="Give figures for this column's groups."),
     ] = None,
     width: Annotated[int, Option(metavar="N", help="The numbers in one embedding.")] = 768,
+    fit_on_all: Annotated[
+        bool, Option("--fit-on-all", help="Fit the bigram model on all the text, not on 1 MB.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
     hold_out: HoldOut = 0.05,
     group_exponent: GroupExponent = None,
@@ -50,6 +53,7 @@ def sweep(
             shares=shares_of(share, group_exponent),
             width=width,
             hold_out=hold_out,
+            fit_on_all=fit_on_all,
             progress=progress,
             **recipe.keywords(),
         )

@@ -1,5 +1,6 @@
 """How well a tokenizer's cuts fall on the ends of reference units."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -127,7 +128,7 @@ def _origins(original: Documents, prepared: Documents) -> tuple[Counts, Counts]:
     ends = starts.copy()
     places = original.offsets.tolist(), prepared.offsets.tolist()
     for old, new, source, target in zip(original.texts, prepared.texts, *places, strict=False):
-        for tag, a, b, c, d in edits(old, new):
+        for tag, a, b, c, d in edits(_folded(old), _folded(new)):
             here = slice(target + c, target + d)
             if tag == "insert":
                 # An added space came from nothing, and an added mark from the letter before it.
@@ -137,3 +138,10 @@ def _origins(original: Documents, prepared: Documents) -> tuple[Counts, Counts]:
                 starts[here] = np.arange(source + a, source + b)
                 ends[here] = starts[here] + 1
     return starts, ends
+
+
+def _folded(text: str) -> str:
+    """As long as the text, with each character as its base letter, which steps tend to keep."""
+    return text.translate(
+        {ord(c): unicodedata.normalize("NFKD", c)[0].lower()[0] for c in set(text)}
+    )

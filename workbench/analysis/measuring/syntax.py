@@ -30,7 +30,7 @@ LONGEST_FILE = 500_000
 FEWEST_FILES, FEWEST_LINES = 0.2, 0.9
 # Failing is slow, so a corpus of which this much has failed is judged on that.
 _MOST_FAILED_CHARACTERS = 200_000
-_FEWEST_TRIED = 30
+_FEWEST_TRIED = 10
 
 # A refusal is kept too, as its cause: a page asks again at each rerun.
 UNITS = Cache[Units | str](6, lambda units: 1, fewest=6)

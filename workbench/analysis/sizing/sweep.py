@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.adapters.out_of_memory import memory_explained
+from workbench.analysis.measuring.cannot_measure import CannotMeasureError
 from workbench.analysis.measuring.measurement import sums
 from workbench.analysis.measuring.metrics import share, shares
 from workbench.analysis.sizing.advice import RARE_USES, Advice, advise, default_sizes
+from workbench.analysis.sizing.predictability import Predictability
 from workbench.catalog.algorithms import ALGORITHMS, options_for
 from workbench.catalog.training import Trainer
 from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
@@ -57,12 +59,14 @@ def sweep(
     group_exponent: float | None = None,
     width: int = DEFAULT_WIDTH,
     hold_out: float = 0.05,
+    fit_on_all: bool = False,
     progress: Progress = ignore_progress,
     **options: Any,
 ) -> Sweep:
     """Measure each algorithm at each size, and recommend one. The options are those of `train`.
 
     `groups` break the figures down. They weight the training only if `group_exponent` is given.
+    `fit_on_all` gives the bigram model all of a large corpus, and not a sample.
     """
     width = whole_number(width, "The width", minimum=1)
     names = list(dict.fromkeys([algorithms] if isinstance(algorithms, str) else algorithms))
@@ -103,7 +107,7 @@ def sweep(
         probe = min(max([_PROBE, *(wanted or ())]), current_limits().vocabulary_size)
         with collect_notices():
             smallest, largest, record = trainer.size_range(probe)
-        gauge = gauge or _Gauge(documents, labels, trainer, record, watch.report)
+        gauge = gauge or _Gauge(documents, labels, trainer, record, watch.report, fit_on_all)
         tried = wanted or default_sizes(smallest, largest)
         reached: dict[int, dict[str, Any]] = {}
         if not all(smallest <= size <= largest for size in tried):
@@ -130,6 +134,8 @@ def sweep(
     assert gauge is not None
     progress("Done", 1.0)
     table, grouped = pd.concat(rows, ignore_index=True), pd.DataFrame(by_group, columns=_BY_GROUP)
+    if "bigram_bits_per_byte" in table and table["unknown_rate"].any():
+        notify("An unknown token is easy to predict, so sizes that have any get too few bits.")
     return Sweep(table, grouped, advice, gauge.held_out, len(gauge.measured))
 
 
@@ -163,6 +169,7 @@ class _Gauge:
         trainer: Trainer,
         record: CorpusRecord | None,
         report: Callable[[], None],
+        fit_on_all: bool,
     ) -> None:
         self._report = report
         held = held_out(texts, record.hold_out if record else 0, trainer.seed)
@@ -189,6 +196,12 @@ class _Gauge:
             )
         if missing := len(set(labels or ())) - len(self._groups):
             notify(f"No text was held out for {missing:,} of the groups, so they have no figures.")
+        self._bigram: Predictability | None = None
+        try:
+            scored = self.measured if self.held_out else []
+            self._bigram = Predictability(self._training, scored, whole=fit_on_all)
+        except CannotMeasureError as error:
+            notify(f"Bigram bits per byte is left out. {error}")
 
     def measure(self, encoder: Encoder) -> tuple[dict[str, float], list[tuple[Any, ...]]]:
         encoded = encoder.encode_batch(reporting(self.measured, self._report))
@@ -200,6 +213,8 @@ class _Gauge:
             "rare_share": self._rare_share(encoder),
             "characters_left_out": len(encoder.origin.left_out),
         }
+        if self._bigram:
+            figures["bigram_bits_per_byte"] = self._bigram.bits_per_byte(encoder, self._report)
         if not len(self._groups):
             return figures, []
         documents, size, cost, lost = (

@@ -12,6 +12,7 @@ _COLUMNS = {
     "algorithm": ("Algorithm", "{}"),
     "vocab_size": ("Entries", "{:,}"),
     "bytes_per_token": ("Bytes per token", "{:.3f}"),
+    "bigram_bits_per_byte": ("Bits per byte", "{:.3f}"),
     "unknown_rate": ("Unknown", "{:.2%}"),
     "rare_share": ("Rare", "{:.1%}"),
     "embedding_parameters": ("Embedding parameters", "{:,}"),
@@ -40,11 +41,23 @@ def show_advice(result: Sweep, width: int, *, current: bool) -> None:
         f"model. A rare entry is used under {RARE_USES} times in the training text. A dashed line "
         "marks a recommended size."
     )
+    if "bigram_bits_per_byte" in result.table:
+        _predictability(result, marked)
     if len(result.groups):
         _by_group(result)
     table = result.table.assign(embedding_parameters=result.table["vocab_size"] * width)
-    shown = table[list(_COLUMNS)].set_axis([label for label, _ in _COLUMNS.values()], axis=1)
-    st.dataframe(shown.style.format(dict(_COLUMNS.values())), hide_index=True)
+    columns = {key: column for key, column in _COLUMNS.items() if key in table}
+    shown = table[list(columns)].set_axis([label for label, _ in columns.values()], axis=1)
+    st.dataframe(shown.style.format(dict(columns.values())), hide_index=True)
+
+
+def _predictability(result: Sweep, marked: list[int]) -> None:
+    chart = against_size(result.table, "bigram_bits_per_byte", "algorithm", marked)
+    st.altair_chart(chart, width="stretch")
+    st.caption(
+        "Fewer bits mean that a bigram model of the ids predicts held-out text better. This finds "
+        "a bad size better than it ranks good ones, and plays no part in the recommendation."
+    )
 
 
 def _by_group(result: Sweep) -> None:

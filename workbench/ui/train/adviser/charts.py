@@ -8,7 +8,11 @@ from workbench.ui.widgets.charts import FIT_WIDTH
 
 _COLOURS = [BLUE, ORANGE, "#1f9d6b", "#a463d6", "#d6457a", "#a08500", "#1898a8", GREY]
 MOST_LINES = len(_COLOURS)
-_FIGURES = {"bytes_per_token": ("Bytes per token", ".1f"), "rare_share": ("Rare entries", ".0%")}
+_FIGURES = {
+    "bytes_per_token": ("Bytes per token", ".1f"),
+    "rare_share": ("Rare entries", ".0%"),
+    "bigram_bits_per_byte": ("Bigram bits per byte", ".2f"),
+}
 
 
 def against_size(rows: pd.DataFrame, figure: str, line: str, marked: list[int]) -> alt.LayerChart:

@@ -21,6 +21,7 @@ from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.job_progress import watch
 
 _JOB = "sweep_job"
+_FIT_ON_ALL = "Fit the bigram model on all the text"
 
 
 class SweepJob(Job):
@@ -67,17 +68,25 @@ def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
         group = recipe.get("group")
         if corpus and group is None and (columns := likely_groups(corpus)):
             group = right.selectbox("Figures by group", columns, index=None, placeholder="None")
+        fit_on_all = st.checkbox(
+            _FIT_ON_ALL,
+            help="It otherwise takes a sample of 1 MB, which is quicker.",
+            key="sweep_fit_on_all",
+            persist_state="session",
+        )
         with st.container():
             job: SweepJob | None = st.session_state.get(_JOB)
             if job and job.running:
                 watch(job, key="sweep_cancel")
             elif st.button("Compare sizes", width="stretch"):
-                _start(corpus, recipe, sizes=sizes, algorithms=algorithms, group=group)
+                choices = {"sizes": sizes, "algorithms": algorithms, "group": group}
+                _start(corpus, recipe, fit_on_all=fit_on_all, **choices)
             elif job:
                 _conclude(job, corpus, recipe, width)
         if corpus:
             flags = recipe | {"sizes": sizes.strip() or None, "group": group, "width": width}
             words = [*arguments(corpus, flags), *(f"--algorithm={name}" for name in algorithms)]
+            words += ["--fit-on-all"] * fit_on_all
             st.code(shlex.join(["workbench", "sweep", *words]), "bash", wrap_lines=True)
 
 
@@ -110,7 +119,7 @@ def _conclude(
             f"These figures are for the first {count:,} documents. The command below reads all."
         )
     for notice in job.notices:
-        messages.notice(notice)
+        messages.notice(notice, {"fit_on_all": f"“{_FIT_ON_ALL}”"})
     show_advice(job.result, width, current=current)
 
 
