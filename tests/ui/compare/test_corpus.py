@@ -50,3 +50,27 @@ def test_a_slow_measure_runs_when_asked_for_and_its_example_opens(capsys):
     app.button("compare_evidence_example_0").click().run()
     worst = app.session_state["compare_evidence"].results["robustness"].examples[0]
     assert f"{worst.text} {worst.changed}" in capsys.readouterr().out
+
+
+def uploaded_to_fit_on(content):
+    import streamlit as st
+
+    from workbench.analysis.measuring.documents import documents_of
+    from workbench.analysis.measuring.unseen import select
+    from workbench.catalog.samples import sample_vocabulary
+    from workbench.text.sources import Upload
+    from workbench.ui.widgets.evidence import EvidencePanel
+
+    encoders, corpus = {"it": sample_vocabulary("Sample: English")}, documents_of(["a b"])
+    panel = EvidencePanel.of("evidence", encoders, corpus, select(encoders, corpus))
+    st.button("Go", on_click=panel._start, args=("predictability", "fit_on", Upload("a", content)))
+
+
+def test_a_measure_in_a_classroom_is_under_its_limits(monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CLASSROOM", "1")
+    app = AppTest.from_function(uploaded_to_fit_on, args=(b"word " * 250_000,)).run()
+    app.button[0].click().run()
+    if job := app.session_state["evidence"]._job:
+        job.wait()
+        app.run()
+    assert "1,000,000" in app.get("html")[0].proto.body

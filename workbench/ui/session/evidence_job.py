@@ -1,6 +1,6 @@
 """One slow measure in a thread of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from workbench.analysis.evidence.gathering import gather
@@ -8,11 +8,15 @@ from workbench.analysis.evidence.request import EvidenceRequest
 from workbench.analysis.evidence.results import Result
 from workbench.analysis.measuring.documents import Documents
 from workbench.analysis.measuring.unseen import MeasuredDocuments
+from workbench.errors import notify
 from workbench.shell_commands import shown_path
 from workbench.text.corpus import read_corpus
 from workbench.text.sources import Upload
 from workbench.tokens import Encoder
 from workbench.ui.session.job import Job
+
+# As much as a page holds of a corpus.
+_MOST_FIT_CHARACTERS, _MOST_FIT_DOCUMENTS = 30_000_000, 1_000_000
 
 
 class EvidenceJob(Job):
@@ -38,7 +42,19 @@ class EvidenceJob(Job):
 
     def _work(self) -> None:
         self._take_turn(())
-        value = read_corpus(self._value) if self._option == "fit_on" else self._value
+        value = self._fit_text() if self._option == "fit_on" else self._value
         options: dict[str, Any] = {self._option: value}
         request = EvidenceRequest.of(**options)
         self.results = gather(*self._subject, request, self._report)
+
+    def _fit_text(self) -> Iterator[str]:
+        size = 0
+        for read, text in enumerate(read_corpus(self._value)):
+            self._report("Reading the text to fit on", None)
+            if (size := size + len(text)) > _MOST_FIT_CHARACTERS or read == _MOST_FIT_DOCUMENTS:
+                notify(
+                    f"The text to fit on is too large to hold here, so only its first {read:,} "
+                    "documents are used. The command line reads it all."
+                )
+                return
+            yield text

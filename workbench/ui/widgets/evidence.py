@@ -11,6 +11,7 @@ from workbench.analysis.measuring.syntax import LANGUAGES
 from workbench.analysis.measuring.unseen import MeasuredDocuments
 from workbench.analysis.reporting.rendering import plain, shared_part
 from workbench.tokens import Encoder
+from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session.evidence_job import EvidenceJob
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.aligned_view import aligned_view
@@ -29,7 +30,7 @@ class EvidencePanel:
         self, key: str, encoders: Mapping[str, Encoder], corpus: Documents, part: MeasuredDocuments
     ) -> None:
         self._key, self._encoders, self._corpus, self._part = key, encoders, corpus, part
-        self._subject = (
+        self.subject = (
             [(name, encoder.fingerprint) for name, encoder in encoders.items()],
             (corpus.fingerprint, part.chosen.tobytes(), part.trained_on_it),
         )
@@ -47,15 +48,12 @@ class EvidencePanel:
         """The visitor's own, with whatever has finished since the last run."""
         fresh = cls(key, encoders, corpus, part)
         panel: EvidencePanel = st.session_state.setdefault(key, fresh)
-        if not panel.is_about(fresh._subject):
+        if panel.subject != fresh.subject:
             panel.cancel()
             panel = st.session_state[key] = fresh
         with st.container():
             panel.take_finished()
         return panel
-
-    def is_about(self, subject: object) -> bool:
-        return subject == self._subject
 
     def cancel(self) -> None:
         if self._job:
@@ -163,4 +161,6 @@ class EvidencePanel:
 
     def _start(self, topic: str, option: str, value: Any) -> None:
         self.cancel()
-        self._job = EvidenceJob(self._encoders, self._corpus, self._part, topic, option, value)
+        # A callback runs before the page, and so outside the limits that the page is under.
+        with visitor_limits():
+            self._job = EvidenceJob(self._encoders, self._corpus, self._part, topic, option, value)
