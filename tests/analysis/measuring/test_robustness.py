@@ -81,7 +81,7 @@ def test_character_errors_tell_a_lost_space_from_a_lost_sentence():
 def test_the_distance_of_long_texts_is_close_and_never_under(monkeypatch, lost):
     monkeypatch.setattr(edits, "LONGEST_EXACT", 1000)
     old, draw = PROSE[:20_000], random.Random(0).random
-    new = "".join(c for c in old[lost:].upper().replace(" ", "  ") if draw() > 0.02)
+    new = "".join(c for c in old[lost:].lower().replace(" ", "  ") if draw() > 0.02)
     exact = Levenshtein.distance(old, new)
     assert exact <= edits.edit_distance(old, new) <= 1.05 * exact
     assert exact <= edits.edit_distance(new, old) <= 1.05 * exact

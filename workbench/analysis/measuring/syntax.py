@@ -15,7 +15,7 @@ from workbench.analysis.measuring.documents import Counts, Documents
 from workbench.analysis.measuring.sampling import in_random_order
 from workbench.analysis.measuring.units import Units, units_of
 from workbench.analysis.measuring.unseen import listed
-from workbench.errors import SettingError
+from workbench.errors import Message, NamedOption, SettingError
 from workbench.tokens import offsets_of
 from workbench.wording import counted
 
@@ -45,10 +45,12 @@ def syntax_units(documents: Documents, language: str | None = None) -> Units:
     names = [language] if language else list(LANGUAGES)
     found = UNITS.get((documents.fingerprint, language), lambda: _units(documents, names))
     if isinstance(found, str):
-        raise CannotMeasureError(
-            found,
-            "Alignment with syntax needs code in which each document is a whole file, not a line.",
+        remedy = Message(
+            "Each document must be a whole file of code, not a line: for source files, give ",
+            NamedOption("unit", "file"),
+            ".",
         )
+        raise CannotMeasureError(found, remedy)
     return found
 
 
