@@ -13,8 +13,8 @@ from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, o
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import formatted, print_rows
-from workbench.cli.terminal import progress_bar, say
-from workbench.errors import SettingError
+from workbench.cli.terminal import inert, progress_bar, say
+from workbench.errors import SettingError, collect_notices
 from workbench.files import refuse_overwriting, replacing_all, same_file
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ def edit(
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
     """Edit a tokenizer's entries. Options that name entries, checks or files may be repeated."""
-    from workbench.analysis.review.edit_preview import preview
+    from workbench.analysis.review.edit_preview import preview, what_remains
+    from workbench.analysis.review.reviewing import review
     from workbench.cli.diff import print_diff
     from workbench.editing.edit import check_editable
 
@@ -103,6 +104,10 @@ def edit(
     rows += [[str(key), *cells] for key, cells in formatted(result.metrics).items()]
     print_rows([["", "before", "after"], *rows])
     print(result.measured_on, end="\n\n")
+    if remove_finding:
+        with collect_notices():
+            before, after = (review(each, texts) for each in (old, result.encoder))
+        print(*map(inert, what_remains(before, after)), sep="\n", end="\n\n")
     print_diff(result.diff, 5)
     if output is None:
         say("Nothing was written. Give -o FILE to save the result.")

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Exit, Option
 
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
+from workbench.cli.evidence import NO_EVIDENCE, EvidenceFlags, print_evidence
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.reports import check_report_name
 from workbench.cli.terminal import inert, progress_bar, say
 from workbench.errors import SettingError
-from workbench.files import files_at, replacing_all, same_file
+from workbench.files import replacing_all
 
 if TYPE_CHECKING:
     from workbench.analysis.review.findings import Finding, Review
@@ -45,6 +46,7 @@ def review(
         Literal["error", "warning", "note"] | None,
         Option(help="Exit with status 1 if a finding is this grave, or graver."),
     ] = None,
+    evidence: EvidenceFlags = NO_EVIDENCE,
     reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
@@ -58,26 +60,20 @@ def review(
         review_command,
     )
     from workbench.analysis.review.thresholds import Thresholds
-    from workbench.text.corpus import read_corpus
+    from workbench.text.corpus import read_corpus, read_shared_columns
 
     files = corpus or []
-    if report is not None and not report.lower().endswith((".html", ".htm")):
-        raise SettingError(
-            f"The report is HTML, so {report!r} is the wrong name.", "End it in .html."
-        )
-    if report is not None and any(
-        Path(report) == Path(each) or any(same_file(report, file) for file in files_at(each))
-        for each in files
-    ):
-        raise SettingError(f"The report would replace the corpus {report!r}.", "Name another file.")
+    check_report_name(report, [*files, *evidence.files])
     thresholds = Thresholds(**_settings(threshold or []))
     sources = reading.sources(files, column, group)
     groups = None if group is None else read_groups(sources, group)
+    keys = None if group is None or not files else read_shared_columns(*sources)
     texts = read_corpus(*sources, column=column) if files else None
     encoder = open_tokenizer(tokenizer, options)
     flags: list[tuple[str, object]] = [
         ("group", group),
         *(("threshold", t) for t in threshold or ()),
+        *evidence.given,
     ]
     flags += [(key.replace("_", "-"), value) for key, value in asdict(options).items()]
     flags += [("no-lowercase", options.lowercase is False)]
@@ -88,11 +84,20 @@ def review(
         file = None if report is None else stack.enter_context(replacing_all())(report)
         with progress_bar() as progress:
             result = reviewing.review(
-                encoder, texts or (), groups=groups, thresholds=thresholds, progress=progress
+                encoder,
+                texts or (),
+                groups=groups,
+                keys=keys,
+                thresholds=thresholds,
+                progress=progress,
+                **evidence.options(reading, column),
             )
         if file:
             file.write(report_html(result, header).encode())
     print(report_json(result, header) if as_json else "\n".join(map(inert, _lines(result))))
+    if result.evidence and not as_json:
+        print()
+        print_evidence(result.evidence)
     if report is not None:
         say(f"Wrote the report to {report!r}.")
     if fail_on and result.fails(fail_on):
@@ -120,8 +125,16 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
 
 def _lines(result: Review) -> list[str]:
     from workbench.analysis.review.report_parts import metric_rows
+    from workbench.analysis.review.verdict import GRADE_LABELS, cost_of, loss_of
 
     lines = [result.verdict]
+    if result.fitness[1:]:
+        lines.append("")
+        lines += [
+            f"  {GRADE_LABELS[part.grade]}: {part.text}. Lost: {loss_of(part)}. "
+            f"Tokens: {cost_of(part)}."
+            for part in result.fitness
+        ]
     for finding in result.findings:
         lines += ["", *_finding_lines(finding, result)]
     if result.skipped:
@@ -133,10 +146,15 @@ def _lines(result: Review) -> list[str]:
 
 
 def _finding_lines(finding: Finding, result: Review) -> list[str]:
+    from workbench.analysis.review.verdict import harm_of
+    from workbench.analysis.review.wording import quoted
+
     lines = [f"{finding.severity.upper()} {finding.check}: {finding.message}"]
+    if harm := harm_of(finding):
+        lines.append(f"  Affects: {harm}")
     if finding.ids:
-        tokens = result.entries["token"]
-        shown = ", ".join(f"{tokens.iloc[i][:60]!r} ({i})" for i in finding.ids[:_MOST_ENTRIES])
+        entries = ((result.spelling(i), i) for i in finding.ids[:_MOST_ENTRIES])
+        shown = ", ".join(f"{quoted(entry)} ({i})" for entry, i in entries)
         more = len(finding.ids) - _MOST_ENTRIES
         lines.append(f"  Entries: {shown}" + (f" and {more:,} more" if more > 0 else ""))
     for each in finding.examples[:_MOST_EXAMPLES]:

@@ -46,6 +46,16 @@ def spare_ids(encoder: Encoder, ids: Collection[int]) -> list[int]:
     return list(ids) if opening is None else opening().vocabulary.spare(ids)
 
 
+def takes_whole_words(encoder: Encoder, ids: Collection[int]) -> bool:
+    """Whether removing the ids would leave no way to make a word that must stay whole."""
+    opening, whole = opener(encoder), encoder.origin.whole_words
+    if opening is None or not whole:
+        return False
+    vocabulary = opening().vocabulary
+    rest = vocabulary.removing(set(ids))
+    return any(word in vocabulary.ids and word not in rest.ids for word in whole)
+
+
 def edit(
     encoder: Encoder,
     *,

@@ -153,7 +153,7 @@ class ModelEditor:
         going = {i for i in ids if items[i].role not in ("special", "byte")}
         if spared := [items[i].token for i in ids if i not in going]:
             notify(
-                f"{len(spared):,} of those entries stay ({_some(spared)}): they are special "
+                f"{len(spared):,} of those entries stay ({self._some(spared)}): they are special "
                 "tokens or single bytes."
             )
         rest = self.vocabulary.removing(going)
@@ -161,7 +161,7 @@ class ModelEditor:
         if others := [item.token for item in items if item.old_id not in kept]:
             notify(
                 f"Also removed: {counted(len(others), 'entry', 'entries')} that no merge could "
-                f"make any more ({_some(others)})."
+                f"make any more ({self._some(others)})."
             )
         return rest
 
@@ -190,6 +190,12 @@ class ModelEditor:
             return bytelevel.bytes_of(word).decode(errors="replace").strip()
         return word.strip("▁ ")
 
+    def _some(self, tokens: Sequence[str]) -> str:
+        shown = list(tokens[:5])
+        if self.vocabulary.byte_level:
+            shown = [bytelevel.bytes_of(token).decode(errors="backslashreplace") for token in shown]
+        return ", ".join(repr(token[:40] + "…" * (len(token) > 40)) for token in shown)
+
     def _tell_of_lost_characters(self) -> None:
         new = self.vocabulary
         if new.byte_level or new.byte_fallback:
@@ -212,10 +218,6 @@ def _check_size(size: int, smallest: int) -> None:
             "added tokens, must stay whole, or spell the corpus.",
             f"Ask for {smallest:,} or more.",
         )
-
-
-def _some(tokens: Sequence[str]) -> str:
-    return ", ".join(repr(token[:40]) for token in tokens[:5])
 
 
 def _batches(corpus: Sequence[str], stage: str, progress: Progress) -> Iterator[Sequence[str]]:

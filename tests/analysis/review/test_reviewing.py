@@ -65,9 +65,10 @@ def test_entries_and_their_examples(bakers):
 
 
 @pytest.mark.parametrize("algorithm", ["subword", "bpe", "wordpiece", "unigram", "word", "char"])
-def test_what_we_train_has_no_errors(prose, algorithm):
+def test_what_we_train_has_no_errors_unless_it_loses_the_text(prose, algorithm):
     result = wb.review(wb.train(prose, 600, algorithm=algorithm), prose)
-    assert not errors(result)
+    # So few whole words leave half of the text unknown.
+    assert set(errors(result)) == ({"lossy"} if algorithm == "word" else set())
     assert result.metrics["tokens"] > 0
 
 

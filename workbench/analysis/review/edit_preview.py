@@ -13,8 +13,8 @@ from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.analysis.measuring.measurement import measure
 from workbench.analysis.measuring.metrics import metrics_of
 from workbench.analysis.measuring.unseen import select
-from workbench.analysis.review.findings import Finding
-from workbench.editing.edit import edit, spare_ids
+from workbench.analysis.review.findings import Finding, Review
+from workbench.editing.edit import edit, spare_ids, takes_whole_words
 from workbench.editing.editor import within
 from workbench.errors import collect_notices
 from workbench.origin import Progress, ignore_progress
@@ -89,11 +89,30 @@ def _fair_test(
     return trial, corpus.only(held), words
 
 
+def what_remains(before: Review, after: Review) -> list[str]:
+    """The errors and warnings that an edit mends, leaves and brings, a line for each."""
+    old, new = ([f for f in each.findings if f.severity != "note"] for each in (before, after))
+    was, is_still = ({finding.check for finding in each} for each in (old, new))
+    lines = [
+        f"{'Remains' if f.check in was else 'New'}: {f.severity} {f.check}. {f.message}"
+        for f in new
+    ]
+    if mended := sorted(was - is_still - after.skipped.keys()):
+        lines.insert(0, f"Mended: {', '.join(mended)}.")
+    return lines if new else [*lines, "No error or warning remains."]
+
+
 def ids_to_remove(encoder: Encoder, finding: Finding) -> tuple[int, ...]:
-    """A BPE entry that is only a step towards others is never emitted, and yet is needed."""
-    if finding.check in _JUDGED_BY_USE:
-        return tuple(spare_ids(encoder, finding.ids))
-    return finding.ids
+    """Words that must stay whole are spared, and so are the entries that make them.
+
+    A BPE entry that is only a step towards others is never emitted, and yet is needed.
+    """
+    whole, tokens = set(encoder.origin.whole_words), encoder.token_strings
+    # Of a word that is listed twice, the spare copy may go.
+    ids = [i for i in finding.ids if tokens[i] not in whole or finding.check == "duplicate"]
+    if finding.check in _JUDGED_BY_USE or takes_whole_words(encoder, ids):
+        ids = spare_ids(encoder, ids)
+    return tuple(ids)
 
 
 def id_map_file(id_map: Sequence[int]) -> bytes:

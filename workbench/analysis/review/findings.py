@@ -1,9 +1,13 @@
 """What a review returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, cast
 
 import pandas as pd
+
+from workbench.analysis.evidence.results import Evidence
+from workbench.analysis.review.wording import readable
+from workbench.tokens import Entry, Kind
 
 Severity = Literal["error", "warning", "note"]
 # From the gravest down.
@@ -23,6 +27,37 @@ Action = Literal[
     "pad",
     "reserve",
 ]
+Grade = Literal["unfit", "poor", "costly", "fit", "unsure"]
+# In the order in which a verdict gives them.
+GRADES: tuple[Grade, ...] = ("unfit", "poor", "costly", "fit", "unsure")
+
+
+class Estimate(NamedTuple):
+    """With its 95% interval over documents, unless they are too few."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Fitness:
+    """How well one part of the corpus is served: a group, or else a kind of text."""
+
+    text: str
+    grade: Grade
+    documents: int
+    distinct_documents: int
+    utf8_bytes: int
+    # Of the corpus's bytes.
+    share: float
+    # The share of its characters, white space aside, that are unknown or dropped.
+    lost: Estimate
+    # What is lost of the layout of its source code, such as "indentation".
+    lost_layout: str
+    # Its tokens over those that a good vocabulary for such text needs.
+    cost: Estimate
+    on_training_text: bool
 
 
 @dataclass(frozen=True)
@@ -49,6 +84,10 @@ class Finding:
     text_share: float = 0.0
     vocabulary_share: float = 0.0
 
+    @property
+    def rank(self) -> tuple[int, float]:
+        return SEVERITIES.index(self.severity), -max(self.text_share, self.vocabulary_share)
+
 
 @dataclass(frozen=True, eq=False)
 class Review:
@@ -68,6 +107,18 @@ class Review:
     corpus_fingerprint: str
     documents: int
     thresholds: dict[str, Any] = field(default_factory=dict)
+    # The worst served first. Empty without a corpus.
+    fitness: tuple[Fitness, ...] = ()
+    # The end of `verdict`, which says how sure it is.
+    certainty: str = ""
+    byte_level: bool = False
+    # The slow measures that were asked for. Their figures are in `metrics` too.
+    evidence: Evidence = field(default_factory=dict)
+
+    def spelling(self, id: int) -> str:
+        """An entry as people read it."""
+        token, text, kind = (self.entries[name].iat[id] for name in ("token", "text", "kind"))
+        return readable(str(token), Entry(str(text), cast(Kind, kind)), byte_level=self.byte_level)
 
     def fails(self, severity: Severity) -> bool:
         """Whether any finding is this grave, or graver."""

@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
+from workbench.analysis.evidence.results import evidence_record
+from workbench.analysis.reporting.rendering import chart_svg
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report_parts import ENVIRONMENT, tally
-from workbench.shell_commands import shell_command, source_words
+from workbench.analysis.review.wording import readable
+from workbench.shell_commands import flag_words, pinned, shell_command, source_words
 from workbench.text.sources import Source
-from workbench.tokens import Encoder
-
-_CHART_WIDTH = 340
+from workbench.tokens import Encoder, Entry
 
 
 @dataclass(frozen=True)
@@ -30,33 +32,22 @@ def review_command(
     column: str | None = None,
 ) -> str:
     """A flag that is None or False is left out. A hub name is pinned to its revision."""
-    if encoder.origin.revision and name == encoder.origin.source:
-        name = f"{name}@{encoder.origin.revision}"
-    options = source_words(sources, column, flag="--corpus") + [
-        f"--{flag}" if value is True else f"--{flag}={value}"
-        for flag, value in flags
-        if value is not None and value is not False
-    ]
-    return shell_command("review", [name], options)
+    options = source_words(sources, column, flag="--corpus") + flag_words(flags)
+    return shell_command("review", [pinned(name, encoder.origin)], options)
 
 
 def report_html(review: Review, header: ReportHeading) -> str:
-    import vl_convert
-
     from workbench.analysis.review.charts import figures_of
 
-    def drawn(specification: dict[str, object]) -> str:
-        style = {"view": {"stroke": None}, "axis": {"gridColor": "#e8e8ea", "titleFontWeight": 400}}
-        sized = specification | {"width": _CHART_WIDTH, "config": style}
-        return vl_convert.vegalite_to_svg(sized, allowed_base_urls=[])
-
-    figures = [(each, drawn(each.chart.to_dict(validate=False))) for each in figures_of(review)]
+    figures = [(each, chart_svg(each.chart.to_dict(validate=False))) for each in figures_of(review)]
     template = ENVIRONMENT.get_template("report.html")
     return template.render(review=review, header=header, figures=figures)
 
 
 def report_json(review: Review, header: ReportHeading) -> str:
     tokens = review.entries["token"].tolist()
+    entries = map(Entry, review.entries["text"], review.entries["kind"])
+    spellings = list(map(partial(readable, byte_level=review.byte_level), tokens, entries))
     corpus = {
         "name": header.corpus,
         "fingerprint": review.corpus_fingerprint,
@@ -70,14 +61,21 @@ def report_json(review: Review, header: ReportHeading) -> str:
         },
         "corpus": None if header.corpus is None else corpus,
         "verdict": review.verdict,
+        "fitness": [
+            asdict(part) | {"lost": part.lost._asdict(), "cost": part.cost._asdict()}
+            for part in review.fitness
+        ],
         "severities": tally(review),
         "findings": [
-            asdict(finding) | {"tokens": [tokens[i] for i in finding.ids]}
+            asdict(finding)
+            | {"tokens": [tokens[i] for i in finding.ids]}
+            | {"spellings": [spellings[i] for i in finding.ids]}
             for finding in review.findings
         ],
         "skipped": review.skipped,
         "metrics": review.metrics,
         "measured_on": review.measured_on,
+        "evidence": evidence_record(review.evidence),
         "thresholds": review.thresholds,
         "command": header.command,
     }

@@ -1,17 +1,24 @@
 """Running every check on a vocabulary, and reaching a verdict."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+import pandas as pd
+
+from workbench.analysis.evidence.gathering import gather, notify_of
+from workbench.analysis.evidence.request import EvidenceRequest
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.analysis.measuring.measurement import measure
-from workbench.analysis.measuring.metrics import metrics_of
+from workbench.analysis.measuring.metrics import metrics_of, share
 from workbench.analysis.measuring.unseen import MeasuredDocuments, select
 from workbench.analysis.review.checks import CHECKS
-from workbench.analysis.review.findings import SEVERITIES, Finding, Review
+from workbench.analysis.review.findings import GRADES, Finding, Fitness, Review
+from workbench.analysis.review.remedies import possible_actions, practicable
+from workbench.analysis.review.slow_measures import REVIEWED, with_evidence
 from workbench.analysis.review.subject import CannotCheckError, Subject
 from workbench.analysis.review.thresholds import Thresholds
+from workbench.analysis.review.verdict import certainty, headline
 from workbench.catalog.loading import as_encoder
 from workbench.errors import SettingError, VocabularyError
 from workbench.origin import Progress, ignore_progress
@@ -23,13 +30,20 @@ def review(
     texts: Iterable[str] | Documents = (),
     *,
     groups: Iterable[str] | None = None,
+    keys: Iterable[object] | pd.DataFrame | None = None,
     thresholds: Thresholds | None = None,
+    fit_on: Iterable[str] | None = None,
+    predictability: bool = False,
+    robustness: bool = False,
+    syntax: str | None = None,
+    segmented_words: Any = None,
     progress: Progress = ignore_progress,
 ) -> Review:
     """Find the faults of an Encoder or a transformers tokenizer. docs/checks.md lists the checks.
 
-    `groups` has a label, such as a language, for each text. Where the texts are the training
-    corpus, the metrics come from its held-out share, and the evidence from all of it.
+    `groups` has a label, such as a language, for each text. `keys` has one that a text shares with
+    its translations, or is a table with such a column. Where the texts are the training corpus,
+    the metrics come from its held-out share, and the evidence from all of it.
     """
     if not isinstance(thresholds, Thresholds | None):
         raise SettingError(
@@ -37,16 +51,26 @@ def review(
             "Give the thresholds as in wb.Thresholds(rare_count=10).",
         )
     encoder, limits = as_encoder(enc), thresholds or Thresholds()
+    request = EvidenceRequest.of(fit_on, predictability, robustness, syntax, segmented_words)
     progress("Reading the corpus", None)
     corpus = documents_of(texts)
     labels = _labels(groups, len(corpus))
-    selection = select({"it": encoder}, corpus)
+    selection = select({REVIEWED: encoder}, corpus)
     progress("Encoding the corpus", 0.05)
     try:
         measured, failure = measure(encoder, corpus), ""
     except VocabularyError as error:
         measured, failure = measure(encoder, documents_of([])), f"The corpus failed. {error}"
-    subject = Subject(encoder, limits, measured, labels, bool(selection.trained), failure)
+    subject = Subject(
+        encoder,
+        limits,
+        measured,
+        labels,
+        bool(selection.trained),
+        failure,
+        unseen=selection.chosen & (not selection.trained_on_it),
+        keys=_keys(keys, corpus),
+    )
 
     findings: list[Finding] = []
     skipped = {}
@@ -56,7 +80,11 @@ def review(
             findings += check(subject)
         except CannotCheckError as reason:
             skipped[name] = str(reason)
-    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    possible = possible_actions(encoder)
+    findings = [practicable(_with_harm(finding, subject), possible) for finding in findings]
+    findings.sort(key=lambda finding: finding.rank)
+    fitness, sure = _judged(subject)
+    sure = " ".join(filter(None, [sure, _left_out(list(skipped))]))
 
     progress("Measuring", 0.9)
     metrics, measured_on = {}, failure or "No corpus was given, or it holds no text."
@@ -64,7 +92,7 @@ def review(
         metrics = metrics_of(measure(encoder, corpus.only(selection.chosen)))
         measured_on = _measured_on(selection)
     result = Review(
-        verdict=_verdict(findings, list(skipped)),
+        verdict=f"{headline(findings, fitness, encoder.vocab_size, limits)} {sure}".strip(),
         findings=tuple(findings),
         metrics=metrics,
         measured_on=measured_on,
@@ -74,9 +102,16 @@ def review(
         corpus_fingerprint=corpus.fingerprint if len(corpus) else "",
         documents=len(corpus),
         thresholds=asdict(limits),
+        fitness=fitness,
+        certainty=sure,
+        byte_level=subject.byte_level,
     )
+    evidence = gather(
+        {REVIEWED: encoder}, corpus, selection, request, lambda stage, _: progress(stage, 0.95)
+    )
+    notify_of(evidence)
     progress("Done", 1.0)
-    return result
+    return with_evidence(result, evidence)
 
 
 def _labels(groups: Iterable[str] | None, documents: int) -> list[str] | None:
@@ -104,19 +139,46 @@ def _measured_on(selection: MeasuredDocuments) -> str:
     return f"Measured on the whole corpus ({documents})."
 
 
-def _verdict(findings: Sequence[Finding], skipped: Sequence[str]) -> str:
-    errors, warnings = (
-        sum(finding.severity == severity for finding in findings) for severity in SEVERITIES[:2]
+def _keys(keys: Iterable[object] | pd.DataFrame | None, corpus: Documents) -> pd.DataFrame:
+    if keys is None:
+        return pd.DataFrame()
+    if isinstance(keys, str) or not isinstance(keys, Iterable):
+        raise SettingError(f"The keys are {keys!r:.40}.", "Give a key for each text, in a list.")
+    table = keys if isinstance(keys, pd.DataFrame) else pd.DataFrame({"key": list(keys)})
+    if len(table) != len(corpus):
+        raise SettingError(
+            f"There are {len(table):,} keys for {len(corpus):,} texts.", "Give one for each."
+        )
+    # As text, since a missing value would have no number.
+    texts = {name: list(map(str, table[name])) for name in table}
+    return pd.DataFrame({name: each for name, each in texts.items() if each != corpus.texts})
+
+
+def _with_harm(finding: Finding, subject: Subject) -> Finding:
+    """Unless its check knows better, a fault harms its entries and the tokens that they make."""
+    harmless = finding.severity == "note" and not finding.actions
+    if finding.text_share or finding.vocabulary_share or harmless or not finding.ids:
+        return finding
+    counts = subject.counts
+    return replace(
+        finding,
+        text_share=share(counts[list(finding.ids)].sum(), counts.sum()),
+        vocabulary_share=len(finding.ids) / len(counts),
     )
-    if errors:
-        verdict = f"Not fit to train with: {counted(errors, 'error')} to mend first."
-    elif warnings:
-        verdict = f"Usable: no errors, but {counted(warnings, 'warning')} to weigh."
-    elif skipped:
-        verdict = "No errors or warnings so far."
-    else:
-        verdict = "Fit to train with: no errors or warnings."
-    if skipped:
-        verdict += f" {counted(len(skipped), 'check was', 'checks were')} left out: "
-        verdict += ", ".join(skipped) + "."
-    return verdict
+
+
+def _judged(subject: Subject) -> tuple[tuple[Fitness, ...], str]:
+    """The parts of the corpus, the worst served first, and how sure that is."""
+    corpus = subject.measured.documents
+    if not corpus.utf8_bytes.any():
+        return (), ""
+    parts = sorted(
+        subject.parts.main,
+        key=lambda part: (GRADES.index(part.grade), -round(part.lost.value, 2), -part.cost.value),
+    )
+    return tuple(parts), certainty(subject.parts.whole, parts, subject.limits)
+
+
+def _left_out(skipped: Sequence[str]) -> str:
+    checks = counted(len(skipped), "check was", "checks were")
+    return f"{checks} left out: {', '.join(skipped)}." if skipped else ""

@@ -1,7 +1,7 @@
 """What is under review, with the facts that the checks share."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,10 @@ from workbench.analysis.measuring.documents import Counts, Flags
 from workbench.analysis.measuring.measurement import Measurement
 from workbench.analysis.review.evidence import examples_among
 from workbench.analysis.review.findings import Example
+from workbench.analysis.review.fitness import Parts
 from workbench.analysis.review.thresholds import Thresholds
-from workbench.analysis.review.wording import quoted, some
+from workbench.analysis.review.wording import quoted, readable, some
+from workbench.analysis.review.yardstick import Characters
 from workbench.errors import VocabularyError
 from workbench.text.scripts import script_of
 from workbench.tokens import Encoder, Entry, Ragged
@@ -33,6 +35,10 @@ class Subject:
     trained_on_corpus: bool
     # Why the corpus could not be encoded.
     failure: str
+    # The documents on which cost may be judged: any that training did not see.
+    unseen: Flags | bool = field(default=True, kw_only=True)
+    # Columns that may tell which documents are translations of one another.
+    keys: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -41,6 +47,23 @@ class Subject:
     @cached_property
     def entries(self) -> list[Entry]:
         return list(map(self.encoder.entry, range(self.encoder.vocab_size)))
+
+    @cached_property
+    def byte_level(self) -> bool:
+        pairs = zip(self.tokens, self.entries, strict=True)
+        return any(entry.kind == "byte" and len(token) == 1 for token, entry in pairs)
+
+    def spelling(self, id: int) -> str:
+        return readable(self.tokens[id], self.entries[id], byte_level=self.byte_level)
+
+    @cached_property
+    def characters(self) -> Characters:
+        return Characters(self.measured.prepared)
+
+    @cached_property
+    def parts(self) -> Parts:
+        """Only for a corpus that has text."""
+        return Parts(self)
 
     @cached_property
     def texts(self) -> dict[int, str]:
@@ -52,6 +75,9 @@ class Subject:
         """Text of several characters. Other entries are there so that any text can be written."""
         learnt = np.zeros(len(self.entries), np.bool_)
         learnt[[i for i, text in self.texts.items() if len(text) > 1]] = True
+        # Words that must stay whole were asked for, however little they are used.
+        if whole := set(self.encoder.origin.whole_words):
+            learnt[[i for i, token in enumerate(self.tokens) if token in whole]] = False
         return learnt
 
     @property
@@ -106,7 +132,7 @@ class Subject:
         return tuple(sorted(map(int, ids), key=lambda i: -self.counts[i]))
 
     def named(self, ids: Sequence[int]) -> str:
-        return some([quoted(self.texts.get(i, self.tokens[i])) for i in ids])
+        return some([quoted(self.texts.get(i) or self.spelling(i)) for i in ids])
 
     def examples(self, ids: Sequence[int]) -> tuple[Example, ...]:
         return examples_among(self.measured, ids)

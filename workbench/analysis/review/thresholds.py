@@ -36,6 +36,11 @@ class Thresholds:
     harmed_share: float = _setting(0.01, "A fault of layout or spelling matters from here.", 1)
     indent_tokens: float = _setting(2.0, "The most tokens that indentation may take in a line.")
     form_premium: float = _setting(1.5, "The most that NFC or NFD may cost, against the other.")
+    lost_share: float = _setting(0.05, "Losing this share of a text is unfit for it.", 1)
+    noticed_loss: float = _setting(0.005, "Losing this share of a text is a warning.", 1)
+    high_cost: float = _setting(1.3, "Above this many times a good vocabulary's tokens, costly.")
+    poor_cost: float = _setting(2.0, "Above this many times a good vocabulary's tokens, poor.")
+    small_vocabulary: int = _setting(8000, "Fewer entries are too few for general use.")
     premium: float = _setting(2.0, "The most that a group may cost, against the cheapest.")
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import SettingError
+from workbench.wording import counted, exact_share
 
 RARE_USES = 10
 # Measured from the lowest share, since an alphabet has rare entries at any size.
@@ -14,6 +15,8 @@ RARE_ALLOWANCE = 0.10
 NEAR_BEST = 0.02
 # Characters without an entry, for each entry.
 MOST_LEFT_OUT = 0.05
+# Of the tokens, as unknown ones.
+LITTLE_LOSS = 0.001
 _DEFAULT_SIZES = 10
 _LARGEST_DEFAULT = 256_000
 
@@ -57,6 +60,11 @@ def advise(rows: pd.DataFrame, smallest: int, largest: int) -> Advice:
     # A size that drops much of the alphabet has few rare entries only because it escapes them.
     roomy = np.asarray(rows.get("characters_left_out", 0) <= MOST_LEFT_OUT * sizes)
     roomy = roomy if roomy.any() else sizes == sizes.max()
+    # Nor may a size lose text that a larger one keeps, where that one loses next to none.
+    unknown = rows["unknown_rate"].to_numpy()
+    if unknown.min() <= LITTLE_LOSS:
+        keeps = unknown <= max(2 * unknown.min(), LITTLE_LOSS / 10)
+        roomy = roomy & keeps if (roomy & keeps).any() else keeps
     sound = roomy & (rare <= rare[roomy].min() + RARE_ALLOWANCE)
     best = int(np.argmax(np.where(sound, worth, -1)))
     chosen = int(np.argmax(sound & (worth >= (1 - NEAR_BEST) * worth[best])))
@@ -75,6 +83,12 @@ def advise(rows: pd.DataFrame, smallest: int, largest: int) -> Advice:
         )
     else:
         why = f"The next size, {sizes[chosen + 1]:,}, makes the text no shorter."
+    if unknown[chosen]:
+        why += f" It loses text: {exact_share(unknown[chosen])} of the tokens are unknown."
+    if left_out := int(
+        rows["characters_left_out"].iloc[chosen] if "characters_left_out" in rows else 0
+    ):
+        why += f" It has no entry for {counted(left_out, 'character')} of the corpus."
     if rare[chosen] > 0.5:
         why += " With most entries rare, this corpus is too small for firm advice: add text."
     reason = (

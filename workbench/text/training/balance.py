@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from workbench.errors import CorpusError, SettingError
+from workbench.errors import CorpusError, SettingError, notify
+from workbench.text.options import listed
 
 # XLM-R's choice. 1 leaves the groups as they are, and 0 gives them equal shares.
 DEFAULT_GROUP_EXPONENT = 0.3
 # Repeating a tiny group any more would only teach the vocabulary its few sentences.
 MOST_REPEATS = 50
+# Past this, a vocabulary begins to learn a group's own sentences. A tiny group's come sooner.
+MANY_REPEATS = 10
+_FEW_REPEATS, _TINY_GROUP_BYTES = 3, 5000
 
 
 class Repeats:
@@ -57,10 +61,21 @@ def group_weights(
         )
     sizes = group_sizes(texts, groups, drop_repeats=drop_repeats)
     largest = max(sizes.values(), default=0)
-    return {
+    weights = {
         group: min((largest / size) ** (1 - exponent), MOST_REPEATS) if size else 1.0
         for group, size in sizes.items()
     }
+    repeated = [
+        str(group)
+        for group, times in weights.items()
+        if times > (_FEW_REPEATS if sizes[group] < _TINY_GROUP_BYTES else MANY_REPEATS)
+    ]
+    if repeated:
+        notify(
+            f"Weighting reads {listed(repeated)} up to {max(weights.values()):.0f} times, so "
+            "whole sentences may become entries. Add text to them, or raise the group exponent."
+        )
+    return weights
 
 
 class Weighting:

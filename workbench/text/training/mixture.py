@@ -10,12 +10,10 @@ from pathlib import PurePath
 from workbench.errors import SettingError, notify
 from workbench.origin import GroupShare
 from workbench.text.options import listed
-from workbench.text.training.balance import MOST_REPEATS, group_sizes
+from workbench.text.training.balance import MANY_REPEATS, MOST_REPEATS, group_sizes
 
 # A group's tokens are estimated on about this many of its characters, drawn from all over it.
 _SAMPLE_CHARACTERS = 200_000
-# Past this, a vocabulary begins to learn a group's own sentences.
-_MANY_REPEATS = 10
 
 
 class Mixture:
@@ -37,7 +35,7 @@ class Mixture:
         # Every group is read at least once, unless another would then be read too often.
         scale = min(1 / min(rates.values()), MOST_REPEATS / max(rates.values()))
         self.weights = {group: rates.get(group, 0.0) * scale for group in self._sizes}
-        if repeated := [group for group, times in self.weights.items() if times > _MANY_REPEATS]:
+        if repeated := [group for group, times in self.weights.items() if times > MANY_REPEATS]:
             least = min(rates.values()) * scale
             notify(
                 f"To reach their shares, {listed(repeated)} are read up to "

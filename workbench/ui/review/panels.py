@@ -7,38 +7,53 @@ from typing import Any
 import streamlit as st
 
 from workbench.analysis.measuring.cache import remembered
+from workbench.analysis.reporting.rendering import SHARED_STYLES
 from workbench.analysis.review.charts import figures_of
+from workbench.analysis.review.edit_preview import what_remains
 from workbench.analysis.review.findings import Review
 from workbench.analysis.review.report import ReportHeading, report_html, report_json, review_command
 from workbench.analysis.review.report_parts import TEMPLATES, part
+from workbench.analysis.review.slow_measures import with_evidence
 from workbench.tokens import Encoder
 from workbench.ui.review.explorer import explorer
 from workbench.ui.review.repair.actions import finding_actions
 from workbench.ui.review.repair.panel import repair_panel
 from workbench.ui.review.running import choose_group, choose_thresholds, reviewed
+from workbench.ui.review.slow_measures import slow_measures
 from workbench.ui.session import state
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 _MOST_ENTRIES = 16
+_MOST_PARTS = 6
 
 
 def review_panels(
     encoder: Encoder, corpus: ChosenCorpus | None, settings: AbstractContextManager[object]
 ) -> None:
     """`settings` is the container that takes the group and the thresholds."""
+    st.html(SHARED_STYLES)
     st.html(TEMPLATES / "parts.css")
     name, loaded = state.current_tokenizer_name(), loaded_corpus(corpus)
     with settings:
         group, changed = choose_group(loaded), choose_thresholds()
     review = reviewed(encoder, loaded, group, changed)
     st.html(part("verdict", review))
+    if review.fitness[1:]:
+        with st.expander("Fitness for each part of the corpus", len(review.fitness) <= _MOST_PARTS):
+            st.html(part("fitness", review))
     _findings(encoder, review)
     st.subheader("Repair", anchor=False)
-    repair_panel(encoder, name, corpus)
+    repair_panel(
+        encoder,
+        name,
+        corpus,
+        lambda new: what_remains(review, reviewed(new, loaded, group, changed)),
+    )
     if review.metrics:
         st.subheader("Metrics", anchor=False)
         st.html(part("metrics", review))
+    evidence = slow_measures(encoder, loaded.documents)
     _charts(review)
     st.subheader("Every entry", anchor=False)
     with st.container(key="review_explorer"):
@@ -46,9 +61,11 @@ def review_panels(
     sources, column = (corpus.sources, corpus.column) if corpus else ((), None)
     flags: list[tuple[str, object]] = [("group", group)]
     flags += [("threshold", f"{key}={value}") for key, value in changed.items()]
+    flags += evidence.flags
     reachable = state.command_line_name(name)
     command = review_command(reachable or "vocabulary.json", encoder, flags, sources, column)
-    _sign_off(review, ReportHeading(name, corpus.name if corpus else None, command))
+    heading = ReportHeading(name, corpus.name if corpus else None, command)
+    _sign_off(with_evidence(review, evidence.results), heading)
     if reachable is None:
         st.caption("This vocabulary exists only in the app. Export it as `vocabulary.json` first.")
 
@@ -56,14 +73,15 @@ def review_panels(
 def _findings(encoder: Encoder, review: Review) -> None:
     st.subheader("Findings", anchor=False)
     st.caption(
-        "An error means that the vocabulary is broken. A warning wastes capacity or harms some "
-        "users. A note is for your information."
+        "An error means that the vocabulary is broken, or loses much of this text. A warning "
+        "wastes capacity or harms some users. A note is for your information. Within each, what "
+        "affects most comes first."
         if review.findings
         else "The checks that ran found nothing."
     )
     for index, finding in enumerate(review.findings):
         with st.container(border=True):
-            st.html(part("finding", finding, review.entries, _MOST_ENTRIES, "under “Every entry”"))
+            st.html(part("finding", finding, review, _MOST_ENTRIES, "under “Every entry”"))
             finding_actions(encoder, finding, key=f"review_finding_{index}")
     if review.skipped:
         st.markdown("**Checks left out**")

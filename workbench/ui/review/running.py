@@ -3,6 +3,7 @@
 from dataclasses import asdict, fields
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from workbench.analysis.measuring.cache import Cache
@@ -59,6 +60,7 @@ def reviewed(
 ) -> Review:
     documents, bar = loaded.documents, st.empty()
     groups = None if group is None else loaded.table[group].tolist()
+    keys = None if group is None else loaded.table
 
     def show(stage: str, done: float | None) -> None:
         bar.progress(done or 0.0, stage)
@@ -66,13 +68,16 @@ def reviewed(
     def run() -> tuple[Review, list[str]]:
         thresholds = Thresholds(**changed)
         with collect_notices() as notices:
-            made = review(encoder, documents, groups=groups, thresholds=thresholds, progress=show)
+            made = review(
+                encoder, documents, groups=groups, keys=keys, thresholds=thresholds, progress=show
+            )
         return made, notices
 
     # Equal vocabularies may differ in what they were trained on, and so in what is measured.
     selection = select({"": encoder}, documents)
     measured = (selection.chosen.tobytes(), *selection.notes, *encoder.origin.disagreements)
-    settings = (tuple(groups or ()), *changed.items())
+    table = None if keys is None else int(pd.util.hash_pandas_object(keys).sum())
+    settings = (tuple(groups or ()), table, *changed.items())
     try:
         result, notices = _REVIEWS.get(
             (encoder.fingerprint, documents.fingerprint, measured, settings), run

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from workbench.analysis.review.checks import (
     content,
+    cost,
     coverage,
     digits,
     lossy,
@@ -34,6 +35,7 @@ CHECKS: dict[str, Callable[[Subject], Iterable[Finding]]] = {
     "normal_form": normal_form.normal_form,
     "sensitive": content.sensitive,
     "coverage": coverage.coverage,
+    "cost": cost.cost,
     "unreachable": reach.unreachable,
     "unused": usage.unused,
     "concentrated": usage.concentrated,

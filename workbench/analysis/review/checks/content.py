@@ -40,7 +40,7 @@ def long_entry(subject: Subject) -> Iterator[Finding]:
             f"{counted(len(ids), 'entry is', 'entries are')} as long as a sentence, a ruler or a "
             f"hash: {subject.named(ids)}.",
             "Such an entry fits only an exact repeat, and hides its parts from the model.",
-            "Remove them, or train again without repeats or with a lower maximum entry length.",
+            "Remove them, or train again without repeated documents.",
             subject.examples(ids),
             ("remove", "drop_repeats"),
         )
@@ -72,7 +72,7 @@ def garbled(subject: Subject) -> Iterator[Finding]:
             f"{counted(len(ids), 'entry holds', 'entries hold')} wrongly decoded text or "
             f"invisible characters: {subject.named(ids)}.",
             "The training text was damaged, and these entries are spent on the damage.",
-            "Mend the corpus's encoding and train again, or remove the entries.",
+            "Remove the entries, and mend the encoding of any text that you train on.",
             subject.examples(ids),
             ("remove",),
         )
@@ -87,7 +87,7 @@ def garbled(subject: Subject) -> Iterator[Finding]:
             f"{counted(len(ids), 'entry is', 'entries are')} a lone control, invisible or "
             f"replacement character: {subject.named(ids)}.",
             "They cost little, but show that the training text held such characters.",
-            "Clean the corpus if they are not meant to be there.",
+            "Nothing, unless your own text has them by mistake. Then clean it.",
             subject.examples(ids),
         )
 

@@ -9,38 +9,49 @@ from numpy.typing import NDArray
 
 from workbench.analysis.measuring.documents import Flags
 from workbench.analysis.measuring.measurement import sums
-from workbench.analysis.measuring.metrics import shares
+from workbench.analysis.measuring.metrics import share, shares
 from workbench.analysis.measuring.parallel import align
 from workbench.analysis.review.evidence import MOST_EXAMPLES, examples_at, excerpt
 from workbench.analysis.review.findings import Example, Finding
+from workbench.analysis.review.fitness import FEWEST_BYTES
 from workbench.analysis.review.subject import Subject
 from workbench.analysis.review.wording import quoted, some
-from workbench.text.scripts import SCRIPTS, script_of_character
+from workbench.text.scripts import SCRIPTS
 from workbench.tokens import BYTE, ESCAPE
 
 _WHY = "Such text is lost or costs several tokens per character, so its users are served worse."
-_REMEDY = "Extend the vocabulary from such text, or train again with more weight on it."
-# A group with less text than this has no steady cost.
-_FEWEST_BYTES = 500
+_REMEDY = "Extend the vocabulary from such text, or train again with the groups weighted."
 
 
 def coverage(subject: Subject) -> Iterator[Finding]:
     subject.require_corpus()
-    measured = subject.measured
-    pieces = measured.pieces
-    uncovered = measured.is_unknown | (pieces.kinds == ESCAPE) | (pieces.kinds == BYTE)
-    # A line break is always escaped, which says nothing about a script.
-    uncovered &= ~measured.prepared.is_space[pieces.starts] | (pieces.ends > pieces.starts + 1)
-    codes = np.frombuffer(measured.prepared.joined.encode("utf-32-le"), np.uint32)
-    frequencies = np.bincount(codes)
-    present = np.flatnonzero(frequencies)
-    script_of_code = np.zeros(len(frequencies), np.uint8)
-    script_of_code[present] = [SCRIPTS.index(script_of_character(chr(c))) for c in present]
-    scripts = script_of_code[codes]
+    scripts, uncovered = subject.characters.scripts, _uncovered(subject)
     yield from _scripts(subject, scripts, uncovered)
     yield from _marks(subject, scripts, uncovered)
     if subject.groups is not None:
         yield from _groups(subject, subject.groups, uncovered)
+
+
+def _uncovered(subject: Subject) -> Flags:
+    """The pieces that are unknown, or spell a character that has no entry.
+
+    Line breaks are always escaped, and entries are learnt with them in: that is no fault.
+    """
+    pieces, distinct = subject.measured.pieces, subject.characters.distinct
+    spelt = np.flatnonzero((pieces.kinds == ESCAPE) | (pieces.kinds == BYTE))
+    uncovered = subject.measured.is_unknown.copy()
+    if len(spelt):
+        escapes = {i for i, entry in enumerate(subject.entries) if entry.kind == "escape"}
+        rows = zip(distinct, subject.probe(distinct).tolist(), strict=True)
+        # Bytes may part a character in one context only, so any but ASCII is in doubt.
+        lacking = [
+            not c.isspace() and (not escapes.isdisjoint(ids) if escapes else not c.isascii())
+            for c, ids in rows
+        ]
+        places = np.flatnonzero(subject.characters.spread(lacking))
+        starts, ends = pieces.starts[spelt], pieces.ends[spelt]
+        uncovered[spelt] = np.searchsorted(places, ends) > np.searchsorted(places, starts)
+    return uncovered
 
 
 def _scripts(subject: Subject, scripts: NDArray[np.uint8], uncovered: Flags) -> Iterator[Finding]:
@@ -62,9 +73,10 @@ def _scripts(subject: Subject, scripts: NDArray[np.uint8], uncovered: Flags) -> 
             f"Over {limits.uncovered_share:.0%} of the characters are unknown, escaped or cut "
             f"into bytes in: {some(named, 8)}.",
             _WHY,
-            _REMEDY,
+            "Extend the vocabulary from such text.",
             tuple(e for at in shown for e in examples_at(subject.measured, at, each)),
             ("extend",),
+            text_share=share(missed[worst].sum(), totals.sum() - totals[SCRIPTS.index("Spaces")]),
         )
 
 
@@ -91,6 +103,7 @@ def _marks(subject: Subject, scripts: NDArray[np.uint8], uncovered: Flags) -> It
             "Each cut costs a token. Where words end at marks, no size of vocabulary avoids it.",
             "If these scripts matter, compare with a tokenizer that keeps marks within words.",
             examples_at(measured, places[np.isin(scripts[pieces.starts[places] - 1], worst)]),
+            text_share=share(cut[worst].sum(), totals.sum()),
         )
 
 
@@ -123,17 +136,22 @@ def _groups(subject: Subject, groups: Sequence[str], uncovered: Flags) -> Iterat
             _REMEDY,
             first_lines(worst),
             ("groups", "extend"),
+            text_share=share(missed[worst].sum(), tokens.sum()),
         )
 
-    parallel = align(codes, pd.DataFrame(), corpus).lines is not None
-    costs = tokens if parallel else shares(tokens, utf8_bytes)
-    steady = np.flatnonzero((utf8_bytes >= _FEWEST_BYTES) & (tokens > 0))
+    lines = align(codes, subject.keys, corpus).lines
+    parallel = lines is not None
+    costs = shares(tokens, utf8_bytes) if lines is None else measured.pieces.lengths[lines].sum(0)
+    steady = np.flatnonzero((utf8_bytes >= FEWEST_BYTES) & (tokens > 0))
     # A group must not be the yardstick for having had its text thrown away.
     fair = [group for group in steady.tolist() if group not in worst]
     if not fair:
         return
     best = min(fair, key=lambda group: costs[group])
     ranked = sorted(steady.tolist(), key=lambda group: -costs[group])
+    if not parallel:
+        # A byte says less in some scripts, so only a group that is dear for its own script counts.
+        ranked = [group for group in ranked if subject.parts.fitness[group].grade != "fit"]
     if dear := [group for group in ranked if costs[group] > subject.limits.premium * costs[best]]:
         named = [f"{names[group]} ({costs[group] / costs[best]:.1f} times)" for group in dear]
         yield Finding(
@@ -146,6 +164,7 @@ def _groups(subject: Subject, groups: Sequence[str], uncovered: Flags) -> Iterat
             _REMEDY,
             first_lines(dear),
             ("groups", "extend"),
+            text_share=share(utf8_bytes[dear].sum(), utf8_bytes.sum()),
         )
 
 

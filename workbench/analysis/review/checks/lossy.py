@@ -1,20 +1,24 @@
 """Text that does not come back from its ids."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from unicodedata import normalize
 
 import numpy as np
+import regex
 
 from workbench.adapters.layers import meant_lossless
-from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
+from workbench.analysis.measuring.metrics import share
+from workbench.analysis.review.evidence import MOST_EXAMPLES, examples_at, excerpt
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.subject import Subject
-from workbench.analysis.review.wording import quoted
+from workbench.analysis.review.wording import percentage, quoted, some
 from workbench.wording import counted
 
 # Tried whatever the corpus holds, so that a loss does not go unseen for want of an example.
 _TRIALS = ("Bake a cake", "bake  cake\tlake\n", "café cafe\u0301 ２", "a_b \\ 1234567890;", "山 🥐")
 _SHOWN = 12
+_IGNORABLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
 def lossy(subject: Subject) -> Iterator[Finding]:
@@ -44,7 +48,7 @@ def lossy(subject: Subject) -> Iterator[Finding]:
         message += f" Distinct texts get the same ids, such as those with {one} and {other}."
     places = [_first_difference(*each) for each in lost]
     broken = meant_lossless(encoder) or bool(subject.failure)
-    yield Finding(
+    finding = Finding(
         "lossy",
         "error" if broken else "note",
         (measured.unknown_id,) if unknown and measured.unknown_id is not None else (),
@@ -62,12 +66,63 @@ def lossy(subject: Subject) -> Iterator[Finding]:
         ),
         ("complete",) if broken else (),
     )
+    yield _weighed(finding, subject) if rows else finding
+
+
+def _weighed(finding: Finding, subject: Subject) -> Finding:
+    """A change by design stays a note. Text that a model never gets to see does not."""
+    parts, measured = subject.parts, subject.measured
+    whole, limits = parts.whole, subject.limits
+    unfit = [part for part in parts.main if part.grade == "unfit"]
+    noticed = whole.lost.value >= limits.noticed_loss and parts.lost.sum() >= max(
+        limits.fewest_uncovered, 1
+    )
+    if not (unfit or noticed or whole.grade == "unfit"):
+        return replace(finding, text_share=whole.lost.value)
+    # A few stray lines in another script do not make it unfit for the corpus.
+    heavy = bool(unfit) and subject.groups is not None
+    heavy |= whole.grade == "unfit" or sum(part.share for part in unfit) > limits.lost_share
+    unfit = sorted(unfit, key=lambda part: -part.lost.value) or [whole]
+    sizes, sentences, remedies = measured.documents.utf8_bytes, [], []
+    harm, actions, examples = whole.lost.value, finding.actions, finding.examples
+    if layout := next((part.lost_layout for part in unfit if part.lost_layout), ""):
+        harm = max(harm, share(sizes[parts.is_code].sum(), sizes.sum()))
+        sentences.append(f"Source code loses all its {layout}, so different programs look alike.")
+        remedies.append("No edit brings white space back: for code, train a lossless tokenizer.")
+        actions = ("retrain",)
+    if losing := [
+        part
+        for part in unfit
+        if part.lost.value and (part.lost.value >= limits.noticed_loss or not layout)
+    ]:
+        named = some([f"{part.text} ({percentage(part.lost.value)})" for part in losing], 8)
+        sentences.append(f"Characters are unknown or dropped in: {named}.")
+        if not layout:
+            actions = ("extend", "retrain")
+            remedies.append("Extend the vocabulary from such text, or train a new one on it.")
+            examples = examples_at(measured, np.flatnonzero(measured.is_unknown)) or examples
+    return replace(
+        finding,
+        severity="error" if heavy or finding.severity == "error" else "warning",
+        message=" ".join([*sentences, finding.message]),
+        why="A model can neither read nor write what is lost, and token counts look lower for it.",
+        remedy=" ".join(remedies),
+        examples=examples,
+        actions=actions,
+        text_share=harm,
+    )
 
 
 def _told_apart(one: str, other: str, part: slice) -> tuple[str, str]:
-    """Texts that look alike are spelt out."""
-    show = ascii if normalize("NFC", one) == normalize("NFC", other) else quoted
-    return show(one[part]), show(other[part])
+    """Texts that look alike are spelt out, and so are spaces where they are the difference."""
+    at = _first_difference(one, other)
+    near = [text[max(at - 1, 0) : at + 3] for text in (one, other)]
+    plain = [
+        normalize("NFKC", _IGNORABLE.sub("", text[max(at - 1, 0) :]))[:2] for text in (one, other)
+    ]
+    show = ascii if plain[0] == plain[1] and not "".join(near).isascii() else quoted
+    space = "␣" if " " in (one[at : at + 1], other[at : at + 1]) else " "
+    return show(one[part]).replace(" ", space), show(other[part]).replace(" ", space)
 
 
 def _first_difference(one: str, other: str) -> int:

@@ -72,4 +72,4 @@ def _forms(text: str) -> tuple[str, ...]:
 
 
 def _spelt(subject: Subject, ids: tuple[int, ...]) -> str:
-    return some([quoted(subject.tokens[i]) for i in ids])
+    return some([quoted(subject.spelling(i)) for i in ids])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
+from workbench.adapters.layers import innermost
 from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
 from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.subject import CannotCheckError, Subject
@@ -19,7 +20,7 @@ def duplicate(subject: Subject) -> Iterator[Finding]:
     tokens, special = subject.tokens, subject.encoder.specials.ids
     last = {token: i for i, token in enumerate(tokens)}
     spare = [i for i, token in enumerate(tokens) if token and last[token] != i]
-    pairs = [f"{quoted(tokens[i])} (ids {i} and {last[tokens[i]]})" for i in spare]
+    pairs = [f"{quoted(subject.spelling(i))} (ids {i} and {last[tokens[i]]})" for i in spare]
     if spare:
         yield Finding(
             "duplicate",
@@ -35,6 +36,9 @@ def duplicate(subject: Subject) -> Iterator[Finding]:
     # tiktoken leaves ids unassigned between its last entry and its special tokens.
     ordinary = max((i for i, token in enumerate(tokens) if token and i not in special), default=0)
     unassigned = range(ordinary, max(special, default=0))
+    # Its files give each entry an id, so there a gap anywhere shifts nothing.
+    if getattr(getattr(innermost(subject.encoder), "model", None), "type", None) == "tiktoken":
+        return
     if empty := [i for i, token in enumerate(tokens) if not token and i not in unassigned]:
         yield Finding(
             "duplicate",

@@ -50,7 +50,7 @@ def unused(subject: Subject) -> Iterator[Finding]:
         ids,
         message,
         why,
-        "If the model's text is like this corpus, remove them or choose a smaller size.",
+        "If the model's text is like this corpus, remove them.",
         subject.examples(ids),
         ("remove",),
     )

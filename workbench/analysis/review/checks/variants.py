@@ -24,7 +24,7 @@ def variants(subject: Subject) -> Iterator[Finding]:
             f"{'differs' if len(ids) == 1 else 'differ'} from another only in normalisation "
             f"form: {some([ascii(subject.texts[i]) for i in ids])}.",
             "Text that looks the same gets different ids, and each form is trained apart.",
-            "Normalise the corpus to NFC and train again.",
+            "Normalise text with the step nfc, so that only one form is ever used.",
             subject.examples(ids),
         )
     families = _families(subject, lambda text: normalize("NFKC", text).lower())
@@ -42,6 +42,7 @@ def variants(subject: Subject) -> Iterator[Finding]:
             "Keeping case costs entries, and a model learns each variant separately.",
             "Nothing if case matters to the task. Otherwise lower the case with a text step.",
             subject.examples(ids),
+            vocabulary_share=len(ids) / size,
         )
 
 

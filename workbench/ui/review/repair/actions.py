@@ -9,9 +9,9 @@ import streamlit as st
 from workbench.adapters.layers import steps_of
 from workbench.analysis.review.edit_preview import ids_to_remove
 from workbench.analysis.review.findings import Finding
+from workbench.analysis.review.remedies import possible_actions
 from workbench.catalog.algorithms import ALGORITHMS
 from workbench.catalog.capabilities import GreedyVocabulary, offering
-from workbench.editing.edit import can_edit
 from workbench.errors import WorkbenchError
 from workbench.origin import Origin
 from workbench.tokens import Encoder
@@ -30,10 +30,8 @@ _RETRAINING = {
 
 
 def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
-    offered = [action for action in finding.actions if action in _RETRAINING or can_edit(encoder)]
-    algorithm = ALGORITHMS.get(encoder.origin.algorithm)
-    if algorithm and "maximum_digits" not in algorithm.options:
-        offered = [action for action in offered if action != "maximum_digits"]
+    possible = possible_actions(encoder)
+    offered = [action for action in finding.actions if action in possible]
     if not offered:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -42,6 +40,18 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
                 label, value = _RETRAINING[action]
                 if st.button(label, key=f"{key}_{action}", icon=":material/model_training:"):
                     preset_training(**recipe_of(encoder) | {action: value})
+                    st.switch_page(_TRAIN)
+            elif action == "retrain":
+                if st.button(
+                    "Train a new one", key=f"{key}_{action}", icon=":material/model_training:"
+                ):
+                    # The same recipe would lose the same text.
+                    lossy = finding.check in ("lossy", "white_space")
+                    preset_training(
+                        **{"size": encoder.vocab_size, "scheme": "unicode"}
+                        if lossy
+                        else recipe_of(encoder)
+                    )
                     st.switch_page(_TRAIN)
             elif action == "extend":
                 _extend(encoder, f"{key}_{action}")
@@ -56,8 +66,14 @@ def finding_actions(encoder: Encoder, finding: Finding, *, key: str) -> None:
                 _toggle(encoder, label, finding.check, ids, f"{key}_{action}")
                 if needed := len(finding.ids) - len(ids):
                     st.caption(
-                        f"The other {needed:,} are needed to make the rest.", width="content"
+                        f"The other {needed:,} must stay whole, or are needed to make the rest.",
+                        width="content",
                     )
+            else:
+                st.caption(
+                    "None can go: each must stay whole, or is needed to make others.",
+                    width="content",
+                )
 
 
 def _removable(encoder: Encoder, finding: Finding) -> tuple[int, ...]:

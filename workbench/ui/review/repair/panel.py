@@ -1,6 +1,6 @@
 """Repair: stage changes, see what they do, and save the result as a new vocabulary."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import streamlit as st
@@ -37,7 +37,13 @@ _COLOURS: dict[str, Any] = {
 }
 
 
-def repair_panel(encoder: Encoder, name: str, corpus: ChosenCorpus | None) -> None:
+def repair_panel(
+    encoder: Encoder,
+    name: str,
+    corpus: ChosenCorpus | None,
+    outlook: Callable[[Encoder], list[str]] | None = None,
+) -> None:
+    """`outlook` says in words which findings an edited vocabulary still has."""
     if not can_edit(encoder):
         st.write(
             "This tokenizer cannot be edited. BPE, WordPiece, Unigram and the workbench's subword "
@@ -59,6 +65,9 @@ def repair_panel(encoder: Encoder, name: str, corpus: ChosenCorpus | None) -> No
     with st.container(), messages.reporting():
         result = _previewed(encoder, changes, corpus)
         _metrics(encoder, result)
+        if outlook:
+            with collect_notices():
+                st.text("\n".join(outlook(result.encoder)))
         _examples(encoder, result, changes)
         diff_view(result.diff, key="repair")
         _id_map(result.encoder, "Move embeddings to the edited vocabulary", "preview")

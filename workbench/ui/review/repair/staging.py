@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
+from workbench.analysis.review.wording import quoted
 from workbench.catalog.capabilities import GreedyVocabulary, offering
 from workbench.editing.pad_token import can_name_pad
 from workbench.tokens import Encoder, checked_ids
@@ -54,7 +55,7 @@ def changes_form(encoder: Encoder) -> dict[str, Any]:
     with st.container(gap="xsmall"):
         for place, step in enumerate(staged(encoder)):
             with st.container(horizontal=True, vertical_alignment="center", border=True):
-                shown = " ".join(repr(encoder.token_strings[i][:24]) for i in step.ids[:6])
+                shown = " ".join(quoted(encoder.entry(i).text) for i in step.ids[:6])
                 more = " …" if step.ids[6:] else ""
                 st.text(f"{step.label}{': ' if shown else ''}{shown}{more}", width="stretch")
                 st.button(

@@ -1,0 +1,161 @@
+"""How well each part of the corpus is served: what is lost of it, and what it costs."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.measuring.documents import Counts, Flags
+from workbench.analysis.measuring.measurement import sums
+from workbench.analysis.measuring.metrics import Floats, share
+from workbench.analysis.review.findings import Estimate, Fitness, Grade
+from workbench.analysis.review.wording import quoted
+from workbench.analysis.review.yardstick import (
+    CODE,
+    KINDS,
+    OTHER,
+    Characters,
+    expected_tokens_and_kinds,
+)
+
+if TYPE_CHECKING:
+    from workbench.analysis.review.subject import Subject
+
+# Less text than this has no steady cost.
+FEWEST_BYTES = 500
+# A kind of text below this share of the corpus is not judged on its own.
+MINOR_SHARE = 0.01
+_SCRAPS = 0.05
+_FEWEST_FOR_INTERVAL = 5
+
+
+class Parts:
+    """The corpus by the user's groups, or else by kind of text. `fitness` has one for each."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject, corpus = subject, subject.measured.documents
+        same = subject.measured.prepared is corpus
+        characters = subject.characters if same else Characters(corpus)
+        self._expected, kinds = expected_tokens_and_kinds(corpus, characters)
+        self.is_code: Flags = kinds == KINDS.index(CODE)
+        self.lost_positions = _lost_positions(subject)
+        self.lost, self._drawn = _lost_and_drawn(subject, self.lost_positions)
+        self.lost_layout = _lost_layout(subject) if self.is_code.any() else ""
+        # Copies of a document are no further evidence.
+        self._copies = pd.factorize(np.array(corpus.texts, object))[0]
+        if subject.groups is None:
+            sizes = np.bincount(kinds, corpus.utf8_bytes)
+            kinds[sizes[kinds] < MINOR_SHARE * sizes.sum()] = OTHER
+            self.numbers, found = pd.factorize(kinds)
+            names = [KINDS[kind] for kind in found]
+        else:
+            self.numbers, found = pd.factorize(np.array(subject.groups, object))
+            names = list(map(quoted, found))
+        self.fitness = [self.judged(name, self.numbers == at) for at, name in enumerate(names)]
+        every = np.ones(len(corpus), np.bool_)
+        self.whole = self.judged("this corpus", every) if names[1:] else self.fitness[0]
+        # Scraps, such as page numbers, do not decide what the corpus is.
+        self.main = [
+            part
+            for part in self.fitness
+            if part.utf8_bytes and (part.text != KINDS[OTHER] or part.share >= _SCRAPS)
+        ]
+
+    def judged(self, name: str, rows: Flags) -> Fitness:
+        subject, limits = self._subject, self._subject.limits
+        sizes, tokens = subject.measured.documents.utf8_bytes, subject.measured.pieces.lengths
+        size, unseen = int(sizes[rows].sum()), rows & subject.unseen
+        is_unseen = sizes[unseen].sum() >= min(FEWEST_BYTES, size)
+        costed = unseen if is_unseen else rows
+        cost = _ratio(tokens[costed], self._expected[costed], self._copies[costed])
+        lost = _ratio(self.lost[rows], self._drawn[rows], self._copies[rows], most=1.0)
+        code_share = share(sizes[rows & self.is_code].sum(), size)
+        layout = self.lost_layout if code_share >= limits.lost_share else ""
+        grade: Grade
+        # A few characters are let pass, unless they are most of what there is.
+        enough = self.lost[rows].sum() >= limits.fewest_uncovered or lost.value >= 0.5
+        if layout or (enough and lost.value > 0 and lost.value >= limits.lost_share):
+            grade = "unfit"
+        elif size < FEWEST_BYTES or not self._expected[costed].any():
+            grade = "unsure"
+        elif cost.value > limits.poor_cost:
+            grade = "poor"
+        else:
+            grade = "costly" if cost.value > limits.high_cost else "fit"
+        return Fitness(
+            text=name,
+            grade=grade,
+            documents=int(rows.sum()),
+            distinct_documents=int(np.count_nonzero(np.bincount(self._copies[rows]))),
+            utf8_bytes=size,
+            share=share(size, sizes.sum()),
+            lost=lost,
+            lost_layout=layout,
+            cost=cost,
+            on_training_text=not is_unseen,
+        )
+
+
+def _lost_positions(subject: Subject) -> Flags:
+    """Characters in unknown tokens, and those that leave no token at all.
+
+    Case, accents, spacing and controls are not counted: tokenizers drop those by design.
+    """
+    measured, characters = subject.measured, subject.characters
+    if measured.round_trips.all():
+        return np.zeros(measured.prepared.positions, np.bool_)
+    unknown, size = measured.is_unknown, measured.prepared.positions + 1
+    starts, ends = measured.pieces.starts[unknown], measured.pieces.ends[unknown]
+    inside = np.cumsum(np.bincount(starts, None, size) - np.bincount(ends, None, size))[:-1] > 0
+    encoder, probed = subject.encoder, subject.probe(characters.distinct).tolist()
+
+    def dropped(character: str, ids: list[int]) -> bool:
+        if unicodedata.category(character)[0] not in "LNPS" or measured.unknown_id in ids:
+            return False
+        back = encoder.decode(ids, skip_specials=True).strip()
+        # A spacing accent is normalised to a space and a mark, which may be stripped by design.
+        plain = unicodedata.normalize("NFKD", character)[0] not in " \ufffd"
+        return plain and (not back or "\ufffd" in back)
+
+    gone = characters.spread(list(map(dropped, characters.distinct, probed))) > 0
+    return np.asarray((inside | gone) & ~measured.prepared.is_space)
+
+
+def _lost_and_drawn(subject: Subject, positions: Flags) -> tuple[Counts, Counts]:
+    """For each document, its lost characters and all but white space."""
+    corpus, prepared = subject.measured.documents, subject.measured.prepared
+    drawn = np.add.reduceat(~corpus.is_space, corpus.offsets[:-1], dtype=np.int64)
+    lost = sums(positions, prepared.offsets) if positions.any() else np.zeros_like(drawn)
+    if prepared is not corpus:
+        # Text steps tidy by design, but one that takes most of a document does not suit it.
+        removed = drawn - sums(~prepared.is_space, prepared.offsets)
+        lost += np.where(2 * removed > drawn, removed, 0)
+    return np.minimum(lost, drawn), drawn
+
+
+def _lost_layout(subject: Subject) -> str:
+    """What two programs can differ in and yet get the same ids."""
+    texts = ["if a:\n    b\n    c", "if a:\n    b\nc", "a\nb", "a b"]
+    inside, outside, two_lines, one_line = subject.probe(texts).tolist()
+    lost = {"line breaks": two_lines == one_line, "indentation": inside == outside}
+    return " and ".join(what for what, is_lost in lost.items() if is_lost)
+
+
+def _ratio(
+    parts: Counts, wholes: Floats | Counts, copies: Counts, most: float = math.inf
+) -> Estimate:
+    """A ratio of sums over documents, with Student's 95% interval by the delta method."""
+    value, count = share(parts.sum(), wholes.sum()), np.count_nonzero(np.bincount(copies))
+    if count < _FEWEST_FOR_INTERVAL or not wholes.any():
+        return Estimate(value, None, None)
+    if not value:
+        # With no case seen, the exact bound on the share of documents that have one.
+        return Estimate(0.0, 0.0, 1 - 0.05 ** (1 / int(count)))
+    residuals, free = np.bincount(copies, parts - value * wholes), int(count) - 1
+    error = math.sqrt((residuals**2).sum() * count / free) / float(wholes.sum())
+    reach = (1.96 + 2.37 / free + 2.82 / free**2 + 2.56 / free**3) * error
+    return Estimate(value, max(value - reach, 0.0), min(value + reach, most))

@@ -1,0 +1,131 @@
+"""The verdict in words: what the tokenizer is and is not fit for, and how sure that is."""
+
+from collections.abc import Sequence
+
+from workbench.analysis.review.findings import GRADES, Estimate, Finding, Fitness
+from workbench.analysis.review.thresholds import Thresholds
+from workbench.analysis.review.wording import percentage, some
+from workbench.analysis.review.yardstick import KINDS
+from workbench.wording import counted
+
+GRADE_LABELS = {
+    "unfit": "Not fit",
+    "poor": "Poor",
+    "costly": "Costly",
+    "fit": "Fit",
+    "unsure": "Too little text",
+}
+_FOR = {
+    "unfit": "not fit for",
+    "poor": "a poor choice for",
+    "costly": "usable but costly for",
+    "fit": "fit for",
+    "unsure": "not judged, for want of text, on",
+}
+
+
+def headline(
+    findings: Sequence[Finding], parts: Sequence[Fitness], size: int, limits: Thresholds
+) -> str:
+    graded = {g: [_name(part, limits) for part in parts if part.grade == g] for g in GRADES}
+    graded["fit"].reverse()
+    clauses = [
+        f"{_FOR[grade]} {_listed(names, len(parts))}" for grade, names in graded.items() if names
+    ]
+    errors = [finding for finding in findings if finding.severity == "error"]
+    # Heavy loss is already told by the grades.
+    faults = [f for f in errors if not (f.check == "lossy" and graded["unfit"])]
+    sentences = []
+    if faults:
+        to_mend = some(list(dict.fromkeys(finding.check for finding in faults)))
+        sentences.append(f"Not fit to train with: {counted(len(faults), 'error')} to mend first")
+        sentences[-1] += f" ({to_mend})"
+    if clauses:
+        sentences.append(("Apart from that, " if faults else "") + "; ".join(clauses))
+    elif not faults:
+        sentences.append("No errors in the entries, but without text its fitness is not known")
+    if graded["fit"] and size < limits.small_vocabulary:
+        sentences.append(
+            f"That holds only for text just like this: {size:,} entries are too few for general use"
+        )
+    if warnings := [finding for finding in findings if finding.severity == "warning"]:
+        sentences.append(f"{counted(len(warnings), 'warning')} to weigh")
+        if harm := harm_of(warnings[0]):
+            which = "the gravest, " if warnings[1:] else ""
+            sentences[-1] += f": {which}{warnings[0].check}, affects {harm}"
+    return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
+
+
+def certainty(whole: Fitness, parts: Sequence[Fitness], limits: Thresholds) -> str:
+    """`whole` is the whole corpus as one part."""
+    documents = counted(whole.documents, "document")
+    if whole.distinct_documents < whole.documents:
+        documents += f", {whole.distinct_documents:,} distinct"
+    words = f"Judged on {counted(whole.utf8_bytes, 'byte')} in {documents}"
+    if whole.cost.low is None:
+        words += ", too few for an interval"
+    words += f". Characters lost: {loss_of(whole)}."
+    if whole.grade not in ("unfit", "unsure"):
+        words += f" Tokens, against a good vocabulary for such text: {cost_of(whole)}."
+    if close := [part.text for part in parts if _is_close(part, limits)]:
+        words += f" More text could change the grade of {some(close)}."
+    return words
+
+
+def loss_of(part: Fitness) -> str:
+    lost = part.lost
+    if lost.value:
+        words = percentage(lost.value)
+        if lost.low is not None and lost.high is not None and lost.high >= 0.001:
+            words += f" (95%: {lost.low:.1%} to {lost.high:.1%})"
+    else:
+        words = "none"
+        if lost.high is not None and not part.lost_layout:
+            words += f" (95%: in under {max(lost.high, 0.001):.1%} of such documents)"
+    if part.lost_layout:
+        words += f", {'and' if lost.value else 'but'} all the code's {part.lost_layout}"
+    return words
+
+
+def cost_of(part: Fitness) -> str:
+    if part.grade in ("unfit", "unsure"):
+        # Throwing text away is cheap.
+        return "not judged"
+    cost = part.cost
+    words = f"{cost.value:.2f} times"
+    if cost.low is not None:
+        words += f" (95%: {cost.low:.2f} to {cost.high:.2f})"
+    return words + ", on training text, which flatters it" * part.on_training_text
+
+
+def harm_of(finding: Finding) -> str:
+    harms = ((finding.text_share, "text"), (finding.vocabulary_share, "vocabulary"))
+    return " and ".join(f"{percentage(share)} of the {what}" for share, what in harms if share)
+
+
+def _name(part: Fitness, limits: Thresholds) -> str:
+    """English that is served well says nothing of other Latin-script text, hence "this"."""
+    name = f"this {part.text}" if part.text in KINDS else part.text
+    if part.grade != "unfit" and part.lost.value >= limits.noticed_loss > 0:
+        name += f" (though {percentage(part.lost.value)} of it is lost)"
+    return name
+
+
+def _listed(names: Sequence[str], parts: int) -> str:
+    if len(names) == parts > 3:
+        return f"all {parts:,} parts of this corpus"
+    if len(names) > 3:
+        return some(names)
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _is_close(part: Fitness, limits: Thresholds) -> bool:
+    def spans(estimate: Estimate, limit: float) -> bool:
+        low, high = estimate.low, estimate.high
+        return bool(estimate.value) and low is not None and high is not None and low < limit < high
+
+    if part.lost_layout or part.grade == "unsure":
+        return False
+    costs = () if part.grade == "unfit" else (limits.high_cost, limits.poor_cost)
+    return spans(part.lost, limits.lost_share) or any(spans(part.cost, each) for each in costs)
