@@ -100,7 +100,7 @@ def _parts(word: object, cell: object) -> list[str]:
     """The parts, less white space, under the first reading by which they spell the word."""
     readings: list[Iterable[object]] = []
     if isinstance(cell, str):
-        readings = [cell.split(mark) for mark in _MARKS if mark in cell] + [[cell]]
+        readings = [*(cell.split(mark) for mark in _MARKS if mark in cell), [cell]]
         if cell.startswith("["):
             with suppress(ValueError, RecursionError):
                 readings.append(json.loads(cell))
