@@ -29,7 +29,12 @@ LAYERS = [
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
 HOMES = {
     "streamlit": ("ui/", "cli/launch.py"),
-    "altair": ("ui/", "analysis/review/charts.py", "analysis/compare/charts.py"),
+    "altair": (
+        "ui/",
+        "analysis/review/charts.py",
+        "analysis/review/indicator_chart.py",
+        "analysis/compare/charts.py",
+    ),
     "typer": ("cli/",),
     "rich": ("cli/",),
     "numba": ("subword/",),

@@ -81,6 +81,11 @@ def read_embeddings(model: PathLike, progress: Progress = ignore_progress) -> Em
     return Embeddings(matrix, matrix if np.array_equal(matrix, output) else output, source.config)
 
 
+def fetch_embeddings(model: PathLike, progress: Progress = ignore_progress) -> None:
+    source = locate(model)
+    source.fetch(_embedding_shards(source), progress)
+
+
 def embeddings_download_size(model: PathLike) -> int:
     """The bytes that `read_embeddings` would fetch."""
     source = locate(model)

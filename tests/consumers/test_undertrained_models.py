@@ -1,0 +1,41 @@
+"""Under-trained entries of published models, whose weights are large downloads."""
+
+import pytest
+
+import workbench as wb
+from tests.material import hub_tokenizer
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+GPT2, ROBERTA = "openai-community/gpt2", "FacebookAI/roberta-base"
+
+
+def test_gpt2_has_the_published_order():
+    review = wb.review(hub_tokenizer(GPT2), weights=GPT2)
+    (finding,) = (finding for finding in review.findings if finding.check == "undertrained")
+    published = (40241, 30905, 39752, 40240, 30898, 45544, 36173, 30212, 42089, 30897)
+    assert finding.ids[:10] == published
+    assert len(finding.ids) < 40
+    assert review.indicator.values.mean() == pytest.approx(0.536, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "references", "entry"),
+    [
+        (ROBERTA, "bytes that UTF-8 never uses", "ĠSolidGoldMagikarp"),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", "control characters", "MetaInfoClass"),
+        ("distilbert/distilbert-base-uncased", "placeholders", None),
+        ("google-t5/t5-small", "spare rows", None),
+    ],
+)
+def test_each_model_is_judged_by_the_references_that_it_has(name, references, entry):
+    encoder = hub_tokenizer(name)
+    indicator = wb.review(encoder, weights=name).indicator
+    candidates = {encoder.token_strings[i] for i in indicator.candidates}
+    assert references in indicator.method
+    assert entry is None or entry in candidates
+    assert len(candidates) < encoder.vocab_size / 100
+
+
+def test_robertas_rows_are_not_gpt2s_though_they_would_fit():
+    review = wb.review(hub_tokenizer(GPT2), weights=ROBERTA)
+    assert "another vocabulary" in review.skipped["undertrained"]
