@@ -14,6 +14,7 @@ from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import formatted, print_rows
 from workbench.cli.terminal import inert, progress_bar, say
+from workbench.cli.weights import WeightsOption, fetch_weights
 from workbench.errors import SettingError, collect_notices
 from workbench.files import refuse_overwriting, replacing_all, same_file
 
@@ -43,6 +44,7 @@ def edit(
     remove_finding: Annotated[
         list[str] | None, Option(metavar="CHECK", help="Remove all that this review check finds.")
     ] = None,
+    weights: WeightsOption = None,
     add_bytes: Annotated[
         bool, Option("--add-bytes", help="Add the missing bytes, so that no text is lost.")
     ] = False,
@@ -87,7 +89,7 @@ def edit(
         "remove": [
             *_ids(remove or (), old.vocab_size),
             *_ids_of_entries(old, map(as_typed, remove_entry or ())),
-            *_ids_found(old, remove_finding or [], texts),
+            *_ids_found(old, remove_finding or [], texts, weights),
         ],
         "add_bytes": add_bytes,
         "add_words": [*map(as_typed, add_word or ())],
@@ -162,13 +164,20 @@ def _ids_of_entries(encoder: Encoder, entries: Iterable[str]) -> Iterable[int]:
         yield from (i for i, token in enumerate(tokens) if token == entry)
 
 
-def _ids_found(encoder: Encoder, checks: list[str], texts: list[str]) -> Iterable[int]:
+def _ids_found(
+    encoder: Encoder, checks: list[str], texts: list[str], weights: str | None
+) -> Iterable[int]:
+    if ("undertrained" in checks) != (weights is not None):
+        raise SettingError(
+            "--remove-finding undertrained and --weights go together.", "Give both, or neither."
+        )
     if not checks:
         return
     from workbench.analysis.review.edit_preview import ids_to_remove
     from workbench.analysis.review.reviewing import review
 
-    result = review(encoder, texts)
+    fetch_weights(encoder, weights)
+    result = review(encoder, texts, weights=weights)
     removable = [finding for finding in result.findings if "remove" in finding.actions]
     names = list(dict.fromkeys(finding.check for finding in removable))
     for check in checks:

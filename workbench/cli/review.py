@@ -14,6 +14,7 @@ from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.reports import check_report_name
 from workbench.cli.terminal import inert, progress_bar, say
+from workbench.cli.weights import WeightsOption, fetch_weights
 from workbench.errors import SettingError
 from workbench.files import replacing_all
 
@@ -38,6 +39,7 @@ def review(
     threshold: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Tune a check. May be repeated.")
     ] = None,
+    weights: WeightsOption = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
     report: Annotated[
         str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")
@@ -72,6 +74,7 @@ def review(
     encoder = open_tokenizer(tokenizer, options)
     flags: list[tuple[str, object]] = [
         ("group", group),
+        ("weights", weights),
         *(("threshold", t) for t in threshold or ()),
         *evidence.given,
     ]
@@ -82,6 +85,7 @@ def review(
     with ExitStack() as stack:
         # Opened first, so that a bad path is refused before the work.
         file = None if report is None else stack.enter_context(replacing_all())(report)
+        fetch_weights(encoder, weights)
         with progress_bar() as progress:
             result = reviewing.review(
                 encoder,
@@ -89,6 +93,7 @@ def review(
                 groups=groups,
                 keys=keys,
                 thresholds=thresholds,
+                weights=weights,
                 progress=progress,
                 **evidence.options(reading, column),
             )

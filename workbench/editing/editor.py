@@ -77,6 +77,7 @@ def child_origin(parent: Encoder, settings: Mapping[str, Any], **fields: Any) ->
         parent=parent.fingerprint,
         ancestors=(*old.ancestors, old.parent) if old.parent else (),
         left_out=old.left_out,
+        disagreements=old.disagreements,
         **fields,
     )
 

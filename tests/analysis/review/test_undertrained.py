@@ -18,7 +18,7 @@ UNSEEN = list(range(0xF5, 0x100))
 
 @pytest.fixture(scope="module")
 def encoder():
-    return wb.edit(of_bytes(), extend_by=40, texts=[TEXT] * 5).encoder
+    return wb.edit(of_bytes(), extend_by=100, texts=[TEXT] * 5).encoder
 
 
 def planted(encoder):
@@ -98,7 +98,7 @@ def test_weights_that_cannot_tell_leave_the_rest_standing(encoder, tmp_path, mor
 
 
 def test_rows_of_another_vocabulary_of_the_same_size(encoder, tmp_path):
-    other = wb.edit(of_bytes(), extend_by=40, texts=[TEXT[::-1]] * 5).encoder
+    other = wb.edit(of_bytes(), extend_by=100, texts=[TEXT[::-1]] * 5).encoder
     (tmp_path / "tokenizer.json").write_text(other.model.definition, encoding="utf-8")
     review = wb.review(encoder, weights=model(tmp_path, rows(encoder.vocab_size, UNSEEN)))
     assert "another vocabulary" in review.skipped["undertrained"]

@@ -1,4 +1,4 @@
-"""The four pictures of a review. The page and the report draw the same ones."""
+"""The pictures of a review. The page and the report draw the same ones."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.analysis.measuring.documents import Counts
 from workbench.analysis.review.findings import Review
+from workbench.analysis.review.indicator_chart import indicator_figure
 from workbench.drawing.colours import BLUE, GREY, ORANGE
 
 _HEIGHT = 220
@@ -28,7 +29,10 @@ def figures_of(review: Review) -> list[Figure]:
     counts = np.sort(review.entries["count"].to_numpy(np.int64))[::-1]
     used = counts[counts > 0]
     of_corpus = [_frequency(used, len(counts)), _coverage(used)] if len(used) else []
-    return [*of_corpus, _lengths(review.entries), _make_up(review.entries)]
+    figures = [*of_corpus, _lengths(review.entries), _make_up(review.entries)]
+    if review.indicator:
+        figures.append(Figure(*indicator_figure(review.indicator, review.entries, _HEIGHT)))
+    return figures
 
 
 def _frequency(used: Counts, size: int) -> Figure:

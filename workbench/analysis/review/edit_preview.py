@@ -23,7 +23,7 @@ from workbench.tokens import Encoder
 
 _TRIAL_SHARE = 0.1
 _EXAMPLES = 8
-_JUDGED_BY_USE = ("unused", "concentrated")
+_JUDGED_BY_USE = ("unused", "concentrated", "undertrained")
 _METRICS = ["tokens", "bytes_per_token", "fertility", "escape_rate", "utilisation", "round_trip"]
 
 
@@ -97,6 +97,9 @@ def what_remains(before: Review, after: Review) -> list[str]:
         f"{'Remains' if f.check in was else 'New'}: {f.severity} {f.check}. {f.message}"
         for f in new
     ]
+    if "undertrained" in was and after.indicator is None:
+        was.remove("undertrained")
+        lines.append("Not checked again: undertrained, which needs weights adapted to the edit.")
     if mended := sorted(was - is_still - after.skipped.keys()):
         lines.insert(0, f"Mended: {', '.join(mended)}.")
     return lines if new else [*lines, "No error or warning remains."]

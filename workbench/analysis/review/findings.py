@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, cast
 import pandas as pd
 
 from workbench.analysis.evidence.results import Evidence
+from workbench.analysis.review.indicator import Indicator
 from workbench.analysis.review.wording import readable
 from workbench.tokens import Entry, Kind
 
@@ -112,6 +113,8 @@ class Review:
     # The end of `verdict`, which says how sure it is.
     certainty: str = ""
     byte_level: bool = False
+    # What `undertrained` judged by, if it ran.
+    indicator: Indicator | None = None
     # The slow measures that were asked for. Their figures are in `metrics` too.
     evidence: Evidence = field(default_factory=dict)
 

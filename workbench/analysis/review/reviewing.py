@@ -13,6 +13,7 @@ from workbench.analysis.measuring.measurement import measure
 from workbench.analysis.measuring.metrics import metrics_of, share
 from workbench.analysis.measuring.unseen import MeasuredDocuments, select
 from workbench.analysis.review.checks import CHECKS
+from workbench.analysis.review.checks.undertrained import indicator_of, undertrained
 from workbench.analysis.review.findings import GRADES, Finding, Fitness, Review
 from workbench.analysis.review.remedies import possible_actions, practicable
 from workbench.analysis.review.slow_measures import REVIEWED, with_evidence
@@ -21,7 +22,9 @@ from workbench.analysis.review.thresholds import Thresholds
 from workbench.analysis.review.verdict import certainty, headline
 from workbench.catalog.loading import as_encoder
 from workbench.errors import SettingError, VocabularyError
+from workbench.files import PathLike
 from workbench.origin import Progress, ignore_progress
+from workbench.weights.source import locate
 from workbench.wording import counted
 
 
@@ -32,6 +35,7 @@ def review(
     groups: Iterable[str] | None = None,
     keys: Iterable[object] | pd.DataFrame | None = None,
     thresholds: Thresholds | None = None,
+    weights: PathLike | None = None,
     fit_on: Iterable[str] | None = None,
     predictability: bool = False,
     robustness: bool = False,
@@ -43,7 +47,8 @@ def review(
 
     `groups` has a label, such as a language, for each text. `keys` has one that a text shares with
     its translations, or is a table with such a column. Where the texts are the training corpus,
-    the metrics come from its held-out share, and the evidence from all of it.
+    the metrics come from its held-out share, and the evidence from all of it. `weights` is a
+    model's folder or hub name, whose embeddings are fetched if need be, for `undertrained`.
     """
     if not isinstance(thresholds, Thresholds | None):
         raise SettingError(
@@ -52,6 +57,8 @@ def review(
         )
     encoder, limits = as_encoder(enc), thresholds or Thresholds()
     request = EvidenceRequest.of(fit_on, predictability, robustness, syntax, segmented_words)
+    if weights is not None:
+        locate(weights)
     progress("Reading the corpus", None)
     corpus = documents_of(texts)
     labels = _labels(groups, len(corpus))
@@ -80,6 +87,14 @@ def review(
             findings += check(subject)
         except CannotCheckError as reason:
             skipped[name] = str(reason)
+    indicator = None
+    if weights is not None:
+        progress("Checking: undertrained", 0.9)
+        try:
+            indicator = indicator_of(subject, weights, progress)
+            findings += undertrained(subject, indicator)
+        except CannotCheckError as reason:
+            skipped["undertrained"] = str(reason)
     possible = possible_actions(encoder)
     findings = [practicable(_with_harm(finding, subject), possible) for finding in findings]
     findings.sort(key=lambda finding: finding.rank)
@@ -104,6 +119,7 @@ def review(
         thresholds=asdict(limits),
         fitness=fitness,
         certainty=sure,
+        indicator=indicator,
         byte_level=subject.byte_level,
     )
     evidence = gather(

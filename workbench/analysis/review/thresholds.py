@@ -33,6 +33,7 @@ class Thresholds:
     digit_share: float = _setting(0.005, "Uneven cuts matter if this share of text is numbers.", 1)
     uncovered_share: float = _setting(0.05, "The most that may be unknown or escaped.", 1)
     fewest_uncovered: int = _setting(20, "Fewer unknown or escaped than this are let pass.")
+    unseen_closeness: float = _setting(0.4, "The cut-off, from unseen rows (0) to usual ones.", 1)
     harmed_share: float = _setting(0.01, "A fault of layout or spelling matters from here.", 1)
     indent_tokens: float = _setting(2.0, "The most tokens that indentation may take in a line.")
     form_premium: float = _setting(1.5, "The most that NFC or NFD may cost, against the other.")

@@ -20,6 +20,7 @@ from workbench.ui.review.repair.actions import finding_actions
 from workbench.ui.review.repair.panel import repair_panel
 from workbench.ui.review.running import choose_group, choose_thresholds, reviewed
 from workbench.ui.review.slow_measures import slow_measures
+from workbench.ui.review.weights import choose_weights
 from workbench.ui.session import state
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
@@ -37,7 +38,8 @@ def review_panels(
     name, loaded = state.current_tokenizer_name(), loaded_corpus(corpus)
     with settings:
         group, changed = choose_group(loaded), choose_thresholds()
-    review = reviewed(encoder, loaded, group, changed)
+        weights = choose_weights(encoder)
+    review = reviewed(encoder, loaded, group, changed, weights)
     st.html(part("verdict", review))
     if review.fitness[1:]:
         with st.expander("Fitness for each part of the corpus", len(review.fitness) <= _MOST_PARTS):
@@ -59,7 +61,7 @@ def review_panels(
     with st.container(key="review_explorer"):
         explorer(encoder, review, loaded.documents)
     sources, column = (corpus.sources, corpus.column) if corpus else ((), None)
-    flags: list[tuple[str, object]] = [("group", group)]
+    flags: list[tuple[str, object]] = [("group", group), ("weights", weights and weights.model)]
     flags += [("threshold", f"{key}={value}") for key, value in changed.items()]
     flags += evidence.flags
     reachable = state.command_line_name(name)
@@ -91,7 +93,7 @@ def _findings(encoder: Encoder, review: Review) -> None:
 def _charts(review: Review) -> None:
     st.subheader("Charts", anchor=False)
     figures = _specifications(review)
-    for row in (figures[:2], figures[2:]):
+    for row in (figures[:2], figures[2:4], figures[4:]):
         for column, (title, caption, chart) in zip(st.columns(2, gap="large"), row, strict=False):
             column.markdown(f"**{title}**")
             column.vega_lite_chart(dict(chart), width="stretch")

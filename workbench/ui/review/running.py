@@ -14,6 +14,7 @@ from workbench.analysis.review.reviewing import review
 from workbench.analysis.review.thresholds import Thresholds
 from workbench.errors import collect_notices, notify
 from workbench.tokens import Encoder
+from workbench.ui.review.weights import ChosenWeights
 from workbench.ui.widgets.corpora.in_memory import LoadedCorpus
 
 _REVIEWS = Cache[tuple[Review, list[str]]](
@@ -56,7 +57,11 @@ def choose_thresholds() -> dict[str, Any]:
 
 
 def reviewed(
-    encoder: Encoder, loaded: LoadedCorpus, group: str | None, changed: dict[str, Any]
+    encoder: Encoder,
+    loaded: LoadedCorpus,
+    group: str | None,
+    changed: dict[str, Any],
+    weights: ChosenWeights | None = None,
 ) -> Review:
     documents, bar = loaded.documents, st.empty()
     groups = None if group is None else loaded.table[group].tolist()
@@ -69,7 +74,13 @@ def reviewed(
         thresholds = Thresholds(**changed)
         with collect_notices() as notices:
             made = review(
-                encoder, documents, groups=groups, keys=keys, thresholds=thresholds, progress=show
+                encoder,
+                documents,
+                groups=groups,
+                keys=keys,
+                thresholds=thresholds,
+                weights=weights.model if weights else None,
+                progress=show,
             )
         return made, notices
 
@@ -77,7 +88,7 @@ def reviewed(
     selection = select({"": encoder}, documents)
     measured = (selection.chosen.tobytes(), *selection.notes, *encoder.origin.disagreements)
     table = None if keys is None else int(pd.util.hash_pandas_object(keys).sum())
-    settings = (tuple(groups or ()), table, *changed.items())
+    settings = (tuple(groups or ()), table, weights, *changed.items())
     try:
         result, notices = _REVIEWS.get(
             (encoder.fingerprint, documents.fingerprint, measured, settings), run
