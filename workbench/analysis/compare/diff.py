@@ -81,8 +81,8 @@ class Diff:
         if "setting" in table:
             return table
         return table.assign(
-            old=[list(map(old, tokens)) for tokens in table["old"]],
-            new=[list(map(new, tokens)) for tokens in table["new"]],
+            old=table["old"].map(lambda tokens: list(map(old, tokens))),
+            new=table["new"].map(lambda tokens: list(map(new, tokens))),
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workbench.analysis.measuring.metrics import Floats, _draws, interval, share, shares
+from workbench.analysis.measuring.metrics import Floats, bootstrap_draws, interval, share, shares
 from workbench.analysis.measuring.unseen import listed
 from workbench.wording import exact_share
 
@@ -38,7 +38,7 @@ class Score(NamedTuple):
 def resampled_sums(values: ArrayLike) -> Floats:
     """The sum of a value for each document, in each draw of the bootstrap."""
     each = np.asarray(values, np.float64)
-    bundle_of, draws = _draws(len(each))
+    bundle_of, draws = bootstrap_draws(len(each))
     return draws @ np.bincount(bundle_of, each, draws.shape[1])
 
 

@@ -36,7 +36,7 @@ def group_costs(
     comparison: Comparison, table: pd.DataFrame, column: str, reference: str | None = None
 ) -> GroupCosts:
     """`table` has a row for each document of the whole corpus."""
-    column = _find(table, column)
+    column = group_column(table, column)
     codes, labels = pd.factorize(table[column])
     names = [str(label) for label in labels]
     if len(names) > MOST_GROUPS:
@@ -44,7 +44,7 @@ def group_costs(
             f"The column {column!r} has {len(names):,} values.",
             f"Group by one with at most {MOST_GROUPS}, such as a language.",
         )
-    alignment = align(codes, _keys(table, column, comparison.corpus), comparison.corpus)
+    alignment = align(codes, key_columns(table, column, comparison.corpus), comparison.corpus)
     notes = [alignment.reason]
     if alignment.lines is None:
         groups = codes[comparison.selection.chosen]
@@ -87,7 +87,7 @@ def _costs(comparison: Comparison, rows: Counts, groups: Counts, names: list[str
     return pd.concat([costs(*each) for each in comparison.measurements.items()], ignore_index=True)
 
 
-def _find(table: pd.DataFrame, column: str) -> str:
+def group_column(table: pd.DataFrame, column: str) -> str:
     if column in table:
         return column
     near = [str(name) for name in table if str(name).casefold() == column.strip().casefold()]
@@ -99,7 +99,7 @@ def _find(table: pd.DataFrame, column: str) -> str:
     return near[0]
 
 
-def _keys(table: pd.DataFrame, column: str, corpus: Documents) -> pd.DataFrame:
+def key_columns(table: pd.DataFrame, column: str, corpus: Documents) -> pd.DataFrame:
     return table[
         [name for name in table if name != column and table[name].tolist() != corpus.texts]
     ]

@@ -81,7 +81,7 @@ def digit_f1(measured: Measurement) -> float:
 
 def resampled_bytes_per_token(measured: Measurement) -> Floats:
     """A bootstrap over documents. Every tokenizer gets the same draws, so results pair up."""
-    bundle_of, draws = _draws(len(measured.documents))
+    bundle_of, draws = bootstrap_draws(len(measured.documents))
     utf8_bytes, tokens = (
         draws @ np.bincount(bundle_of, values, draws.shape[1])
         for values in (measured.documents.utf8_bytes, measured.pieces.lengths)
@@ -96,7 +96,7 @@ def interval(resampled: Floats) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=4)
-def _draws(documents: int) -> tuple[NDArray[np.int64], Floats]:
+def bootstrap_draws(documents: int) -> tuple[NDArray[np.int64], Floats]:
     random = np.random.default_rng(0)
     bundles = max(1, min(documents, _BUNDLES))
     draws = random.multinomial(bundles, np.full(bundles, 1 / bundles), RESAMPLES)
