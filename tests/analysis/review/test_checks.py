@@ -46,7 +46,7 @@ def word_piece(*entries):
 
 def test_every_check_runs_and_is_quiet_on_a_clean_vocabulary():
     result = wb.review(wb.Tokenizer(CLEAN), TEXTS, groups=["a", "b"] * 100)
-    assert len(CHECKS) == 17
+    assert len(CHECKS) == 18
     assert (result.findings, result.skipped) == ((), {})
     assert result.verdict.startswith("Fit")
 
@@ -159,7 +159,7 @@ def test_concentrated(extra, action):
         (
             "garbled",
             ["Ã©", "cafÃ_", "â€™", "\ufffd\ufffd", ".\u200b", "\x1b["],
-            ["SÃO_", "château_", "Ñandú_", "\u094d\u200d", "\t\t", "€_"],
+            ["SÃO_", "château_", "Ñandú_", "\u094d\u200d", "\t\t", "€_", "\u200bបាន"],
         ),
     ],
 )
@@ -189,7 +189,9 @@ def test_digits():
 
 def test_coverage_of_scripts_and_groups():
     texts, groups = TEXTS + ["пекарь печёт хлеб"] * 30, ["en"] * 200 + ["ru"] * 30
-    scripts, escaped, premium = found("coverage", wb.Tokenizer(CLEAN), texts, groups=groups)
+    escaped, scripts, premium = sorted(
+        found("coverage", wb.Tokenizer(CLEAN), texts, groups=groups), key=lambda f: f.message
+    )
     assert scripts.message.endswith("in: Cyrillic (100%).")
     assert scripts.examples[0].document == 200
     assert "'ru'" in escaped.message
@@ -215,4 +217,8 @@ def test_loss_is_an_error_in_a_tokenizer_meant_to_be_lossless():
 def test_entries_of_several_words_are_no_fault_where_they_can_match():
     entries = ["<unk>", *string.ascii_lowercase, " ", "one of the most important parts of the"]
     encoder = foreign(tokenizers.models.Unigram([(entry, -1.0) for entry in entries], 0), None)
-    assert {finding.check for finding in wb.review(encoder).findings} == {"lossy"}
+    assert {finding.check for finding in wb.review(encoder).findings} == {
+        "lossy",
+        "normal_form",
+        "white_space",
+    }

@@ -1,6 +1,7 @@
 """What the verdict says a tokenizer is fit for, and that its advice can be followed."""
 
 import json
+from base64 import b64encode
 from itertools import product
 
 import pandas as pd
@@ -57,8 +58,8 @@ def test_extending_mends_heavy_loss(pieces):
     before = wb.review(pieces, HINDI)
     assert before.findings[0].actions[0] == "extend"
     after = wb.review(wb.edit(pieces, extend_by=100, texts=HINDI).encoder, HINDI)
-    assert not after.fails("error")
-    assert what_remains(before, after)[0].startswith("Mended:")
+    assert after.fitness[0].lost.value == 0
+    assert what_remains(before, after)[0] == "Mended: lossy."
 
 
 @pytest.mark.parametrize("texts", [CODE, "".join(CODE).splitlines()])
@@ -138,6 +139,21 @@ def test_only_remedies_that_can_be_carried_out_are_offered(bpe):
     (finding,) = found("sensitive", words)
     assert finding.actions == ("retrain",)
     assert "emove" not in finding.remedy
+
+
+def test_gaps_in_the_ids_of_a_tiktoken_encoding_are_no_fault(tmp_path):
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"ab": 300}
+    path = tmp_path / "gaps.tiktoken"
+    path.write_bytes(b"".join(b"%s %d\n" % (b64encode(t), rank) for t, rank in ranks.items()))
+    assert not wb.review(wb.load(path, pattern=r"\w+|\W")).fails("error")
+
+
+def test_removal_spares_the_merges_of_a_whole_word(bpe):
+    (word,) = bpe.encode(" 1990")
+    old = wb.edit(bpe, add_words=["1990"]).encoder
+    (finding,) = found("digits", old)
+    assert word in finding.ids
+    assert len(wb.edit(old, remove=ids_to_remove(old, finding)).encoder.encode(" 1990")) == 1
 
 
 def test_a_lost_space_is_visible(pieces):

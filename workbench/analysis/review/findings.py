@@ -58,6 +58,8 @@ class Fitness:
     lost_layout: str
     # Its tokens over those that a good vocabulary for such text needs.
     cost: Estimate
+    # Those that give the cost: the held-out ones, if there are enough.
+    costed_documents: int
     on_training_text: bool
 
 

@@ -96,6 +96,7 @@ class Parts:
             lost=lost,
             lost_layout=layout,
             cost=cost,
+            costed_documents=int(costed.sum()),
             on_training_text=not is_unseen,
         )
 

@@ -51,15 +51,15 @@ def headline(
     if warnings := [finding for finding in findings if finding.severity == "warning"]:
         sentences.append(f"{counted(len(warnings), 'warning')} to weigh")
         if harm := harm_of(warnings[0]):
-            which = "the gravest, " if warnings[1:] else ""
-            sentences[-1] += f": {which}{warnings[0].check}, affects {harm}"
+            which = f"the gravest, {warnings[0].check}," if warnings[1:] else warnings[0].check
+            sentences[-1] += f": {which} affects {harm}"
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
 
 
 def certainty(whole: Fitness, parts: Sequence[Fitness], limits: Thresholds) -> str:
     """`whole` is the whole corpus as one part."""
     documents = counted(whole.documents, "document")
-    if whole.distinct_documents < whole.documents:
+    if whole.distinct_documents < 0.95 * whole.documents:
         documents += f", {whole.distinct_documents:,} distinct"
     words = f"Judged on {counted(whole.utf8_bytes, 'byte')} in {documents}"
     if whole.cost.low is None:
@@ -95,6 +95,8 @@ def cost_of(part: Fitness) -> str:
     words = f"{cost.value:.2f} times"
     if cost.low is not None:
         words += f" (95%: {cost.low:.2f} to {cost.high:.2f})"
+    if part.costed_documents < part.documents:
+        words += f", on {counted(part.costed_documents, 'held-out document')}"
     return words + ", on training text, which flatters it" * part.on_training_text
 
 
@@ -106,7 +108,7 @@ def harm_of(finding: Finding) -> str:
 def _name(part: Fitness, limits: Thresholds) -> str:
     """English that is served well says nothing of other Latin-script text, hence "this"."""
     name = f"this {part.text}" if part.text in KINDS else part.text
-    if part.grade != "unfit" and part.lost.value >= limits.noticed_loss > 0:
+    if part.grade in ("fit", "costly") and part.lost.value >= limits.noticed_loss > 0:
         name += f" (though {percentage(part.lost.value)} of it is lost)"
     return name
 
@@ -115,7 +117,7 @@ def _listed(names: Sequence[str], parts: int) -> str:
     if len(names) == parts > 3:
         return f"all {parts:,} parts of this corpus"
     if len(names) > 3:
-        return some(names)
+        return f"{len(names):,} of {parts:,} parts ({some(names, 2)})"
     *most, last = names
     return f"{', '.join(most)} and {last}" if most else last
 

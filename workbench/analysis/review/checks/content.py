@@ -28,6 +28,8 @@ _TAIL = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore") + "]"
 _MOJIBAKE = re.compile(f"[ÂÃÐÑ]{_TAIL}|[âãï]{_TAIL}{{2}}|â€|ðŸ|ÃÂ|[a-z][ÃÂ]|€[™œ˜]")
 # Joiners and direction marks are not here: Persian, Hebrew, Indic scripts and emoji need them.
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\ufeff\ufffd]")
+# These scripts part their words with zero-width spaces.
+_UNSPACED = regex.compile(r"[\p{Khmer}\p{Thai}\p{Lao}\p{Myanmar}]")
 
 
 def long_entry(subject: Subject) -> Iterator[Finding]:
@@ -63,7 +65,7 @@ def sensitive(subject: Subject) -> Iterator[Finding]:
 
 
 def garbled(subject: Subject) -> Iterator[Finding]:
-    found = [i for i, t in subject.texts.items() if _INVISIBLE.search(t) or _MOJIBAKE.search(t)]
+    found = [i for i, text in subject.texts.items() if _is_garbled(text)]
     if ids := subject.by_use(i for i in found if subject.is_learnt[i]):
         yield Finding(
             "garbled",
@@ -90,6 +92,12 @@ def garbled(subject: Subject) -> Iterator[Finding]:
             "Nothing, unless your own text has them by mistake. Then clean it.",
             subject.examples(ids),
         )
+
+
+def _is_garbled(text: str) -> bool:
+    if "\u200b" in text and _UNSPACED.search(text):
+        text = text.replace("\u200b", "")
+    return bool(_INVISIBLE.search(text) or _MOJIBAKE.search(text))
 
 
 def _is_long(text: str, limits: Thresholds) -> bool:

@@ -54,7 +54,7 @@ def _families(subject: Subject, fold: Callable[[str], str]) -> list[tuple[int, .
     letter = next((i for i, text in subject.texts.items() if text.isalpha()), 0)
     families: dict[str, dict[str, int]] = defaultdict(dict)
     for ids in alike.values():
-        if len({subject.texts[i] for i in ids}) > 1 and subject.is_learnt[ids].any():
+        if ids[1:] and len({subject.texts[i] for i in ids}) > 1 and subject.is_learnt[ids].any():
             for i in ids:
                 # Decoding between neighbours shows a word's edges, however they are spelt.
                 placed = subject.encoder.decode([letter, i, letter])
