@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from markupsafe import Markup
 from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.util import patch_config_options
 
@@ -83,7 +84,7 @@ def test_review_and_repair():
     app = opened("review", corpus_sample="support_tickets", review_threshold_longest_word=9)
     page = " ".join(html.proto.body for html in app.get("html"))
     record = json.loads(output_of(app, "review", "--json"))
-    assert record["verdict"] in page
+    assert record["verdict"] in Markup(page).striptags()
     assert f"{record['metrics']['tokens']:,}" in page
     assert record["thresholds"]["longest_word"] == 9
 

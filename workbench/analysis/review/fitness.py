@@ -54,7 +54,7 @@ class Parts:
             names = [KINDS[kind] for kind in found]
         else:
             self.numbers, found = pd.factorize(np.array(subject.groups, object))
-            names = list(map(quoted, found))
+            names = [quoted(str(label)) for label in found]
         self.fitness = [self.judged(name, self.numbers == at) for at, name in enumerate(names)]
         every = np.ones(len(corpus), np.bool_)
         self.whole = self.judged("this corpus", every) if names[1:] else self.fitness[0]
