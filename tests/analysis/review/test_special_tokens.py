@@ -8,9 +8,11 @@ import tokenizers
 
 import workbench as wb
 from tests.analysis.review.test_spelling_checks import FRENCH, found, of_bytes
+from tests.analysis.review.test_undertrained import model, rows
 from workbench.adapters.huggingface import HuggingFaceEncoder
 from workbench.analysis.review.checks.special_tokens import split_markers
 from workbench.errors import SettingError
+from workbench.exports.model_folder.adapting import adapt_model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TURNS = "{% for m in messages %}<|turn|>{{ m.content }}{% endfor %}"
@@ -87,3 +89,15 @@ def test_files_that_disagree_until_they_are_corrected(tmp_path, file, wrong, rig
     assert said in message
     (tmp_path / file).write_text(json.dumps(right))
     assert messages(wb.load(tmp_path)) == []
+
+
+def test_an_adapted_model_takes_the_new_pad_id(tmp_path):
+    old, source = made(named_tokens=NAMED | {"pad_token": "</s>"}), tmp_path / "old"
+    source.mkdir()
+    model(source, rows(old.vocab_size))
+    (source / "config.json").write_text(json.dumps({"vocab_size": 258, "pad_token_id": 257}))
+    (source / "tokenizer.json").write_text(old.model.definition, encoding="utf-8")
+    (source / "tokenizer_config.json").write_text(json.dumps(old.model.named_tokens))
+    adapt_model(source, wb.edit(wb.load(source), pad_token="<|pad|>").encoder, tmp_path / "new")
+    assert json.loads((tmp_path / "new" / "config.json").read_bytes())["pad_token_id"] == 258
+    assert messages(wb.load(tmp_path / "new")) == []

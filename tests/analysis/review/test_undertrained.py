@@ -8,6 +8,7 @@ import pytest
 import workbench as wb
 from tests.analysis.review.test_spelling_checks import of_bytes
 from workbench.analysis.review.charts import figures_of
+from workbench.cli import main
 from workbench.errors import SettingError
 from workbench.weights.tensors import to_stored
 
@@ -113,3 +114,15 @@ def test_tied_rows_with_no_reference_entries(tmp_path):
 def test_a_wrong_path_is_refused(encoder, tmp_path):
     with pytest.raises(SettingError, match="not a folder"):
         wb.review(encoder, weights=tmp_path / "absent")
+
+
+def test_the_commands_find_and_remove_them(encoder, tmp_path, capsys):
+    weights = str(model(tmp_path, rows(encoder.vocab_size, UNSEEN, planted(encoder))))
+    old, new = (str(tmp_path / name) for name in ("old.json", "new.json"))
+    wb.save(encoder, old)
+    for arguments in (["review", old], ["edit", old, "--remove-finding=undertrained", "-o", new]):
+        with pytest.raises(SystemExit) as stopped:
+            main([*arguments, "--weights", weights])
+        assert not stopped.value.code
+    assert "WARNING undertrained: 3 entries" in capsys.readouterr().out
+    assert wb.load(new).vocab_size == encoder.vocab_size - 3

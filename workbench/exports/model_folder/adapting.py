@@ -101,6 +101,11 @@ def adapt_model(
     plans: dict[str, RowPlan | None] = {tensor.name: plan for tensor in found.all}
     if shift := configs.position_shift(source.config, settings[CONFIG]):
         plans |= _positions_moved(tensors, shift, settings[CONFIG])
+    pad, old_pad = edited.specials.pad, own.specials.pad
+    kept_pad = None if old_pad is None else plan.new_ids.get(old_pad)
+    if pad is not None and pad not in (kept_pad, edited.specials.end):
+        kind = source.config.get("model_type")
+        settings = {name: configs.with_pad(each, pad, kind) for name, each in settings.items()}
     shards = [NewShard(shard, plans) for shard in old_shards]
     if source.index:
         settings[INDEX] = _index_of(shards, source.index)

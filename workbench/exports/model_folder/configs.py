@@ -100,6 +100,14 @@ def rewritten(config: Mapping[str, Any], rows: int, new_rows: int, new_id: NewId
     return result
 
 
+def with_pad(config: dict[str, Any], pad: int, model_type: object) -> dict[str, Any]:
+    """For a new pad token. A model that counts positions from the pad id keeps that id."""
+    if model_type in _FIXED_PAD or _POSITIONS_AFTER_PAD.fullmatch(str(model_type)):
+        notify("This model counts positions from its old pad id, so its config keeps that one.")
+        return config
+    return config | {"pad_token_id": pad}
+
+
 def position_shift(config: Mapping[str, Any], new_config: Mapping[str, Any]) -> int:
     """How far the rows of positions must move, in a model that counts them from the pad id."""
     old, new = (text_setting(each, "pad_token_id") for each in (config, new_config))

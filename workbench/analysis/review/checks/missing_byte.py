@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from workbench.adapters.bytelevel import NEVER_IN_UTF8
 from workbench.analysis.review.evidence import MOST_EXAMPLES, excerpt
-from workbench.analysis.review.findings import Finding
+from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.subject import Subject
 from workbench.analysis.review.wording import some
 from workbench.catalog.capabilities import SpellingBytes, offering
@@ -46,7 +46,8 @@ def _needed(subject: Subject, needed: Sequence[int], missing: int) -> Finding:
             message += f" {trial!a} comes back as {back!a}."
     except VocabularyError:
         message += f" {trial!a} cannot be encoded."
-    corpus, examples, lost = subject.measured.prepared, [], 0
+    corpus, lost = subject.measured.prepared, 0
+    examples: list[Example] = []
     content = corpus.joined.encode()
     if present := {byte for byte in needed if byte in content}:
         harmed = [c for c in set(corpus.joined) if not present.isdisjoint(c.encode())]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Literal
 from unicodedata import normalize
 
 import regex
@@ -33,6 +34,7 @@ _TRIAL_WORDS = (
 )
 _TRIAL_EMOJI = ("👩\u200d💻", "👍🏽", "❤\ufe0f", "🇮🇳", "1\ufe0f\u20e3")
 _FEWEST_WORDS = 5
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 
 
 def normal_form(subject: Subject) -> Iterator[Finding]:
@@ -53,8 +55,7 @@ def _forms(subject: Subject, sample: Sequence[tuple[int, str]], size: int) -> It
     if len(found) < _FEWEST_WORDS:
         found, uses, source = [], Counter(_written_trials(subject)), "test words"
     costs = {
-        form: subject.probe([normalize(form, word) for word in uses]).lengths
-        for form in ("NFC", "NFD")
+        form: subject.probe([normalize(form, word) for word in uses]).lengths for form in _FORMS
     }
     totals = {form: int(cost @ list(uses.values())) for form, cost in costs.items()}
     cheap, dear = sorted(totals, key=totals.__getitem__)
