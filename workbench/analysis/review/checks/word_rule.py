@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import regex
@@ -20,6 +21,8 @@ from workbench.text.scripts import script_of_character
 _MARKS = r"[[\p{Mn}\p{Mc}]--\p{Variation_Selector}]"
 _MARK = regex.compile(rf"(?V1)(?<=\p{{L}}){_MARKS}")
 _MARKED_WORD = regex.compile(rf"(?V1)(?<![\p{{L}}\p{{M}}])\p{{L}}++{_MARKS}[\p{{L}}\p{{M}}]*")
+# More entries with a letter and its mark than would have been added by hand.
+_PROOF_ENTRIES = 100
 _TRIALS = ("हिन्दी किताब पढ़ो", "ที่นี่มีหนังสือ", "كِتَابٌ جَدِيدٌ", "தமிழ் மொழி")
 
 
@@ -75,6 +78,9 @@ def _written_trials(subject: Subject) -> list[str]:
 def _may_be_cut(subject: Subject, words: Sequence[str]) -> bool:
     """A mark that ever shares a token with its letter is not cut by rule. This spares most
     tokenizers the count of pre-tokens, which builds them a second time."""
+    learnt = (text for text in subject.texts.values() if not text.isascii() and _MARK.search(text))
+    if next(islice(learnt, _PROOF_ENTRIES, None), None):
+        return False
     distinct = list(dict.fromkeys(words))
     splits = subject.encoder.split_batch(distinct)
     marks, joined = Counter[str](), set()
