@@ -124,7 +124,19 @@ def test_banking77_becomes_the_arrays_that_transformers_gives_distilbert(
     page.locator("[class*=st-key-corpus_drop] input").set_input_files(files["train"])
     expect(counts).to_contain_text("Rows10,003", timeout=90_000)
     page.get_by_text("Splits", exact=True).last.click()
-    page.locator("[class*=st-key-batch_test_drop] input").set_input_files(files["test"])
+    # The test file is still on its way when the validation file arrives and redraws the page.
+    (tmp_path / "dev.csv").write_text("text,category\nIs my card here yet?,card_arrival\n")
+    sending = []
+    page.route("**/upload_file/**", lambda route: sending.append(route))
+    for split, file in (("validation", tmp_path / "dev.csv"), ("test", files["test"])):
+        with page.expect_request("**/upload_file/**"):
+            page.locator(f"[class*=st-key-batch_{split}_drop] input").set_input_files(file)
+    sending[0].continue_()
+    expect(counts).to_contain_text("Rows10,004")
+    settle(page)
+    sending[1].continue_()
+    expect(counts).to_contain_text("Rows13,084")
+    page.locator(".st-key-batch_validation_remove button").click()
     expect(counts).to_contain_text("Rows13,083")
     settle(page)
     page.locator(".st-key-batch_heat_map .mark-rect.role-mark path").first.hover()

@@ -4,22 +4,28 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import fields
+from functools import partial
 
 import pytest
 
 from workbench.batches.dataset import TableSettings
 from workbench.batches.planner import plan
+from workbench.batches.saving import write_splits
 from workbench.batches.settings import BatchSettings
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.library import Library
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Upload
 from workbench.ui.batches.cache import CachedPipeline, dataset_of
-from workbench.ui.batches.export import batch_command, zipped
+from workbench.ui.batches.export import batch_command, written
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.errors.WorkbenchWarning")
 NAME = SAMPLE_VOCABULARIES[0]
 MAIN = Upload("-it's mine.csv", SAMPLES["support_tickets"].source().read_bytes())
+
+
+def zipped(pipeline, suffix):
+    return written(partial(write_splits, pipeline), f"batches{suffix}")
 
 
 def test_the_command_shown_writes_the_same_files(tmp_path):

@@ -46,6 +46,23 @@ def test_the_visitors_own_table_replaces_the_example():
     assert "4 words and 1 tags" in said(app, "error")
 
 
+def test_a_test_file_that_repeats_the_training_file_is_warned_of_and_goes_with_its_table():
+    main = Upload("a.csv", "text,label\nनमस्ते,x\nhello,y\n".encode())
+    copy = Upload("b.tsv", "label\ttext\ny\thello\nx\tनमस्ते\n".encode())
+    app = opened(
+        corpus_way="Upload files",
+        corpus_uploads=[main],
+        batch_corpus_validation_file=[Upload("v.csv", b"text,label\nhello,y\nnew,x\n")],
+        batch_corpus_test_file=[copy],
+    )
+    assert "has the very texts of the training file" in said(app, "notice")
+    assert "shares 1 of its 2 texts with the training file" in said(app, "notice")
+    assert "--test-file" in app.code[0].value
+    app.session_state["corpus_uploads"] = [Upload("c.csv", b"text,label\nother,x\nrows,y\n")]
+    assert "the files that went with the last one were removed" in said(app.run(), "notice")
+    assert "-file" not in app.code[0].value
+
+
 def test_a_conll_file_opens_on_its_tags():
     upload = Upload("ner.txt", b"Ann\tB-PER\nran\tO\n\nBo\tB-PER\n")
     app = opened(corpus_way="Upload files", corpus_uploads=[upload])

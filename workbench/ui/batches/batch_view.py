@@ -11,6 +11,7 @@ from workbench.batches.pipeline import Pipeline
 from workbench.batches.planner import Plan
 from workbench.errors import collect_notices
 from workbench.ui.batches import charts
+from workbench.ui.batches.controls import number_within
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.widgets import messages
 
@@ -25,9 +26,11 @@ def batch_view(pipeline: Pipeline, plan: Plan) -> None:
     with messages.reporting(), collect_notices():
         picture, controls = st.container(), st.container(horizontal=True)
         with controls:
-            split = st.selectbox("Split", list(plan.splits), width=150)
+            split = st.selectbox(
+                "Split", list(plan.splits), width=150, key="batch_split", persist_state="session"
+            )
             count = plan.splits[split].batches
-            number = st.number_input(f"Batch, 0 to {count - 1:,}", 0, count - 1, width=150)
+            number = number_within(f"Batch, 0 to {count - 1:,}", 0, count - 1, key="batch_number")
             longest = None if pipeline.settings.padding == "batch" else plan.longest
             batch = next(islice(pipeline.batches(split, longest), number, None))
             height, width = batch["input_ids"].shape
@@ -65,5 +68,5 @@ def cells_of(pipeline: Pipeline, batch: Arrays, rows: range, positions: range) -
 def _stretch(label: str, size: int, most: int) -> range:
     start = 0
     if size > most:
-        start = st.number_input(f"{most} {label} from", 0, size - 1, step=most, width=150)
+        start = number_within(f"{most} {label} from", 0, size - 1, key=f"batch_{label}", step=most)
     return range(start, min(start + most, size))

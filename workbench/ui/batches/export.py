@@ -3,7 +3,9 @@
 import io
 import tempfile
 import zipfile
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,10 @@ from workbench.batches.pipeline import Pipeline
 from workbench.batches.saving import write_splits
 from workbench.batches.settings import sides_of
 from workbench.errors import collect_notices
+from workbench.limits import shown_bytes
 from workbench.shell_commands import shell_command, shown_path, source_words
 from workbench.text.sources import Configured, Source, Upload
+from workbench.ui.batches.controls import command_name
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
@@ -28,56 +32,65 @@ _FORMATS = {
 _STEM = "batches"
 
 
-@st.fragment
-@visitor_limits()
-def export_panel(pipeline: Pipeline, source: Source) -> None:
-    st.subheader("Export", anchor=False)
-    st.caption(
-        "One zip, with the arrays of each split, the label vocabulary and a manifest that records "
-        "the tokenizer, settings and shapes."
-    )
-    suffix = st.radio(
+def export_panel(write: Callable[[Path], Mapping[str, Any]], stem: str, *, key: str) -> str:
+    """`write` saves under a path and returns the manifest. This returns the chosen suffix."""
+    row = st.container(horizontal=True, vertical_alignment="center")
+    suffix = row.selectbox(
         "Format",
         list(_FORMATS),
         format_func=_FORMATS.__getitem__,
-        horizontal=True,
-        key="batch_format",
+        key=f"{key}_format",
         persist_state="session",
-        help="The first two hold whole arrays, and the others a record for each row. "
-        "None needs pickle.",
+        label_visibility="collapsed",
+        width=160,
     )
-    buttons = st.container(horizontal=True)
-    if buttons.button("Write the arrays", key="batch_write"):
+    meaning = "One zip: the arrays, and a manifest of the tokenizer, settings and shapes."
+    if row.button("Write the arrays", key=f"{key}_write", type="primary", help=meaning):
         # The plan has already shown what the writer would give notice of.
         with messages.reporting(), collect_notices(), st.spinner("Writing"):
-            content, manifest = zipped(pipeline, suffix)
-            buttons.download_button(
-                f"Download {_STEM}.zip ({len(content) / 1000:,.0f} kB)",
-                content,
-                f"{_STEM}.zip",
-                "application/zip",
-                type="primary",
-                icon=":material/download:",
-                on_click="ignore",
-            )
-            st.caption("Unzip it, then load a split:")
+            content, manifest = written(write, stem + suffix)
+            with row:
+                download_button(content, stem, key=f"{key}_download")
+            st.caption("Unzip it, then load it:")
             st.code(manifest["load"], "python", wrap_lines=True)
-    shown = state.current_tokenizer_name()
-    origin, name = pipeline.encoder.origin, state.command_line_name(shown)
-    st.caption("The same on the command line:" if name else "Save the tokenizer, and then:")
-    if name and name != shown and origin.revision:
-        name = f"{origin.source}@{origin.revision}"
-    st.code(batch_command(name or shown, pipeline, source, suffix), "bash", wrap_lines=True)
+    return suffix
 
 
-def zipped(pipeline: Pipeline, suffix: str) -> tuple[bytes, dict[str, Any]]:
-    content = io.BytesIO()
+def download_button(content: bytes, stem: str, *, key: str) -> None:
+    st.download_button(
+        f"Download {stem}.zip ({shown_bytes(len(content))})",
+        content,
+        f"{stem}.zip",
+        "application/zip",
+        key=key,
+        type="primary",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def written(
+    write: Callable[[Path], Mapping[str, Any]], name: str
+) -> tuple[bytes, Mapping[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
-        manifest = write_splits(pipeline, Path(folder, _STEM + suffix))
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for path in sorted(Path(folder).iterdir()):
-                archive.write(path, path.name)
-    return content.getvalue(), manifest
+        manifest = write(Path(folder, name))
+        return zip_of(Path(folder)), manifest
+
+
+def zip_of(folder: Path) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in sorted(folder.rglob("*")):
+            archive.write(path, path.relative_to(folder))
+    return content.getvalue()
+
+
+@st.fragment
+@visitor_limits()
+def table_export(pipeline: Pipeline, source: Source) -> None:
+    suffix = export_panel(partial(write_splits, pipeline), _STEM, key="batch")
+    name = command_name(pipeline.encoder, state.current_tokenizer_name())
+    st.code(batch_command(name, pipeline, source, suffix), "bash", wrap_lines=True)
 
 
 def batch_command(tokenizer: str, pipeline: Pipeline, source: Source, suffix: str) -> str:

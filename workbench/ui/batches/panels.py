@@ -7,7 +7,7 @@ import streamlit as st
 
 from workbench.batches.planner import Plan
 from workbench.text.tables.spreadsheet import without_formulas
-from workbench.ui.batches import charts
+from workbench.ui.batches import charts, controls
 from workbench.ui.batches.batch_form import use_length
 from workbench.ui.widgets import messages
 
@@ -25,11 +25,7 @@ def lengths_panel(plan: Plan) -> None:
     ]
     if plan.lost_tags:
         figures.append(("Tags lost", f"{plan.lost_tags:,}", "Their words were cut or dropped"))
-    items = "".join(
-        f'<div title="{meaning}"><dt>{name}</dt><dd>{value}</dd></div>'
-        for name, value, meaning in figures
-    )
-    st.html(f'<dl class="wb-counts" data-testid="wb-counts">{items}</dl>')
+    controls.figures(figures)
     length = plan.suggestion.length
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(

@@ -2,6 +2,7 @@
 
 import shlex
 from typing import Any
+from zlib import crc32
 
 import streamlit as st
 
@@ -11,10 +12,10 @@ from workbench.text.corpus import columns_of
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Configured, Input, Source, Upload
 from workbench.text.tables.conll import WORD_NAMES
+from workbench.ui.batches.split_files import held_files, split_file
 from workbench.ui.server.classroom.paths import sample_source
 from workbench.ui.widgets.corpora.first_part import first_part
 from workbench.ui.widgets.corpus_picker import ChosenCorpus, corpus_picker
-from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
 
 _EXAMPLE, _CORPUS = "Worked example", "Your corpus"
 _LABEL_NAMES = ("label", "category", "class", "intent")
@@ -34,27 +35,27 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
     way = st.radio(
         "Table", [_EXAMPLE, _CORPUS], horizontal=True, key="batch_table", on_change=_choose
     )
-    if way == _EXAMPLE:
-        sample = SAMPLES["support_tickets"]
-        st.caption(sample.description)
-        source, column, by_word = sample_source(sample), sample.column, False
-    elif corpus := corpus_picker():
-        _refuse_too_large(corpus)
-        source = _main_file(corpus.sources)
-        # The picker has already said which column is the evident one.
-        with collect_notices():
-            file = RecordFile(source, corpus.column, (None, None, None))
-        column, by_word = file.column, file.is_conll
-    else:
-        return None
+    # Whatever comes and goes has a container, or it would move the upload boxes below it. A box
+    # that moves is made anew, and drops the file that it was sending.
+    with st.container():
+        if (main := _main_table(way)) is None:
+            return None
+        source, column, by_word = main
+        held = held_files("example" if way == _EXAMPLE else "corpus", source)
     # The picker has shown the reader's notices.
     with collect_notices():
         columns = columns_of(source) or []
     # Tables with other columns have widgets of their own, so no stale choice carries over.
-    key = f"batch_{way}_{hash((*columns, by_word))}"
-    values: dict[str, Any] = {"column": column, **_labels(columns, key, by_word=by_word)}
+    key = f"batch_{way}_{crc32(ascii((columns, by_word)).encode()):x}"
+    with st.container():
+        values: dict[str, Any] = {"column": column, **_labels(columns, key, by_word=by_word)}
     with st.expander("Splits"):
-        values |= _splits(columns, key, of_example=way == _EXAMPLE)
+        values |= _splits(columns, key, held, of_example=way == _EXAMPLE)
+    with st.container():
+        # The expander may be shut, and these files are exported too.
+        for split, files in held.items():
+            if f"{split}_file" in values:
+                st.text(f"With the {split} file {files[-1].name!r:.80}")
     for name in ("validation_file", "test_file"):
         # As on the command line, one set of options reads every file.
         if name in values and isinstance(source, Configured):
@@ -73,6 +74,22 @@ def table_form() -> tuple[Source, dict[str, Any]] | None:
             help="Text steps that are limited to certain datasets run only if this names one.",
         )
     return source, values | {"ds_id": ds_id or None}
+
+
+def _main_table(way: str) -> tuple[Source, str | None, bool] | None:
+    """The file, its text column, and whether it has a word on each line."""
+    if way == _EXAMPLE:
+        sample = SAMPLES["support_tickets"]
+        st.caption(sample.description)
+        return sample_source(sample), sample.column, False
+    if (corpus := corpus_picker()) is None:
+        return None
+    _refuse_too_large(corpus)
+    source = _main_file(corpus.sources)
+    # The picker has already said which column is the evident one.
+    with collect_notices():
+        file = RecordFile(source, corpus.column, (None, None, None))
+    return source, file.column, file.is_conll
 
 
 def _refuse_too_large(corpus: ChosenCorpus) -> None:
@@ -98,6 +115,8 @@ def _main_file(sources: tuple[Source, ...]) -> Source:
         "Main file",
         range(len(sources)),
         format_func=lambda place: f"{place + 1}. {Input(sources[place]).name}",
+        key="batch_main_file",
+        persist_state="session",
     )
     st.caption("Only this file is used. Validation and test files go under Splits.")
     return sources[place]
@@ -138,17 +157,21 @@ def _labels(columns: list[str], key: str, *, by_word: bool) -> dict[str, Any]:
     }
 
 
-def _splits(columns: list[str], key: str, *, of_example: bool) -> dict[str, Any]:
+def _splits(
+    columns: list[str], key: str, held: dict[str, list[Upload]], *, of_example: bool
+) -> dict[str, Any]:
     st.caption("A model learns from train, is tuned on validation and is judged on test.")
     meaning = "A column that says train, validation or test in each row."
     if column := _column("Split column", columns, f"{key}_split", meaning):
         return {"split_column": column}
     values: dict[str, Any] = {}
-    for split in ("validation", "test"):
-        if upload := _split_file(split, "example" if of_example else "corpus"):
+    for split, files in held.items():
+        with (place := st.container()):
+            upload = split_file(split, files)
+        if upload:
             values[f"{split}_file"] = upload
             continue
-        values[f"{split}_share"] = st.number_input(
+        values[f"{split}_share"] = place.number_input(
             f"Or a {split} share",
             0.0,
             0.95,
@@ -166,25 +189,6 @@ def _splits(columns: list[str], key: str, *, of_example: bool) -> dict[str, Any]
         help="The same seed sets the same rows aside.",
     )
     return values
-
-
-def _split_file(split: str, table: str) -> Upload | None:
-    # A page switch empties an uploader, so the file moves out of it as soon as it arrives.
-    key, drop = f"batch_{table}_{split}_file", f"batch_{split}_drop"
-    # Fetched beforehand, since a rerun can stop a callback wherever it touches the session.
-    held: list[Upload] = st.session_state.setdefault(key, [])
-
-    def take() -> None:
-        held.extend(take_uploads(box_key(drop)))
-
-    if not held:
-        meaning = "A table with the same columns as the main one. It may lack the labels."
-        upload_box(f"{split.capitalize()} file", key=drop, on_change=take, help=meaning)
-        return None
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(f"{split.capitalize()}: {held[-1].name}", width="stretch")
-        st.button("Remove", key=f"{key}_remove", on_click=held.clear)
-    return held[-1]
 
 
 def _column(

@@ -1,55 +1,27 @@
-"""Batches: turn my table into padded arrays. What do I lose?"""
+"""Batches: turn my table, conversations or corpus into what a model trains on. What do I lose?"""
 
 import streamlit as st
 
-from workbench.batches.dataset import TableSettings
-from workbench.batches.planner import plan
-from workbench.batches.settings import BatchSettings
-from workbench.ui.batches import panels
-from workbench.ui.batches.batch_form import batch_form
-from workbench.ui.batches.batch_view import batch_view
-from workbench.ui.batches.cache import CachedPipeline, dataset_of
-from workbench.ui.batches.export import export_panel
-from workbench.ui.batches.table_form import CONTROLS, table_form
-from workbench.ui.widgets import messages
-from workbench.ui.widgets.corpus_picker import current_corpus
-from workbench.ui.widgets.picker import tokenizer_picker
+from workbench.ui.batches.table import table_page
 
-st.title("Batches", anchor=False)
-st.caption("Turn a table into padded arrays for a model, and see first what is lost on the way.")
-controls, pictures = st.columns([1, 2], gap="large")
-table = planned = None
-# Every control is drawn before any setting is judged, so a refusal leaves them all usable.
-with controls:
-    encoder = tokenizer_picker()
-    with st.container(), messages.reporting():
-        table = table_form()
-    batching = batch_form(encoder)
-with pictures:
-    lengths, notices, view = st.container(), st.container(), st.container()
-corpus = current_corpus()
-picked = corpus and table and table[0] in corpus.sources
-with notices, messages.reporting(corpus.notices if corpus and picked else (), CONTROLS):
-    if table is None:
-        st.caption("Choose a table, and its plan appears here.")
-    elif encoder is not None:
-        source, columns = table
-        settings = BatchSettings(**batching)
-        with st.spinner("Planning"):
-            dataset = dataset_of(source, TableSettings(**columns))
-            pipeline = CachedPipeline(encoder, dataset, settings)
-            planned = plan(pipeline)
-if planned is not None:
-    with lengths:
-        panels.lengths_panel(planned)
-    with view:
-        st.subheader("One batch", anchor=False)
-        batch_view(pipeline, planned)
-        panels.waste_panel(planned)
-    left, right = st.columns(2, gap="large")
-    with left:
-        panels.losses_panel(planned)
-    with right:
-        panels.splits_panel(planned, dataset.labels)
-    panels.collisions_panel(planned)
-    export_panel(pipeline, source)
+JOBS = {
+    "Labelled table": (
+        table_page,
+        "Turn a table into padded arrays for a model, and see first what is lost on the way.",
+    ),
+}
+
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    st.title("Batches", anchor=False, width="content")
+    job = st.segmented_control(
+        "What to prepare",
+        list(JOBS),
+        default=next(iter(JOBS)),
+        required=True,
+        key="batch_job",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    draw, purpose = JOBS[job]
+    st.caption(purpose)
+draw()

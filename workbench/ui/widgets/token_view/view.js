@@ -3,7 +3,8 @@
 // The user's text only ever goes in as text nodes.
 
 const HUES = [212, 145, 275, 52, 185];
-const ROLE_HUES = { escape: 24, byte: 320, unknown: 0, special: 240, command: 262, template: 220, control: 220 };
+const ROLE_HUES = { escape: 24, byte: 320, unknown: 0, special: 240, command: 262, template: 220, control: 220,
+  learned: 145, context: 220, "learned-cut": 24, "context-cut": 220 };
 const ROLES = {
   text: "piece",
   escape: "escape: a character spelled out",
@@ -13,6 +14,10 @@ const ROLES = {
   template: "the template's text",
   control: "the template's special token",
   unknown: "unknown: the text is lost",
+  learned: "learned from",
+  context: "only read: its label is -100",
+  "learned-cut": "cut off, and would be learned from",
+  "context-cut": "cut off",
 };
 const MOST_LISTED = 60;
 const BAR_WIDTH = 7;
@@ -107,6 +112,8 @@ function patch(line, drawing, cells, measure) {
 
 function drawLegend(drawing) {
   const roles = new Set(["text", ...Object.values(drawing.pieces).map(([, role]) => role)]);
+  // In a loss mask, every piece has one of the mask's roles.
+  if ([...roles].some((role) => /^(learned|context)/.test(role))) roles.delete("text");
   const cells = drawing.lines.flat();
   const item = (role, sample, meaning, pieces) => {
     const swatch = element("span", `wb-cell wb-role-${role}`, ...nodesOf([sample]));
@@ -117,12 +124,13 @@ function drawLegend(drawing) {
   const items = Object.keys(ROLES)
     .filter((role) => roles.has(role))
     .map((role) => item(role, ["ab"], ROLES[role]));
+  const plain = roles.has("text") ? "text" : "context";
   const gaps = cells.filter((cell) => cell[3] === "gap").flatMap((cell) => cell[4]);
   if (cells.some((cell) => cell[2].length > 1)) {
-    items.push(item("text", ["abc"], "one bar for each piece", true));
+    items.push(item(plain, ["abc"], "one bar for each piece", true));
   }
-  if (cells.some(([start, end]) => start === end)) {
-    items.push(item("text", ["_", true], "piece with no text, such as a word's end"));
+  if (cells.some(([start, end, pieces]) => start === end && pieces.length)) {
+    items.push(item(plain, ["_", true], "piece with no text, such as a word's end"));
   }
   if (cells.some((cell) => cell[3] === "command" && cell[4].some(([, isMark]) => isMark))) {
     items.push(item("command", ["␣", true], "white space that a mask swallows"));
