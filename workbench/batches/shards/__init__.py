@@ -1,0 +1,1 @@
+"""Token shards for training a language model."""

@@ -1,0 +1,146 @@
+"""The output folder: what is finished in it, and keeping the shards of two runs apart.
+
+While a run is unfinished, a hidden folder holds its settings and a receipt for each stretch. A
+receipt takes its name before its shards do, so every shard is tied to the text that it came from.
+"""
+
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from workbench.batches.shards.manifest import (
+    MANIFEST,
+    Manifest,
+    Stretch,
+    as_json,
+    read_manifest,
+    read_record,
+)
+from workbench.errors import Message, NamedOption, StorageError, notify
+from workbench.files import PathLike, write_file
+
+_SHARD = re.compile(r"(train|validation)-\d{6}-\d{6}\.(bin|idx|labels|parquet)")
+_LEFTOVER = re.compile(r"\.[0-9a-f]{16}\.(partial|earlier)")
+# Each run has a name of its own, so a worker that outlives one cannot add to the next.
+_UNFINISHED = ".unfinished-"
+_RECEIPTS = "[0-9]*.json"
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: Path
+    receipts: Path
+    # A finished folder takes no more text.
+    was_finished: bool
+
+    def holds(self, stretch: Stretch) -> bool:
+        files = [file for shard in stretch.shards for file in shard.files.items()]
+        with suppress(OSError):
+            return all((self.folder / name).stat().st_size == size for name, size in files)
+        return False
+
+    def other_input(self) -> StorageError:
+        return _taken(self.folder, "shards of other text")
+
+
+@contextmanager
+def claimed(
+    path: PathLike, wanted: Manifest, overwrite: bool
+) -> Iterator[tuple[Destination, list[Stretch]]]:
+    """The folder, for this run alone, and what earlier runs like it have finished there."""
+    folder = Path(path).absolute()
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with lock:
+            try:
+                destination, stretches = _prepare(folder, wanted, overwrite)
+                try:
+                    yield destination, stretches
+                finally:
+                    if (folder / MANIFEST).exists() or not any(
+                        destination.receipts.glob(_RECEIPTS)
+                    ):
+                        shutil.rmtree(destination.receipts, ignore_errors=True)
+            finally:
+                with suppress(OSError):
+                    Path(lock.lock_file).unlink()
+    except Timeout:
+        raise StorageError(
+            f"Another run is packing into {str(path)!r}.", "Wait for it, or name another folder."
+        ) from None
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise StorageError(
+            f"Cannot write shards in {str(path)!r}: {error.strerror}.",
+            "Name a folder that is writable and has room.",
+        ) from error
+
+
+def finish(destination: Destination, manifest: Manifest) -> None:
+    _remove(destination.folder, _LEFTOVER)
+    write_file(destination.folder / MANIFEST, as_json(manifest))
+
+
+def _prepare(folder: Path, wanted: Manifest, overwrite: bool) -> tuple[Destination, list[Stretch]]:
+    finished = (folder / MANIFEST).exists()
+    runs = sorted(path.parent for path in folder.glob(f"{_UNFINISHED}*/{MANIFEST}"))
+    earlier, stretches = read_manifest(folder) if finished else None, []
+    if overwrite:
+        # The manifest goes first, so that it never vouches for shards that are gone.
+        (folder / MANIFEST).unlink(missing_ok=True)
+        earlier, finished = None, False
+    elif earlier:
+        stretches = list(earlier.stretches)
+    elif runs:
+        stretches = [read_record(Stretch, path) for path in sorted(runs[0].glob(_RECEIPTS))]
+        earlier = read_manifest(runs[0]) if stretches else None
+    if earlier and replace(earlier, stretches=()) != wanted:
+        raise _taken(folder, _difference(earlier, wanted))
+    known = {name for stretch in stretches for shard in stretch.shards for name in shard.files}
+    if not overwrite and any(
+        _SHARD.fullmatch(path.name) and path.name not in known for path in folder.iterdir()
+    ):
+        raise _taken(folder, "shards that nothing records the source of")
+    resumed = runs[0] if stretches and not finished else None
+    for run in set(folder.glob(f"{_UNFINISHED}*")) - {resumed}:
+        shutil.rmtree(run)
+    if overwrite:
+        _remove(folder, _SHARD)
+    _remove(folder, _LEFTOVER)
+    receipts = resumed or folder / f"{_UNFINISHED}{secrets.token_hex(8)}"
+    if resumed:
+        count = sum(len(stretch.shards) for stretch in stretches)
+        notify(f"An earlier run finished {count:,} of the shards. Checking them against the text.")
+    else:
+        receipts.mkdir()
+        write_file(receipts / MANIFEST, as_json(wanted))
+    return Destination(folder, receipts, finished), stretches
+
+
+def _remove(folder: Path, names: re.Pattern[str]) -> None:
+    for path in folder.iterdir():
+        if names.fullmatch(path.name):
+            path.unlink(missing_ok=True)
+
+
+def _difference(earlier: Manifest, wanted: Manifest) -> str:
+    before, now = asdict(earlier.settings), asdict(wanted.settings)
+    for name, value in before.items():
+        if value != now[name]:
+            return f"shards whose {name.replace('_', ' ')} is {value!r}, not {now[name]!r}"
+    return "shards of another tokenizer or end token"
+
+
+def _taken(folder: Path, what: str) -> StorageError:
+    return StorageError(
+        f"{str(folder)!r} holds {what}.",
+        Message("Name another folder, or replace them with ", NamedOption("overwrite", True), "."),
+    )

@@ -1,0 +1,204 @@
+"""Packing one portion of the input, on this machine or on a worker."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import groupby
+from operator import itemgetter
+from typing import BinaryIO
+
+import numpy as np
+
+from workbench.batches.shards.documents import Batch, encoded
+from workbench.batches.shards.folder import Destination
+from workbench.batches.shards.manifest import Shard, Stretch, as_json
+from workbench.batches.shards.rows import RowPacker, Sequences
+from workbench.batches.shards.settings import PackSettings, TokenizerRecord
+from workbench.batches.shards.writers import WRITERS
+from workbench.errors import Message, NamedOption, SettingError
+from workbench.files import replacing_all
+from workbench.text.blocks import DOCUMENT_END
+from workbench.text.training.holdout import held_out
+from workbench.tokens import Encoder, offsets_of
+
+# Names have six digits for each number, so that their order is the input's.
+_MOST_NUMBERS = 10**6
+
+
+@dataclass(frozen=True)
+class PackJob:
+    encoder: Encoder
+    settings: PackSettings
+    tokenizer: TokenizerRecord
+    destination: Destination
+
+    @cached_property
+    def spellings(self) -> list[re.Pattern[bytes]]:
+        """A pattern for each first byte, since `re` is quick to find a literal start."""
+        tails = defaultdict(list)
+        for id in sorted(self.encoder.specials.ids):
+            if spelling := self.encoder.entry(id).text.strip().encode():
+                tails[spelling[:1]].append(re.escape(spelling[1:]))
+        return [
+            re.compile(b"%b(?:%b)" % (re.escape(first), b"|".join(sorted(rest, key=len)[::-1])))
+            for first, rest in tails.items()
+        ]
+
+
+def pack_portion(
+    job: PackJob,
+    number: int,
+    batches: Iterable[Batch],
+    finished: Mapping[str, Stretch],
+    only_check: bool = False,
+) -> list[Stretch] | None:
+    """Finished stretches are read, to see that their text is the same, but not encoded again.
+
+    With `only_check` nothing is written, and None says that something is left to write.
+    """
+    stretches, destination, unchecked, whole = [], job.destination, dict(finished), True
+    for index, group in groupby(_numbered(batches, job.settings.shard_bytes), itemgetter(0)):
+        if max(number, index) >= _MOST_NUMBERS:
+            raise SettingError(
+                "There would be over a million shards.",
+                Message("Raise ", NamedOption("shard_bytes"), "."),
+            )
+        name, some = f"{number:06}-{index:06}", map(itemgetter(1), group)
+        earlier = unchecked.pop(name, None)
+        if earlier is None and destination.was_finished:
+            raise destination.other_input()
+        if earlier and (only_check or destination.holds(earlier)):
+            digest = hashlib.sha256()
+            for batch in some:
+                digest.update(batch.block.packed)
+            if digest.hexdigest() != earlier.text_sha256:
+                raise destination.other_input()
+            stretches.append(earlier)
+            whole = whole and destination.holds(earlier)
+        elif not only_check:
+            stretches.append(_write(job, name, some, earlier))
+        elif unchecked:
+            whole = False
+        else:
+            return None
+    if unchecked:
+        raise destination.other_input()
+    return stretches if whole else None
+
+
+def _numbered(batches: Iterable[Batch], most: int) -> Iterator[tuple[int, Batch]]:
+    """A stretch ends with the document that brings it to `most` bytes, one for each end included."""
+    index, room = 0, most
+    for batch in batches:
+        if len(batch.block.packed) < room:
+            room -= len(batch.block.packed)
+            yield index, batch
+            continue
+        bounds, start = offsets_of([len(text.encode()) + 1 for text in batch.block.texts]), 0
+        while start < len(bounds) - 1:
+            end = min(int(np.searchsorted(bounds, bounds[start] + room)), len(bounds) - 1)
+            yield index, batch.between(start, end)
+            room, start = room - int(bounds[end] - bounds[start]), end
+            if room <= 0:
+                index, room = index + 1, most
+
+
+def _write(job: PackJob, name: str, batches: Iterable[Batch], earlier: Stretch | None) -> Stretch:
+    settings, folder = job.settings, job.destination.folder
+    digest, size, unlearned = hashlib.sha256(), 0, 0
+    spelled: Counter[str] = Counter()
+    with replacing_all() as open_new, ExitStack() as writers:
+        receipt = open_new(job.destination.receipts / f"{name}.json")
+
+        @cache
+        def file(split: str, suffix: str) -> BinaryIO:
+            files[split][f"{split}-{name}{suffix}"] = new = open_new(
+                folder / f"{split}-{name}{suffix}"
+            )
+            return new
+
+        files: dict[str, dict[str, BinaryIO]] = defaultdict(dict)
+        splits: dict[str, _ShardWriter] = {}
+        for batch in batches:
+            block = batch.block
+            digest.update(block.packed)
+            size += len(block.packed) - len(block.texts)
+            spelled.update(_spelled(job, block.packed))
+            documents = encoded(job.encoder, batch, job.tokenizer.end_id, settings.learn_from)
+            if documents.labels is not None:
+                learned = offsets_of(documents.labels >= 0)[offsets_of(documents.lengths)]
+                unlearned += int((np.diff(learned) == 0).sum())
+            parts = {"train": documents}
+            if settings.validation:
+                held = held_out(block.texts, settings.validation, settings.seed)
+                parts = {"train": documents.only(~held), "validation": documents.only(held)}
+            for split, part in parts.items():
+                if len(part.ids):
+                    if split not in splits:
+                        splits[split] = _ShardWriter(job, partial(file, split))
+                        writers.callback(splits[split].writer.close)
+                    splits[split].add(part)
+        if earlier and earlier.text_sha256 != digest.hexdigest():
+            raise job.destination.other_input()
+        for shard in splits.values():
+            shard.finish()
+        writers.close()
+        stretch = Stretch(
+            name=name,
+            text_sha256=digest.hexdigest(),
+            text_bytes=size,
+            spelled_specials=dict(sorted(spelled.items())),
+            nothing_to_learn=unlearned,
+            shards=tuple(splits[split].record(split, files[split]) for split in sorted(splits)),
+        )
+        receipt.write(as_json(stretch))
+    return stretch
+
+
+def _spelled(job: PackJob, packed: bytes) -> Iterator[str]:
+    """Each special token, once for each document that spells it."""
+    for pattern in job.spellings:
+        seen, end = set[bytes](), -1
+        for found in pattern.finditer(packed):
+            if found.start() > end:
+                seen, end = set(), packed.index(DOCUMENT_END, found.start())
+            if found[0] not in seen:
+                seen.add(found[0])
+                yield found[0].decode()
+
+
+class _ShardWriter:
+    def __init__(self, job: PackJob, file_with_suffix: Callable[[str], BinaryIO]) -> None:
+        settings, tokenizer = job.settings, job.tokenizer
+        self.writer = WRITERS[settings.format](file_with_suffix, tokenizer.dtype)
+        self._width = width = settings.row_length or 0
+        self._packer = RowPacker(settings.packing, width, tokenizer.pad_id) if width else None
+        self._documents = self._tokens = self._written = 0
+
+    def add(self, documents: Sequences) -> None:
+        self._documents += len(documents.lengths)
+        self._tokens += len(documents.ids)
+        self._write(self._packer.add(documents) if self._packer else [documents])
+
+    def finish(self) -> None:
+        self._write(self._packer.finish() if self._packer else [])
+
+    def _write(self, parts: Iterable[Sequences]) -> None:
+        for part in parts:
+            self.writer.write(part)
+            self._written += len(part.ids)
+
+    def record(self, split: str, files: Mapping[str, BinaryIO]) -> Shard:
+        return Shard(
+            split=split,
+            files={name: files[name].tell() for name in sorted(files)},
+            documents=self._documents,
+            tokens=self._tokens,
+            rows=self._written // self._width if self._width else 0,
+            padding=self._written - self._tokens,
+            documents_cut=self._packer.documents_cut if self._packer else 0,
+        )
