@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from workbench.analysis.review.reviewing import review as review
     from workbench.analysis.review.thresholds import Thresholds as Thresholds
     from workbench.analysis.sizing.sweep import sweep as sweep
+    from workbench.batches.conversations import chat_arrays as chat_arrays
+    from workbench.batches.conversations import save_conversations as save_conversations
     from workbench.batches.encoding import batch_arrays as batch_arrays
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
@@ -60,6 +62,7 @@ _HOMES = {
     "batch_arrays": "batches.encoding",
     "batch_encode": "batches.encoding",
     "char_cut": "text.cleaning",
+    "chat_arrays": "batches.conversations",
     "clean_english": "text.cleaning",
     "compare": "analysis.compare.comparison",
     "diff": "analysis.compare.diff",
@@ -74,6 +77,7 @@ _HOMES = {
     "review": "analysis.review.reviewing",
     "save": "catalog.saving",
     "save_batches": "batches.saving",
+    "save_conversations": "batches.conversations",
     "save_counts": "subword.building.corpus_counts",
     "scorecard": "analysis.compare.scorecard",
     "sweep": "analysis.sizing.sweep",

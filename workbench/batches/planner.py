@@ -12,7 +12,9 @@ from workbench.batches.collisions import Collisions, find_collisions, id_hashes
 from workbench.batches.padding import width_of
 from workbench.batches.pipeline import PART_ROWS, EncodedPart, Pipeline
 from workbench.batches.rows import Rows
-from workbench.batches.truncation import Lengths, keep
+from workbench.batches.settings import BatchSettings
+from workbench.batches.truncation import Frame, Lengths, keep
+from workbench.tokens import Encoder
 
 # Each way to pad, as the settings `padding` and `group_by_length`.
 STRATEGIES = {
@@ -123,12 +125,12 @@ def plan(pipeline: Pipeline) -> Plan:
         lengths=lengths,
         limit=frame.limit,
         longest=longest,
-        suggestion=_suggestion(pipeline, lengths),
+        suggestion=suggest_length(pipeline.encoder, frame, settings, lengths),
         **{n: tally[n] for n in ("rows", "tokens", "cut_rows", "lost_tokens", "lost_tags")},
         label_losses=_label_losses(pipeline, lost),
         tag_losses=dict(lost_tags.most_common()) if dataset.settings.tag_column else {},
         waste={
-            strategy: _waste(pipeline, orders.values(), longest, strategy)
+            strategy: waste_of(frame, settings, orders.values(), longest, strategy)
             for strategy in STRATEGIES
             if frame.limit or strategy != "fixed"
         },
@@ -146,11 +148,13 @@ def _kept_tags(pipeline: Pipeline, part: EncodedPart, rows: Rows) -> Counter[str
     return Counter(dict(zip(pipeline.dataset.labels, counts, strict=False)))
 
 
-def _suggestion(pipeline: Pipeline, lengths: Lengths) -> Suggestion:
-    settings, most = pipeline.settings, pipeline.encoder.specials.max_length
+def suggest_length(
+    encoder: Encoder, frame: Frame, settings: BatchSettings, lengths: Lengths
+) -> Suggestion:
+    most = encoder.specials.max_length
     step = math.lcm(_ROUND, settings.pad_to_multiple)
     needed = int(np.quantile(lengths, _COVERED, method="inverted_cdf"))
-    needed = max(needed, pipeline.frame.special_count + settings.stride + 1)
+    needed = max(needed, frame.special_count + settings.stride + 1)
     length = needed + -needed % step
     why = f"the smallest multiple of {step} that holds {_COVERED:.0%} of the texts whole"
     if most and length > most:
@@ -172,11 +176,15 @@ def _label_losses(pipeline: Pipeline, lost: Lengths) -> list[LabelLoss]:
     return sorted(losses, key=lambda loss: -loss.cut_rows / loss.texts)
 
 
-def _waste(
-    pipeline: Pipeline, splits: Iterable[dict[bool, Lengths]], longest: int, strategy: str
+def waste_of(
+    frame: Frame,
+    settings: BatchSettings,
+    splits: Iterable[dict[bool, Lengths]],
+    longest: int,
+    strategy: str,
 ) -> Waste:
     padding, grouped = STRATEGIES[strategy]
-    settings = replace(pipeline.settings, padding=padding)
+    settings = replace(settings, padding=padding)
     positions = tokens = 0
     for order in splits:
         lengths = order[grouped]
@@ -184,7 +192,7 @@ def _waste(
         for start in range(0, len(lengths), settings.batch_size):
             batch = lengths[start : start + settings.batch_size]
             needed = int(batch.max()) if padding == "batch" else longest
-            positions += len(batch) * width_of(needed, pipeline.frame.limit, settings)
+            positions += len(batch) * width_of(needed, frame.limit, settings)
     return Waste(positions, positions - tokens)
 
 

@@ -2,8 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,20 +22,41 @@ from workbench.batches.outputs import (
 )
 from workbench.batches.padding import Arrays, width_of
 from workbench.batches.pipeline import Pipeline
+from workbench.batches.rows import Rows
 from workbench.batches.settings import BatchSettings, check_names, sides_of
 from workbench.batches.spool import Spool
+from workbench.batches.truncation import Frame
 from workbench.batches.writers import ARRAY_FORMATS
 from workbench.catalog.loading import as_encoder
 from workbench.errors import notify
 from workbench.files import PathLike, replacing_all
 from workbench.origin import Progress, ignore_progress
 from workbench.text.sources import Source
+from workbench.tokens import Encoder
 
 SETTING_NAMES = (*TableSettings.__dataclass_fields__, *BatchSettings.__dataclass_fields__)
 MANIFEST_FORMAT = "tokenizer-workbench-batches"
 MANIFEST_VERSION = 1
 # The arrays for each token, and the copy that stacking or serialising makes of them.
 _ARRAYS_HELD = 12
+
+
+@dataclass(frozen=True)
+class Export:
+    """What is to be written, whether it comes from a table or from conversations."""
+
+    encoder: Encoder
+    settings: BatchSettings
+    frame: Frame
+    pad_id: int
+    splits: list[str]
+    rows: Callable[[str], Iterable[Rows]]
+    # What a split kept and lost, once its rows have been read.
+    tally: Callable[[str], Mapping[str, Any]]
+    # The manifest's account of the input.
+    about: dict[str, Any]
+    labels: list[str] = field(default_factory=list)
+    progress: Progress = ignore_progress
 
 
 def save_batches(
@@ -64,40 +85,60 @@ def settings_of(given: dict[str, Any]) -> tuple[TableSettings, BatchSettings]:
 
 
 def write_splits(pipeline: Pipeline, path: Path) -> dict[str, Any]:
-    dataset, settings = pipeline.dataset, pipeline.settings
+    dataset = pipeline.dataset
     check_output(path, dataset.sources)
+    table = {k: v for k, v in vars(dataset.settings).items() if not k.endswith("_file")}
+    if table["missing_label"] is None:
+        del table["missing_label"]
+    export = Export(
+        pipeline.encoder,
+        pipeline.settings,
+        pipeline.frame,
+        pipeline.pad_id,
+        splits=list(dataset.splits),
+        rows=pipeline.rows,
+        tally=lambda s: {**pipeline.tallies[s], "label_counts": dict(dataset.label_counts[s])},
+        about={"table": {"files": dataset.names, **table, "column": dataset.column}},
+        labels=dataset.labels,
+        progress=pipeline.progress,
+    )
+    manifest = write_export(export, path)
+    _report_losses(pipeline)
+    return manifest
+
+
+def write_export(export: Export, path: Path) -> dict[str, Any]:
+    settings = export.settings
     form, ragged = ARRAY_FORMATS[path.suffix.lower()], settings.padding == "batch"
-    targets = {split: split_path(path, split) for split in dataset.splits}
+    targets = {split: split_path(path, split) for split in export.splits}
     earlier, described = earlier_files(path), {}
     with replacing_all() as open_new:
         files = {split: open_new(target) for split, target in targets.items()}
         with tempfile.TemporaryFile(dir=path.parent) as scratch:
-            spools = {split: Spool(scratch, pipeline.rows(split)) for split in targets}
+            spools = {split: Spool(scratch, export.rows(split)) for split in targets}
             longest = None if ragged else max(int(s.lengths.max()) for s in spools.values())
             if not form.streams:
-                check_fits(max(_cells(s, longest, pipeline) for s in spools.values()), _ARRAYS_HELD)
+                check_fits(max(_cells(s, longest, export) for s in spools.values()), _ARRAYS_HELD)
             for split, spool in spools.items():
-                pipeline.progress(f"Writing {targets[split].name}", None)
+                export.progress(f"Writing {targets[split].name}", None)
                 shapes: dict[str, Any] = {}
-                batches = padded_batches(spool, longest, pipeline.frame, pipeline.pad_id, settings)
+                batches = padded_batches(spool, longest, export.frame, export.pad_id, settings)
                 form.write(files[split], _noting_shapes(batches, shapes), ragged)
                 described[split] = {
                     "file": targets[split].name,
                     "mode": MODES[split],
-                    **pipeline.tallies[split],
+                    **export.tally(split),
                     **shapes,
-                    "label_counts": dict(dataset.label_counts[split]),
                 }
-        manifest = _manifest(pipeline, described)
-        manifest["labels_file"] = labels_path(path).name if dataset.labels else None
+        manifest = _manifest(export, described)
+        manifest["labels_file"] = labels_path(path).name if export.labels else None
         manifest["load"] = load_lines(manifest, Path())
         written = list(targets.values())
-        if dataset.labels:
+        if export.labels:
             written.append(labels_path(path))
-            open_new(labels_path(path)).write(_json(dataset.labels))
+            open_new(labels_path(path)).write(_json(export.labels))
         open_new(manifest_path(path)).write(_json(manifest))
     clear_stale(path, earlier, written)
-    _report_losses(pipeline)
     return manifest
 
 
@@ -114,11 +155,11 @@ def load_lines(manifest: dict[str, Any], folder: Path) -> str:
     return f"import json\n{lines}\n{opening}\n    labels = json.load(file)"
 
 
-def _cells(spool: Spool, longest: int | None, pipeline: Pipeline) -> int:
-    settings, lengths = pipeline.settings, spool.lengths
+def _cells(spool: Spool, longest: int | None, export: Export) -> int:
+    settings, lengths = export.settings, spool.lengths
     batches = np.split(lengths, range(settings.batch_size, len(lengths), settings.batch_size))
     return sum(
-        len(batch) * width_of(longest or int(batch.max()), pipeline.frame.limit, settings)
+        len(batch) * width_of(longest or int(batch.max()), export.frame.limit, settings)
         for batch in batches
     )
 
@@ -138,11 +179,8 @@ def _noting_shapes(batches: Iterable[Arrays], noted: dict[str, Any]) -> Iterator
         yield batch
 
 
-def _manifest(pipeline: Pipeline, splits: dict[str, Any]) -> dict[str, Any]:
-    encoder, dataset = pipeline.encoder, pipeline.dataset
-    table = {k: v for k, v in vars(dataset.settings).items() if not k.endswith("_file")}
-    if table["missing_label"] is None:
-        del table["missing_label"]
+def _manifest(export: Export, splits: dict[str, Any]) -> dict[str, Any]:
+    encoder = export.encoder
     return {
         "format": MANIFEST_FORMAT,
         "version": MANIFEST_VERSION,
@@ -152,10 +190,10 @@ def _manifest(pipeline: Pipeline, splits: dict[str, Any]) -> dict[str, Any]:
             "revision": encoder.origin.revision,
             "vocab_size": encoder.vocab_size,
         },
-        "pad_id": pipeline.pad_id,
-        "settings": asdict(pipeline.settings) | {"max_length": pipeline.frame.limit},
-        "table": {"files": dataset.names, **table, "column": dataset.column},
-        "labels": dataset.labels,
+        "pad_id": export.pad_id,
+        "settings": asdict(export.settings) | {"max_length": export.frame.limit},
+        **export.about,
+        "labels": export.labels,
         "splits": splits,
     }
 

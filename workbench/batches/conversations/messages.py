@@ -1,0 +1,237 @@
+"""From a row in any of the usual layouts to the messages that a chat template takes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.errors import CorpusError, Message, NamedOption
+from workbench.text.blocks import checked_text
+from workbench.text.options import listed
+
+_MESSAGE_COLUMNS = ("messages", "conversations", "conversation")
+_COMPLETION_COLUMNS = ("completion", "response")
+_SYSTEM_COLUMNS = ("system", "system_prompt")
+_ROLES = ("system", "developer", "user", "assistant", "tool", "ipython", "function")
+_SHAREGPT_ROLES = {
+    "human": "user",
+    "gpt": "assistant",
+    "chatgpt": "assistant",
+    "function_call": "assistant",
+    "observation": "tool",
+}
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_LAYOUTS = "Give `messages`, each with a role and a content, or a `prompt` and a `completion`."
+
+
+@dataclass(frozen=True)
+class Conversation:
+    # As `apply_chat_template` takes them.
+    messages: list[dict[str, Any]]
+    tools: list[dict[str, Any]] | None = None
+    # Where it came from, for refusals and notices: "Row 3 of 'chats.jsonl'".
+    place: str = "The conversation"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Those that the user named. With a `completion`, `messages` is the column of prompts."""
+
+    messages: str | None = None
+    completion: str | None = None
+
+
+def conversation_of(row: object, place: str, named: Columns | None = None) -> Conversation:
+    """`row` is a list of messages, or a record in one of the layouts."""
+    if isinstance(row, Conversation):
+        return row
+    record = row if isinstance(row, Mapping) else {"messages": row}
+    cells = _cells(record)
+    try:
+        messages = _with_system(_turns(record, named or Columns()), cells)
+        tools = _objects(cells.get("tools", cells.get("functions")), "tools") or None
+        checked_text(json.dumps([messages, tools], ensure_ascii=False, default=str), place)
+    except _RowError as error:
+        raise CorpusError(f"{place} {error.args[0]}.", error.args[1]) from None
+    except RecursionError:
+        raise CorpusError(f"{place} is nested too deeply.", "Flatten it.") from None
+    return Conversation(messages, tools, place)
+
+
+def is_conversation(row: object, column: str | None = None) -> bool:
+    """Whether it is meant as one, though it may have faults."""
+    if not isinstance(row, Mapping):
+        return _are_messages(row)
+    cells = _cells(row)
+    if column is not None:
+        return _are_messages(cells.get(_key(column)))
+    return _completion_column(cells) is not None or any(map(_are_messages, cells.values()))
+
+
+class _RowError(Exception):
+    """What is wrong with a row, and the remedy."""
+
+
+def _key(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def _cells(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """Tables fill what a row lacks with null, and pandas with NaN."""
+    return {
+        _key(name): value.tolist() if hasattr(value, "tolist") else value
+        for name, value in record.items()
+        if value is not None and not (isinstance(value, float) and value != value)
+    }
+
+
+def _parsed(value: Any) -> Any:
+    """Tables keep lists and objects of changing shape as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, strict=False)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _are_messages(value: object) -> bool:
+    turns = _parsed(value)
+    if not (isinstance(turns, list | tuple) and turns and isinstance(turns[0], Mapping)):
+        return False
+    keys = set(map(_key, turns[0]))
+    return bool(keys & {"role", "from"} and keys & {"content", "value", "tool_calls"})
+
+
+def _completion_column(cells: Mapping[str, Any]) -> str | None:
+    return next((name for name in _COMPLETION_COLUMNS if name in cells and "prompt" in cells), None)
+
+
+def _turns(record: Mapping[Any, Any], named: Columns) -> list[dict[str, Any]]:
+    cells = _cells(record)
+    if named.messages or named.completion:
+        names = [_key(named.messages or "prompt"), *map(_key, filter(None, [named.completion]))]
+    elif usual := [name for name in _MESSAGE_COLUMNS if cells.get(name, "") != ""]:
+        names = usual[:1]
+    elif completion := _completion_column(cells):
+        names = ["prompt", completion]
+    else:
+        names = [name for name, value in cells.items() if _are_messages(value)]
+        if names[1:]:
+            raise _RowError(
+                f"has messages in several columns: {listed(names)}",
+                Message("Choose one with ", NamedOption("column"), "."),
+            )
+        if not names or names[0] in ("prompt", *_COMPLETION_COLUMNS):
+            raise _RowError(f"holds no conversation, only {listed([*cells]) or 'nulls'}", _LAYOUTS)
+    if missing := [name for name in names if name not in cells]:
+        raise _RowError(f"has no {missing[0]!r:.60}", f"Choose from: {listed([*cells])}.")
+    if names[1:]:
+        prompt, reply = (cells[name] for name in names)
+        turns = [*_as_turns(prompt, "user"), *_as_turns(reply, "assistant")]
+    else:
+        turns = _parsed(cells[names[0]])
+    if not isinstance(turns, list | tuple) or not turns:
+        raise _RowError(f"has {turns!r:.40} where a list of messages should be", _LAYOUTS)
+    return [_message(turn, number) for number, turn in enumerate(turns, 1)]
+
+
+def _as_turns(value: Any, role: str) -> Sequence[Any]:
+    turns = [value] if isinstance(value, Mapping) else value
+    return _parsed(turns) if _are_messages(turns) else [{"role": role, "content": value}]
+
+
+def _message(turn: object, number: int) -> dict[str, Any]:
+    if not isinstance(turn, Mapping):
+        raise _RowError(f"has {turn!r:.40} as message {number}", _LAYOUTS)
+    fields = _cells(turn)
+    given = fields.pop("role" if "role" in fields else "from", None)
+    role = _SHAREGPT_ROLES.get(_key(given), _key(given))
+    if role not in _ROLES:
+        fault = "no role" if given is None else f"the unknown role {given!r:.40}"
+        raise _RowError(
+            f"has {fault} in message {number}", "Make it system, user, assistant or tool."
+        )
+    content = fields.pop("content" if "content" in fields else "value", None)
+    calls = fields.pop("tool_calls", None) or fields.pop("function_call", None)
+    if _key(given) == "function_call":
+        content, calls = None, content
+    message: dict[str, Any] = {"role": role}
+    if content is not None:
+        message["content"] = _text(content, role, number)
+    if calls := _objects(calls, "tool calls"):
+        message["tool_calls"] = [_call(call, number) for call in calls]
+    elif content is None:
+        raise _RowError(f"has no content in message {number}", "Give it one, or remove it.")
+    return message | fields
+
+
+def _text(content: object, role: str, number: int) -> str:
+    if isinstance(content, str):
+        return content
+    parts = content if isinstance(content, list | tuple) else [content]
+    texts = [
+        part.get("text")
+        if isinstance(part, Mapping) and (part.get("type") or "text") in _TEXT_PARTS
+        else part
+        for part in parts
+    ]
+    others = [part for part, text in zip(parts, texts, strict=True) if not isinstance(text, str)]
+    if role == "tool" and (others or all(isinstance(part, str) for part in parts)):
+        # A result may be data, which a model is shown as JSON.
+        return json.dumps(content, ensure_ascii=False, default=str)
+    if others:
+        raise _RowError(
+            f"has content that is not text in message {number}: {others[0]!r:.50}",
+            "Give a string, or a list of text parts.",
+        )
+    return "".join(map(str, texts))
+
+
+def _objects(value: object, what: str) -> list[dict[str, Any]]:
+    found = _parsed(value)
+    if found is None or found in ("", "null"):
+        return []
+    items = [_parsed(item) for item in (found if isinstance(found, list | tuple) else [found])]
+    if not all(isinstance(item, Mapping) for item in items):
+        raise _RowError(
+            f"has {what} that are not JSON objects: {value!r:.50}", "Give a list of them."
+        )
+    return [_with_schema(item) for item in items]
+
+
+def _with_schema(item: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _with_schema(value)
+        if name == "function" and isinstance(value, Mapping)
+        else (_parsed(value) if name == "parameters" else value)
+        for name, value in item.items()
+        if value is not None
+    }
+
+
+def _call(call: dict[str, Any], number: int) -> dict[str, Any]:
+    """Templates write the arguments with `tojson`, which would quote a string a second time."""
+    if "function" not in call:
+        outer = {key: call.pop(key) for key in ("id", "type") if key in call}
+        call = {"type": "function", **outer, "function": call}
+    function = call["function"]
+    named = isinstance(function, Mapping) and isinstance(function.get("name"), str)
+    arguments = _parsed(function.get("arguments") or {}) if named else None
+    if not isinstance(arguments, Mapping):
+        raise _RowError(
+            f"has a tool call that cannot be read in message {number}: {function!r:.60}",
+            "Give it a name, and arguments that are a JSON object.",
+        )
+    return call | {"function": {**function, "arguments": arguments}}
+
+
+def _with_system(messages: list[dict[str, Any]], cells: Mapping[str, Any]) -> list[dict[str, Any]]:
+    prompt = next((cells[name] for name in _SYSTEM_COLUMNS if cells.get(name)), None)
+    if prompt is None:
+        return messages
+    system = _message({"role": "system", "content": prompt}, 1)
+    if messages[0]["role"] != "system":
+        return [system, *messages]
+    if messages[0].get("content") != system["content"]:
+        raise _RowError("has one system prompt in a column and another in a message", "Keep one.")
+    return messages

@@ -1,0 +1,101 @@
+"""Writing conversations as padded arrays, with the same files and manifest as a table has."""
+
+from collections.abc import Iterator
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.adapters.layers import in_mode
+from workbench.batches.conversations.arrays import ChatPipeline, chat_settings
+from workbench.batches.conversations.reading import Conversations, read_conversations
+from workbench.batches.dataset import WHOLE, TableSettings
+from workbench.batches.outputs import check_output
+from workbench.batches.padding import pad_id_of
+from workbench.batches.rows import Rows
+from workbench.batches.saving import Export, write_export
+from workbench.catalog.loading import as_encoder
+from workbench.errors import SettingError
+from workbench.files import PathLike
+from workbench.origin import Progress, ignore_progress
+from workbench.text.sources import Source
+
+_SPLITTING = ("validation_file", "test_file", "validation_share", "test_share", "seed")
+
+
+def save_conversations(
+    tokenizer: Any,
+    source: Source | list[Source],
+    path: PathLike,
+    *,
+    learn_from: str = "assistant",
+    column: str | None = None,
+    completion_column: str | None = None,
+    progress: Progress = ignore_progress,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Write `chat_arrays` in the format that `path` ends in, and return the manifest.
+
+    The settings are the fields of `BatchSettings`, and `save_batches`' files, shares and seed.
+    """
+    table = TableSettings(**{name: settings.pop(name) for name in _SPLITTING if name in settings})
+    chosen, encoder = chat_settings(tokenizer, **settings), as_encoder(tokenizer)
+    sources = source if isinstance(source, list) else [source]
+    others = {"validation": table.validation_file, "test": table.test_file}
+    check_output(Path(path), [*sources, *others.values()])
+    pipeline = ChatPipeline(in_mode(encoder, "train"), chosen, learn_from, progress)
+    columns = {"column": column, "completion_column": completion_column}
+    main = read_conversations(*sources, **columns)
+    files = {split: read_conversations(file, **columns) for split, file in others.items() if file}
+    members = _members(main, table)
+    splits = [name for name in ("train", *others) if name in {"train", *members, *files}]
+    tallies: dict[str, dict[str, Any]] = {}
+    # As in a table, rows are numbered through the main file and then the others.
+    firsts = {"next": len(members["train"]) if members else 0}
+
+    def rows(split: str) -> Iterator[Rows]:
+        before, conversations = pipeline.tally.copy(), files.get(split, main)
+        member = None if split in files else members.get(split)
+        numbers = None if member is None else np.flatnonzero(member)
+        for part in pipeline.rows(conversations if member is None else compress(main, member)):
+            at = part.by_row["source_row"]
+            part.by_row["source_row"] = at + firsts["next"] if numbers is None else numbers[at]
+            yield part
+        tallies[split] = {name: count - before[name] for name, count in pipeline.tally.items()}
+        firsts["next"] += tallies[split]["texts"] if member is None else 0
+
+    names = [name for file in (main, *files.values()) for name in file.names]
+    shares = {name: getattr(table, name) for name in _SPLITTING[2:]}
+    export = Export(
+        encoder,
+        chosen,
+        pipeline.frame,
+        pad_id_of(encoder),
+        splits=splits if splits[1:] else [WHOLE],
+        rows=rows,
+        tally=lambda split: tallies[split] | {"label_counts": {}},
+        about={"table": {"files": names, **columns, **shares}, "learn_from": learn_from},
+        progress=progress,
+    )
+    manifest = write_export(export, Path(path))
+    pipeline.report()
+    return manifest
+
+
+def _members(conversations: Conversations, table: TableSettings) -> dict[str, Any]:
+    """For each split that a share takes, and the rest, a flag for each conversation."""
+    shares = {"validation": table.validation_share, "test": table.test_share}
+    if not any(shares.values()):
+        return {}
+    count = sum(1 for _ in conversations)
+    ranks, taken, members = np.random.default_rng(table.seed).permutation(count), 0, {}
+    for split, share in shares.items():
+        if share:
+            size = max(round(count * share), 1)
+            members[split], taken = (ranks >= taken) & (ranks < taken + size), taken + size
+    if taken >= count:
+        raise SettingError(
+            f"The shares leave none of the {count:,} conversations to train on.", "Lower them."
+        )
+    return members | {"train": ranks >= taken}
