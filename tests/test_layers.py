@@ -18,7 +18,7 @@ LAYERS = [
     {"errors"},
     {"files", "limits", "origin", "wording"},
     {"text", "tokens"},
-    {"drawing", "shell_commands", "algorithm_trainer", "special_tokens"},
+    {"drawing", "shell_commands", "algorithm_trainer", "cluster", "special_tokens"},
     {"subword", "adapters"},
     {"catalog"},
     {"editing", "weights", "explaining"},
@@ -41,6 +41,7 @@ HOMES = {
     "llvmlite": ("subword/",),
     "tokenizers": ("adapters/", "exports/", "catalog/capabilities.py"),
     "transformers": ("adapters/", "exports/"),
+    "distributed": ("cluster.py",),
     "torch": (),
     "tensorflow": (),
 }

@@ -40,6 +40,12 @@ ColumnOption = Annotated[
     str | None,
     typer.Option(metavar="NAME", parser=as_typed, help="The column of a table that has the text."),
 ]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="A Dask scheduler, whose workers can all see the same files."
+    ),
+]
 
 
 def open_tokenizer(path_or_name: str, options: TokenizerOptions = NO_OPTIONS) -> Encoder:

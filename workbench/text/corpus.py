@@ -45,7 +45,7 @@ class Corpus:
     ) -> None:
         """`file_names` has a name for each part: of several sources its own, or else its file's."""
         self.file_names = file_names
-        self._parts = parts
+        self.parts = parts
         self.name = name
         self.counts_files = counts_files
         self._readings = readings
@@ -66,17 +66,17 @@ class Corpus:
 
     def documents(self) -> Iterator[str]:
         """Those of the files that are not counts files."""
-        return chain.from_iterable(self._parts)
+        return chain.from_iterable(self.parts)
 
     def file_of_each_document(self) -> Iterator[str]:
-        return (name for name, part in zip(self.file_names, self._parts, strict=True) for _ in part)
+        return (name for name, part in zip(self.file_names, self.parts, strict=True) for _ in part)
 
     def __repr__(self) -> str:
         return f"<Corpus {self.name!r}>"
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
     table: Table
     index: int
 
@@ -268,7 +268,7 @@ def _corpus(parts: Sequence[Part], name: str, column: str | None) -> Corpus:
         if isinstance(part, Table):
             index = part.text_column(column, announce=False)
             part.warn_of_lists(index)
-            documents.append(_Column(part, index))
+            documents.append(Column(part, index))
             readings.append(replace(part.reading, column=part.columns[index]))
         elif isinstance(part, PlainText):
             documents.append(part)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from workbench.errors import CorpusError, SettingError, StorageError
 from workbench.files import PathLike, clear_stale_partials, open_scratch
@@ -105,6 +105,14 @@ def _discard(file: BinaryIO, path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
+class LineStyle(NamedTuple):
+    """How a file ends its lines, as its start shows."""
+
+    end: str
+    # Whether each ends in CR CR LF.
+    doubled: bool
+
+
 class Input:
     """One file's name and bytes, with the options and limits that it is read under."""
 
@@ -112,6 +120,9 @@ class Input:
     is_plain = False
     # The path, folder or pattern that it was found by, if the user named several.
     given_as: str | None = None
+    # A range of a file's bytes may begin later, and takes its line ends from the whole.
+    begins_file = True
+    line_style: LineStyle | None = None
 
     def __init__(self, source: Source, name: str | None = None) -> None:
         self.options, self.limits = options_of(source), current_limits()
@@ -131,6 +142,26 @@ class Input:
         else:
             self.name = name or shown_name(Path(source).name or source)
         self.suffix = _suffix(self.name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process has another working folder.
+        path = self.path
+        return {k: path if path and k in ("_source", "_path") else v for k, v in vars(self).items()}
+
+    @property
+    def path(self) -> str | None:
+        """Where another process would find it. None for an upload or a pipe."""
+        source = self._source
+        if isinstance(source, Upload | PipeCopy) or source in ("", STANDARD_INPUT):
+            return None
+        return os.fspath(Path(source).absolute())
+
+    @property
+    def size(self) -> int:
+        """In bytes, as stored."""
+        self.repeatable()
+        with self.open_stored() as file:
+            return file.seek(0, os.SEEK_END)
 
     def short_text(self) -> str | None:
         """All of it, if it is a short file of plain UTF-8 that can be read in one step."""

@@ -1,24 +1,32 @@
 """The word counts of a whole corpus: for training, within a limit, and for a file, without one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
 
+from workbench.cluster import connected
 from workbench.errors import CorpusError, Message, NamedOption, notify
 from workbench.files import PathLike, replacing_all
+from workbench.limits import shown_bytes
 from workbench.origin import Progress, ignore_progress
 from workbench.subword.building.counting import WordCounts, Words, block_counts, merging
 from workbench.subword.building.marks import warn_of_cut_marks
 from workbench.subword.schemes import scheme_named
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
+from workbench.text.blocks import Block, blocks_of
+from workbench.text.portions import Portion, portions_of
 from workbench.text.reading.word_counts import write_counts
 from workbench.text.training.training_text import TrainingText
 
 # Training needs about 1 GB of memory for each million distinct words.
 MOST_WORDS = 2_000_000
 MOST_WORD_BYTES = 40_000_000
+# The text that is counted apart, here or on a worker.
+PORTION_BYTES = 64_000_000
 _LISTED_AT_ONCE = 100_000
 _MOST_OCCURRENCES = 2**50
 
@@ -58,31 +66,89 @@ def save_counts(
     path: PathLike,
     *,
     scheme: str = TENSOR2TENSOR.name,
+    scheduler: str | None = None,
     progress: Progress = ignore_progress,
 ) -> int:
     """Write every word's count, and return how many words were read.
 
     Past the limits of training, counts are written out and begun afresh, so a word may be listed
-    more than once. Readers add those up.
+    more than once. Readers add those up. With a Dask `scheduler`, its workers read and count the
+    files, and the same bytes are written.
     """
     total, chosen = 0, scheme_named(scheme)
+    text, portions = TrainingText(texts, progress=progress), portions_of(texts, PORTION_BYTES)
 
-    def listed() -> Iterator[tuple[str, int]]:
+    def listed(parts: Iterator[WordCounts]) -> Iterator[tuple[str, int]]:
         nonlocal total
-        parts = _parts(TrainingText(texts, progress=progress), chosen)
-        for first in parts:
-            counted = merging(chain([first], parts), until=lambda so_far: _exceeds(so_far, 1))
+        for counted in _within_limits(parts):
             warn_of_cut_marks(counted, chosen)
             total += int(counted.counts.sum())
             for index in _by_count(counted).tolist():
                 yield counted.words[index], int(counted.counts[index])
 
+    counted = None
+    if scheduler is not None or portions:
+        counted = _portion_counts(portions, scheme, scheduler, progress, bool(text.counts_files))
     with replacing_all() as open_new:
-        write_counts(open_new(path), listed(), scheme)
+        write_counts(open_new(path), listed(_parts(text, chosen, counted)), scheme)
     return total
 
 
-def _parts(text: TrainingText, scheme: Scheme) -> Iterator[WordCounts]:
+def _within_limits(parts: Iterator[WordCounts]) -> Iterator[WordCounts]:
+    for first in parts:
+        yield merging(chain([first], parts), until=lambda so_far: _exceeds(so_far, 1))
+
+
+def _portion_counts(
+    portions: list[Portion] | None,
+    scheme: str,
+    scheduler: str | None,
+    progress: Progress,
+    may_be_empty: bool,
+) -> Iterator[WordCounts]:
+    """Each portion is summed apart, so where a sum is begun afresh depends on the files alone."""
+    every, done, found = portions or [], 0, False
+    size = sum(portion.size for portion in every)
+
+    def report() -> None:
+        progress(f"Counting: {shown_bytes(done)} of {shown_bytes(size)}", done / max(size, 1))
+
+    with ExitStack() as stack:
+        results: Iterator[Iterable[WordCounts]]
+        if scheduler is None:
+            results = (_count(scheme, portion, report) for portion in every)
+        else:
+            cluster = stack.enter_context(connected(scheduler, portions))
+            cluster.check(every)
+            results = cluster.map(partial(_count_on_worker, scheme), zip(every), report)
+        for portion, parts in zip(every, results, strict=True):
+            for part in parts:
+                found = found or bool(len(part.words))
+                yield part
+            done += portion.size
+            report()
+    if not found and not may_be_empty:
+        raise CorpusError("The corpus is empty.", "Give at least one document with text in it.")
+
+
+def _count(scheme: str, portion: Portion, report: Callable[[], None]) -> Iterator[WordCounts]:
+    def blocks() -> Iterator[Block]:
+        for block in blocks_of(portion):
+            report()
+            if any(block.texts):
+                yield block
+
+    return _within_limits(block_counts(blocks(), scheme_named(scheme).words))
+
+
+def _count_on_worker(scheme: str, portion: Portion) -> list[WordCounts]:
+    return list(_count(scheme, portion, lambda: None))
+
+
+def _parts(
+    text: TrainingText, scheme: Scheme, counted: Iterator[WordCounts] | None = None
+) -> Iterator[WordCounts]:
+    """`counted` stands for the documents of `text`, where they are counted in portions."""
     for file in text.counts_files:
         if file.scheme not in (None, scheme.name):
             raise CorpusError(
@@ -90,7 +156,7 @@ def _parts(text: TrainingText, scheme: Scheme) -> Iterator[WordCounts]:
                 f"{scheme.name}.",
                 Message("Give ", NamedOption("scheme", file.scheme), ", or count the text again."),
             )
-    yield from block_counts(text.blocks(beside_counts=True), scheme.words)
+    yield from counted or block_counts(text.blocks(beside_counts=True), scheme.words)
     for file in text.counts_files:
         listed = text.listed_counts(file)
         # tensor2tensor takes a list's words as they are.

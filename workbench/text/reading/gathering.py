@@ -161,8 +161,11 @@ def _members(file: Input) -> list[Input] | None:
 
 class _OpenArchive:
     def __init__(self, file: Input) -> None:
-        self._stack = ExitStack()
+        self._file, self._stack = file, ExitStack()
         self.archive = self._stack.enter_context(open_zip(file))
+
+    def __reduce__(self) -> tuple[type, tuple[Input]]:
+        return _OpenArchive, (self._file,)
 
     def __del__(self) -> None:
         self._stack.close()
@@ -178,6 +181,14 @@ class _Member(Input):
         # Members that are packed themselves divide the archive's allowance between them.
         share = holder.limits.unpacked_bytes * entry.file_size // max(total, 1)
         self.limits = replace(holder.limits, unpacked_bytes=max(share, 1))
+
+    @property
+    def path(self) -> str | None:
+        return self._holder.path
+
+    @property
+    def size(self) -> int:
+        return self._entry.file_size
 
     @contextmanager
     def open_stored(self) -> Iterator[io.BufferedIOBase]:

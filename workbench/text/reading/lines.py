@@ -8,7 +8,7 @@ from itertools import chain
 from workbench.errors import CorpusError, Message, NamedOption
 from workbench.text.options import REPLACING
 from workbench.text.reading.encodings import encoding_of
-from workbench.text.sources import Input
+from workbench.text.sources import Input, LineStyle
 
 _READ_BYTES = 1 << 16
 _SAMPLE_BYTES = 1 << 20
@@ -21,17 +21,26 @@ _NUL_REMEDY = Message(
 
 def line_blocks(source: Input) -> Iterator[list[str]]:
     """Every line without its line end, blank ones too, as soon as it can be read."""
-    doubled = None
+    doubled = source.line_style.doubled if source.line_style else None
     for text, line_end in runs_of_lines(source):
         if doubled is None:
-            # What Python writes on Windows, when it is given lines that already end in CRLF.
-            doubled = text.count("\r\r\n") == text.count("\n") > 1
+            doubled = _is_doubled(text)
         if line_end == "\n" and "\r" in text:
             text = (text.replace("\r\r\n", "\n") if doubled else text).replace("\r\n", "\n")
         lines = text.split(line_end)
         if not lines[-1]:
             lines.pop()
         yield lines
+
+
+def _is_doubled(text: str) -> bool:
+    """What Python writes on Windows, when it is given lines that already end in CRLF."""
+    return text.count("\r\r\n") == text.count("\n") > 1
+
+
+def line_style_of(source: Input) -> LineStyle:
+    text, line_end = next(runs_of_lines(source), ("", "\n"))
+    return LineStyle(line_end, _is_doubled(text))
 
 
 def all_lines(source: Input) -> Iterator[str]:
@@ -62,12 +71,13 @@ def runs_of_lines(source: Input) -> Iterator[tuple[str, str]]:
             break
     # A stray CR is text, unless CR is how this file ends its lines.
     line_end = "\r" if "\n" not in start and "\r" in start[:_SAMPLE_BYTES] else "\n"
+    line_end = source.line_style.end if source.line_style else line_end
     unfinished: list[str] = []
     line, length = 1, 0
     for text in chain([start], texts, [""]):
         cut = text.rfind(line_end) + 1
         whole = "".join([*unfinished, text[:cut]]) if cut or not text else ""
-        if whole and (line == 1 or whole != _END_OF_FILE):
+        if whole and ((line == 1 and source.begins_file) or whole != _END_OF_FILE):
             if len(whole) > most:
                 for number, part in enumerate(whole.split(line_end), line):
                     if len(part.removesuffix("\r")) > most:
@@ -95,7 +105,7 @@ def decoded_blocks(source: Input) -> Iterator[str]:
         replacing = encoding == REPLACING
         codec = "utf-8" if replacing else encoding
         decoder = codecs.getincrementaldecoder(codec)()
-        line, at_start = 1, True
+        line, at_start = 1, source.begins_file
         while True:
             try:
                 text = decoder.decode(block, not block)

@@ -30,6 +30,10 @@ class Table:
         self._rows = _rows(source, format or format_of(source), names)
 
     @property
+    def source(self) -> Input:
+        return self._source
+
+    @property
     def reading(self) -> Reading:
         return self._rows.reading
 
