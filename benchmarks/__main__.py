@@ -26,6 +26,7 @@ SECTIONS = {
     "sliding": "app",
     "comparing": "comparing",
     "batching": "batching",
+    "packing": "packing",
     "sweeping": "sweeping",
     "reviewing": "reviewing",
     "adapting": "adapting",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from workbench.batches.encoding import batch_encode as batch_encode
     from workbench.batches.encoding import iter_batches as iter_batches
     from workbench.batches.saving import save_batches as save_batches
+    from workbench.batches.shards.packing import pack as pack
     from workbench.catalog.loading import load as load
     from workbench.catalog.saving import save as save
     from workbench.catalog.training import train as train
@@ -72,6 +73,7 @@ _HOMES = {
     "in_mode": "adapters.layers",
     "iter_batches": "batches.encoding",
     "load": "catalog.loading",
+    "pack": "batches.shards.packing",
     "read_corpus": "text.corpus",
     "read_table": "text.corpus",
     "review": "analysis.review.reviewing",

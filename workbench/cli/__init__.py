@@ -21,6 +21,7 @@ from workbench.cli import (
     export,
     launch,
     library,
+    pack,
     review,
     split,
     sweep,
@@ -54,6 +55,7 @@ for command in (
     diff.diff,
     export.export,
     batch.batch,
+    pack.pack,
 ):
     app.command()(with_shared_options(command))
 app.add_typer(library.commands, name="library")

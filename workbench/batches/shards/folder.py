@@ -85,6 +85,11 @@ def claimed(
 
 
 def finish(destination: Destination, manifest: Manifest) -> None:
+    if not all(map(destination.holds, manifest.stretches)):
+        raise StorageError(
+            f"Some shards are missing from {str(destination.folder)!r}.",
+            "See that nothing else changes the folder, and run this again.",
+        )
     _remove(destination.folder, _LEFTOVER)
     write_file(destination.folder / MANIFEST, as_json(manifest))
 

@@ -37,7 +37,9 @@ class Stretch:
     text_bytes: int
     # For each special token, the documents that spell it.
     spelled_specials: dict[str, int]
+    # Conversations with no label, and what their template passed over, such as tool calls.
     nothing_to_learn: int
+    left_out: tuple[str, ...]
     shards: tuple[Shard, ...]
 
 

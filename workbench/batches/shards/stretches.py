@@ -1,52 +1,35 @@
 """Packing one portion of the input, on this machine or on a worker."""
 
 import hashlib
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from workbench.batches.shards.documents import Batch, encoded
-from workbench.batches.shards.folder import Destination
+from workbench.batches.conversations.encoding import ChatEncoder
+from workbench.batches.shards.documents import Batch, conversation_ids, document_ids
+from workbench.batches.shards.job import PackJob
 from workbench.batches.shards.manifest import Shard, Stretch, as_json
 from workbench.batches.shards.rows import RowPacker, Sequences
-from workbench.batches.shards.settings import PackSettings, TokenizerRecord
 from workbench.batches.shards.writers import WRITERS
 from workbench.errors import Message, NamedOption, SettingError
 from workbench.files import replacing_all
-from workbench.text.blocks import DOCUMENT_END
+from workbench.subword.threads import map_in_threads
 from workbench.text.training.holdout import held_out
-from workbench.tokens import Encoder, offsets_of
+from workbench.tokens import offsets_of
 
 # Names have six digits for each number, so that their order is the input's.
 _MOST_NUMBERS = 10**6
 
 
-@dataclass(frozen=True)
-class PackJob:
-    encoder: Encoder
-    settings: PackSettings
-    tokenizer: TokenizerRecord
-    destination: Destination
-
-    @cached_property
-    def spellings(self) -> list[re.Pattern[bytes]]:
-        """A pattern for each first byte, since `re` is quick to find a literal start."""
-        tails = defaultdict(list)
-        for id in sorted(self.encoder.specials.ids):
-            if spelling := self.encoder.entry(id).text.strip().encode():
-                tails[spelling[:1]].append(re.escape(spelling[1:]))
-        return [
-            re.compile(b"%b(?:%b)" % (re.escape(first), b"|".join(sorted(rest, key=len)[::-1])))
-            for first, rest in tails.items()
-        ]
+def portion_of(stretch: Stretch) -> int:
+    return int(stretch.name.partition("-")[0])
 
 
 def pack_portion(
@@ -91,7 +74,7 @@ def pack_portion(
 
 
 def _numbered(batches: Iterable[Batch], most: int) -> Iterator[tuple[int, Batch]]:
-    """A stretch ends with the document that brings it to `most` bytes, one for each end included."""
+    """A stretch ends with the document that brings it to `most` bytes, counting one for an end."""
     index, room = 0, most
     for batch in batches:
         if len(batch.block.packed) < room:
@@ -108,27 +91,23 @@ def _numbered(batches: Iterable[Batch], most: int) -> Iterator[tuple[int, Batch]
 
 
 def _write(job: PackJob, name: str, batches: Iterable[Batch], earlier: Stretch | None) -> Stretch:
-    settings, folder = job.settings, job.destination.folder
+    settings, destination = job.settings, job.destination
     digest, size, unlearned = hashlib.sha256(), 0, 0
     spelled: Counter[str] = Counter()
+    splits: dict[str, _ShardWriter] = {}
+    chat = ChatEncoder(job.encoder, settings.learn_from) if settings.learn_from else None
+    if chat:
+        encoded: Iterator[tuple[Batch, Sequences]] = map(partial(conversation_ids, chat), batches)
+    else:
+        encoded = map_in_threads(partial(document_ids, job.encoder, job.tokenizer.end_id), batches)
     with replacing_all() as open_new, ExitStack() as writers:
-        receipt = open_new(job.destination.receipts / f"{name}.json")
-
-        @cache
-        def file(split: str, suffix: str) -> BinaryIO:
-            files[split][f"{split}-{name}{suffix}"] = new = open_new(
-                folder / f"{split}-{name}{suffix}"
-            )
-            return new
-
-        files: dict[str, dict[str, BinaryIO]] = defaultdict(dict)
-        splits: dict[str, _ShardWriter] = {}
-        for batch in batches:
+        # Files take their names in the order in which they were opened.
+        receipt = open_new(destination.receipts / f"{name}.json")
+        for batch, documents in encoded:
             block = batch.block
             digest.update(block.packed)
             size += len(block.packed) - len(block.texts)
-            spelled.update(_spelled(job, block.packed))
-            documents = encoded(job.encoder, batch, job.tokenizer.end_id, settings.learn_from)
+            spelled.update(job.spelled_specials(block.packed))
             if documents.labels is not None:
                 learned = offsets_of(documents.labels >= 0)[offsets_of(documents.lengths)]
                 unlearned += int((np.diff(learned) == 0).sum())
@@ -139,11 +118,11 @@ def _write(job: PackJob, name: str, batches: Iterable[Batch], earlier: Stretch |
             for split, part in parts.items():
                 if len(part.ids):
                     if split not in splits:
-                        splits[split] = _ShardWriter(job, partial(file, split))
+                        splits[split] = _ShardWriter(job, split, name, open_new)
                         writers.callback(splits[split].writer.close)
                     splits[split].add(part)
         if earlier and earlier.text_sha256 != digest.hexdigest():
-            raise job.destination.other_input()
+            raise destination.other_input()
         for shard in splits.values():
             shard.finish()
         writers.close()
@@ -153,31 +132,31 @@ def _write(job: PackJob, name: str, batches: Iterable[Batch], earlier: Stretch |
             text_bytes=size,
             spelled_specials=dict(sorted(spelled.items())),
             nothing_to_learn=unlearned,
-            shards=tuple(splits[split].record(split, files[split]) for split in sorted(splits)),
+            left_out=tuple(sorted(chat.left_out)) if chat else (),
+            shards=tuple(splits[split].record() for split in sorted(splits)),
         )
         receipt.write(as_json(stretch))
     return stretch
 
 
-def _spelled(job: PackJob, packed: bytes) -> Iterator[str]:
-    """Each special token, once for each document that spells it."""
-    for pattern in job.spellings:
-        seen, end = set[bytes](), -1
-        for found in pattern.finditer(packed):
-            if found.start() > end:
-                seen, end = set(), packed.index(DOCUMENT_END, found.start())
-            if found[0] not in seen:
-                seen.add(found[0])
-                yield found[0].decode()
-
-
 class _ShardWriter:
-    def __init__(self, job: PackJob, file_with_suffix: Callable[[str], BinaryIO]) -> None:
+    def __init__(
+        self, job: PackJob, split: str, name: str, open_new: Callable[[Path], BinaryIO]
+    ) -> None:
+        self._split, self._open_new = split, open_new
+        self._path = job.destination.folder / f"{split}-{name}"
+        self._files: dict[str, BinaryIO] = {}
         settings, tokenizer = job.settings, job.tokenizer
-        self.writer = WRITERS[settings.format](file_with_suffix, tokenizer.dtype)
+        self.writer = WRITERS[settings.format](self._file, tokenizer.dtype)
         self._width = width = settings.row_length or 0
         self._packer = RowPacker(settings.packing, width, tokenizer.pad_id) if width else None
         self._documents = self._tokens = self._written = 0
+
+    def _file(self, suffix: str) -> BinaryIO:
+        path = self._path.with_suffix(suffix)
+        if path.name not in self._files:
+            self._files[path.name] = self._open_new(path)
+        return self._files[path.name]
 
     def add(self, documents: Sequences) -> None:
         self._documents += len(documents.lengths)
@@ -192,10 +171,10 @@ class _ShardWriter:
             self.writer.write(part)
             self._written += len(part.ids)
 
-    def record(self, split: str, files: Mapping[str, BinaryIO]) -> Shard:
+    def record(self) -> Shard:
         return Shard(
-            split=split,
-            files={name: files[name].tell() for name in sorted(files)},
+            split=self._split,
+            files={name: file.tell() for name, file in sorted(self._files.items())},
             documents=self._documents,
             tokens=self._tokens,
             rows=self._written // self._width if self._width else 0,
