@@ -17,7 +17,9 @@ def compare(tmp_path, capsys):
 
     def run(*options):
         with pytest.raises(SystemExit) as stopped:
-            main(["compare", *SAMPLE_VOCABULARIES, f"--corpus={path}", "--column=say", *options])
+            main(
+                ["compare", *SAMPLE_VOCABULARIES[:2], f"--corpus={path}", "--column=say", *options]
+            )
         return stopped.value.code, *capsys.readouterr()
 
     return run
@@ -25,7 +27,7 @@ def compare(tmp_path, capsys):
 
 def test_json_has_the_figures_of_the_library(compare):
     status, out, _ = compare("--json", "--group=lang")
-    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES}
+    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES[:2]}
     record = json.loads(out)
     assert (status, record["metrics"]) == (0, wb.compare(encoders, TEXTS).to_dict("index"))
     english, spanish = (len(encoders["Sample: English"].encode(text)) for text in TEXTS)

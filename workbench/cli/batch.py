@@ -1,4 +1,4 @@
-"""`workbench batch`: from a labelled table to padded arrays."""
+"""`workbench batch`: from a labelled table, or conversations, to padded arrays."""
 
 import signal
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from typer import Argument, Option
 
 from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, open_tokenizer
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
-from workbench.cli.reading import DETECTED, ReadingFlags
+from workbench.cli.reading import DETECTED, ReadingFlags, is_pipe
 from workbench.cli.terminal import inert, progress_bar
 from workbench.errors import SettingError
-from workbench.text.sources import with_columns
+from workbench.text.sources import Input, PipeCopy, with_columns
 
 
 def _name(help: str) -> Any:
@@ -22,7 +22,9 @@ def _name(help: str) -> Any:
 
 def batch(
     tokenizer: TokenizerArgument,
-    file: Annotated[str, Argument(metavar="FILE", help="A table or text file; - reads a pipe.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A table, text or conversations; - reads a pipe.")
+    ],
     output: Annotated[
         str | None,
         Option(
@@ -54,8 +56,20 @@ def batch(
     ds_id: Annotated[str | None, _name("The table's dataset id, for the text steps.")] = None,
     batch_size: Annotated[int, Option(metavar="N", help="The rows in a batch.")] = 256,
     max_length: Annotated[
-        str, Option(metavar="N|none", help="With special tokens. none is the model's limit.")
-    ] = "128",
+        str | None,
+        Option(
+            metavar="N|none",
+            help="With special tokens. none is the model's limit. Left out, 128 for a table "
+            "and none for conversations.",
+        ),
+    ] = None,
+    learn_from: Annotated[
+        str | None,
+        Option(
+            metavar="assistant|last|all",
+            help="What the labels of conversations cover. Left out, the assistant's turns.",
+        ),
+    ] = None,
     padding: Annotated[
         str,
         Option(
@@ -91,18 +105,20 @@ def batch(
     reading: ReadingFlags = DETECTED,
     options: TokenizerOptions = NO_OPTIONS,
 ) -> None:
-    """Turn a table into padded arrays."""
-    given: dict[str, Any] = dict(locals(), max_length=_length(max_length))
+    """Turn a table, or conversations, into padded arrays."""
+    given: dict[str, Any] = dict(
+        locals(), max_length=_length("128" if max_length is None else max_length)
+    )
     from workbench.batches import planner
     from workbench.batches.dataset import Dataset
     from workbench.batches.outputs import check_output
     from workbench.batches.pipeline import Pipeline
     from workbench.batches.saving import SETTING_NAMES, settings_of, write_splits
     from workbench.batches.settings import sides_of
+    from workbench.cli.batch_conversations import conversation_lines, is_for_conversations
     from workbench.cli.batch_reports import plan_lines, summary_lines
 
     columns = (column, pair_column, label_column, tag_column, split_column)
-    source = with_columns(reading.source(file), *columns)
     for name in ("validation_file", "test_file"):
         # These may lack the labels.
         given[name] = given[name] and with_columns(reading.source(given[name]), column, pair_column)
@@ -115,12 +131,21 @@ def batch(
         check_output(Path(output), [tokenizer, options.merges, file, validation_file, test_file])
     encoder = open_tokenizer(tokenizer, options)
     table, batching = settings_of(sides_of(encoder, settings))
+    # A pipe is looked into before it is read.
+    kept = PipeCopy(Input(file)) if is_pipe(file) else file
+    source = with_columns(reading.source(kept), *columns)
+    target = None if plan or output is None else Path(output)
     with _tidy_when_terminated(), progress_bar() as progress:
-        pipeline = Pipeline(encoder, Dataset(source, table), batching, progress)
-        if plan or output is None:
-            lines = plan_lines(planner.plan(pipeline))
+        if learn_from is not None or is_for_conversations(source, encoder, settings):
+            settings["learn_from"] = "assistant" if learn_from is None else learn_from
+            settings["max_length"] = None if max_length is None else batching.max_length
+            lines = conversation_lines(encoder, source, target, settings, progress)
         else:
-            lines = summary_lines(write_splits(pipeline, Path(output)), Path(output))
+            pipeline = Pipeline(encoder, Dataset(source, table), batching, progress)
+            if target is None:
+                lines = plan_lines(planner.plan(pipeline))
+            else:
+                lines = summary_lines(write_splits(pipeline, target), target)
     for line in lines:
         print(inert(line))
 

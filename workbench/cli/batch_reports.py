@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.batches.conversations import ConversationPlan
 from workbench.batches.outputs import labels_path, manifest_path
 from workbench.batches.planner import Plan
 from workbench.batches.saving import load_lines
@@ -15,6 +16,7 @@ _STRATEGY_FLAGS = {"grouped": "batch --group-by-length"}
 
 
 def summary_lines(manifest: dict[str, Any], path: Path) -> Iterator[str]:
+    unit = "conversations" if "learn_from" in manifest else "texts"
     for split in manifest["splits"].values():
         rows, width = split["arrays"]["input_ids"]["shape"]
         shape = f"in {split['batches']:,} batches" if width is None else f"of {width:,} ids"
@@ -23,8 +25,10 @@ def summary_lines(manifest: dict[str, Any], path: Path) -> Iterator[str]:
         losses += [f"{split['lost_tags']:,} tags"] if split.get("lost_tags") else []
         yield (
             f"{path.with_name(split['file'])}: {rows:,} rows {shape}, from {split['texts']:,} "
-            f"texts. Lost: {' and '.join(losses) or 'nothing'}."
+            f"{unit}. Lost: {' and '.join(losses) or 'nothing'}."
         )
+        if "learned_tokens" in split:
+            yield f"  {_learned(split['learned_tokens'], split['tokens'])}"
     if manifest["labels"]:
         yield f"{labels_path(path)}: {len(manifest['labels']):,} labels."
     yield f"{manifest_path(path)}: the settings and shapes. The pad id is {manifest['pad_id']}."
@@ -56,6 +60,34 @@ def plan_lines(plan: Plan) -> Iterator[str]:
         f"Distinct texts with identical ids: {same.texts:,} in {same.groups:,} groups, "
         f"of which {same.conflicts:,} mix labels"
     )
+    yield from _padding(plan)
+
+
+def conversation_plan_lines(plan: ConversationPlan) -> Iterator[str]:
+    yield f"{len(plan.lengths):,} conversations, {plan.rows:,} rows"
+    yield ""
+    yield "Conversations by length, in the chat template"
+    yield from _histogram(plan)
+    yield f"Suggested maximum length: {plan.suggestion.length:,}. {plan.suggestion.reason}"
+    yield ""
+    yield _learned(plan.learned_tokens, plan.tokens)
+    yield f"Lost to truncation: {plan.lost_tokens:,} tokens from {plan.cut_rows:,} rows"
+    found = {
+        "Rows that truncation leaves with nothing to learn": plan.emptied,
+        "Rows with no reply to learn from": plan.unanswered,
+        "Rows that hold a special token's spelling": plan.spelling_specials,
+        **{f"Rows in which the template leaves out {w}": rows for w, rows in plan.left_out.items()},
+    }
+    for what, rows in found.items():
+        yield f"{what}: {rows.count:,}" + (f" ({rows})" if rows.count else "")
+    yield from _padding(plan)
+
+
+def _learned(learned: int, tokens: int) -> str:
+    return f"Learned from: {learned:,} of {tokens:,} tokens ({learned / max(tokens, 1):.1%})"
+
+
+def _padding(plan: Plan | ConversationPlan) -> Iterator[str]:
     yield ""
     yield "Positions that are padding"
     for name, waste in plan.waste.items():
@@ -63,7 +95,7 @@ def plan_lines(plan: Plan) -> Iterator[str]:
         yield f"  {waste.share:6.1%}  --padding {_STRATEGY_FLAGS.get(name, name)}{chosen}"
 
 
-def _histogram(plan: Plan) -> Iterator[str]:
+def _histogram(plan: Plan | ConversationPlan) -> Iterator[str]:
     """Bars are laid out from the limit, so that the cut falls between two of them."""
     longest = int(plan.lengths.max())
     step = longest // _BARS + 1

@@ -67,7 +67,7 @@ class ReadingFlags:
             raise SettingError("Standard input can be read only once.", "Give - once.")
         if group is None:
             return [self.source(file) for file in files]
-        kept = (PipeCopy(Input(file)) if _is_pipe(file) else file for file in files)
+        kept = (PipeCopy(Input(file)) if is_pipe(file) else file for file in files)
         return [with_columns(self.source(file), column, group) for file in kept]
 
     def corpus(self, files: Iterable[str] | None, column: str | None) -> Iterable[str] | None:
@@ -84,5 +84,5 @@ class ReadingFlags:
 DETECTED = ReadingFlags()
 
 
-def _is_pipe(file: str) -> bool:
+def is_pipe(file: str) -> bool:
     return file == STANDARD_INPUT or (os.path.exists(file) and Path(file).is_fifo())  # noqa: PTH110

@@ -34,6 +34,11 @@ def _shipped(name: str) -> Path:
     return (in_wheel if in_wheel.is_dir() else here.parents[2] / "sample_corpora") / name
 
 
+def sample_conversations() -> Path:
+    """Model-written chats in several scripts. They are no corpus, so not among `SAMPLES`."""
+    return _shipped("conversations.jsonl")
+
+
 @cache
 def _python_docs() -> Upload:
     from pydoc_data.topics import topics

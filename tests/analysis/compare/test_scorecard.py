@@ -15,13 +15,13 @@ from workbench.text.samples import SAMPLES
 
 PROSE = list(SAMPLES["english"].corpus())
 FIT, TEXTS = PROSE[100:], [*PROSE[:40], "नमस्ते 1234567 🦉"]
-ENGLISH, MANY = SAMPLE_VOCABULARIES
+ENGLISH, MANY = SAMPLE_VOCABULARIES[:2]
 
 
 @pytest.fixture(scope="module")
 def encoders():
     words = wb.train(FIT[:50], 30, "word")
-    return {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES} | {"words": words}
+    return {name: sample_vocabulary(name) for name in (ENGLISH, MANY)} | {"words": words}
 
 
 def test_a_small_steady_gap_is_beyond_noise_and_a_larger_erratic_one_is_not():

@@ -26,7 +26,7 @@ from workbench.tokens import Encoder, Ragged, offsets_of
 
 
 class ChatPipeline:
-    """From conversations to rows, a part at a time. It adds up what all its passes keep and lose."""
+    """From conversations to rows, a part at a time. It adds up what is kept and lost."""
 
     def __init__(
         self,

@@ -152,9 +152,11 @@ def _message(turn: object, number: int) -> dict[str, Any]:
             f"has {fault} in message {number}", "Make it system, user, assistant or tool."
         )
     content = fields.pop("content" if "content" in fields else "value", None)
-    calls = fields.pop("tool_calls", None) or fields.pop("function_call", None)
+    calls, older = fields.pop("tool_calls", None), fields.pop("function_call", None)
     if _key(given) == "function_call":
-        content, calls = None, content
+        content, older = None, content
+    if older and not calls:
+        calls = [{"type": "function", "function": call} for call in _objects(older, "tool calls")]
     message: dict[str, Any] = {"role": role}
     if content is not None:
         message["content"] = _text(content, role, number)
@@ -211,10 +213,7 @@ def _with_schema(item: Mapping[str, Any]) -> dict[str, Any]:
 
 def _call(call: dict[str, Any], number: int) -> dict[str, Any]:
     """Templates write the arguments with `tojson`, which would quote a string a second time."""
-    if "function" not in call:
-        outer = {key: call.pop(key) for key in ("id", "type") if key in call}
-        call = {"type": "function", **outer, "function": call}
-    function = call["function"]
+    function = call.get("function", call)
     named = isinstance(function, Mapping) and isinstance(function.get("name"), str)
     arguments = _parsed(function.get("arguments") or {}) if named else None
     if not isinstance(arguments, Mapping):
@@ -222,7 +221,8 @@ def _call(call: dict[str, Any], number: int) -> dict[str, Any]:
             f"has a tool call that cannot be read in message {number}: {function!r:.60}",
             "Give it a name, and arguments that are a JSON object.",
         )
-    return call | {"function": {**function, "arguments": arguments}}
+    parsed = {**function, "arguments": arguments}
+    return parsed if function is call else call | {"function": parsed}
 
 
 def _with_system(messages: list[dict[str, Any]], cells: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Writing conversations as padded arrays, with the same files and manifest as a table has."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from workbench.adapters.layers import in_mode
 from workbench.batches.conversations.arrays import ChatPipeline, chat_settings
 from workbench.batches.conversations.reading import Conversations, read_conversations
-from workbench.batches.dataset import WHOLE, TableSettings
+from workbench.batches.dataset import MODES, WHOLE, TableSettings
 from workbench.batches.outputs import check_output
 from workbench.batches.padding import pad_id_of
 from workbench.batches.rows import Rows
@@ -21,7 +22,7 @@ from workbench.files import PathLike
 from workbench.origin import Progress, ignore_progress
 from workbench.text.sources import Source
 
-_SPLITTING = ("validation_file", "test_file", "validation_share", "test_share", "seed")
+_SPLITTING = ("validation_file", "test_file", "validation_share", "test_share", "seed", "ds_id")
 
 
 def save_conversations(
@@ -44,42 +45,48 @@ def save_conversations(
     sources = source if isinstance(source, list) else [source]
     others = {"validation": table.validation_file, "test": table.test_file}
     check_output(Path(path), [*sources, *others.values()])
-    pipeline = ChatPipeline(in_mode(encoder, "train"), chosen, learn_from, progress)
     columns = {"column": column, "completion_column": completion_column}
     main = read_conversations(*sources, **columns)
     files = {split: read_conversations(file, **columns) for split, file in others.items() if file}
     members = _members(main, table)
     splits = [name for name in ("train", *others) if name in {"train", *members, *files}]
-    tallies: dict[str, dict[str, Any]] = {}
+    pipelines = {
+        split: ChatPipeline(
+            in_mode(encoder, MODES[split], table.ds_id), chosen, learn_from, progress
+        )
+        for split in (splits if splits[1:] else [WHOLE])
+    }
     # As in a table, rows are numbered through the main file and then the others.
-    firsts = {"next": len(members["train"]) if members else 0}
+    first = len(members["train"]) if members else 0
 
     def rows(split: str) -> Iterator[Rows]:
-        before, conversations = pipeline.tally.copy(), files.get(split, main)
-        member = None if split in files else members.get(split)
+        nonlocal first
+        pipeline, member = pipelines[split], members.get(split)
         numbers = None if member is None else np.flatnonzero(member)
-        for part in pipeline.rows(conversations if member is None else compress(main, member)):
+        taken = files.get(split, main) if member is None else compress(main, member)
+        for part in pipeline.rows(taken):
             at = part.by_row["source_row"]
-            part.by_row["source_row"] = at + firsts["next"] if numbers is None else numbers[at]
-            yield part
-        tallies[split] = {name: count - before[name] for name, count in pipeline.tally.items()}
-        firsts["next"] += tallies[split]["texts"] if member is None else 0
+            yield replace(
+                part, by_row={"source_row": at + first if numbers is None else numbers[at]}
+            )
+        first += pipeline.tally["texts"] if member is None else 0
 
     names = [name for file in (main, *files.values()) for name in file.names]
     shares = {name: getattr(table, name) for name in _SPLITTING[2:]}
     export = Export(
         encoder,
         chosen,
-        pipeline.frame,
+        next(iter(pipelines.values())).frame,
         pad_id_of(encoder),
-        splits=splits if splits[1:] else [WHOLE],
+        splits=list(pipelines),
         rows=rows,
-        tally=lambda split: tallies[split] | {"label_counts": {}},
+        tally=lambda split: {**pipelines[split].tally, "label_counts": {}},
         about={"table": {"files": names, **columns, **shares}, "learn_from": learn_from},
         progress=progress,
     )
     manifest = write_export(export, Path(path))
-    pipeline.report()
+    for pipeline in pipelines.values():
+        pipeline.report()
     return manifest
 
 
