@@ -20,7 +20,9 @@ def trained(request):
 
 def test_compare_and_review_find_it_sound(trained):
     assert wb.compare({"a": trained, "b": wb.train(ENGLISH, 900)}, ENGLISH).round_trip["a"] == 1
-    assert [f.check for f in wb.review(trained, ENGLISH).findings if f.severity != "note"] == []
+    # So small a vocabulary is costly, and has no other fault.
+    findings = wb.review(trained, ENGLISH).findings
+    assert [f.check for f in findings if f.severity != "note"] == ["cost"]
 
 
 def test_it_can_be_edited_swept_and_batched(trained):

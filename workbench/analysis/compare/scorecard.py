@@ -13,7 +13,7 @@ from workbench.analysis.evidence.ranking import TRAINED_ON_IT, Measure, Ranking,
 from workbench.analysis.evidence.request import EvidenceRequest
 from workbench.analysis.evidence.results import TOPICS, Evidence
 from workbench.analysis.measuring.measurement import Measurement
-from workbench.errors import Message, NamedOption, SettingError
+from workbench.errors import SettingError
 
 HOW_TO_READ = (
     "A gap is beyond noise if its 95% interval leaves out zero, when the same documents are "
@@ -112,7 +112,7 @@ def scorecard(
         is_listed = isinstance(groups, Iterable) and not isinstance(groups, str)
         labels = list(map(str, groups)) if is_listed else []
         if len(labels) != len(comparison.corpus):
-            cause = Message(NamedOption("groups"), " does not have one label for each text.")
+            cause = "The groups do not have one label for each text."
             raise SettingError(cause, f"Give a list of {len(comparison.corpus):,}.")
         grouping = grouping_of(comparison, pd.DataFrame({"group": labels}), "group")
     rows = {each.question: each.record() for each in answers_of(comparison, grouping, evidence)}

@@ -19,7 +19,9 @@ _FEWEST_SAMPLED = 30
 class Predictability:
     def __init__(self, training: list[str], held_out: list[str], *, whole: bool) -> None:
         if not held_out:
-            raise CannotMeasureError("A bigram model must be scored on held-out text.")
+            raise CannotMeasureError(
+                "A bigram model must be scored on held-out text.", "Give more documents."
+            )
         self._fit = training if whole else _sample(training, FIT_BYTES)
         self._scored = held_out if whole else _sample(held_out, SCORED_BYTES)
         require_enough(self._fit, self._scored)
