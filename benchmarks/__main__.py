@@ -16,6 +16,7 @@ SECTIONS = {
     "training": "training",
     "schemes": "training",
     "encoding": "training",
+    "published": "published",
     "compression": "compression",
     "predictability": "predicting",
     "scale": "scale",

@@ -1,7 +1,7 @@
 """What adapters have in common: an Encoder made from a plain record, which is what gets saved."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -28,6 +28,8 @@ from workbench.tokens import (
 
 # A frozen dataclass with a `type` and a `recognise_specials`, holding all that decides the ids.
 Model = TypeVar("Model", bound=Any)
+_Result = TypeVar("_Result")
+_NOT_ASKED = 255
 
 
 class Adapter(ABC, Generic[Model]):
@@ -77,24 +79,10 @@ class Adapter(ABC, Generic[Model]):
         return Split(pieces, text, self.specials.unknown)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
-        parts = []
-        for part in _blocks_and_long_texts(texts):
-            if isinstance(part, Block):
-                parts.append(self._encode_block(part))
-            else:
-                ids = np.concatenate([window.ids for window in self._windows(part)])
-                parts.append(Ragged(ids, offsets_of([len(ids)])))
-        return Ragged.join(parts)
+        return Ragged.join(self._each(self._encode_part, _blocks_and_long_texts(texts)))
 
     def split_batch(self, texts: Iterable[str]) -> Splits:
-        parts = []
-        for part in _blocks_and_long_texts(texts):
-            if isinstance(part, Block):
-                parts.append(self._split_block(part))
-            else:
-                windows = Splits.join_splits(list(self._windows(part)))
-                parts.append(replace(windows, offsets=offsets_of([len(windows.ids)])))
-        return Splits.join_splits(parts)
+        return Splits.join_splits(self._each(self._split_part, _blocks_and_long_texts(texts)))
 
     def decode(self, ids: Iterable[int], *, skip_specials: bool = False) -> str:
         skipped = self.specials.ids if skip_specials else ()
@@ -117,6 +105,23 @@ class Adapter(ABC, Generic[Model]):
     @abstractmethod
     def _entry(self, id: int) -> Entry: ...
 
+    def _each(
+        self, work: Callable[[Block | str], _Result], parts: Iterator[Block | str]
+    ) -> list[_Result]:
+        return list(map(work, parts))
+
+    def _encode_part(self, part: Block | str) -> Ragged:
+        if isinstance(part, Block):
+            return self._encode_block(part)
+        ids = np.concatenate([window.ids for window in self._windows(part)])
+        return Ragged(ids, offsets_of([len(ids)]))
+
+    def _split_part(self, part: Block | str) -> Splits:
+        if isinstance(part, Block):
+            return self._split_block(part)
+        windows = Splits.join_splits(list(self._windows(part)))
+        return replace(windows, offsets=offsets_of([len(windows.ids)]))
+
     def _encode_block(self, block: Block) -> Ragged:
         splits = self._split_block(block)
         return Ragged(splits.ids, splits.offsets)
@@ -127,9 +132,8 @@ class Adapter(ABC, Generic[Model]):
     def _with_spans(
         self, rows: Ragged, starts: NDArray[np.integer], ends: NDArray[np.integer]
     ) -> Splits:
-        used, places = np.unique(rows.ids, return_inverse=True)
-        kinds = np.array([self._kind_of(i) for i in used.tolist()], np.uint8)[places]
-        return Splits(rows.ids, rows.offsets, starts.astype(np.int32), ends.astype(np.int32), kinds)
+        spans = starts.astype(np.int32, copy=False), ends.astype(np.int32, copy=False)
+        return Splits(rows.ids, rows.offsets, *spans, self._kinds_of(rows.ids))
 
     def _with_byte_lengths(
         self, block: Block, rows: Ragged, lengths: NDArray[np.integer]
@@ -145,14 +149,15 @@ class Adapter(ABC, Generic[Model]):
         first, last = character_at[starts], character_at[ends - 1]
         return self._with_spans(rows, first - row_starts, last + 1 - row_starts)
 
-    def _kind_of(self, id: int) -> int:
-        if id not in self._kinds:
-            self._kinds[id] = KINDS.index(self.entry(id).kind)
-        return self._kinds[id]
+    def _kinds_of(self, ids: NDArray[np.int32]) -> NDArray[np.uint8]:
+        known = self._kinds
+        for token_id in np.unique(ids[known.take(ids) == _NOT_ASKED]).tolist():
+            known[token_id] = KINDS.index(self.entry(token_id).kind)
+        return known.take(ids)
 
     @cached_property
-    def _kinds(self) -> dict[int, int]:
-        return {}
+    def _kinds(self) -> NDArray[np.uint8]:
+        return np.full(self.vocab_size, _NOT_ASKED, np.uint8)
 
     @cached_property
     def _opposite(self) -> Self:

@@ -6,24 +6,28 @@ shared backend, and would give threads each other's lengths.
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import tokenizers
 
 from workbench.adapters import bytelevel
 from workbench.adapters.base import Adapter, bytes_entry, text_entry
+from workbench.adapters.compiled import Columns, CompiledPath, never_waiting
 from workbench.adapters.versions import added_in
+from workbench.drawing.split import Split
 from workbench.errors import SettingError, VocabularyError, first_line
 from workbench.origin import Origin
 from workbench.text import conversation
 from workbench.text.blocks import Block, checked_text
 from workbench.tokens import Entry, Ragged, Side, Specials, Splits, Template, check_vocabulary_size
 
+_Result = TypeVar("_Result")
 _FALLBACK_BYTE = re.compile("<0x([0-9A-F]{2})>")
 _BERT_ROLES = {"cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
 _USUAL_NAMES = {
@@ -78,6 +82,7 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
             raise refusal(error, self.origin.source or "The tokenizer") from None
         backend.encode_special_tokens = not model.recognise_specials
         self._backend = backend
+        self._compiled = CompiledPath(backend)
         self._added = backend.get_added_tokens_decoder()
         self._decoder = _state(backend.decoder)
         self._byte_level = "ByteLevel" in self._decoder + _state(backend.pre_tokenizer)
@@ -167,6 +172,10 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
             config["chat_template"] = model.chat_template
         return config
 
+    def split(self, text: str) -> Split:
+        with never_waiting():
+            return super().split(text)
+
     def as_chat(self, text: str) -> str:
         """The text as a user's message in the model's chat template, ready for the reply."""
         message = {"role": "user", "content": checked_text(text)}
@@ -191,16 +200,28 @@ class HuggingFaceEncoder(Adapter[HuggingFaceModel]):
         # Of an entry that is listed twice, the mapping keeps only one id.
         return [token or self._backend.id_to_token(i) or "" for i, token in enumerate(strings)]
 
+    def _each(
+        self, work: Callable[[Block | str], _Result], parts: Iterator[Block | str]
+    ) -> list[_Result]:
+        return self._compiled.each(work, parts)
+
     def _encode_block(self, block: Block) -> Ragged:
-        encodings = self._run(self._backend.encode_batch_fast, block)
-        return Ragged.from_rows([encoding.ids for encoding in encodings])
+        return self._compiled.run(block, self._by_library, with_spans=False)[0]
 
     def _split_block(self, block: Block) -> Splits:
-        encodings = self._run(self._backend.encode_batch, block)
+        rows, (starts, ends) = self._compiled.run(block, self._by_library, with_spans=True)
+        return self._with_spans(rows, starts, ends)
+
+    def _by_library(self, block: Block, with_spans: bool) -> Columns:
+        backend = self._backend
+        method = backend.encode_batch if with_spans else backend.encode_batch_fast
+        encodings = self._run(method, block)
         rows = Ragged.from_rows([encoding.ids for encoding in encodings])
+        if not with_spans:
+            return rows, []
         pairs = chain.from_iterable(encoding.offsets for encoding in encodings)
         spans = np.fromiter(chain.from_iterable(pairs), np.int32, 2 * len(rows.ids))
-        return self._with_spans(rows, spans[0::2], spans[1::2])
+        return rows, [spans[0::2].copy(), spans[1::2].copy()]
 
     def _run(self, method: Any, block: Block) -> list[Any]:
         try:

@@ -39,6 +39,23 @@ def compile_kernels() -> None:
         tokenizer.encode_batch(texts)
         Builder(300).set_scheme("unicode").from_corpus(texts).split_batch(texts)
         CompactTrainer("compact", lambda: TrainingText(texts), ignore_progress).train({"size": 50})
+    compile_published_kernels()
+
+
+def compile_published_kernels() -> None:
+    import numpy as np
+
+    from workbench.subword.published import pipeline
+    from workbench.subword.published.encoder import PipelineEncoder
+    from workbench.text.blocks import pack
+
+    def describe(characters: str) -> list[tuple[int, str]]:
+        return [(pipeline.LETTER, character) for character in characters]
+
+    pairs = pipeline.BytePairs(range(256), np.zeros((1, 3), np.int32), {})
+    for model in (pairs, pipeline.WordPieces({"a": 0}, "##", 0, 100)):
+        encoder = PipelineEncoder(pipeline.Pipeline(pipeline.GPT2, 1, {b"b": 1}, describe, model))
+        encoder.encode(pack(["ab"]), with_spans=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Running the byte-level BPE and WordPiece of published tokenizers in kernels."""
