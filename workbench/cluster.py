@@ -3,6 +3,7 @@
 Work travels as bytes that only a worker opens, and must give the same result if it is repeated.
 """
 
+import asyncio
 import logging
 import os
 import pickle
@@ -10,6 +11,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.metadata import version
@@ -27,8 +29,8 @@ from workbench.errors import (
 )
 from workbench.text.portions import Portion
 
-CONNECT_SECONDS = 5.0
-# How long a scheduler may be without any worker.
+CONNECT_SECONDS = 10.0
+# How long a scheduler may be without any worker, or too busy to say.
 WORKER_SECONDS = 30.0
 _POLL_SECONDS = 0.5
 _FILES_CHECKED_FIRST = 1000
@@ -103,14 +105,20 @@ class Cluster:
 
     def _result(self, future: Any, waiting: Callable[[], None]) -> bytes:
         while True:
-            with suppress(TimeoutError):
+            try:
                 return bytes(future.result(_POLL_SECONDS))
-            waiting()
+            except TimeoutError:
+                waiting()
+            except (ImportError, RuntimeError) as error:
+                raise ClusterError(
+                    f"The scheduler or a worker cannot run the workbench: {first_line(error)}.",
+                    f"Install it on every machine: {_INSTALL}.",
+                ) from error
             self._wait_for_workers()
 
     def _wait_for_workers(self) -> None:
         deadline = time.monotonic() + WORKER_SECONDS
-        while not self._client.nthreads():
+        while not self._client.nthreads(callback_timeout=WORKER_SECONDS):
             if time.monotonic() > deadline:
                 raise ClusterError(
                     f"The scheduler at {self._address!r} has no workers.",
@@ -141,8 +149,11 @@ def connected(address: str, portions: Sequence[Portion] | None) -> Iterator[Clus
         ) from None
     with _quiet():
         try:
+            # In a thread, since a notebook's own has an event loop already.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(asyncio.run, _greet(address)).result()
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
+        except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
             raise ClusterError(
                 f"No Dask scheduler answers at {address!r:.80}: {first_line(error)}.",
                 Message("Start one with `dask scheduler` and give its address, or ", _WITHOUT),
@@ -162,6 +173,23 @@ def connected(address: str, portions: Sequence[Portion] | None) -> Iterator[Clus
         finally:
             with suppress(OSError):
                 client.close()
+
+
+async def _greet(address: str) -> None:
+    """A Client waits for ever on a port that accepts the connection and then says nothing."""
+    from distributed import Security, rpc
+
+    connection = Security().get_connection_args("client")
+    async with rpc(address, connection_args=connection, timeout=2 * CONNECT_SECONDS) as peer:
+        try:
+            kind = (await asyncio.wait_for(peer.identity(), CONNECT_SECONDS))["type"]
+        except TimeoutError:
+            raise OSError(f"nothing came in {CONNECT_SECONDS:g} seconds") from None
+        except (MemoryError, AssertionError, OverflowError):
+            # Dask takes another protocol's first bytes for the length of a message.
+            raise OSError("another program has that port") from None
+    if kind != "Scheduler":
+        raise OSError(f"that is a {kind}")
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """From a corpus to a folder of token shards, on this machine or on many."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -126,9 +126,10 @@ class _Run:
                 done[number] = stretches
                 self._bytes += portions[number].size if portions else 0
                 self._documents += sum(s.documents for each in stretches for s in each.shards)
+                report()
         return done
 
-    def _watched(self, number: int, report: Any) -> Iterator[Batch]:
+    def _watched(self, number: int, report: Callable[[int, int], None]) -> Iterator[Batch]:
         portion = self._portions[number] if self._portions else None
         documents = size = 0
         for batch in batches_of(portion or self._source.items, self._source.is_chat):

@@ -1,0 +1,191 @@
+import json
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import workbench as wb
+from tests.material import FIXTURES, ROOT
+from tests.shell import run
+from workbench.batches.conversations import encode_conversations, read_conversations
+from workbench.batches.shards.manifest import as_json, read_manifest
+from workbench.catalog.samples import sample_vocabulary
+from workbench.errors import collect_notices
+from workbench.text.training.holdout import held_out
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+TEXTS = [
+    f"{text} {i}" for i in range(12) for text in ("नमस्ते दुनिया", "ไทย 🦉", "مرحبا", "def f(): 1")
+]
+CHATS = ROOT / "sample_corpora" / "conversations.jsonl"
+# It dies between the two files of its third shard.
+KILLED = """
+import os, sys, workbench as wb
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("train-000002-000000.idx"):
+        os.kill(os.getpid(), 9)
+sys.addaudithook(hook)
+wb.pack(wb.load("v.json"), wb.read_corpus("a.txt"), "out", "megatron", shard_bytes=200)
+"""
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return sample_vocabulary("Sample: English")
+
+
+@pytest.fixture(autouse=True)
+def _beside_a_corpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("\n".join(TEXTS), encoding="utf-8")
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+def joined(folder, pattern, dtype="<u2"):
+    return [i for path in sorted(folder.glob(pattern)) for i in np.fromfile(path, dtype).tolist()]
+
+
+def ended(encoder, texts):
+    return [i for text in texts for i in (*encoder.encode(text), encoder.specials.end)]
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_shards_in_order_of_name_are_the_input_split_by_content(encoder, tmp_path, from_file):
+    texts, out = wb.read_corpus("a.txt") if from_file else iter(TEXTS), tmp_path / "out"
+    manifest = wb.pack(encoder, texts, out, "megatron", validation=0.3, seed=2, shard_bytes=300)
+    held = held_out(TEXTS, 0.3, 2)
+    for split, chosen in (("train", ~held), ("validation", held)):
+        assert joined(out, f"{split}-*.bin") == ended(encoder, np.array(TEXTS)[chosen].tolist())
+        assert len(manifest.shards(split)) > 2
+    assert read_manifest(out) == manifest
+    shard, index = manifest.shards()[0], (out / "train-000000-000000.idx").read_bytes()
+    count = shard.documents
+    assert struct.unpack_from("<9sQBQQ", index) == (b"MMIDIDX\0\0", 1, 8, count, count + 1)
+    assert (len(index), np.frombuffer(index, "<i4", count, 34).sum()) == (
+        42 + 20 * count,
+        shard.tokens,
+    )
+
+
+def test_joined_rows_lose_nothing_at_the_ends_of_shards(encoder, tmp_path):
+    wb.pack(encoder, TEXTS, "out", "parquet", row_length=50, shard_bytes=300)
+    table = pq.read_table(sorted(tmp_path.glob("out/*.parquet"))).to_pydict()
+    ids, mask = np.array(table["input_ids"]), np.array(table["attention_mask"], bool)
+    assert (ids.shape[1], ids[mask].tolist()) == (50, ended(encoder, TEXTS))
+
+
+def test_the_command_fits_conversations_with_their_labels(tmp_path):
+    whole = encode_conversations(sample_vocabulary("Sample: Chat"), read_conversations(CHATS))
+    command = ["workbench", "pack", "Sample: Chat", str(CHATS)]
+    run([*command, "--format=parquet", "-o", "rows"])
+    table = pq.read_table(next(tmp_path.glob("rows/*.parquet"))).to_pydict()
+    real = np.array(table["attention_mask"], bool)
+    pairs = np.stack([table["input_ids"], table["labels"]], -1)[real]
+    found = np.split(pairs, np.flatnonzero(np.array(table["position_ids"])[real] == 0)[1:])
+    wanted = np.split(np.stack([whole.ids.ids, whole.labels], -1), whole.ids.offsets[1:-1])
+    assert sorted(each.tolist() for each in found) == sorted(each.tolist() for each in wanted)
+    run([*command, "--packing=join", "--shard-bytes=3000", "-o", "bare"])
+    assert joined(tmp_path, "bare/*.bin") == whole.ids.ids.tolist()
+    assert joined(tmp_path, "bare/*.labels", "<i4") == whole.labels.tolist()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_killed_run_goes_on_and_ends_with_the_same_bytes(tmp_path):
+    encoder, out = wb.train(TEXTS, 60, "bpe"), tmp_path / "out"
+    wb.save(encoder, "v.json")
+    assert subprocess.run([sys.executable, "-c", KILLED]).returncode == -signal.SIGKILL
+    wb.pack(encoder, wb.read_corpus("a.txt"), "whole", "megatron", shard_bytes=200)
+    whole, left = contents(tmp_path / "whole"), contents(out)
+    shown = {name for name in left if not name.startswith(".")}
+    assert len(shown) == 5
+    assert all(left[name] == whole[name] for name in shown)
+    # Only the shard that was half finished differs.
+    (tmp_path / "b.txt").write_bytes((tmp_path / "a.txt").read_bytes().replace(b" 6\n", b" 7\n"))
+    with pytest.raises(wb.WorkbenchError, match="other text"):
+        wb.pack(encoder, wb.read_corpus("b.txt"), out, "megatron", shard_bytes=200)
+    first = (out / "train-000000-000000.bin").stat().st_ino
+    wb.pack(encoder, wb.read_corpus("a.txt"), out, "megatron", shard_bytes=200)
+    assert contents(out) == whole
+    assert (out / "train-000000-000000.bin").stat().st_ino == first
+
+
+def test_two_runs_never_share_a_folder(encoder, tmp_path):
+    out = tmp_path / "out"
+    wb.pack(encoder, TEXTS, out, shard_bytes=300)
+    before = contents(out)
+    for cause, change in (
+        ("other text", {"texts": [*TEXTS, "more"]}),
+        ("other text", {"texts": TEXTS[:20]}),
+        ("other text", {"texts": []}),
+        ("other text", {"texts": wb.read_corpus("a.txt")}),
+        ("another tokenizer", {"tokenizer": sample_vocabulary("Sample: Chat")}),
+        ("format is 'bin', not 'parquet'", {"format": "parquet"}),
+    ):
+        with pytest.raises(wb.WorkbenchError, match=f"{cause}.*overwrite=True"):
+            wb.pack(**{"tokenizer": encoder, "texts": TEXTS} | change, folder=out, shard_bytes=300)
+        assert contents(out) == before
+    (out / "train-000000-000001.bin").write_bytes(b"cut")
+    wb.pack(encoder, TEXTS, out, shard_bytes=300)
+    assert contents(out) == before
+    (out / "manifest.json").rename(out / "notes.json")
+    with pytest.raises(wb.WorkbenchError, match="nothing records"):
+        wb.pack(encoder, TEXTS, out)
+
+    def meanwhile(stage, done):
+        if stage != "Packed":
+            with pytest.raises(wb.WorkbenchError, match="Another run"):
+                wb.pack(encoder, TEXTS, out, overwrite=True)
+
+    wb.pack(encoder, ["new"], out, overwrite=True, progress=meanwhile)
+    assert set(contents(out)) == {"manifest.json", "notes.json", "train-000000-000000.bin"}
+
+
+def test_end_tokens_and_their_spelling(encoder, tmp_path):
+    with collect_notices() as notices:
+        wb.pack(encoder, ["a <EOS> b <EOS>", "<EOS>", "c"], "spelt")
+    assert notices == ["Some documents spell a special token, which stays text: '<EOS>' in 2 of 3."]
+    from tokenizers import Tokenizer, models
+
+    endless = Tokenizer(models.BPE({"a": 0, "|": 1}, []))
+    with pytest.raises(wb.WorkbenchError, match=r"no end token.*end_token="):
+        wb.pack(endless, ["aa"], "out")
+    assert not (tmp_path / "out").exists()
+    wb.pack(endless, ["aa", "a"], "out", end_token="|")
+    assert joined(tmp_path, "out/*.bin") == [0, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "cause"),
+    [
+        ([], {}, "empty"),
+        ("a.txt", {}, "several texts"),
+        (["a", None], {}, "Row 2"),
+        (["a"], {"format": "npz"}, "no format"),
+        (["a"], {"row_length": 0}, "row_length"),
+        (["a"], {"validation": 5}, "validation"),
+        (["a"], {"scheduler": "127.0.0.1:0"}, "text in memory"),
+        ([[{"role": "user", "content": "a"}]], {}, "no chat template"),
+    ],
+)
+def test_refusals_leave_no_file(encoder, tmp_path, texts, options, cause):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.pack(encoder, texts, "out", **options)
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_the_first_version_of_the_manifest_still_opens(tmp_path):
+    saved = shutil.copy(FIXTURES / "shards_manifest_v1.json", tmp_path / "manifest.json")
+    manifest = read_manifest(tmp_path)
+    assert (manifest.total("documents"), manifest.settings.row_length) == (len(TEXTS), 128)
+    assert json.loads(as_json(manifest)) == json.loads(saved.read_bytes())
+    saved.write_bytes(saved.read_bytes().replace(b'"version": 1', b'"version": 99'))
+    with pytest.raises(wb.WorkbenchError, match="later workbench"):
+        read_manifest(tmp_path)
