@@ -17,11 +17,15 @@ def number_within(label: str, low: int, high: int, *, key: str, step: int = 1) -
 
 def figures(items: Iterable[tuple[str, str, str]]) -> None:
     """Each is a name, a value and what it means."""
+    st.html(figures_markup(items))
+
+
+def figures_markup(items: Iterable[tuple[str, str, str]]) -> str:
     markup = "".join(
         f'<div title="{escape(meaning)}"><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>'
         for name, value, meaning in items
     )
-    st.html(f'<dl class="wb-counts" data-testid="wb-counts">{markup}</dl>')
+    return f'<dl class="wb-counts" data-testid="wb-counts">{markup}</dl>'
 
 
 def command_name(encoder: Encoder, shown: str) -> str:

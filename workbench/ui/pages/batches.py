@@ -2,13 +2,20 @@
 
 import streamlit as st
 
+from workbench.ui.batches.conversations import conversations_page
+from workbench.ui.batches.shards import shards_page
 from workbench.ui.batches.table import table_page
 
 JOBS = {
     "Labelled table": (
         table_page,
-        "Turn a table into padded arrays for a model, and see first what is lost on the way.",
+        "Padded arrays for a classifier or tagger, and what is lost on the way.",
     ),
+    "Conversations": (
+        conversations_page,
+        "Arrays for tuning a chat model, with labels on the tokens that it learns from.",
+    ),
+    "Shards": (shards_page, "Files of token ids, packed into rows, for training a language model."),
 }
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.drawing.layout import page_spans
 from workbench.drawing.split import Split
 from workbench.tokens import Encoder
 from workbench.ui.widgets.token_view.view import chosen_page, drawing_of, mount_view
@@ -17,6 +18,12 @@ def loss_mask_view(
 ) -> None:
     """`kept` holds the indices of the pieces that truncation leaves."""
     above = st.container(key=f"wb-mask-{key}")
+    # A long conversation opens on the page where it is cut.
+    if st.session_state.get(f"{key}-shown") != (shown := hash((split.text, kept))):
+        edge = kept.start or kept.stop
+        place = split[edge].start if edge < len(split) else 0
+        st.session_state[f"{key}-page"] = sum(start <= place for start, _ in page_spans(split.text))
+        st.session_state[f"{key}-shown"] = shown
     page = chosen_page(split.text, f"{key}-page")
     with above:
         mount_view({"drawing": masked_drawing(encoder, split, learned, kept, page)}, key=key)

@@ -210,6 +210,8 @@ class View {
     this.stop = this.cells[stop] ?? this.cells.at(-1);
     if (this.stop) this.stop.tabIndex = 0;
     if (hadFocus) this.stop?.focus();
+    const cut = this.text.querySelector(".wb-role-scissors");
+    if (cut) this.scroller.scrollTop = cut.offsetTop + cut.offsetHeight + 8 - this.scroller.clientHeight;
     this.placeIds();
   }
 

@@ -1,0 +1,120 @@
+"""The Batches page's jobs for language models."""
+
+import io
+import json
+import zipfile
+
+import pytest
+from streamlit.testing.v1.util import patch_config_options
+
+from tests.shell import commands_in, run
+from tests.ui.pages.test_batches import opened
+from tests.ui.pages.test_compare import said
+from workbench.batches.conversations import chat_arrays
+from workbench.catalog.samples import CHAT_SAMPLE, sample_vocabulary
+from workbench.hosting import CLASSROOM_VARIABLE
+from workbench.text.samples import sample_conversations
+from workbench.text.sources import Upload
+from workbench.ui.batches import export
+from workbench.ui.widgets.token_view import loss_mask
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.errors.WorkbenchWarning")
+
+
+@pytest.fixture(autouse=True)
+def _on_your_own_machine_in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with patch_config_options({"server.address": "127.0.0.1"}):
+        yield
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def run_shown(app):
+    (words,) = commands_in(app.code[-1].value)
+    run(words)
+
+
+def packed(app):
+    app.button(key="shard_pack").click().run()
+    app.session_state["shard_job"].wait()
+    assert not app.run().exception
+    return app.session_state["shard_job"]
+
+
+def test_the_drawing_marks_what_the_labels_hold_and_one_click_finds_an_emptied_row(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(loss_mask, "mount_view", lambda part, key: drawn.append(part["drawing"]))
+
+    def ids(*roles):
+        return [id for _, (id, role) in sorted(drawn[-1]["pieces"].items()) if role in roles]
+
+    app = opened(batch_job="Conversations")
+    for truncation in ("head", "tail"):
+        app.selectbox(key="chat_truncation").set_value(truncation).run()
+        arrays = chat_arrays(
+            sample_vocabulary(CHAT_SAMPLE), sample_conversations(), 96, truncation=truncation
+        )
+        assert ids("learned", "context") == arrays["input_ids"][0].tolist()
+        assert ids("learned") == [label for label in arrays["labels"][0] if label != -100]
+        assert [cell[3] for line in drawn[-1]["lines"] for cell in line].count("scissors") == 1
+        share = (arrays["labels"] != -100).sum() / arrays["attention_mask"].sum()
+        assert any(f"{share:.1%}" in element.proto.body for element in app.get("html"))
+    app.selectbox(key="chat_truncation").set_value("head").run()
+    app.button(key="chat_show_emptied").click().run()
+    assert ids("learned-cut")
+    assert not ids("learned")
+
+
+def test_a_refused_tokenizer_has_a_way_out_and_the_command_writes_the_same(tmp_path, monkeypatch):
+    downloads = []
+    monkeypatch.setattr(export, "download_button", lambda zip, *_, key: downloads.append(zip))
+    row = json.dumps({"q": "नमस्ते", "a": "مرحبا 👋"}).encode()
+    (tmp_path / "my chats.jsonl").write_bytes(row)
+    app = opened(
+        batch_job="Conversations",
+        current_tokenizer="Sample: English",
+        chat_way="Upload",
+        chat_file=[Upload("my chats.jsonl", row)],
+        chat_column="q",
+        chat_completion_column="a",
+        chat_learn_from="all",
+        chat_format=".jsonl",
+    )
+    assert "no chat template" in said(app, "error")
+    app.button(key="chat_use_example").click().run()
+    app.button(key="chat_write").click().run()
+    run_shown(app)
+    files = {path.name: path.read_bytes() for path in tmp_path.glob("conversations.*")}
+    assert files["conversations.jsonl"] == unzipped(downloads[0])["conversations.jsonl"]
+
+
+@pytest.mark.parametrize("given", ["A corpus", "Conversations"])
+def test_the_zip_the_folder_and_the_command_hold_the_same_shards(tmp_path, given):
+    app = opened(batch_job="Shards", shard_input=given, shard_packing="fit", shard_row_length=64)
+    job = packed(app)
+    plans = next(e.proto.body for e in app.get("html") if "wb-fit" in e.proto.body)
+    for figure in ("rows", "documents_cut"):
+        assert f"<dd>{job.manifest.total(figure)}</dd>" in plans.partition("wb-fit")[2]
+    run_shown(app)
+    app.selectbox(key="shard_destination").set_value("A folder here").run()
+    app.text_input(key="shard_folder").set_value(str(tmp_path / "mine"))
+    packed(app)
+    for folder in ("shards", "mine"):
+        files = {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()}
+        assert files == unzipped(job.zipped)
+    app.number_input(key="shard_row_length").set_value(32)
+    packed(app)
+    assert "“Replace”" in said(app, "error")
+
+
+def test_a_visitor_can_name_no_file_and_no_folder(monkeypatch):
+    monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
+    app = opened(batch_job="Shards", shard_input="Conversations", shard_destination="A folder here")
+    assert app.radio(key="chat_way").options == ["Example", "Upload"]
+    assert "shard_folder" not in [box.key for box in app.text_input]
+    assert "./conversations.jsonl" in app.code[0].value
+    assert packed(app).zipped

@@ -1,0 +1,136 @@
+"""Choosing a file of conversations, a tokenizer that can lay them out, and what is learned."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from workbench.batches.conversations import Conversations, read_conversations
+from workbench.catalog.capabilities import chatting
+from workbench.catalog.samples import CHAT_SAMPLE
+from workbench.limits import shown_bytes
+from workbench.shell_commands import flag_words
+from workbench.text.samples import Sample, sample_conversations
+from workbench.text.sources import Source, Upload
+from workbench.tokens import Encoder
+from workbench.ui.server.classroom import in_classroom
+from workbench.ui.server.classroom.paths import sample_source
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpora.local import local_path
+from workbench.ui.widgets.picker import tokenizer_picker
+from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
+
+_EXAMPLE, _UPLOAD, _PATH = "Example", "Upload", "Local path"
+_SAMPLE = Sample(
+    "Conversations", "Short model-written chats, in several scripts.", sample_conversations
+)
+_LEARNED = {"assistant": "Assistant", "last": "Last turn", "all": "Everything"}
+CONTROLS = {"learn_from": "“Learn from”", "column": "“Messages or prompt column”"}
+
+
+@dataclass(frozen=True)
+class ChosenConversations:
+    source: Source
+    learn_from: str
+    column: str | None = None
+    completion_column: str | None = None
+
+    def read(self) -> Conversations:
+        return read_conversations(
+            self.source, column=self.column, completion_column=self.completion_column
+        )
+
+    def flags(self, completion_flag: str) -> list[str]:
+        columns = [("column", self.column), (completion_flag, self.completion_column)]
+        return flag_words([("learn-from", self.learn_from), *columns])
+
+
+def chat_tokenizer_picker() -> Encoder | None:
+    """A visitor who has chosen no tokenizer yet gets the example's, which has a chat template."""
+    if "current_tokenizer" not in st.session_state:
+        state.choose_tokenizer(CHAT_SAMPLE)
+    return tokenizer_picker()
+
+
+def offer_example_vocabulary(encoder: Encoder | None) -> None:
+    """The way out of a refusal of the tokenizer."""
+    if encoder is not None and (chatting(encoder) is None or encoder.specials.end is None):
+        st.button(
+            f"Use “{CHAT_SAMPLE}”",
+            type="primary",
+            key="chat_use_example",
+            on_click=state.choose_tokenizer,
+            args=(CHAT_SAMPLE,),
+        )
+
+
+def conversation_form() -> ChosenConversations | None:
+    """None means that there is no file yet."""
+    ways = {_EXAMPLE: _example, _UPLOAD: _uploaded} | ({} if in_classroom() else {_PATH: _local})
+    way = st.radio(
+        "Conversations", list(ways), horizontal=True, key="chat_way", persist_state="session"
+    )
+    source, columns = None, list[str | None]()
+    with st.container(), messages.reporting():
+        source = ways.get(way, _example)()
+    with st.container():
+        if source is not None and way != _EXAMPLE:
+            columns = _columns()
+    learn_from = st.radio(
+        "Learn from",
+        list(_LEARNED),
+        format_func=_LEARNED.__getitem__,
+        horizontal=True,
+        key="chat_learn_from",
+        persist_state="session",
+        help="The tokens that the model is trained to write: all the assistant's turns, only its "
+        "last, or the whole conversation. It only reads the rest, whose label is -100.",
+    )
+    return None if source is None else ChosenConversations(source, learn_from, *columns)
+
+
+def _example() -> Source:
+    st.caption(_SAMPLE.description)
+    return sample_source(_SAMPLE)
+
+
+def _uploaded() -> Source | None:
+    # A page switch empties an uploader, so the file moves out of it as soon as it arrives.
+    held: list[Upload] = st.session_state.setdefault("chat_file", [])
+
+    def take() -> None:
+        held.extend(take_uploads(box_key("chat_drop")))
+
+    if not held:
+        meaning = (
+            "A conversation in each row: messages with role and content, ShareGPT's from and "
+            "value, or a prompt and a completion."
+        )
+        upload_box("JSONL or Parquet", key="chat_drop", on_change=take, help=meaning)
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(f"{held[-1].name} ({shown_bytes(len(held[-1].content))})", width="stretch")
+        st.button("Remove", key="chat_remove", on_click=held.clear)
+    return held[-1]
+
+
+def _local() -> Source | None:
+    typed = st.text_input(
+        "A JSONL or Parquet file on this computer",
+        placeholder="~/data/chats.jsonl",
+        key="chat_path",
+        persist_state="session",
+    )
+    return local_path(typed) if typed.strip() else None
+
+
+def _columns() -> list[str | None]:
+    labels = {"column": "Messages or prompt column", "completion_column": "Completion column"}
+    with st.expander("Columns"):
+        return [
+            st.text_input(
+                label, placeholder="Automatic", key=f"chat_{name}", persist_state="session"
+            )
+            or None
+            for name, label in labels.items()
+        ]

@@ -1,0 +1,194 @@
+"""The job that packs a corpus, or conversations, into token shards."""
+
+import streamlit as st
+
+from workbench.analysis.measuring.cache import Cache
+from workbench.batches.conversations import holds_conversations
+from workbench.batches.shards.job import record_of
+from workbench.batches.shards.planner import Lengths
+from workbench.batches.shards.settings import SHARD_FORMATS
+from workbench.errors import CorpusError, collect_notices
+from workbench.tokens import Encoder
+from workbench.ui.batches import shard_job
+from workbench.ui.batches.controls import command_name
+from workbench.ui.batches.conversation_cache import held_conversations
+from workbench.ui.batches.conversation_form import (
+    ChosenConversations,
+    chat_tokenizer_picker,
+    conversation_form,
+    offer_example_vocabulary,
+)
+from workbench.ui.batches.shard_job import SHARD_CONTROLS, PackRequest
+from workbench.ui.batches.shard_rows import PACKING_NAMES, packings_panel
+from workbench.ui.server.classroom import in_classroom
+from workbench.ui.session import state
+from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpora.first_part import first_part
+from workbench.ui.widgets.corpus_picker import ChosenCorpus, corpus_picker
+from workbench.ui.widgets.picker import tokenizer_picker
+from workbench.wording import counted
+
+_DOCUMENTS, _CONVERSATIONS = "A corpus", "Conversations"
+# The plan is of this much, so that it comes at once for a corpus of any size.
+_PLANNED_CHARACTERS = 3_000_000
+_OPENING_LENGTH, _LONGEST_ROW = 512, 1 << 20
+_LENGTHS = Cache[tuple[Lengths, bool]](4, lambda planned: 1, fewest=4)
+
+
+def shards_page() -> None:
+    controls, pictures = st.columns([1, 2], gap="large")
+    with controls:
+        above = st.container()
+        kind = st.radio(
+            "Pack",
+            [_DOCUMENTS, _CONVERSATIONS],
+            horizontal=True,
+            key="shard_input",
+            persist_state="session",
+            label_visibility="collapsed",
+        )
+        chats = kind == _CONVERSATIONS
+        with above:
+            encoder = chat_tokenizer_picker() if chats else tokenizer_picker()
+        given = conversation_form() if chats else corpus_picker()
+        end_token = None if chats else _end_token()
+    with pictures:
+        format, packing, width, validation = _settings(chats)
+        plan, action, result, notices, command = (st.container() for _ in range(5))
+    request, too_large = None, False
+    with notices, messages.reporting(controls=SHARD_CONTROLS):
+        if given is None:
+            st.caption("Choose what to pack, and its plan appears here.")
+        elif encoder is not None:
+            if not chats:
+                # This refuses a tokenizer with no end token.
+                record_of(encoder, format, end_token)
+            with plan:
+                too_large = _plan(encoder, given, packing, width)
+            # Joined ids need no rows in a bare file: the trainer cuts them to its own length.
+            rows = width if packing == "fit" or format == "parquet" else None
+            request = PackRequest(encoder, given, format, packing, rows, validation, end_token)
+    job, folder = shard_job.current_job(), None
+    if request is not None:
+        with action.container(horizontal=True, vertical_alignment="center"):
+            folder, overwrite = shard_job.destination()
+            busy = bool(job and job.running)
+            pressed = st.button("Pack", type="primary", key="shard_pack", disabled=busy)
+        with command:
+            name = command_name(request.encoder, state.current_tokenizer_name())
+            st.code(
+                request.command(name, folder or shard_job.STEM, overwrite), "bash", wrap_lines=True
+            )
+        if pressed and not busy:
+            job = None
+            with result, messages.reporting(controls=SHARD_CONTROLS):
+                if folder is None and too_large:
+                    _refuse_download(request.given)
+                shard_job.start(request, folder, overwrite)
+    elif chats:
+        with notices:
+            offer_example_vocabulary(encoder)
+    if job:
+        with result:
+            shard_job.outcome(job, request, folder)
+
+
+def _end_token() -> str | None:
+    typed = st.text_input(
+        "End token",
+        placeholder="The tokenizer's",
+        key="shard_end_token",
+        persist_state="session",
+        help="The entry that follows each document, so that a model learns where one stops.",
+    )
+    return typed or None
+
+
+def _settings(chats: bool) -> tuple[str, str, int, float]:
+    row = st.container(horizontal=True)
+    format = row.selectbox(
+        "Format",
+        SHARD_FORMATS,
+        key="shard_format",
+        persist_state="session",
+        help="bin is bare ids, as nanoGPT maps them. megatron adds Megatron's index. parquet has "
+        "rows with position ids that restart at each document.",
+    )
+    packing = row.selectbox(
+        "Packing",
+        list(PACKING_NAMES),
+        # As on the command line, conversations are kept whole unless that is changed.
+        index=int(chats),
+        format_func=PACKING_NAMES.__getitem__,
+        key="shard_chat_packing" if chats else "shard_packing",
+        persist_state="session",
+    )
+    width = row.number_input(
+        "Row length",
+        1,
+        _LONGEST_ROW,
+        _OPENING_LENGTH,
+        key="shard_row_length",
+        persist_state="session",
+        help="The tokens that the model takes at once. Joined documents in bin or megatron are "
+        "written without rows or padding, and the trainer cuts them like this.",
+    )
+    validation = row.number_input(
+        "Validation share",
+        0.0,
+        0.95,
+        0.0,
+        0.01,
+        format="%g",
+        key="shard_validation",
+        persist_state="session",
+        help="This share of the documents, such as 0.01, goes to shards of its own.",
+    )
+    return format, packing, width, validation
+
+
+def _plan(
+    encoder: Encoder, given: ChosenCorpus | ChosenConversations, packing: str, width: int
+) -> bool:
+    """Draw it, and return whether it is of only a first part."""
+    with st.spinner("Planning"):
+        if isinstance(given, ChosenConversations):
+            held = held_conversations(encoder, given)
+            noun, lengths, partial = "conversation", held.encoded.ids.lengths, held.partial
+        else:
+            asked = (encoder.fingerprint, given.sources, given.column)
+            lengths, partial = _LENGTHS.get(asked, lambda: _lengths(encoder, given))
+            noun = "document"
+    packings_panel(lengths, width, packing, noun)
+    if partial:
+        st.caption(f"The plan is of the first {counted(len(lengths), noun)}. All are packed.")
+    return partial
+
+
+def _lengths(encoder: Encoder, corpus: ChosenCorpus) -> tuple[Lengths, bool]:
+    # The command would take them for conversations, and so write something else.
+    if any(holds_conversations(source, corpus.column) for source in corpus.sources):
+        raise CorpusError(
+            "This corpus holds conversations.", f"Choose “{_CONVERSATIONS}”, and give it there."
+        )
+    first: list[str] = []
+    characters, partial = 0, False
+    # The picker has shown the reader's notices.
+    with collect_notices():
+        for text in corpus.texts:
+            if partial := characters > _PLANNED_CHARACTERS:
+                break
+            first.append(text)
+            characters += len(text) + 1
+    if not first:
+        raise CorpusError("This corpus has no documents.", "Choose another.")
+    return encoder.encode_batch(first).lengths + 1, partial
+
+
+def _refuse_download(given: ChosenCorpus | ChosenConversations) -> None:
+    """A zip is held in memory."""
+    with collect_notices():
+        if isinstance(given, ChosenCorpus) and first_part(given).cut_at is None:
+            return
+    remedy = "Use the command below." if in_classroom() else "Pack it into a folder."
+    raise CorpusError("This is too much for a download from the page.", remedy)
