@@ -18,6 +18,8 @@ from tests.lookups import WITHOUT_LOOKUPS
 ROOT = Path(__file__).parent.parent
 # The first has no windows or tabs to draw, and so opens a page with less work.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
+# A test's page is short-lived, so optimising its scripts and collecting their garbage do not pay.
+BROWSER_FLAGS = ["--js-flags=--no-turbofan --min-semi-space-size=64 --single-threaded-gc"]
 
 
 def pytest_collection_modifyitems(items):
@@ -143,7 +145,7 @@ def browser():
 
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium)
+        launched = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
         yield launched
         launched.close()
 
@@ -151,7 +153,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A blank tab with a session of its own. An uncaught JavaScript error fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    # With no GPU, spinners take a quarter of a test's processor time.
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
     tab = context.new_page()
     faults = []
     tab.on("pageerror", lambda fault: faults.append(str(fault)))

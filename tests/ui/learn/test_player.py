@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 
 def test_the_animation_and_the_guess_are_worked_by_keyboard(server, page):
+    page.emulate_media(reduced_motion="no-preference")
     page.goto(f"{server.url}/learn")
     steps = page.locator(".st-key-lesson_navigation")
     steps.get_by_text("4", exact=True).click()
