@@ -43,7 +43,7 @@ def conversation_lines(
     progress: Progress,
 ) -> Iterator[str]:
     """Writes the output, or with none makes the plan."""
-    settings = dict(given, progress=progress)
+    settings: dict[str, Any] = given | {"progress": progress}
     for name in _FOR_TABLES:
         if settings.pop(name) is not None:
             raise SettingError(

@@ -69,6 +69,21 @@ def is_conversation(row: object, column: str | None = None) -> bool:
     return _completion_column(cells) is not None or any(map(_are_messages, cells.values()))
 
 
+def unfilled(value: Any) -> Any:
+    """Parquet gives each struct the fields of all the others, as nulls. A template writes them."""
+    # pandas reads its lists as arrays.
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {key: unfilled(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        is_map = value and isinstance(value[0], tuple)
+        return unfilled(dict(value)) if is_map else list(map(unfilled, value))
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+    return value
+
+
 class _RowError(Exception):
     """What is wrong with a row, and the remedy."""
 
@@ -80,7 +95,7 @@ def _key(name: object) -> str:
 def _cells(record: Mapping[Any, Any]) -> dict[str, Any]:
     """Tables fill what a row lacks with null, and pandas with NaN."""
     return {
-        _key(name): value.tolist() if hasattr(value, "tolist") else value
+        _key(name): unfilled(value) if hasattr(value, "tolist") else value
         for name, value in record.items()
         if value is not None and not (isinstance(value, float) and value != value)
     }
@@ -91,7 +106,7 @@ def _parsed(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(value, strict=False)
-    return value.tolist() if hasattr(value, "tolist") else value
+    return unfilled(value) if hasattr(value, "tolist") else value
 
 
 def _are_messages(value: object) -> bool:
@@ -121,6 +136,8 @@ def _turns(record: Mapping[Any, Any], named: Columns) -> list[dict[str, Any]]:
                 f"has messages in several columns: {listed(names)}",
                 Message("Choose one with ", NamedOption("column"), "."),
             )
+        if "role" in cells and not names:
+            raise _RowError("is one message", "Give each conversation as a list of messages.")
         if not names or names[0] in ("prompt", *_COMPLETION_COLUMNS):
             raise _RowError(f"holds no conversation, only {listed([*cells]) or 'nulls'}", _LAYOUTS)
     if missing := [name for name in names if name not in cells]:

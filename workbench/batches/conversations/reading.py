@@ -1,7 +1,7 @@
 """Files of conversations. A table's cells are flat text, so these are read with their types."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -11,6 +11,7 @@ from workbench.batches.conversations.messages import (
     Conversation,
     conversation_of,
     is_conversation,
+    unfilled,
 )
 from workbench.errors import CorpusError, collect_notices
 from workbench.limits import shown_bytes
@@ -146,17 +147,4 @@ def _parquet_rows(file: Input) -> _Rows:
             if sizes.max() > longest:
                 raise too_long(file, rows + int(sizes.argmax()) + 1, "Row")
             rows += len(batch)
-            yield from ((None, _unfilled(row)) for row in batch.to_pylist())
-
-
-def _unfilled(value: Any) -> Any:
-    """Parquet gives each struct the fields of all the others, as nulls. A template writes them."""
-    if isinstance(value, Mapping):
-        return {key: _unfilled(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list):
-        is_map = value and isinstance(value[0], tuple)
-        return _unfilled(dict(value)) if is_map else list(map(_unfilled, value))
-    if isinstance(value, bytes):
-        with suppress(UnicodeDecodeError):
-            return value.decode()
-    return value
+            yield from ((None, unfilled(row)) for row in batch.to_pylist())

@@ -44,7 +44,7 @@ class ChatLayout:
     def __init__(self, encoder: Encoder, learn_from: str = "assistant") -> None:
         if learn_from not in LEARN_FROM:
             raise SettingError(
-                Message(NamedOption("learn_from"), f" cannot be {learn_from!r:.40}."),
+                f"There is no way to learn from {learn_from!r:.40}.",
                 f"Choose from: {', '.join(LEARN_FROM)}.",
             )
         if (chat := chatting(encoder)) is None:

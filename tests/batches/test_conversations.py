@@ -1,0 +1,254 @@
+import json
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import workbench as wb
+from tests.batches import chat_templates as templates
+from tests.material import hub_tokenizer
+from tests.shell import run
+from workbench.adapters.huggingface import HuggingFaceEncoder
+from workbench.batches.conversations import (
+    encode_conversations,
+    encoding,
+    holds_conversations,
+    mark_conversation,
+    plan_conversations,
+    read_conversations,
+)
+from workbench.catalog.samples import CHAT_SAMPLE, sample_vocabulary
+from workbench.errors import collect_notices
+from workbench.text.samples import sample_conversations
+from workbench.text.sources import Upload
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OURS = sample_vocabulary(CHAT_SAMPLE)
+SAMPLE = sample_conversations()
+ROWS = [json.loads(line) for line in SAMPLE.read_bytes().splitlines()]
+REPLIES = ["नमस्ते 👨‍👩‍👧 สวัสดี", "مرحبا user"]
+
+
+def chat(*contents):
+    roles = ("user", "assistant")
+    return [{"role": roles[i % 2], "content": text} for i, text in enumerate(contents)]
+
+
+CHAT = chat("assistant", REPLIES[0], REPLIES[1], REPLIES[1])
+
+
+@cache
+def trained(template, algorithm="bpe"):
+    texts = [message["content"] for message in CHAT]
+    ends = {"begin_token": "<s>", "end_token": "</s>"}
+    return wb.train(texts, 300, algorithm, chat_template=template, **ends)
+
+
+def learned(encoder, messages, **options):
+    (labels,) = wb.chat_arrays(encoder, [messages], **options)["labels"]
+    stretches = np.split(labels, np.flatnonzero(np.diff(labels == -100)) + 1)
+    return [encoder.decode(ids) for ids in stretches if ids[0] != -100]
+
+
+def upload(*rows):
+    return Upload("c.jsonl", "\n".join(map(json.dumps, rows)).encode())
+
+
+def read(source, **columns):
+    return [(each.messages, each.tools) for each in read_conversations(source, **columns)]
+
+
+def test_ids_are_those_of_transformers_and_padding_is_not_learned_though_it_is_the_end_token():
+    from transformers import PreTrainedTokenizerFast
+
+    smol = hub_tokenizer(SMOL)
+    theirs = PreTrainedTokenizerFast(
+        tokenizer_object=smol.hugging_face_backend(), chat_template=smol.chat_templates["default"]
+    )
+    arrays = wb.chat_arrays(smol, ROWS)
+    assert smol.specials.pad == smol.specials.end
+    assert set(arrays) == {"input_ids", "attention_mask", "labels"}
+    for i, row in enumerate(ROWS):
+        ids, real, labels = (arrays[name][i] for name in ("input_ids", "attention_mask", "labels"))
+        expected = theirs.apply_chat_template(row["messages"], return_dict=True)["input_ids"]
+        assert ids[real == 1].tolist() == expected
+        replies = [m["content"] + "<|im_end|>" for m in row["messages"] if m["role"] == "assistant"]
+        assert smol.decode(labels[labels != -100]) == "".join(replies)
+        assert ((labels == -100) | (labels == ids)).all()
+    # The heading's newline and the reply's first are one token.
+    assert learned(smol, chat("Hi", "\n\nHo")) == ["\n\n\nHo<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("LLAMA", "{}<|eot_id|>"),
+        ("MISTRAL", " {}</s>"),
+        ("GEMMA", "{}<end_of_turn>"),
+        ("PHI", "{}<|end|>"),
+        ("NO_PROMPT", "{}</s>"),
+        ("REASONING", "{}<|im_end|>"),
+    ],
+)
+def test_labels_cover_replies_and_their_end_tokens(name, form):
+    encoder, expected = trained(getattr(templates, name)), list(map(form.format, REPLIES))
+    if name == "NO_PROMPT":
+        # The space after the heading is in one token with the reply's first letter, or is not.
+        assert [text.lstrip(" ") for text in learned(encoder, CHAT)] == expected
+        return
+    assert learned(encoder, CHAT) == expected
+    assert learned(encoder, [*CHAT, CHAT[0]], learn_from="last") == expected[1:]
+    assert learned(encoder, CHAT[1:]) == expected
+    assert learned(encoder, CHAT, learn_from="all") == [encoder.render_chat(CHAT)]
+
+
+@pytest.mark.parametrize("algorithm", ["subword", "compact", "phrase"])
+def test_our_own_schemes(algorithm):
+    replies = [" a_b\\", "\nx\n", "", *REPLIES]
+    messages = chat(*(text for reply in replies for text in ("q", reply)))
+    found = learned(trained("chatml", algorithm), messages)
+    assert [text.lstrip("\n") for text in found] == [r.lstrip("\n") + "<|im_end|>" for r in replies]
+
+
+def test_a_template_that_rewrites_earlier_turns_is_refused_unless_it_marks_them():
+    thinking = chat("1", "<think>a</think>b", "2", "<think>c</think>d")
+    encoder, last = trained(templates.REASONING), "<think>c</think>d<|im_end|>"
+    with pytest.raises(wb.WorkbenchError, match=r"Row 2: .* message 2 .*learn_from='last'"):
+        wb.chat_arrays(encoder, [CHAT, thinking])
+    assert learned(encoder, thinking, learn_from="last") == [last]
+    assert learned(trained(templates.TAGGED), thinking) == ["b<|im_end|>", last]
+
+
+def test_a_tool_call_is_learned_and_its_result_is_not():
+    call, answer = learned(trained(templates.LLAMA), ROWS[1])
+    assert call == '{"name": "get_weather", "arguments": {"city": "Lisbon"}}<|eom_id|>'
+    assert answer.startswith("No.")
+    assert learned(OURS, [CHAT[0], CHAT[1] | {"weight": 0}, *chat("a", "b")]) == ["b<|im_end|>"]
+
+
+def test_text_steps_move_the_span():
+    stepped = wb.with_steps(OURS, ["lowercase"])
+    assert learned(stepped, chat("İİİİ", "YES")) == ["yes<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        chat("q", "a"),
+        {"id": 7, "Messages": json.dumps(chat("q", "a")), "tools": None},
+        {"conversations": [{"from": "human", "value": "q"}, {"from": "gpt", "value": "a"}]},
+        {"prompt": "q", "completion": "a"},
+        {"prompt": chat("q"), "completion": chat("q", "a")[1:]},
+        {"talk": chat([{"type": "text", "text": "q"}], [{"text": ""}, {"text": "a"}])},
+    ],
+)
+def test_layouts(row):
+    assert holds_conversations(upload(row))
+    assert read(upload(row, row)) == [(chat("q", "a"), None)] * 2
+    assert read(Upload("c.json", json.dumps([row], indent=1).encode())) == [(chat("q", "a"), None)]
+
+
+def test_tool_calls_read_alike_from_parquet_json_text_and_sharegpt(tmp_path):
+    def row(arguments, as_text=False):
+        stored = json.dumps(arguments) if as_text else arguments
+        call = {"type": "function", "function": {"name": "f", "arguments": stored}}
+        messages = [*chat("q"), {"role": "assistant", "tool_calls": [call]}]
+        return {"messages": messages, "tools": [{"name": "f", "parameters": arguments}]}
+
+    given = [{"city": "दिल्ली"}, {"days": 3}]
+    expected = [tuple(row(arguments).values()) for arguments in given]
+    for as_text in (False, True):
+        pq.write_table(pa.Table.from_pylist([row(a, as_text) for a in given]), tmp_path / "c")
+        assert read(tmp_path / "c") == expected
+    pq.write_table(pa.Table.from_pylist(ROWS[1:3]), tmp_path / "c")
+    frame = pq.read_table(tmp_path / "c").slice(0, 1).to_pandas()
+    assert learned(OURS, frame.iloc[0].to_dict()) == learned(OURS, ROWS[1])
+    call = {"from": "function_call", "value": json.dumps({"name": "f", "arguments": given[0]})}
+    shared = {"conversations": [*chat("q"), call], "tools": json.dumps(expected[0][1])}
+    assert read(upload(shared)) == expected[:1]
+    assert read(upload(shared | {"system": "s"}))[0][0][0] == {"role": "system", "content": "s"}
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"),
+    [
+        ([{"role": "narrator", "content": "x"}], "unknown role 'narrator' in message 1"),
+        (chat("q", None), "no content in message 2"),
+        (chat([{"type": "image", "url": "x"}]), "not text in message 1"),
+        (chat("\ud83d"), ""),
+        (CHAT[0], "is one message"),
+        ({"messages": []}, "list of messages"),
+        ({"prompt": "q", "completion": None}, "no conversation"),
+        ({"chosen": CHAT, "rejected": CHAT}, "several columns"),
+        ({"messages": CHAT, "tools": "[{"}, "tools that are not JSON"),
+        ([{"role": "assistant", "tool_calls": [{"name": "f", "arguments": "{"}]}], "tool call"),
+        ([{"role": "system", "content": "s"}], "Only users and assistants speak"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_written(row, fault, tmp_path):
+    with pytest.raises(wb.WorkbenchError, match=rf"Row 2 of 'c.jsonl'.*{fault}"):
+        wb.save_conversations(trained(templates.MISTRAL), upload(CHAT, row), tmp_path / "c.npz")
+    assert not list(tmp_path.iterdir())
+
+
+def test_tokenizers_that_cannot_do_it_are_refused():
+    model = trained(templates.GEMMA).model
+    endless = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+    for changes, fault in (
+        ({"chat_template": None}, "no chat template"),
+        ({"named_tokens": {"bos_token": "<s>"}}, "has no end token"),
+        ({"chat_template": endless}, "holds no end token"),
+    ):
+        with pytest.raises(wb.WorkbenchError, match=fault):
+            wb.chat_arrays(HuggingFaceEncoder(replace(model, **changes)), [CHAT])
+
+
+def test_the_plan_and_the_notices_name_the_rows():
+    rows = [chat("a", "b"), chat("long " * 40, "b"), chat("a"), chat("<|im_end|>", "b")]
+    with collect_notices() as notices:
+        arrays = wb.chat_arrays(OURS, rows, 32, padding_side="left")
+    plan = plan_conversations(OURS, rows, 32)
+    found = [plan.emptied, plan.unanswered, plan.spelling_specials]
+    assert [each.places for each in found] == [["Row 2"], ["Row 3"], ["Row 4"]]
+    assert all(f": row {row}." in " ".join(notices) for row in (2, 3, 4))
+    assert plan.learned_share == (arrays["labels"] != -100).sum() / arrays["attention_mask"].sum()
+    left_out = plan_conversations(trained(templates.GEMMA), ROWS).left_out
+    assert {what: rows.count for what, rows in left_out.items()} == {
+        "the tools": 1,
+        "tool calls": 1,
+    }
+    marked, encoded = mark_conversation(OURS, ROWS[1]), encode_conversations(OURS, ROWS[1:2])
+    assert [piece.id for piece in marked.pieces] == encoded.ids[0].tolist()
+    assert marked.learned == encoded.learned.tolist()
+    assert wb.chat_arrays(OURS, [])["labels"].shape == (0, 0)
+
+
+def test_the_command_writes_the_same_arrays_in_parts_and_splits(tmp_path, monkeypatch):
+    expected = wb.chat_arrays(OURS, ROWS * 2, learn_from="last")
+    monkeypatch.setattr(encoding, "_PART_CHARACTERS", 500)
+    command = ["workbench", "batch", CHAT_SAMPLE]
+    options = ["--learn-from=last", "--test-share=0.25", f"--validation-file={SAMPLE}"]
+    run([*command, str(SAMPLE), *options, "-o", str(tmp_path / "c.npz")])
+    seen = []
+    for split, count in (("train", 9), ("test", 3), ("validation", 12)):
+        data = np.load(tmp_path / f"c.{split}.npz")
+        assert len(data["source_row"]) == count
+        assert all((data[name] == expected[name][data["source_row"]]).all() for name in expected)
+        seen += data["source_row"].tolist()
+    assert sorted(seen) == list(range(24))
+    printed = run([*command, "-", "--plan", "--max-length=128"], SAMPLE.read_bytes())
+    assert "nothing to learn: 2 (row 2 of 'standard input', row 12 of" in printed
+
+
+def test_a_table_stays_a_table():
+    given = upload({"prompt": "q", "completion": "a", "text": "qa"}).content
+    command = ["workbench", "batch", "--plan"]
+    assert "1 conversations" in run([*command, CHAT_SAMPLE, "-"], given)
+    assert "1 texts" in run([*command, CHAT_SAMPLE, "-", "--column=prompt"], given)
+    assert "1 texts" in run([*command, "Sample: English", "-"], given)
+    named = ["--learn-from=all", "--column=text", "--pair-column=prompt"]
+    assert "(100.0%)" in run([*command, CHAT_SAMPLE, "-", *named], given)
