@@ -73,7 +73,7 @@ def cut_of(held: HeldConversations, settings: BatchSettings) -> Cut:
     return Cut(
         frame.limit,
         suggest_length(held.encoder, frame, settings, held.encoded.ids.lengths),
-        *(tally[name] for name in ("tokens", "learned_tokens", "cut_rows", "lost_tokens")),
+        **{name: tally[name] for name in ("tokens", "learned_tokens", "cut_rows", "lost_tokens")},
         emptied=list(map(int, pipeline.emptied.places)),
         unanswered=list(map(int, pipeline.unanswered.places)),
     )

@@ -156,7 +156,7 @@ def _plan(
             held = held_conversations(encoder, given)
             noun, lengths, partial = "conversation", held.encoded.ids.lengths, held.partial
         else:
-            asked = (encoder.fingerprint, given.sources, given.column)
+            asked = (encoder.fingerprint, frozenset(enumerate(given.sources)), given.column)
             lengths, partial = _LENGTHS.get(asked, lambda: _lengths(encoder, given))
             noun = "document"
     packings_panel(lengths, width, packing, noun)
