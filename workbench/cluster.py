@@ -187,9 +187,9 @@ async def _greet(address: str) -> None:
             raise OSError(f"nothing came in {CONNECT_SECONDS:g} seconds") from None
         except (MemoryError, AssertionError, OverflowError):
             # Dask takes another protocol's first bytes for the length of a message.
-            raise OSError("another program has that port") from None
+            kind = None
     if kind != "Scheduler":
-        raise OSError(f"that is a {kind}")
+        raise OSError(f"that is a Dask {kind}" if kind else "another program has that port")
 
 
 @contextmanager

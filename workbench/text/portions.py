@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from workbench.errors import CorpusError, collect_notices
@@ -14,6 +14,7 @@ from workbench.text.sources import Input
 
 # A fault before this position is worth reading up to, to name its line in the whole file.
 _REREAD_BYTES = 10**9
+_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,17 @@ class FilePart:
 
     def __iter__(self) -> Iterator[Any]:
         source = self.source
-        return self._within(source) if isinstance(source, ByteRange) else iter(self.reader)
+        if isinstance(source, ByteRange):
+            return chain.from_iterable(self._within(source))
+        return iter(self.reader)
 
-    def _within(self, lines: ByteRange) -> Iterator[Any]:
+    def _within(self, lines: ByteRange) -> Iterator[list[Any]]:
         # The copy keeps all that was settled from the start of the file, such as the column.
         reader = deepcopy(self.reader, {id(lines.whole): lines})
         try:
-            yield from reader
+            documents = iter(reader)
+            while some := list(islice(documents, _AT_ONCE)):
+                yield some
         except CorpusError:
             if 0 < lines.low < _REREAD_BYTES:
                 with collect_notices():

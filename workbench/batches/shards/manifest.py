@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from workbench.batches.shards.settings import PackSettings, TokenizerRecord
 from workbench.errors import StorageError, first_line
@@ -86,7 +86,7 @@ def read_record(kind: type[_Record], path: Path) -> _Record:
             raise ValueError("it is another program's")
         if kind is Manifest and document.get("version") != VERSION:
             raise StorageError(f"{str(path)!r} is from a later workbench.", "Upgrade to read it.")
-        record: _Record = _validator(kind).validate_python(document)
+        record: _Record = _validator(cast(Any, kind)).validate_python(document)
     except (ValueError, RecursionError) as error:
         raise StorageError(
             f"{str(path)!r} is not a record of shards: {first_line(error)}.",

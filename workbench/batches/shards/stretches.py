@@ -109,8 +109,8 @@ def _write(job: PackJob, name: str, batches: Iterable[Batch], earlier: Stretch |
             size += len(block.packed) - len(block.texts)
             spelled.update(job.spelled_specials(block.packed))
             if documents.labels is not None:
-                learned = offsets_of(documents.labels >= 0)[offsets_of(documents.lengths)]
-                unlearned += int((np.diff(learned) == 0).sum())
+                highest = np.maximum.reduceat(documents.labels, offsets_of(documents.lengths)[:-1])
+                unlearned += int((highest < 0).sum())
             parts = {"train": documents}
             if settings.validation:
                 held = held_out(block.texts, settings.validation, settings.seed)
