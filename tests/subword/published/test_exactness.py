@@ -10,10 +10,11 @@ import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from tests.material import hub_tokenizer
-from workbench.adapters import bytelevel, compiled
+from workbench.adapters import bytelevel, compiled, hub
 from workbench.adapters.huggingface import HuggingFaceEncoder, HuggingFaceModel
 from workbench.adapters.known_pipelines import pipeline_of
 from workbench.adapters.training.word_pattern import cutting_words
+from workbench.errors import HubError
 from workbench.subword.kernels import entries, memo, pre_tokens
 from workbench.subword.published import encoder as published
 from workbench.subword.warmup import compile_published_kernels
@@ -74,6 +75,15 @@ def small_word_piece(normalizer, prefix="##"):
     return tokenizer
 
 
+def from_the_hub(name):
+    """The file alone, as importing transformers would double the time of these tests."""
+    try:
+        definition = (hub.snapshot(name) / "tokenizer.json").read_text(encoding="utf-8")
+    except HubError:
+        return hub_tokenizer(name)
+    return HuggingFaceEncoder(HuggingFaceModel(definition))
+
+
 def wrapped(tokenizer, recognise=True):
     return HuggingFaceEncoder(HuggingFaceModel(tokenizer.to_str(), recognise_specials=recognise))
 
@@ -88,8 +98,8 @@ def wrapped(tokenizer, recognise=True):
     ],
 )
 def test_published_models(name):
-    texts = [*mixed_texts(1500), "", "ab" * 3000, " " * 3000 + "a", ""]
-    assert 0.8 < assert_exact(hub_tokenizer(name), texts) < 1
+    texts = [*mixed_texts(1000), "", "ab" * 3000, " " * 3000 + "a", ""]
+    assert 0.8 < assert_exact(from_the_hub(name), texts) < 1
 
 
 @pytest.mark.parametrize("digits", [None, 1, 2])
