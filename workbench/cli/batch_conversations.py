@@ -24,7 +24,7 @@ _FOR_SAVING = (*_FILES, "validation_share", "test_share", "seed", "ds_id")
 
 
 def is_for_conversations(source: Source, encoder: Encoder, settings: dict[str, Any]) -> bool:
-    """By the file's content, unless the options or a `text` column say that it is a table."""
+    """By the file's content. One that can also be read as a table is, without a chat template."""
     if any(settings[name] for name in ("label_column", "tag_column", "pair_column")):
         return False
     if not holds_conversations(source, settings["column"]):
@@ -32,7 +32,7 @@ def is_for_conversations(source: Source, encoder: Encoder, settings: dict[str, A
     if settings["column"] or chatting(encoder):
         return True
     with collect_notices():
-        return "text" not in (columns_of(source) or ())
+        return {"text", "prompt"}.isdisjoint(columns_of(source) or ())
 
 
 def conversation_lines(

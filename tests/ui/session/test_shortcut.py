@@ -10,7 +10,7 @@ from workbench.catalog.training import train
 from workbench.drawing.layout import PAGE_LENGTH
 from workbench.errors import SettingError, notify
 from workbench.limits import Limits, current_limits, limited
-from workbench.ui.inspect.conversation import Conversation, Turn
+from workbench.ui.inspect.conversation import EditedConversation, EditedTurn
 from workbench.ui.inspect.inspection import Inspection
 from workbench.ui.server import websocket
 from workbench.ui.session import shortcut
@@ -81,7 +81,7 @@ def test_half_a_character_and_several_pages_are_left_to_a_rerun():
     assert ask(way, edited, "a" * (PAGE_LENGTH + 1), serial=2) is None
     assert ask(way, edited, "cut \ud83e", serial=3) is None
     chat = chatting(train(["a b"], 20, "char", chat_template="chatml"))
-    conversation = Conversation(chat, (Turn("user", None),), generation_prompt=True)
+    conversation = EditedConversation(chat, (EditedTurn("user", None),), generation_prompt=True)
     assert Inspection(ENCODER, conversation, False, None).answer("a" * PAGE_LENGTH) is None
 
 

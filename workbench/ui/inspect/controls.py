@@ -10,7 +10,7 @@ from workbench.adapters.commands import Commanded
 from workbench.catalog.capabilities import Chatting, chatting
 from workbench.tokens import Encoder
 from workbench.ui.inspect.command_tokens import command_tokens
-from workbench.ui.inspect.conversation import Conversation, conversation_editor
+from workbench.ui.inspect.conversation import EditedConversation, conversation_editor
 from workbench.ui.session import state
 from workbench.ui.session.examples import EXAMPLES
 from workbench.ui.widgets.provenance import summary
@@ -22,7 +22,7 @@ class Setup:
 
     encoder: Encoder
     recognising: Callable[[bool], Encoder]
-    conversation: Conversation | None
+    conversation: EditedConversation | None
     command_line_name: str | None
     flags: list[str]
 

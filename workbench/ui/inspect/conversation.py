@@ -14,7 +14,7 @@ MOST_TURNS = 20
 
 
 @dataclass(frozen=True)
-class Turn:
+class EditedTurn:
     role: str
     # None for the turn that holds the text in the box, which follows every key.
     content: str | None
@@ -22,9 +22,9 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class EditedConversation:
     chat: Chatting
-    turns: tuple[Turn, ...]
+    turns: tuple[EditedTurn, ...]
     generation_prompt: bool
 
     def rendered(self, typed: str) -> str:
@@ -45,8 +45,8 @@ class Conversation:
         return self.chat.render_chat(messages, add_generation_prompt=self.generation_prompt)
 
 
-def conversation_editor(chat: Chatting) -> Conversation:
-    turns: list[Turn] = st.session_state.setdefault("chat_turns", [Turn("user", None)])
+def conversation_editor(chat: Chatting) -> EditedConversation:
+    turns: list[EditedTurn] = st.session_state.setdefault("chat_turns", [EditedTurn("user", None)])
     with st.container(border=True, gap="xsmall"):
         for at, turn in enumerate(turns):
             _turn_row(turns, at, turn)
@@ -56,14 +56,14 @@ def conversation_editor(chat: Chatting) -> Conversation:
                 "Add a turn",
                 key="add_turn",
                 on_click=turns.append,
-                args=(Turn("assistant" if last == "user" else "user", ""),),
+                args=(EditedTurn("assistant" if last == "user" else "user", ""),),
                 disabled=full,
             )
             st.button(
                 "Add a system message",
                 key="add_system",
                 on_click=turns.insert,
-                args=(0, Turn("system", "")),
+                args=(0, EditedTurn("system", "")),
                 disabled=full or turns[0].role == "system",
             )
             prompt = st.toggle(
@@ -74,10 +74,10 @@ def conversation_editor(chat: Chatting) -> Conversation:
                 help="The opening of the assistant's next turn, which asks the model for a reply. "
                 "Text for training goes without it.",
             )
-    return Conversation(chat, tuple(turns), prompt)
+    return EditedConversation(chat, tuple(turns), prompt)
 
 
-def _turn_row(turns: list[Turn], at: int, turn: Turn) -> None:
+def _turn_row(turns: list[EditedTurn], at: int, turn: EditedTurn) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         role = st.selectbox(
             f"Role of turn {at + 1}",
@@ -103,5 +103,5 @@ def _turn_row(turns: list[Turn], at: int, turn: Turn) -> None:
     turns[at] = replace(turn, role=role, content=content)
 
 
-def _remove(turns: list[Turn], key: str) -> None:
+def _remove(turns: list[EditedTurn], key: str) -> None:
     turns[:] = [turn for turn in turns if turn.key != key]

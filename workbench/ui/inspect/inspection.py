@@ -9,7 +9,7 @@ from workbench.analysis.measuring.cache import Cache
 from workbench.drawing.layout import PAGE_LENGTH
 from workbench.drawing.split import Split
 from workbench.tokens import Encoder
-from workbench.ui.inspect.conversation import Conversation
+from workbench.ui.inspect.conversation import EditedConversation
 from workbench.ui.inspect.counts import counts_markup
 from workbench.ui.session.shortcut import Parts
 from workbench.ui.widgets.explanation import explain_span, telling_span
@@ -46,7 +46,7 @@ def _of_template(cut: SplitText) -> set[int]:
 @dataclass(frozen=True)
 class Inspection:
     encoder: Encoder
-    conversation: Conversation | None
+    conversation: EditedConversation | None
     show_ids: bool
     chosen_span: tuple[int, int] | None
 
