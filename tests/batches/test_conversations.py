@@ -250,7 +250,7 @@ def test_a_table_stays_a_table():
     assert "1 conversations" in run([*command, CHAT_SAMPLE, "-"], given)
     assert "1 texts" in run([*command, CHAT_SAMPLE, "-", "--column=prompt"], given)
     assert "1 texts" in run([*command, "Sample: English", "-"], given)
-    pair = upload({"prompt": "q", "completion": "a"}).content
+    pair = upload({"prompt": "What is the colour of the sky in June?", "completion": "a"}).content
     assert "1 texts" in run([*command, "Sample: English", "-"], pair)
     named = ["--learn-from=all", "--column=text", "--pair-column=prompt"]
     assert "(100.0%)" in run([*command, CHAT_SAMPLE, "-", *named], given)

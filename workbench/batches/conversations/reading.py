@@ -33,12 +33,12 @@ class Conversations:
     """Read afresh on each pass, a row at a time."""
 
     def __init__(self, files: Sequence[Input], columns: Columns) -> None:
-        self._files = [(file, format_of(file.repeatable(), table_wanted=True)) for file in files]
+        self.files = [(file, format_of(file.repeatable(), table_wanted=True)) for file in files]
         self.names, self.columns = [file.name for file in files], columns
 
     def __iter__(self) -> Iterator[Conversation]:
         found = False
-        for file, format in self._files:
+        for file, format in self.files:
             for number, (line, row) in enumerate(_rows(file, format), 1):
                 at = f" (line {line:,})" if line not in (None, number) else ""
                 found = True

@@ -49,7 +49,7 @@ def opened(given: Any, portion_bytes: int) -> PackInput:
                 portion_bytes,
                 by_line=format == "jsonl",
             )
-            for file, format in given._files
+            for file, format in given.files
         )
         return PackInput(given, True, grouped(chain.from_iterable(parts), portion_bytes))
     if isinstance(given, Corpus):
