@@ -7,6 +7,7 @@ import streamlit as st
 
 from workbench.explaining.markup import styles
 from workbench.subword.warmup import compile_in_background
+from workbench.ui.server.browser import remember_browser
 from workbench.ui.server.classroom import in_classroom, visitor_limits
 from workbench.ui.server.classroom.visit import welcome
 from workbench.ui.server.host_guard import stop_if_refused
@@ -60,6 +61,7 @@ def main() -> None:
         with st.container(key="wb-frame"):
             follow_link(page.url_path, notice)
             toolbar(page.url_path)
+            remember_browser()
         open_on_sample(page.url_path)
         page.run()
     compile_in_background()
