@@ -18,6 +18,7 @@ from workbench.subword.encoding.matching import Matcher
 from workbench.subword.schemes import scheme_named
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
+from workbench.subword.threads import map_in_threads
 from workbench.text import chat_template, conversation
 from workbench.text.blocks import Block, blocks_of, checked_text
 from workbench.tokens import (
@@ -219,13 +220,13 @@ class Tokenizer:
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
         if not self._recognise_specials:
             return self._compiled.encode(blocks_of(texts))
-        parts = [
-            self._split_at_specials(block)
-            if self._has_specials(block)
-            else self._compiled.encode([block])
-            for block in blocks_of(texts)
-        ]
-        return Ragged.join(parts)
+        compiled = self._compiled
+
+        def encode(block: Block) -> Ragged:
+            typed = self._has_specials(block)
+            return self._split_at_specials(block) if typed else compiled.encode([block])
+
+        return Ragged.join(list(map_in_threads(encode, blocks_of(texts))))
 
     def split_batch(self, texts: Iterable[str]) -> Splits:
         if not self._recognise_specials:

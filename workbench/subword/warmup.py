@@ -25,7 +25,7 @@ def stop_compiling() -> None:
 
 def compile_kernels() -> None:
     from workbench.errors import collect_notices
-    from workbench.origin import ignore_progress
+    from workbench.origin import Origin, ignore_progress
     from workbench.subword.building.builder import Builder
     from workbench.subword.building.exact import CompactTrainer
     from workbench.text.training.training_text import TrainingText
@@ -34,9 +34,11 @@ def compile_kernels() -> None:
     with collect_notices():
         tokenizer = Builder(100).from_corpus(texts)
         tokenizer.split_batch(texts)
-        # Enough words to be cached, and then some that are not.
+        # Enough words for the cache to grow.
         tokenizer.encode_batch(map(str, range(5000)))
-        tokenizer.encode_batch(texts)
+        tokenizer.with_entries([*tokenizer.token_strings, "runs_on_"], 2, Origin()).encode_batch(
+            texts
+        )
         Builder(300).set_scheme("unicode").from_corpus(texts).split_batch(texts)
         CompactTrainer("compact", lambda: TrainingText(texts), ignore_progress).train({"size": 50})
     compile_published_kernels()

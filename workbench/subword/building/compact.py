@@ -11,6 +11,7 @@ from workbench.subword.building.entry_rules import EntryRules
 from workbench.subword.building.refinement import Refiner, Schedule
 from workbench.subword.building.trie import SuffixTrie
 from workbench.subword.kernels.compiler import Flags
+from workbench.subword.kernels.suffixes import take
 
 THOROUGH = Schedule(rounds=12, first=0.15, last=0.005)
 # Of the entries that can be chosen, characters take at most this share when there are too many.
@@ -29,7 +30,8 @@ class Compactor:
             return search.nearest(search.search_above(trie.size_at, size, trie.floor, most), size)[
                 0
             ]
-        return search.nearest(search.bisect(trie.size_at, size, 2, most), size).threshold
+        trials = search.bisect(trie.size_at, size, 2, most, trie.prefetch_sizes)
+        return search.nearest(trials, size).threshold
 
     def entries(self, size: int, schedule: Schedule, report: Callable[[float], None]) -> list[str]:
         """In no order but for the reserved tokens. Fewer only if the corpus has no more strings."""
@@ -56,7 +58,7 @@ class Compactor:
         trie, tree = self.trie, self.trie.tree.only(kept)
         places = tree.subtree_totals(np.bincount(tree.leaves, minlength=len(tree)))
         shared = tree.matches((places > 1) | (tree.depths == 1))
-        unseen, lengths = shared.take(tree.leaves), np.diff(trie.bounds)
+        unseen, lengths = take(shared, tree.leaves), np.diff(trie.bounds)
         # Most words are too rare to differ from their stand-in, and one sequence serves for both.
         differs = np.logical_or.reduceat(unseen != tree.leaves, trie.bounds[:-1])
         leaves = np.concatenate([tree.leaves, unseen[differs.repeat(lengths)]])

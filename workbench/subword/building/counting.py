@@ -9,7 +9,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from workbench.errors import CorpusError
-from workbench.subword.kernels import scan
+from workbench.subword.kernels import boundaries, scan
+from workbench.subword.kernels.bits import WINDOW
 from workbench.subword.kernels.compiler import Bytes, Flags, Int32s, Int64s
 from workbench.subword.schemes.scheme import Scheme
 from workbench.subword.schemes.word_rule import CODE_POINTS, WordRule
@@ -86,8 +87,12 @@ class WordCounts:
 def find_words(block: Block, rule: WordRule) -> tuple[Bytes, Int32s, Int32s, Int64s]:
     """The block's bytes, each word's start and end in them, and each document's first word."""
     _check_size(len(block.packed), "One document is", "Cut it into lines or paragraphs.")
-    data = np.frombuffer(block.packed + _PADDING, np.uint8)
-    return data, *scan.find_words(data, rule.classes)
+    data = np.frombuffer(block.packed + bytes(WINDOW), np.uint8)
+    starts, ends = np.empty(len(data), np.int32), np.empty(len(data), np.int32)
+    rows = np.empty(len(block.texts) + 1, np.int64)
+    joins = rule.joins_lone_characters
+    count = boundaries.find_words(data, rule.classes, joins, starts, ends, rows)
+    return data, starts[:count], ends[:count], rows
 
 
 def scan_block(block: Block, rule: WordRule) -> ScannedBlock:

@@ -1,5 +1,6 @@
 """Choosing exactly so many entries for the greedy matcher, by adding and dropping in rounds."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +11,7 @@ import numpy as np
 from workbench.subword.building.tree import Tree
 from workbench.subword.kernels import savings
 from workbench.subword.kernels.compiler import Flags, Int32s, Int64s
+from workbench.subword.kernels.suffixes import take
 from workbench.subword.threads import map_in_threads, thread_count
 
 # A candidate's best single saving is partly discounted, since one lucky word says little about
@@ -45,14 +47,15 @@ class Refiner:
 
         Where a sequence stands for several equal ones, `peak_counts` has the largest's count.
         """
-        self._tree, self._bounds, self._counts = tree, bounds, counts
-        self._peak_counts = counts if peak_counts is None else peak_counts
-        self._eligible, self._repeat_worth = eligible, repeat_worth
-        self._nodes = np.zeros((len(tree), 4), np.int32)
-        self._nodes[:, savings.PARENT], self._nodes[:, savings.DEPTH] = tree.parents, tree.depths
-        self._longest = int(np.diff(bounds).max(initial=0))
+        self._tree, self._eligible, self._repeat_worth = tree, eligible, repeat_worth
+        peak_counts = counts if peak_counts is None else peak_counts
         parts = min(thread_count(), _MOST_THREADS, len(tree.leaves) // _WORTH_A_THREAD + 1)
-        self._cuts = np.searchsorted(bounds, np.linspace(0, bounds[-1], parts + 1)).tolist()
+        cuts = np.unique(np.searchsorted(bounds, np.linspace(0, bounds[-1], parts + 1))).tolist()
+        self._parts = [
+            _Part(bounds[low : high + 1], counts[low:high], peak_counts[low:high])
+            for low, high in pairwise(cuts)
+        ]
+        self._sweeper = _Sweeper(tree, self._parts, repeat_worth)
 
     def choose(
         self, start: Flags, wanted: int, schedule: Schedule, report: Callable[[float], None]
@@ -73,13 +76,15 @@ class Refiner:
 
     def harmless(self, chosen: Flags) -> Flags:
         """The other nodes that would cost no tokens if they were added."""
-        return self._eligible & ~chosen & (self._sweep(savings.appraise, chosen)[0] >= 0)
+        self._sweeper.cut(chosen)
+        return self._eligible & ~chosen & (self._sweeper.worth(savings.appraise, False, 0) >= 0)
 
     def _add(self, chosen: Flags, count: int) -> bool:
         if count <= 0:
             return False
-        worth = self._worth(savings.appraise, chosen) * (self._eligible & ~chosen)
-        votes = self._worth(savings.elect, chosen, worth)
+        self._sweeper.cut(chosen)
+        worth = self._sweeper.worth(savings.appraise, False) * (self._eligible & ~chosen)
+        votes = self._sweeper.worth(savings.elect, worth)
         best = _lowest(-votes, np.flatnonzero(votes > 0), count)
         chosen[best] = True
         return bool(len(best))
@@ -87,42 +92,64 @@ class Refiner:
     def _drop(self, chosen: Flags, count: int, random: np.random.RandomState) -> None:
         # Candidates have no bearing on what entries save, and a tree without them fits the cache.
         kept = chosen | (self._tree.depths <= 1)
-        staying, tree = chosen[kept], self._tree.only(kept)
-        entries = Refiner(
-            tree, self._bounds, self._counts, staying, self._repeat_worth, self._peak_counts
-        )
-        weakest = entries._weakest(staying, int(count // 2 * _DROP_SPREAD))
-        staying[random.permutation(weakest)[: count // 2]] = False
-        staying[entries._weakest(staying, count - count // 2)] = False
+        staying = chosen[kept]
+        entries = _Sweeper(self._tree.only(kept), self._parts, self._repeat_worth)
+
+        def weakest(count: int) -> Int64s:
+            entries.cut(staying)
+            return _lowest(entries.worth(savings.appraise, True), np.flatnonzero(staying), count)
+
+        staying[random.permutation(weakest(int(count // 2 * _DROP_SPREAD)))[: count // 2]] = False
+        staying[weakest(count - count // 2)] = False
         chosen[kept] = staying
 
-    def _weakest(self, chosen: Flags, count: int) -> Int64s:
-        return _lowest(self._worth(savings.appraise, chosen), np.flatnonzero(chosen), count)
 
-    def _worth(self, sweep: Callable[..., Int64s], chosen: Flags, *extra: Any) -> Int64s:
-        saved, peak = self._sweep(sweep, chosen, *extra)
-        return saved - (peak * _PEAK_DISCOUNT).astype(np.int64)
+class _Part:
+    """One thread's sequences, and how they were last cut into pieces."""
 
-    def _sweep(
-        self, sweep: Callable[..., Int64s], chosen: Flags, *extra: Any
-    ) -> tuple[Int64s, Int64s]:
+    def __init__(self, bounds: Int32s, counts: Int64s, peak_counts: Int64s) -> None:
+        self.positions = slice(bounds[0], bounds[-1])
+        self.sequences = bounds - bounds[0], counts, peak_counts
+        self.costs, self.starts = np.empty((2, bounds[-1] - bounds[0] + 1), np.int32)
+        self.pieces = 0
+
+
+class _Sweeper:
+    def __init__(self, tree: Tree, parts: list[_Part], repeat_worth: int) -> None:
+        self._tree, self._parts, self._repeat_worth = tree, parts, repeat_worth
+        self._nodes = np.zeros((len(tree), 4), np.int32)
+        self._nodes[:, savings.PARENT], self._nodes[:, savings.DEPTH] = tree.parents, tree.depths
+        self._tallies = np.zeros((len(parts), len(tree), 3), np.int64)
+        self._new_steps: Int32s | None = None
+
+    def cut(self, chosen: Flags) -> None:
+        """Match with these entries. The next sweep does the cutting, in its own threads."""
         tree, nodes = self._tree, self._nodes
-        steps = tree.inherited(chosen | (tree.depths == 1), tree.depths)
-        nodes[:, savings.STEP], nodes[:, savings.FALLBACK_STEP] = steps, steps.take(tree.parents)
+        steps = self._new_steps = tree.inherited(chosen | (tree.depths == 1), tree.depths)
+        nodes[:, savings.STEP], nodes[:, savings.FALLBACK_STEP] = steps, take(steps, tree.parents)
 
-        def part(cut: tuple[int, int]) -> Int64s:
-            own = slice(*cut)
-            sequences = self._bounds[cut[0] : cut[1] + 1], self._counts[own], self._peak_counts[own]
-            costs = np.empty(self._longest + 1, np.int32)
-            return sweep(*sequences, tree.leaves, nodes, self._repeat_worth, costs, *extra)
+    def worth(
+        self, sweep: Callable[..., None], extra: Any, peak_discount: float = _PEAK_DISCOUNT
+    ) -> Int64s:
+        steps, self._new_steps = self._new_steps, None
 
-        saved, peak = np.zeros((2, len(tree)), np.int64)
-        for tally in map_in_threads(part, pairwise(self._cuts)):
-            saved += tally[:, savings.SAVED]
-            np.maximum(peak, tally[:, savings.PEAK], out=peak)
-        return saved, peak
+        def run(index: int) -> None:
+            part, tally = self._parts[index], self._tallies[index]
+            leaves = self._tree.leaves[part.positions]
+            if steps is not None:
+                part.pieces = savings.cut_pieces(leaves, steps, part.costs, part.starts)
+            pieces = leaves, part.costs, part.starts[: part.pieces]
+            sweep(*part.sequences, *pieces, self._nodes, self._repeat_worth, tally, extra)
+
+        deque(map_in_threads(run, range(len(self._parts))), maxlen=0)
+        worth = np.empty(len(self._tree), np.int64)
+        savings.add_up(self._tallies, float(peak_discount), worth)
+        return worth
 
 
 def _lowest(values: Int64s, among: Int64s, count: int) -> Int64s:
-    """A stable sort, since how a partition breaks ties depends on the processor."""
+    """A stable sort decides, since how a partition breaks ties depends on the processor."""
+    own = values[among]
+    if count < len(own):
+        among = among[own <= np.partition(own, count)[count]]
     return among[np.argsort(values[among], kind="stable")[:count]]

@@ -32,13 +32,15 @@ class Tree:
         """Each thread builds the branches of a range of first symbols. See `grow_trie`."""
         threads = min(thread_count(), len(symbols) // _WORTH_A_THREAD + 1)
         counts = np.bincount(symbols, minlength=alphabet_size)
-        thread_of = ((counts.cumsum() - counts // 2 - 1) * threads // len(symbols)).astype(np.int16)
-        threads_at = thread_of.take(symbols)
+        thread_of = ((counts.cumsum() - counts // 2 - 1) * threads // len(symbols)).astype(np.int32)
+        threads_at = suffixes.take(thread_of, symbols)
         leaves = np.empty(len(symbols), np.int32)
 
         def branches(thread: int) -> tuple[Int32s, Int32s, Int32s]:
             order = np.flatnonzero(threads_at == thread).astype(np.int32)
-            given = symbols, order, leaves, limits, alphabet_size, end, fewest
+            tally = np.zeros(alphabet_size, np.int32)
+            scratch = np.empty_like(order), tally, np.empty_like(tally)
+            given = symbols, order, leaves, limits, end, fewest, *scratch
             # This is enough for a compacted trie. Near copies make one that is not far larger.
             nodes = np.empty((2 * len(order) + 1, 3), np.int32)
             stack = np.empty((len(order), 3), np.int32)
@@ -59,7 +61,7 @@ class Tree:
         # Every part has a root of its own, and only the first keeps it.
         shifts = np.zeros(threads, np.int32)
         shifts[busy[1:]] = np.cumsum([len(parents) - 1 for parents, _, _ in parts[:-1]])
-        leaves += shifts.take(threads_at)
+        leaves += suffixes.take(shifts, threads_at)
         for (parents, _, _), shift in zip(parts, shifts[busy], strict=True):
             parents += shift * (parents > 0)
         parents, depths, places = (
@@ -90,5 +92,5 @@ class Tree:
         numbers = np.zeros(len(self), np.int32)
         numbers[nodes] = np.arange(len(nodes))
         nearest = self.inherited(kept, numbers)
-        parents, leaves = nearest.take(self.parents[nodes]), nearest.take(self.leaves)
+        parents, leaves = (suffixes.take(nearest, of) for of in (self.parents[nodes], self.leaves))
         return Tree(parents, self.depths[nodes], self.places[nodes], leaves)

@@ -73,7 +73,7 @@ class SuffixTrie:
         self.points, self.bounds, sources = counted.words.written(scheme, table)
         ranks = np.zeros(points[-1] + 1, np.int32)
         ranks[points] = np.arange(len(points))
-        symbols = ranks.take(self.points)
+        symbols = suffixes.take(ranks, self.points)
         limits = np.full(len(symbols), min(rules.longest, 2**31 - 1), np.int32)
         if rules.most_digits is not None:
             digits = np.array([character.isdecimal() for character in self.symbols])[symbols]

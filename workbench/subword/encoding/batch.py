@@ -1,7 +1,7 @@
-"""Encoding many texts on the compiled path: match a block's distinct words once, then spread."""
+"""Encoding many texts on the compiled path: match each distinct word once, then spread."""
 
+from collections import deque
 from collections.abc import Iterable
-from functools import partial
 
 import numpy as np
 
@@ -9,58 +9,35 @@ from workbench.subword.building.counting import (
     Words,
     alphabet_table,
     code_points,
-    distinct_words,
     find_words,
     scan_block,
 )
 from workbench.subword.encoding.matching import Matcher
-from workbench.subword.encoding.word_cache import (
-    MOST_VALUES,
-    MOST_WORDS,
-    MatchedWords,
-    WordCache,
-    merged,
-)
-from workbench.subword.kernels import lookup, match, scan
+from workbench.subword.encoding.word_cache import WordCache
+from workbench.subword.kernels import double_array, match, scan
 from workbench.subword.kernels.compiler import Int32s
 from workbench.subword.schemes.scheme import WORD_END
-from workbench.subword.threads import map_in_threads
+from workbench.subword.threads import map_in_threads, thread_count
 from workbench.text.blocks import Block
 from workbench.tokens import KINDS, Ragged, Splits, offsets_of
-
-# A cache is built anew each time, so only for this many new words, and one for every 16 it has.
-_FEWEST_TO_REMEMBER = 2000
-_GROWTH = 16
 
 
 class BatchEncoder:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher, self._scheme = matcher, matcher.scheme
-        self._cache: WordCache | None = None
+        # A thread takes one for the length of a block, so none needs a lock.
+        self._caches: deque[WordCache] = deque(maxlen=thread_count())
         self._alphabet = alphabet_table(self._scheme.alphabet_for(matcher.alphabet))
         symbols = code_points("".join(matcher.ids))
         bounds = offsets_of(np.fromiter(map(len, matcher.ids), np.int64)).astype(np.int32)
-        slots = 1 << (len(symbols) * 5 // 4).bit_length()
-        self._edges, entries = match.index_entries(symbols, bounds, slots)
-        # The -1 at the end is what a slot without an entry, marked -1, picks.
-        self._edge_ids = np.array([*matcher.ids.values(), -1], np.int32)[entries]
-        self._solitary = np.zeros(max(matcher.ids.values(), default=0) + 1, np.bool_)
+        ids = np.fromiter(matcher.ids.values(), np.int32, len(matcher.ids))
+        self._trie = double_array.index_entries(symbols, bounds, ids)
+        self._solitary = np.zeros(ids.max(initial=0) + 1, np.bool_)
         self._solitary[[matcher.ids[s] for s in self._scheme.solitary if s in matcher.ids]] = True
 
     def encode(self, blocks: Iterable[Block]) -> Ragged:
-        if self._matcher.spans_words:
-            splits = self.split(blocks)
-            return Ragged(splits.ids, splits.offsets)
-        parts: list[Ragged] = []
-        met: list[MatchedWords] = []
-        room = MOST_VALUES - (self._cache.known.values if self._cache else 0)
-        for rows, new in map_in_threads(partial(self._encode_block, self._cache), blocks):
-            parts.append(rows)
-            if new and room > 0:
-                met.append(new)
-                room -= new.values
-        self._remember(met)
-        return Ragged.join(parts)
+        work = self._encode_across_words if self._matcher.spans_words else self._encode_block
+        return Ragged.join(list(map_in_threads(work, blocks)))
 
     def split(self, blocks: Iterable[Block]) -> Splits:
         return Splits.join_splits(list(map_in_threads(self._split_block, blocks)))
@@ -70,31 +47,22 @@ class BatchEncoder:
         (ids,), bounds = self._match(words, with_spans=False)
         return ids, bounds
 
-    def _encode_block(
-        self, cache: WordCache | None, block: Block
-    ) -> tuple[Ragged, MatchedWords | None]:
-        """The block's ids, and the words in it that the cache did not know."""
-        data, starts, ends, rows = find_words(block, self._scheme.words)
-        if cache is None:
-            words, numbers, _ = distinct_words(data, starts, ends)
-            new = MatchedWords(words, *self.pieces_of(words))
-            return Ragged(*match.spread(new.ids, new.id_bounds, numbers, rows)), new
-        ids, places, missing = cache.look_up(data, starts, ends)
-        offsets = places[rows].astype(np.int64)
-        if not len(missing):
-            return Ragged(ids, offsets), None
-        words, numbers, _ = distinct_words(data, starts[missing], ends[missing])
-        new = MatchedWords(words, *self.pieces_of(words))
-        extra, bounds = match.spread(new.ids, new.id_bounds, numbers, np.arange(len(missing) + 1))
-        offsets += bounds[np.searchsorted(missing, rows)]
-        return Ragged(lookup.splice(ids, places[missing], extra, bounds), offsets), new
+    def _encode_block(self, block: Block) -> Ragged:
+        try:
+            cache = self._caches.pop()
+        except IndexError:
+            cache = WordCache()
+        # If a word is refused, the cache is left half filled, and so is not put back.
+        rows = cache.encode(*find_words(block, self._scheme.words), self.pieces_of)
+        if not cache.is_full:
+            self._caches.append(cache)
+        return rows
 
-    def _remember(self, met: list[MatchedWords]) -> None:
-        """Two threads may do this at once. One's words are then forgotten, and no harm is done."""
-        known = [self._cache.known] if self._cache else []
-        size, new = (sum(len(part.words) for part in parts) for parts in (known, met))
-        if size < MOST_WORDS and new > max(_FEWEST_TO_REMEMBER, size // _GROWTH):
-            self._cache = WordCache(merged([*known, *met]))
+    def _encode_across_words(self, block: Block) -> Ragged:
+        scanned = scan_block(block, self._scheme.words)
+        symbols, bounds, _ = scanned.distinct.written(self._scheme, self._alphabet)
+        found = double_array.match_rows(symbols, bounds, scanned.numbers, scanned.rows, self._trie)
+        return Ragged(*found) if found else self._split_across_words(block)
 
     def _split_block(self, block: Block) -> Splits:
         if self._matcher.spans_words:
@@ -119,7 +87,7 @@ class BatchEncoder:
         word_starts = scan.in_code_points(scanned.data, scanned.starts)
         sources += np.repeat(2 * word_starts, np.diff(bounds)[scanned.numbers])
         bounds = rows.astype(np.int32)
-        ids, ends, offsets = match.match_words(symbols, bounds, self._edges, self._edge_ids)
+        ids, ends, offsets = double_array.match_words(symbols, bounds, self._trie)
         if np.count_nonzero(np.diff(offsets)) < np.count_nonzero(np.diff(bounds)):
             matched = [
                 self._matcher.match(text, self._scheme.words.spans(text)) for text in block.texts
@@ -134,7 +102,7 @@ class BatchEncoder:
     def _match(self, words: Words, *, with_spans: bool) -> tuple[list[Int32s], Int32s]:
         """The pieces' ids (then starts, ends and kinds), and each word's bounds among them."""
         symbols, escaped_bounds, sources = words.written(self._scheme, self._alphabet)
-        ids, ends, bounds = match.match_words(symbols, escaped_bounds, self._edges, self._edge_ids)
+        ids, ends, bounds = double_array.match_words(symbols, escaped_bounds, self._trie)
         columns = [ids]
         if with_spans:
             *spans, escapes = match.piece_spans(sources, escaped_bounds, ends, bounds)

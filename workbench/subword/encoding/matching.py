@@ -33,10 +33,13 @@ class Matcher:
         self._solitary = frozenset(scheme.solitary)
         joined = "".join(entries)
         self.alphabet = scheme.alphabet_of(entries)
-        self.longest = max(map(len, entries), default=0)
         self.spans_words = joined.count(WORD_END) > sum(
             map(str.endswith, entries, repeat(WORD_END))
         )
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.ids), default=0)
 
     @cached_property
     def _longest_from(self) -> dict[str, int]:

@@ -52,7 +52,19 @@ def kernel(function: _Function) -> _Function:
 
     Numba's own `parallel` can abort the process when two threads enter it, so callers use threads.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return _compiled(function)
+
+
+def bare_kernel(function: _Function) -> _Function:
+    """A kernel that makes no arrays, and so need not count references to them.
+
+    In a loop of many branches Numba keeps that counting, which can take most of the time.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: _Function, **options: bool) -> _Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
         compiled._cache = _OptionalCache(function)
     except RuntimeError:

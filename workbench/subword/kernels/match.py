@@ -1,12 +1,10 @@
-"""Escaping distinct words, matching them against a vocabulary, and laying out the result."""
+"""Writing distinct words in symbols for matching, and laying out the result."""
 
 import numpy as np
 
 from workbench.subword.kernels.compiler import Bytes, Flags, Int32s, Int64s, kernel
 
 _BACKSLASH, _UNDERSCORE, _U, _SEMICOLON, _ZERO = map(ord, "\\_u;0")
-_POINT_BITS = 21
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
@@ -96,69 +94,6 @@ def write_with_bytes(
         at += 1
         written_bounds[word + 1] = at
     return symbols[:at], written_bounds, sources[:at]
-
-
-@kernel
-def _slot_of(edges: Int64s, edge: int) -> int:
-    """Where an edge is in the table, or the empty slot where it would go."""
-    mask = len(edges) - 1
-    slot = int(np.int64(np.uint64(edge) * _MIX >> np.uint64(32))) & mask
-    while edges[slot] != edge and edges[slot] != 0:
-        slot = slot + 1 & mask
-    return slot
-
-
-@kernel
-def index_entries(symbols: Int32s, bounds: Int32s, slots: int) -> tuple[Int64s, Int32s]:
-    """A trie as a hash table of edges. A node is its edge's slot plus 2, and the root is 1.
-
-    Returns the edges, and for each slot the id of the entry that ends there, or -1.
-
-    Bounds: `slots` must be a power of two above the number of symbols, each of which adds an edge
-    at most.
-    """
-    edges = np.zeros(slots, np.int64)
-    ids = np.full(slots, -1, np.int32)
-    for entry in range(len(bounds) - 1):
-        slot = -1
-        for position in range(bounds[entry], bounds[entry + 1]):
-            edge = slot + 2 << _POINT_BITS | symbols[position]
-            slot = _slot_of(edges, edge)
-            edges[slot] = edge
-        if slot >= 0:
-            ids[slot] = entry
-    return edges, ids
-
-
-@kernel
-def match_words(
-    symbols: Int32s, bounds: Int32s, edges: Int64s, edge_ids: Int32s
-) -> tuple[Int32s, Int32s, Int32s]:
-    """Each piece's id and its end in `symbols`, and each word's bounds among the pieces.
-
-    A word on which matching gets stuck has no pieces. Bounds: a piece takes a symbol or more.
-    """
-    ids = np.empty(len(symbols), np.int32)
-    ends = np.empty(len(symbols), np.int32)
-    piece_bounds = np.zeros(len(bounds), np.int32)
-    pieces = 0
-    for word in range(len(bounds) - 1):
-        start, word_end = bounds[word], bounds[word + 1]
-        while start < word_end:
-            slot = best = -1
-            for position in range(start, word_end):
-                slot = _slot_of(edges, slot + 2 << _POINT_BITS | symbols[position])
-                if edges[slot] == 0:
-                    break
-                if edge_ids[slot] >= 0:
-                    best, start = edge_ids[slot], position + 1
-            if best < 0:
-                pieces = piece_bounds[word]
-                break
-            ids[pieces], ends[pieces] = best, start
-            pieces += 1
-        piece_bounds[word + 1] = pieces
-    return ids[:pieces], ends[:pieces], piece_bounds
 
 
 @kernel

@@ -1,10 +1,10 @@
-"""Finding the words in UTF-8, and telling the distinct ones apart."""
+"""Telling the distinct words of UTF-8 apart, and placing them in their documents."""
 
 from typing import Any
 
 import numpy as np
 
-from workbench.subword.kernels.compiler import Bytes, Int32s, Int64s, kernel, step
+from workbench.subword.kernels.compiler import Bytes, Int32s, bare_kernel, kernel, step
 from workbench.subword.kernels.memory import eight_bytes
 
 # Words are read eight bytes at a time, so every buffer needs this much to spare at its end.
@@ -17,76 +17,6 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def _up_to_eight(data: Bytes, start: int, end: int) -> Any:
     """The bytes from start to end, or the first eight, as a number. Assumes little-endian."""
     return eight_bytes(data, start) << np.uint64(64 - 8 * min(end - start, 8))
-
-
-@kernel
-def _run_starts(data: Bytes, classes: Bytes) -> Int32s:
-    """Where each run of one class begins. Every document end is a run, and so is the padding.
-
-    A class is 1 for a letter, 2 for a character that alone joins the letters after it, or else 0.
-
-    Bounds: each turn reads a byte or more and adds a start at most, and one more ends the list.
-    The text is valid UTF-8, so a character is whole and its code point is within `classes`.
-    """
-    size = len(data) - PADDING
-    starts = np.empty(size + 1, np.int32)
-    found = np.uint64(0)
-    previous, lone = np.int64(2), np.int64(0)
-    position = 0
-    while position < size:
-        byte = np.int64(data[np.uint64(position)])
-        # Always storing, and only sometimes advancing, avoids a branch that cannot be predicted.
-        starts[found] = position
-        if byte < 0x80:
-            kind = np.int64(classes[np.uint64(byte)])
-            position += 1
-        elif byte == _DOCUMENT_END:
-            found += np.uint64(1)
-            previous, lone = np.int64(2), np.int64(0)
-            position += 1
-            continue
-        else:
-            point = byte << 6 & 0x7C0 | data[np.uint64(position + 1)] & 0x3F
-            position += 2
-            if byte >= 0xE0:
-                point = point << 6 & 0xFFC0 | data[np.uint64(position)] & 0x3F
-                position += 1
-                if byte >= 0xF0:
-                    point = point << 6 | data[np.uint64(position)] & 0x3F
-                    position += 1
-            kind = np.int64(classes[np.uint64(point)])
-        changes = np.int64(kind & 1 != previous)
-        found += np.uint64(changes & ~(lone & kind))
-        previous, lone = kind & 1, changes & kind >> 1
-    starts[found] = size
-    return starts[: found + np.uint64(1)]
-
-
-@kernel
-def find_words(data: Bytes, classes: Bytes) -> tuple[Int32s, Int32s, Int64s]:
-    """The byte span of each word in packed documents, and each document's first word.
-
-    Bounds: a run adds one word or one row at most, and `runs` is one longer than their number.
-    """
-    runs = _run_starts(data, classes)
-    starts = np.empty(len(runs), np.int32)
-    ends = np.empty(len(runs), np.int32)
-    rows = np.empty(len(runs), np.int64)
-    rows[0] = 0
-    words = np.uint64(0)
-    documents = document_start = 0
-    for run in range(len(runs) - 1):
-        start, end = runs[run], runs[run + 1]
-        byte = data[np.uint32(start)]
-        if byte == _DOCUMENT_END:
-            documents += 1
-            rows[documents] = words
-            document_start = end
-            continue
-        inside = (start != document_start) & (data[np.uint32(end)] != _DOCUMENT_END)
-        starts[words], ends[words] = start, end
-        words += np.uint64(not (byte == 0x20) & (end - start == 1) & inside)
-    return starts[:words], ends[:words], rows[: documents + 1]
 
 
 @step
@@ -122,12 +52,28 @@ def number_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Int32s, Int
     bits = 4
     while 1 << bits < len(starts) + len(starts) // 4:
         bits += 1
-    mask = np.uint64((1 << bits) - 1)
     # A slot holds a word's number plus one, so that zero means empty.
     slots = np.zeros(1 << bits, np.uint32)
     keys = np.empty(len(starts) + 1, np.uint64)
     firsts = np.empty(len(starts) + 1, np.int32)
     numbers = np.empty(len(starts), np.int32)
+    distinct = _number_into(data, starts, ends, bits, slots, keys, firsts, numbers)
+    return numbers, firsts[1 : distinct + 1]
+
+
+@bare_kernel
+def _number_into(
+    data: Bytes,
+    starts: Int32s,
+    ends: Int32s,
+    bits: int,
+    slots: Any,
+    keys: Any,
+    firsts: Int32s,
+    numbers: Int32s,
+) -> int:
+    """Bounds: as `number_words` makes the arrays."""
+    mask = np.uint64((1 << bits) - 1)
     distinct = 0
     for word in range(len(starts)):
         start, end = starts[word], ends[word]
@@ -146,7 +92,7 @@ def number_words(data: Bytes, starts: Int32s, ends: Int32s) -> tuple[Int32s, Int
                     break
             slot = slot + np.uint64(1) & mask
         numbers[word] = held - 1
-    return numbers, firsts[1 : distinct + 1]
+    return distinct
 
 
 @kernel

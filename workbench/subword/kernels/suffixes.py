@@ -8,13 +8,13 @@ Bounds: the sweeps write one value for each node, at a node's number, its parent
 
 import numpy as np
 
-from workbench.subword.kernels.compiler import Flags, Int32s, Int64s, kernel
+from workbench.subword.kernels.compiler import Flags, Int32s, Int64s, bare_kernel, kernel, step
 
 # The columns of a growing trie's nodes.
 PARENT, DEPTH, PLACE = range(3)
 
 
-@kernel
+@step
 def _sort_few(values: Int32s, count: int) -> None:
     """Shell sort, since NumPy's sort takes seconds to compile and allocates on every call."""
     gap = count
@@ -28,7 +28,7 @@ def _sort_few(values: Int32s, count: int) -> None:
             values[at] = value
 
 
-@kernel
+@step
 def _shared_depth(symbols: Int32s, group: Int32s, depth: int, deepest: int, word_end: int) -> int:
     """How far a group of suffixes that agree to `depth` go on agreeing."""
     first = group[0]
@@ -40,15 +40,17 @@ def _shared_depth(symbols: Int32s, group: Int32s, depth: int, deepest: int, word
     return depth
 
 
-@kernel
+@bare_kernel
 def grow_trie(
     symbols: Int32s,
     order: Int32s,
     leaves: Int32s,
     limits: Int32s,
-    alphabet_size: int,
     word_end: int,
     fewest: int,
+    scratch: Int32s,
+    tally: Int32s,
+    present: Int32s,
     nodes: Int32s,
     count: int,
     stack: Int32s,
@@ -66,12 +68,10 @@ def grow_trie(
     `nodes` is full or about `budget` symbols have been read, and can be called again to go on.
 
     Bounds: `nodes` is checked. Waiting groups are disjoint and not empty, so `stack` needs a row
-    for each of `order`. `scratch` holds one group, and `present` each symbol once. No read passes
-    a `word_end`, which the last symbol must be.
+    for each of `order`. `scratch` holds one group, so it is as long. `tally`, which is zero, and
+    `present` have a value for each symbol of the alphabet. No read passes a `word_end`, which the
+    last symbol must be.
     """
-    scratch = np.empty(len(order), np.int32)
-    tally = np.zeros(alphabet_size, np.int32)
-    present = np.empty(alphabet_size, np.int32)
     while waiting and count < len(nodes) and budget > 0:
         waiting -= 1
         low, high, parent = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
@@ -96,7 +96,7 @@ def grow_trie(
         kinds = 0
         for index in range(len(group)):
             scratch[index] = group[index]
-            symbol = symbols[group[index] + depth]
+            symbol = np.uint32(symbols[np.uint64(group[index] + depth)])
             if tally[symbol] == 0:
                 present[kinds] = symbol
                 kinds += 1
@@ -109,11 +109,11 @@ def grow_trie(
             waiting += 1
             tally[present[kind]] = end = start
         for position in scratch[: len(group)]:
-            symbol = symbols[position + depth]
-            order[tally[symbol]] = position
+            symbol = np.uint32(symbols[np.uint64(position + depth)])
+            order[np.uint32(tally[symbol])] = position
             tally[symbol] += 1
-        for symbol in present[:kinds]:
-            tally[symbol] = 0
+        for kind in range(kinds):
+            tally[present[kind]] = 0
     return count, waiting
 
 
@@ -164,3 +164,12 @@ def inherit_downward(parents: Int32s, accepted: Flags, values: Int32s) -> Int32s
     for node in range(1, len(parents)):
         inherited[node] = values[node] if accepted[node] else inherited[np.uint32(parents[node])]
     return inherited
+
+
+@kernel
+def take(values: Int32s, indices: Int32s) -> Int32s:
+    """NumPy's own first copies the indices to 64 bits. Bounds: they must lie within `values`."""
+    taken = np.empty(len(indices), np.int32)
+    for at in range(len(indices)):
+        taken[at] = values[np.uint32(indices[at])]
+    return taken

@@ -35,6 +35,7 @@ _BYTE_OF = {byte.translate(_SPELL): byte for byte in BYTES}
 _ESCAPE = re.compile(r"\\.?", re.DOTALL)
 _BYTE_RUN = re.compile(f"[{BYTES[0]}-{BYTES[-1]}]+")
 _NOT_A_CHARACTER = re.compile(f"[{UNDERSCORE}{BYTES[0]}-{BYTES[-1]}]")
+_SPELLED_OTHERWISE = re.compile(f"[{re.escape(''.join(map(chr, _SPELL)))}]")
 _REASONS = {
     "\\": "A backslash is doubled where entries are spelled, and is still one symbol.",
     "_": "An underscore marks the end of a word, so a real one is spelled \\u.",
@@ -61,7 +62,7 @@ class UnicodeScheme(Scheme):
 
     def alphabet_of(self, entries: Sequence[str]) -> frozenset[str]:
         single = {entry for entry in entries if len(entry) == 1}
-        return frozenset(map(self.read, single - {WORD_END, *BYTES}))
+        return frozenset("".join(single - {WORD_END, *BYTES}).replace(UNDERSCORE, WORD_END))
 
     def symbols_for(self, alphabet: Iterable[str]) -> set[str]:
         return {*"".join(alphabet).replace(WORD_END, UNDERSCORE), *self.required}
@@ -116,7 +117,7 @@ class UnicodeScheme(Scheme):
     def spell(self, symbols: str) -> str:
         if symbols.startswith(_RESERVED):
             return self.reserved_token(symbols)
-        return symbols.translate(_SPELL)
+        return symbols.translate(_SPELL) if _SPELLED_OTHERWISE.search(symbols) else symbols
 
     def spellings(self, entries: Sequence[str]) -> Sequence[str]:
         spelled = list(map(self.spell, entries))
@@ -129,13 +130,8 @@ class UnicodeScheme(Scheme):
         ]
 
     def parse(self, spellings: Sequence[str], reserved: int = 0) -> Sequence[str]:
-        return [*map(self.reserved_entry, spellings[:reserved]), *map(_parse, spellings[reserved:])]
-
-
-def _parse(spelling: str) -> str:
-    if "\\" in spelling:
-        spelling = _ESCAPE.sub(_symbol_of, spelling)
-    return _BYTE_OF.get(spelling, spelling)
+        rest = [_ESCAPE.sub(_symbol_of, s) if "\\" in s else s for s in spellings[reserved:]]
+        return [*map(self.reserved_entry, spellings[:reserved]), *map(_BYTE_OF.get, rest, rest)]
 
 
 def _symbol_of(escape: re.Match[str]) -> str:
