@@ -1,10 +1,14 @@
 """Other tools, each set up as its users would."""
 
 import io
+import json
 import os
+import subprocess
 import sys
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest.mock import MagicMock
@@ -93,10 +97,44 @@ def train_sentencepiece(texts: list[str], size: int, *, split: bool = True) -> A
     return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
 
 
+def _gpt2_file() -> str:
+    return str(hub.snapshot(hub.POPULAR["GPT-2"]) / "tokenizer.json")
+
+
 def gigatoken_gpt2() -> Any:
     import gigatoken
 
-    return gigatoken.Tokenizer(str(hub.snapshot(hub.POPULAR["GPT-2"]) / "tokenizer.json"))
+    return gigatoken.Tokenizer(_gpt2_file())
+
+
+TOKENIZERS_ONE = "1.0.1"
+# It cannot share an environment with the tokenizers that the product uses.
+_ENVIRONMENT = Path(f"build/tokenizers-{TOKENIZERS_ONE}")
+_PYTHON = str(_ENVIRONMENT / "bin" / "python")
+
+
+@cache
+def install_tokenizers_one() -> str | None:
+    """Why it cannot be installed, or None once it is."""
+    install = "-m", "pip", "install", "--no-deps", "--only-binary=:all:"
+    commands = [
+        [sys.executable, "-m", "venv", str(_ENVIRONMENT)],
+        [_PYTHON, *install, f"tokenizers=={TOKENIZERS_ONE}"],
+        [_PYTHON, "-c", "import tokenizers"],
+    ]
+    for command in commands[1:] if (_ENVIRONMENT / "bin" / "pip").exists() else commands:
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            said = (done.stdout + done.stderr).strip().splitlines()
+            return said[-1] if said else f"exit status {done.returncode}"
+    return None
+
+
+def tokenizers_one_first_passes(texts: list[str], passes: int) -> list[float]:
+    """The seconds that each takes, with GPT-2's vocabulary."""
+    script = str(Path(__file__).with_name("tokenizers_one.py"))
+    command = [_PYTHON, "-P", script, _gpt2_file(), str(passes)]
+    return list(json.loads(subprocess.check_output(command, input=json.dumps(texts), text=True)))
 
 
 HUGGING_FACE = "Hugging Face BPE"

@@ -1,10 +1,12 @@
 """From a list of strings to a finished vocabulary, and from a list of strings to ids."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import workbench as wb
 from benchmarks import peers
@@ -19,6 +21,9 @@ from benchmarks.harness import (
     timed,
 )
 from workbench.subword.warmup import compile_kernels
+
+PASSES = 5
+SCHEMES = ("unicode", "tensor2tensor")
 
 
 def training(setup: Setup) -> Iterator[Row]:
@@ -37,9 +42,12 @@ def training(setup: Setup) -> Iterator[Row]:
             f"{peers.HUGGING_FACE} {bpe_peak:.0f} MB",
             f"{our_peak / bpe_peak:.2f} of it",
         )
-        for algorithm in ("compact", "phrase"):
-            seconds = _time_training(algorithm, path, 1)
-            yield against(f"Train {algorithm}, {corpus}", seconds, peers.HUGGING_FACE, bpe)
+        for scheme in SCHEMES:
+            compact, _ = in_new_process(_time_training, "compact", path, setup.repeats, scheme)
+            measure = f"Train compact, {scheme} scheme, {corpus}"
+            yield against(measure, compact, f"fastest: {fastest}", seconds)
+        phrase = _time_training("phrase", path, 1)
+        yield against(f"Train phrase, {corpus}", phrase, peers.HUGGING_FACE, bpe)
         if setup.with_tensor2tensor and corpus == setup.corpora[0]:
             yield from _against_tensor2tensor(setup, corpus, ours)
 
@@ -50,7 +58,7 @@ def schemes(setup: Setup) -> Iterator[Row]:
     for corpus, algorithm in product(setup.corpora, ("subword", "compact", "phrase")):
         train = partial(wb.train, documents(setup.path(corpus)), SIZE, algorithm)
         turns = [
-            [timed(partial(train, scheme=scheme))[0] for scheme in ("unicode", "tensor2tensor")]
+            [timed(partial(train, scheme=scheme))[0] for scheme in SCHEMES]
             for _ in range(setup.repeats)
         ]
         new, old = map(min, zip(*turns, strict=True))
@@ -59,28 +67,45 @@ def schemes(setup: Setup) -> Iterator[Row]:
 
 def encoding(setup: Setup) -> Iterator[Row]:
     compile_kernels()
+    if obstacle := peers.install_tokenizers_one():
+        yield Row(f"tokenizers {peers.TOKENIZERS_ONE}", "", f"skipped: {obstacle}")
     for corpus in setup.corpora:
         texts = documents(setup.path(corpus))
-        rivals = wb.train(texts, SIZE), peers.gigatoken_gpt2()
-        passes = [
-            [timed(partial(rival.encode_batch, texts))[0] for rival in rivals]
-            for _ in range(1 + setup.repeats)
-        ]
-        later = [min(seconds) for seconds in zip(*passes[1:], strict=True)]
-        for name, (ours, theirs) in (("first pass", passes[0]), ("later pass", later)):
-            yield against(f"encode_batch, {name}, {corpus}", ours, "gigatoken", theirs)
-        if corpus == setup.corpora[0]:
-            bpe = peers.train_hugging_face_bpe(texts, SIZE)
-            theirs, _ = timed(partial(bpe.encode_batch_fast, texts))
-            yield against(
-                f"encode_batch, first pass, {corpus}", passes[0][0], "Hugging Face", theirs
-            )
+        rivals: dict[str, Callable[[], Any]] = {"gigatoken": peers.gigatoken_gpt2}
+        for algorithm, scheme in [*product(["compact"], SCHEMES), ("phrase", "unicode")]:
+            trained = wb.train(texts, SIZE, algorithm, scheme=scheme)
+            rivals[f"{algorithm}, {scheme} scheme"] = partial(_fresh, trained)
+        # They take turns, so that a change in the machine's speed falls on all.
+        turns = [[_two_passes(make(), texts) for make in rivals.values()] for _ in range(PASSES)]
+        medians = {
+            name: [median(seconds) for seconds in zip(*runs, strict=True)]
+            for name, runs in zip(rivals, zip(*turns, strict=True), strict=True)
+        }
+        theirs = medians.pop("gigatoken")
+        for (name, ours), (index, when) in product(medians.items(), enumerate(["first", "later"])):
+            measure = f"encode_batch, {name}, {when} pass, {corpus}"
+            yield against(measure, ours[index], "gigatoken", theirs[index])
+        if not obstacle:
+            seconds = median(peers.tokenizers_one_first_passes(texts, PASSES))
+            name = "compact, unicode scheme"
+            measure = f"encode_batch, {name}, first pass, {corpus}"
+            yield against(measure, medians[name][0], f"tokenizers {peers.TOKENIZERS_ONE}", seconds)
 
 
-def _time_training(name: str, path: Path, repeats: int) -> float:
+def _fresh(trained: Any) -> wb.Tokenizer:
+    """The same vocabulary, with no word remembered and none of its tables built."""
+    reserved = len(trained.reserved_tokens)
+    return wb.Tokenizer(trained.token_strings, reserved=reserved, scheme=trained.scheme.name)
+
+
+def _two_passes(encoder: Any, texts: list[str]) -> list[float]:
+    return [timed(partial(encoder.encode_batch, texts))[0] for _ in range(2)]
+
+
+def _time_training(name: str, path: Path, repeats: int, scheme: str = "tensor2tensor") -> float:
     if name not in peers.TRAINERS:
         compile_kernels()
-    train = peers.TRAINERS.get(name, partial(wb.train, algorithm=name))
+    train = peers.TRAINERS.get(name, partial(wb.train, algorithm=name, scheme=scheme))
     return best_of(repeats, partial(train, documents(path), SIZE))
 
 
