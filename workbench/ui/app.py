@@ -13,9 +13,11 @@ from workbench.ui.server.classroom.visit import welcome
 from workbench.ui.server.host_guard import stop_if_refused
 from workbench.ui.server.internals import stop_if_changed
 from workbench.ui.server.serving import server_options
+from workbench.ui.session import jobs
 from workbench.ui.session.links import follow_link
 from workbench.ui.session.opening_sample import open_on_sample
 from workbench.ui.session.shortcut import answer_to
+from workbench.ui.widgets.jobs.tray import job_tray
 from workbench.ui.widgets.messages import notice, reporting
 from workbench.ui.widgets.toolbar import toolbar
 
@@ -41,7 +43,7 @@ _ICON = (
 
 def app_options() -> dict[str, Any]:
     """For `st.App`, which Streamlit finds only if the script itself calls it."""
-    return server_options(answer_to)
+    return server_options(answer_to, jobs.progress_of)
 
 
 def main() -> None:
@@ -54,6 +56,8 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.html(f"<style>{(_FOLDER / 'app.css').read_text(encoding='utf-8')}{styles()}</style>")
+    tray = st.container(key="wb-jobs", gap="xsmall")
+    jobs.begin_run(page.url_path)
     with visitor_limits(), reporting():
         if in_classroom():
             welcome()
@@ -64,6 +68,8 @@ def main() -> None:
             remember_browser()
         open_on_sample(page.url_path)
         page.run()
+    with tray:
+        job_tray()
     compile_in_background()
 
 

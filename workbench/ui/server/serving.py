@@ -13,7 +13,7 @@ from starlette.middleware import Middleware
 from workbench.errors import WorkbenchError
 from workbench.hosting import allowed_hosts, app_url
 from workbench.subword.warmup import stop_compiling
-from workbench.ui.server import websocket
+from workbench.ui.server import progress, websocket
 from workbench.ui.server.classroom.upload_gate import UploadGate
 from workbench.ui.server.classroom.visit import drop_visitor_libraries
 from workbench.ui.server.host_guard import HostGuard
@@ -21,7 +21,7 @@ from workbench.ui.server.internals import check_internals
 from workbench.ui.server.upload_replies import keep_replies_across_reruns
 
 
-def server_options(answer: websocket.Answerer) -> dict[str, Any]:
+def server_options(answer: websocket.Answerer, report: progress.Reporter) -> dict[str, Any]:
     try:
         check_internals()
         allowed_hosts()
@@ -31,7 +31,8 @@ def server_options(answer: websocket.Answerer) -> dict[str, Any]:
     keep_replies_across_reruns()
     # The first is outermost, and all of them come before Streamlit's own.
     middleware = [Middleware(HostGuard), Middleware(UploadGate)]
-    return {"routes": [websocket.route(answer)], "middleware": middleware, "lifespan": _lifespan}
+    routes = [websocket.route(answer), progress.route(report)]
+    return {"routes": routes, "middleware": middleware, "lifespan": _lifespan}
 
 
 @asynccontextmanager

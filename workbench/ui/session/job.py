@@ -1,11 +1,11 @@
-"""Training in a thread of its own, so that the page stays alive and can cancel it."""
+"""Long work in a thread of its own, so that the page stays alive and can cancel it."""
 
 import logging
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.adapters.out_of_memory import OutOfMemoryError, memory_explained
 from workbench.catalog.training import train
@@ -26,22 +26,42 @@ class _CancelledError(Exception):
     pass
 
 
+class Request(NamedTuple):
+    """What a job was started for, on which page, and under which choices."""
+
+    title: str
+    page: str
+    view: dict[str, Any]
+
+
 class Job(ABC):
     """Starts at once, so a subclass sets what `_work` needs before it calls `__init__`.
 
     In a classroom it first waits for its turn, and counts as running meanwhile.
     """
 
-    # What its messages call the work.
-    activity = "Training"
+    # What its messages call the work, and the controls of its options.
+    activity, verb = "Training", "train"
+    controls: Mapping[str, str] = {}
+    # Whether it waits in a classroom's queue.
+    takes_turns = True
+    # For the list of jobs: its result in a sentence, whether that is bad news, and a file of it.
+    summary = ""
+    doubtful = False
+    file: tuple[str, bytes] | None = None
+    # Set by `jobs`, for the tab that takes it over after a reload.
+    request: Request
+    seen = False
 
     def __init__(self) -> None:
         self.stage = "Starting"
         self.done = 0.0
         self.error: str | None = None
+        self.finished = False
+        self.ended_at = time.monotonic()
         self.notices: list[str] = []
         self._cancel = threading.Event()
-        self._limits, self._queued = current_limits(), in_classroom()
+        self._limits, self._queued = current_limits(), in_classroom() and self.takes_turns
         self._deadline = float("inf")
         self._thread = threading.Thread(target=self._run, daemon=True)
         if self._queued:
@@ -60,6 +80,14 @@ class Job(ABC):
     def position(self) -> int:
         """Its place in the queue, or 0 if it is not waiting."""
         return TRAININGS.position(self)
+
+    @property
+    def status(self) -> str:
+        if self.cancelled:
+            return "Stopping"
+        if position := self.position:
+            return f"Waiting to {self.verb}: number {position} in the queue"
+        return self.stage
 
     @property
     def running(self) -> bool:
@@ -83,10 +111,12 @@ class Job(ABC):
         """Do the job, with `_report` as its progress."""
 
     def _run(self) -> None:
+        self.ended_at = float("inf")
         with limited(self._limits), collect_notices() as self.notices:
             try:
                 with memory_explained():
                     self._work()
+                self.finished = True
             except _CancelledError:
                 pass
             except WorkbenchError as error:
@@ -96,6 +126,7 @@ class Job(ABC):
                 logging.getLogger(__name__).exception("%s failed", self.activity)
                 self.error = f"{self.activity} failed: {error!r}. The terminal has the details."
             finally:
+                self.ended_at = time.monotonic()
                 TRAININGS.leave(self)
 
     def _take_turn(self, sizes: Iterable[int]) -> None:
@@ -146,4 +177,39 @@ class TrainingJob(Job):
         self._read_groups(self._settings.get("groups"))
         self.encoder = train(self._texts, progress=self._report, **self._settings)
         if self._library is not None:
-            self.saved_as = self._library.keep(self._name, self.encoder)
+            self._report("Saving", 1.0)
+            self.saved_as = self._save(self._library, self.encoder)
+            self.summary = f"Saved in the library as “{self.saved_as}”."
+
+    def _save(self, library: Library, encoder: Encoder) -> str:
+        return library.keep(self._name, encoder)
+
+
+class JobGroup(Job):
+    """Several jobs that show, and are cancelled, as one. Each keeps its own result or error."""
+
+    takes_turns = False
+
+    def __init__(self, members: Mapping[str, TrainingJob]) -> None:
+        self.members = members
+        super().__init__()
+
+    @property
+    def position(self) -> int:
+        return min((job.position for job in self.members.values() if job.running), default=0)
+
+    def cancel(self) -> None:
+        super().cancel()
+        for job in self.members.values():
+            job.cancel()
+
+    def _work(self) -> None:
+        count = len(self.members)
+        while running := [job for job in self.members.values() if job.running]:
+            ready = count - len(running)
+            self.stage = f"{ready} of {count} ready"
+            self.done = (ready + sum(job.done for job in running)) / count
+            running[0].wait(0.2)
+        self._report(self.stage, 1.0)
+        if failed := sum(bool(job.error) for job in self.members.values()):
+            self.summary, self.doubtful = f"{failed} of {count} failed.", True

@@ -1,0 +1,163 @@
+"""A visitor's long work, one job in each named slot, which outlasts a change of page or a reload.
+
+Each tab has its own list, so two tabs do not replace each other's jobs. A new tab, which is what a
+reload gives, begins with the latest jobs of its browser.
+"""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import streamlit as st
+
+from workbench.analysis.measuring.cache import KEPT_SECONDS
+from workbench.ui.server.browser import browser_key
+from workbench.ui.server.classroom import in_classroom
+from workbench.ui.session.job import Job, Request
+
+Kind = TypeVar("Kind", bound=Job)
+# A job that ends this soon shows no progress.
+GRACE_SECONDS = 0.3
+# The choices under which a page shows a job's result.
+_VIEW = ("current_tokenizer", "batch_job")
+
+
+@dataclass(eq=False)
+class Tracked:
+    """One tab's view of a job."""
+
+    job: Job
+    request: Request
+    # Whether the user has been shown its result, or has dismissed it.
+    seen: bool = False
+    # Whether a run has found it ended, so that the browser need not ask for another.
+    over: bool = False
+    listed: bool = False
+    ticket: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    def __post_init__(self) -> None:
+        _TICKETS[self.ticket] = self
+
+
+@dataclass
+class _Tab:
+    browser: str
+    slots: dict[str, Tracked]
+    page: str = ""
+
+
+# Weak, so that a job's text and files go when its thread and its tabs have gone.
+_LATEST: WeakValueDictionary[tuple[str, str], Job] = WeakValueDictionary()
+_TICKETS: WeakValueDictionary[str, Tracked] = WeakValueDictionary()
+# Outside a classroom, a result also waits a while for a tab that was closed.
+_AWAITED: set[Job] = set()
+_lock = threading.RLock()
+
+
+def begin_run(page: str) -> None:
+    """Before the page is drawn. What ends after this is left for the next run to announce."""
+    _tab().page = page
+    note_endings()
+
+
+def note_endings() -> None:
+    for each in tracked().values():
+        each.over = not each.job.running
+
+
+def current_page() -> str:
+    return _tab().page
+
+
+def tracked() -> dict[str, Tracked]:
+    tab = _tab()
+    with _lock:
+        return dict(tab.slots)
+
+
+def start(slot: str, title: str, make: Callable[[], Kind], wait: float = GRACE_SECONDS) -> Kind:
+    """Start a job, unless the slot's is still running, and give the slot's job.
+
+    The second click of a double click ends the first one's run at its next use of the session's
+    state, while its own run has already begun. So there is no such use between making and keeping.
+    """
+    tab = _tab()
+    view = {key: st.session_state[key] for key in _VIEW if key in st.session_state}
+    view.setdefault("current_tokenizer", None)
+    kept = not in_classroom()
+    with _lock:
+        if slot not in tab.slots or not tab.slots[slot].job.running:
+            made = make()
+            made.request = Request(title, tab.page, view)
+            _drop(tab, slot)
+            tab.slots[slot] = Tracked(made, made.request)
+            _LATEST[tab.browser, slot] = made
+            _AWAITED.update([made] * kept)
+        job: Any = tab.slots[slot].job
+    job.wait(wait)
+    started: Kind = job
+    return started
+
+
+def find(slot: str, kind: type[Kind]) -> Kind | None:
+    each = tracked().get(slot)
+    return each.job if each and isinstance(each.job, kind) else None
+
+
+def is_new(slot: str) -> bool:
+    """Whether it has ended, and the user is yet to learn how."""
+    each = tracked().get(slot)
+    return each is not None and not each.seen and not each.job.running
+
+
+def mark_seen(slot: str) -> None:
+    """For a page that shows how it ended. Otherwise the list of jobs goes on offering it."""
+    if (each := tracked().get(slot)) and not each.job.running:
+        each.seen = each.over = each.job.seen = True
+        with _lock:
+            _AWAITED.discard(each.job)
+
+
+def forget(slot: str) -> None:
+    """Cancel it if it runs, and drop its result."""
+    tab = _tab()
+    with _lock:
+        _drop(tab, slot)
+
+
+def progress_of(ticket: str) -> dict[str, Any]:
+    """Asked by the browser between runs. `rerun` says that the page has an ending to show."""
+    if (each := _TICKETS.get(ticket)) is None:
+        return {"rerun": False}
+    job = each.job
+    return {"stage": job.status, "done": job.done, "rerun": not job.running and not each.over}
+
+
+def _drop(tab: _Tab, slot: str) -> None:
+    if each := tab.slots.pop(slot, None):
+        each.over = True
+        if each.job.running:
+            each.job.cancel()
+        _AWAITED.discard(each.job)
+        if _LATEST.get((tab.browser, slot)) is each.job:
+            del _LATEST[tab.browser, slot]
+
+
+def _tab() -> _Tab:
+    if "jobs" not in st.session_state:
+        browser = browser_key()
+        with _lock:
+            stale = time.monotonic() - KEPT_SECONDS
+            _AWAITED.difference_update([job for job in _AWAITED if job.ended_at < stale])
+            slots = {
+                slot: Tracked(job, job.request, job.seen)
+                for (owner, slot), job in list(_LATEST.items())
+                if owner == browser
+            }
+        st.session_state["jobs"] = _Tab(browser, slots)
+    tab: _Tab = st.session_state["jobs"]
+    return tab
