@@ -16,6 +16,7 @@ from workbench.exports.report import ExportReport
 from workbench.exports.trial_texts import trial_texts
 from workbench.exports.verification import verify
 from workbench.files import PathLike, write_file
+from workbench.origin import Progress, ignore_progress
 from workbench.text.blocks import blocks_of
 from workbench.tokens import Encoder
 
@@ -82,18 +83,24 @@ def verified(
     texts: Iterable[str] | None = None,
     add_single_quotes: bool = True,
     neighbours: Mapping[str, bytes] | None = None,
+    progress: Progress = ignore_progress,
 ) -> Verified:
     if not add_single_quotes and format != "subwords":
         raise SettingError(
             f"Only subwords can go without quotes, not {format}.", "Drop that option."
         )
     corpus = list(texts) if isinstance(texts, Iterator) else texts
+    progress("Choosing texts to verify on", 0.0)
     trials = trial_texts(encoder, corpus)
     request = Request(encoder, corpus, list(chain(*trials.values())), add_single_quotes)
+    progress("Making the files", 0.2)
     draft = format_named(format).draft(request)
+    progress("Loading them back and comparing ids", 0.5)
     report = verify(encoder, format, draft, trials, neighbours or {})
     if draft.unknown and corpus is not None:
+        progress("Counting unknown tokens", 0.8)
         blocks = (draft.reference.encode_batch(block.texts) for block in blocks_of(corpus))
         unknown_tokens = sum(draft.unknown.count(block.ids.tolist()) for block in blocks)
         report = replace(report, unknown_tokens=unknown_tokens)
+    progress("Verified", 1.0)
     return Verified(draft.files, report)

@@ -86,9 +86,12 @@ def test_refusals(options, cause):
         wb.sweep(**{"texts": ["a b"], **options})
 
 
-def test_a_thousands_separator_is_refused():
+def test_a_thousands_separator_is_read_or_refused():
+    assert read_sizes("1,500 2,500") == read_sizes("1,500, 2,500") == [1500, 2500]
+    assert read_sizes("32,768 128,000") == [32_768, 128_000]
+    assert read_sizes("300,600 1000,2000") == [300, 600, 1000, 2000]
     with pytest.raises(wb.WorkbenchError, match="whole numbers"):
-        read_sizes("8,000")
+        read_sizes("1,500,2,500")
 
 
 def test_the_command_gives_the_figures_of_the_library(capsys):

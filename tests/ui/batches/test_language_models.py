@@ -8,6 +8,7 @@ import pytest
 from streamlit.testing.v1.util import patch_config_options
 
 from tests.shell import commands_in, run
+from tests.ui.long_work import finished, job_of
 from tests.ui.pages.test_batches import opened
 from tests.ui.pages.test_compare import said
 from workbench.batches.conversations import chat_arrays
@@ -39,10 +40,7 @@ def run_shown(app):
 
 
 def packed(app):
-    app.button(key="shard_pack").click().run()
-    app.session_state["shard_job"].wait()
-    assert not app.run().exception
-    return app.session_state["shard_job"]
+    return job_of(finished(app.button(key="shard_pack").click().run()), "shard_job")
 
 
 def test_the_drawing_marks_what_the_labels_hold_and_one_click_finds_an_emptied_row(monkeypatch):
@@ -86,7 +84,7 @@ def test_a_refused_tokenizer_has_a_way_out_and_the_command_writes_the_same(tmp_p
     )
     assert "no chat template" in said(app, "error")
     app.button(key="chat_use_example").click().run()
-    app.button(key="chat_write").click().run()
+    finished(app.button(key="chat_write").click().run())
     run_shown(app)
     files = {path.name: path.read_bytes() for path in tmp_path.glob("conversations.*")}
     assert files["conversations.jsonl"] == unzipped(downloads[0])["conversations.jsonl"]

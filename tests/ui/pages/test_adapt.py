@@ -6,6 +6,7 @@ from streamlit.testing.v1.util import patch_config_options
 
 import workbench as wb
 from tests.material import BAKERS, ROOT
+from tests.ui.long_work import finished
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 
@@ -58,8 +59,7 @@ def test_a_visitor_is_told_of_lost_text_and_is_offered_no_weights():
             corpus_pasted="\n".join(f"the baker {'bakes ' * n}" for n in range(40)),
             adapt_direction="shrink",
         )
-        app.session_state["adapt_job"].wait(90)
-        smallest = app.run().number_input(key="adapt_exact").min
+        smallest = finished(app).number_input(key="adapt_exact").min
         assert not app.number_input(key="adapt_exact").set_value(int(smallest)).run().exception
         assert "loses more of" in messages(app)
         assert "Model" not in [box.label for box in app.text_input]

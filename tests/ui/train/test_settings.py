@@ -3,6 +3,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from tests.ui.long_work import finished
 from workbench.text.samples import SAMPLES
 from workbench.ui.train.goals import GOALS
 
@@ -30,9 +31,7 @@ def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
     app.selectbox("corpus_sample").set_value("parallel").run()
     assert "--group=language --group-exponent=0.3" in app.code[0].value
     next(button for button in app.button if button.label == "Train").click().run()
-    if "train_job" in app.session_state:
-        app.session_state["train_job"].wait(60)
-    assert not app.run().exception
+    finished(app)
     library = wb.Library()
     settings = library.open(library.names()[0]).origin.settings
     assert settings.items() >= {**kept, "group_exponent": 0.3, "minimum_threshold": 1}.items()
@@ -40,9 +39,7 @@ def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
 
 def press_train(app):
     next(button for button in app.button if button.label == "Train").click().run()
-    if "train_job" in app.session_state:
-        app.session_state["train_job"].wait(60)
-    assert not app.run().exception
+    finished(app)
     library = wb.Library()
     (name,) = library.names()
     trained = library.open(name)
@@ -73,7 +70,5 @@ def test_shares_reach_the_vocabulary_and_their_outcome_is_shown():
     first = next(box for box in app.number_input if box.label == "Share 1")
     first.set_value(8.3 * 11).run()
     next(button for button in app.button if button.label == "Train").click().run()
-    if "train_job" in app.session_state:
-        app.session_state["train_job"].wait(60)
-    shown = next(t.value for t in app.run().dataframe if "Of the tokens" in t.value)
+    shown = next(t.value for t in finished(app).dataframe if "Of the tokens" in t.value)
     assert (len(shown), shown["Of the bytes trained on"][0]) == (12, 0.5)

@@ -5,6 +5,8 @@ import io
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from tests.ui.long_work import finished, job_of
+
 
 def panel(algorithm, steps):
     import workbench as wb
@@ -22,12 +24,12 @@ def opened(algorithm, format, steps=()):
 
 
 def exported(app):
-    assert not app.button(key="panel_verify").click().run().exception
+    finished(app.button(key="panel_verify").click().run())
     return "\n".join(each.proto.body for each in app.get("html"))
 
 
 def counts(app):
-    table = app.session_state["panel_export"][1].as_one_file().decode()
+    table = job_of(app, "panel_export").file[1].decode()
     return {row["entry"]: row["count"] for row in csv.DictReader(io.StringIO(table, newline=""))}
 
 

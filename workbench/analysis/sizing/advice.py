@@ -33,12 +33,21 @@ class Advice(NamedTuple):
 
 
 def read_sizes(typed: str) -> list[int] | None:
-    """Sizes between commas or spaces. A leading 0 betrays a thousands separator, as in 8,000."""
-    words = typed.replace(",", " ").split()
-    if not all(re.fullmatch("[1-9][0-9]{0,8}", word) for word in words):
+    """Sizes between commas or spaces. In 1,500 2,500 the commas separate thousands."""
+    words = []
+    for word in re.split(r"[\s;]+", typed):
+        word = word.strip(",")
+        # Read as a list, it would begin with a size below 100 or have one that begins with 0.
+        grouped = re.fullmatch(
+            "[1-9][0-9]?,[0-9]{3}|[1-9][0-9]{2},0[0-9]{2}|[1-9],[0-9]{3},0[0-9]{2}", word
+        )
+        words += [word.replace(",", "")] if grouped else word.split(",")
+    words = list(filter(None, words))
+    # So 1,500,2,500 is refused, as no vocabulary has fewer than ten entries.
+    if not all(re.fullmatch("[1-9][0-9]{1,8}", word) for word in words):
         raise SettingError(
             f"The sizes are {typed!r:.60}.",
-            "Give whole numbers above 0, as in 1000,2000,4000.",
+            "Give whole numbers from 10, with spaces between them, as in 1000 2000 4000.",
         )
     return list(map(int, words)) or None
 

@@ -47,6 +47,9 @@ def adapted(curve: Curve, size: int) -> Adapted:
             *most_changed(old, trial, [text[:_EXAMPLE_LENGTH] for text in curve.other], 2),
         ]
     made = Adapted(curve, size, edited.encoder, trial, entries, examples, notices)
+    if kept and st.session_state.get("adapt_example") in set(kept.examples) - set(examples):
+        # It was the last result's, and not a text of the user's own.
+        del st.session_state["adapt_example"]
     st.session_state[_KEPT] = made
     return made
 
@@ -57,6 +60,8 @@ def before_and_after(result: Adapted) -> None:
         "Example",
         list(dict.fromkeys([*result.examples, state.current_text()[:_EXAMPLE_LENGTH]])),
         accept_new_options=True,
+        key="adapt_example",
+        persist_state="session",
         help="The held-out documents that change most, as the trial that has not seen them splits "
         "them. You can also type a text of your own, for the tokenizer that you would save.",
     )
@@ -71,6 +76,9 @@ def entry_list(result: Adapted) -> None:
     extends = result.curve.direction == "extend"
     st.subheader("New entries" if extends else "Dropped entries", anchor=False)
     table = result.entries.assign(text=result.entries["text"].map(_shown))
+    if not table["place"].any():
+        # The text of a `unicode` entry shows its own space, so nothing is left to say.
+        table = table.drop(columns="place")
     st.dataframe(
         table.rename(columns=str.capitalize),
         hide_index=True,

@@ -9,9 +9,10 @@ from workbench.errors import SettingError
 from workbench.limits import shown_bytes
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom import in_classroom
+from workbench.ui.session import jobs
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
-from workbench.ui.widgets.job_progress import POLL_SECONDS, watch
+from workbench.ui.widgets.jobs.progress import waiting
 
 _JOB, _WEIGHTS = "adapt_model_job", "adapt_weights"
 USUAL_FOLDER = "adapted-model"
@@ -28,14 +29,13 @@ class ModelJob(Job):
 
     def __init__(self, model: str, encoder: Encoder, folder: str) -> None:
         self._model, self.encoder, self._folder = model, encoder, folder
-        self.outcome: str | None = None
         super().__init__()
 
     def _work(self) -> None:
         from workbench.exports.model_folder.adapting import adapt_model
 
         made = adapt_model(self._model, self.encoder, self._folder, progress=self._report)
-        self.outcome = f"Wrote {made.folder}. {made.summary}"
+        self.summary = f"Wrote {made.folder}. {made.summary}"
 
 
 def model_folder(old: Encoder, new: Encoder) -> str | None:
@@ -63,10 +63,10 @@ def model_folder(old: Encoder, new: Encoder) -> str | None:
             st.session_state.pop(_WEIGHTS, None)
             with st.spinner("Looking at the model"):
                 st.session_state[_WEIGHTS] = _weights_of(pinned)
-        job: ModelJob | None = st.session_state.get(_JOB)
+        job = jobs.find(_JOB, ModelJob)
         weights: _WeightSizes | None = st.session_state.get(_WEIGHTS)
         if job and job.running:
-            watch(job, key="adapt_model_cancel")
+            waiting(_JOB)
         elif weights and weights.model == pinned:
             _confirm(weights, new)
         if job and not job.running and job.encoder.fingerprint == new.fingerprint:
@@ -102,14 +102,14 @@ def _confirm(weights: _WeightSizes, new: Encoder) -> None:
     if pressed and not folder:
         messages.error("No folder is named. Give a new or an empty one.")
     elif pressed:
-        job = st.session_state[_JOB] = ModelJob(weights.model, new, _at_home(folder))
-        job.wait(POLL_SECONDS)
+        jobs.start(_JOB, ModelJob.activity, lambda: ModelJob(weights.model, new, _at_home(folder)))
         st.rerun()
 
 
 def _conclude(job: ModelJob) -> None:
-    if job.outcome:
-        messages.success(job.outcome)
+    jobs.mark_seen(_JOB)
+    if job.summary:
+        messages.success(job.summary)
         for notice in job.notices:
             messages.notice(notice)
     elif job.error:

@@ -14,11 +14,12 @@ from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.server.classroom.rules import MOST_TRAINED_ENTRIES
+from workbench.ui.session import jobs
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
-from workbench.ui.widgets.job_progress import POLL_SECONDS, watch
+from workbench.ui.widgets.jobs.progress import waiting
 
 _JOB = "adapt_job"
 # A corpus of up to this many characters is measured without being asked.
@@ -43,7 +44,7 @@ class CurveChoices:
 
 
 class CurveJob(Job):
-    activity = "Measuring"
+    activity, verb = "Measuring", "measure"
 
     def __init__(
         self, encoder: Encoder, texts: list[str], choices: CurveChoices, asked: object
@@ -93,25 +94,26 @@ def curve_choices() -> CurveChoices:
 def measured_curve(
     encoder: Encoder, corpus: ChosenCorpus, choices: CurveChoices
 ) -> tuple[Curve, list[str]] | None:
-    """The curve and its notices. None means that it has drawn a button, or a job's progress."""
+    """The curve and its notices. None means that it has drawn a button, or waits for a job."""
     documents = loaded_corpus(corpus).documents
     asked = (encoder.fingerprint, encoder.origin.corpus, documents.fingerprint, choices)
-    job: CurveJob | None = st.session_state.get(_JOB)
+    job = jobs.find(_JOB, CurveJob)
     if job and job.asked != asked:
-        job.cancel()
-        job = st.session_state[_JOB] = None
+        jobs.forget(_JOB)
+        job = None
     if _is_example(encoder, corpus, choices):
         with st.spinner("Working out the example"):
             return _EXAMPLES.get(asked, lambda: _example(encoder, documents.texts, choices))
     if job and job.running:
-        watch(job, key="adapt_cancel")
+        waiting(_JOB)
         return None
+    jobs.mark_seen(_JOB)
     if job and job.curve:
         return job.curve, job.notices
     unasked = job is None and documents.positions <= _SMALL
     if unasked or st.button(f"{choices.direction.capitalize()} and measure", type="primary"):
-        job = st.session_state[_JOB] = CurveJob(encoder, documents.texts, choices, asked)
-        job.wait(POLL_SECONDS)
+        title = f"{choices.direction.capitalize()}ing and measuring on {corpus.name}"
+        jobs.start(_JOB, title, lambda: CurveJob(encoder, documents.texts, choices, asked))
         st.rerun()
     if job is None:
         st.caption(f"It learns from {len(documents):,} documents, and then tries about ten sizes.")

@@ -152,7 +152,7 @@ def _one_conversation(held: HeldConversations, cut: Cut, settings: BatchSettings
     learned = sum(marked.learned[kept.start : kept.stop])
     taught = "**Nothing is left to learn.**" if row in cut.emptied else f"Learns from {learned:,}."
     summary.caption(f"Keeps {size:,} of {counted(whole, 'token')}. {taught}")
-    split = Split(marked.pieces, marked.text, held.encoder.specials.unknown)
+    split = Split(marked.pieces, marked.text, held.encoder.specials.unknown, held.encoder.decode)
     loss_mask_view(held.encoder, split, marked.learned, kept, key="chat_view")
 
 
@@ -179,7 +179,12 @@ def _export(
             max_length=settings.max_length,
             truncation=settings.truncation,
         )
-        suffix = export_panel(write, _STEM, key="chat")
+        suffix = export_panel(
+            lambda path, progress: write(path, progress=progress),
+            _STEM,
+            (encoder.fingerprint, chosen, settings),
+            key="chat",
+        )
     cutting = {"max-length": settings.max_length or "none", "truncation": settings.truncation}
     name = command_name(encoder, state.current_tokenizer_name())
     options = [*chosen.flags("pair-column"), *flag_words(cutting.items()), "-o", _STEM + suffix]

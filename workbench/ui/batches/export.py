@@ -3,9 +3,8 @@
 import io
 import tempfile
 import zipfile
-from collections.abc import Callable, Mapping
-from dataclasses import fields
-from functools import partial
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,15 @@ import streamlit as st
 from workbench.batches.pipeline import Pipeline
 from workbench.batches.saving import write_splits
 from workbench.batches.settings import sides_of
-from workbench.errors import collect_notices
 from workbench.limits import shown_bytes
+from workbench.origin import Progress
 from workbench.shell_commands import shell_command, shown_path, source_words
 from workbench.text.sources import Configured, Source, Upload
 from workbench.ui.batches.controls import command_name
-from workbench.ui.server.classroom import visitor_limits
-from workbench.ui.session import state
+from workbench.ui.session import jobs, state
+from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.jobs.progress import waiting
 
 _FORMATS = {
     ".npz": "NumPy .npz",
@@ -30,10 +30,30 @@ _FORMATS = {
     ".jsonl": "JSONL",
 }
 _STEM = "batches"
+# Saves under a path, and returns the manifest.
+Writer = Callable[[Path, Progress], Mapping[str, Any]]
 
 
-def export_panel(write: Callable[[Path], Mapping[str, Any]], stem: str, *, key: str) -> str:
-    """`write` saves under a path and returns the manifest. This returns the chosen suffix."""
+class ArraysJob(Job):
+    activity, takes_turns = "Writing the arrays", False
+
+    def __init__(self, write: Writer, stem: str, suffix: str, asked: int) -> None:
+        self._write, self._stem, self._suffix, self.asked = write, stem, suffix, asked
+        super().__init__()
+
+    def _work(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            manifest = self._write(Path(folder, self._stem + self._suffix), self._report)
+            self._report("Zipping", 1.0)
+            self.load = manifest["load"]
+            self.file = f"{self._stem}.zip", zip_of(Path(folder))
+
+
+def export_panel(write: Writer, stem: str, made_from: Hashable, *, key: str) -> str:
+    """The zip is offered while `made_from` stays the same. This returns the chosen suffix."""
+    slot = f"{key}_arrays"
+    job = jobs.find(slot, ArraysJob)
+    busy = bool(job and job.running)
     row = st.container(horizontal=True, vertical_alignment="center")
     suffix = row.selectbox(
         "Format",
@@ -45,14 +65,24 @@ def export_panel(write: Callable[[Path], Mapping[str, Any]], stem: str, *, key: 
         width=160,
     )
     meaning = "One zip: the arrays, and a manifest of the tokenizer, settings and shapes."
-    if row.button("Write the arrays", key=f"{key}_write", type="primary", help=meaning):
-        # The plan has already shown what the writer would give notice of.
-        with messages.reporting(), collect_notices(), st.spinner("Writing"):
-            content, manifest = written(write, stem + suffix)
+    asked = hash((made_from, suffix))
+    label = "Write the arrays"
+    if row.button(label, key=f"{key}_write", type="primary", help=meaning, disabled=busy):
+        job = jobs.start(slot, ArraysJob.activity, lambda: ArraysJob(write, stem, suffix, asked))
+    if job and job.running:
+        with row:
+            waiting(slot)
+    elif job and job.asked == asked:
+        jobs.mark_seen(slot)
+        # The plan has already shown what the writer gave notice of.
+        if job.file:
             with row:
-                download_button(content, stem, key=f"{key}_download")
+                download_button(job.file[1], stem, key=f"{key}_download")
             st.caption("Unzip it, then load it:")
-            st.code(manifest["load"], "python", wrap_lines=True)
+            st.code(job.load, "python", wrap_lines=True)
+        else:
+            show = messages.error if job.error else messages.notice
+            show(job.error or "Writing was cancelled.")
     return suffix
 
 
@@ -69,14 +99,6 @@ def download_button(content: bytes, stem: str, *, key: str) -> None:
     )
 
 
-def written(
-    write: Callable[[Path], Mapping[str, Any]], name: str
-) -> tuple[bytes, Mapping[str, Any]]:
-    with tempfile.TemporaryDirectory() as folder:
-        manifest = write(Path(folder, name))
-        return zip_of(Path(folder)), manifest
-
-
 def zip_of(folder: Path) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -85,10 +107,12 @@ def zip_of(folder: Path) -> bytes:
     return content.getvalue()
 
 
-@st.fragment
-@visitor_limits()
 def table_export(pipeline: Pipeline, source: Source) -> None:
-    suffix = export_panel(partial(write_splits, pipeline), _STEM, key="batch")
+    def write(path: Path, progress: Progress) -> Mapping[str, Any]:
+        return write_splits(replace(pipeline, progress=progress), path)
+
+    made_from = pipeline.encoder.fingerprint, source, pipeline.dataset.settings, pipeline.settings
+    suffix = export_panel(write, _STEM, made_from, key="batch")
     name = command_name(pipeline.encoder, state.current_tokenizer_name())
     st.code(batch_command(name, pipeline, source, suffix), "bash", wrap_lines=True)
 

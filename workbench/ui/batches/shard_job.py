@@ -16,11 +16,12 @@ from workbench.tokens import Encoder
 from workbench.ui.batches.conversation_form import CONTROLS, ChosenConversations
 from workbench.ui.batches.export import download_button, zip_of
 from workbench.ui.server.classroom import in_classroom
+from workbench.ui.session import jobs
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.local import LocalPath
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
-from workbench.ui.widgets.job_progress import POLL_SECONDS, watch
+from workbench.ui.widgets.jobs.progress import waiting
 from workbench.wording import counted, exact_share
 
 STEM, _JOB = "shards", "shard_job"
@@ -69,7 +70,7 @@ class PackRequest:
 class PackingJob(Job):
     """With no `folder`, the result is `zipped`."""
 
-    activity = "Packing"
+    activity, verb, controls = "Packing", "pack", SHARD_CONTROLS
 
     def __init__(self, request: PackRequest, folder: str | None, overwrite: bool) -> None:
         self._request, self.asked = request, request.identity
@@ -81,12 +82,14 @@ class PackingJob(Job):
     def _work(self) -> None:
         self._take_turn([])
         if self.folder is not None:
-            self.manifest = self._pack(self.folder)
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            manifest = self._pack(folder)
-            self._report("Zipping", 1.0)
-            self.zipped, self.manifest = zip_of(Path(folder)), manifest
+            manifest = self._pack(self.folder)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                manifest = self._pack(folder)
+                self._report("Zipping", 1.0)
+                self.zipped = zip_of(Path(folder))
+                self.file = f"{STEM}.zip", self.zipped
+        self.manifest, self.summary = manifest, _summary(manifest, self.folder)
 
     def _pack(self, folder: str) -> Manifest:
         request, given = self._request, self._request.given
@@ -138,8 +141,7 @@ def destination() -> tuple[str | None, bool]:
 
 
 def current_job() -> PackingJob | None:
-    job: PackingJob | None = st.session_state.get(_JOB)
-    return job
+    return jobs.find(_JOB, PackingJob)
 
 
 def start(request: PackRequest, folder: str | None, overwrite: bool) -> None:
@@ -150,8 +152,8 @@ def start(request: PackRequest, folder: str | None, overwrite: bool) -> None:
         if folder and isinstance(source, LocalPath) and _is_within(folder, source.path):
             # A second run would take the first one's shards for text.
             raise SettingError("That folder is within the input.", "Name another.")
-    job = st.session_state[_JOB] = PackingJob(request, folder, overwrite)
-    job.wait(POLL_SECONDS)
+    name = given.name if isinstance(given, ChosenCorpus) else "the conversations"
+    jobs.start(_JOB, f"Packing {name}", lambda: PackingJob(request, folder, overwrite))
     st.rerun()
 
 
@@ -162,14 +164,15 @@ def _is_within(folder: str, other: str) -> bool:
 def outcome(job: PackingJob, request: PackRequest | None, folder: str | None) -> None:
     """A run goes on whatever is chosen meanwhile. Its result shows only beside its own choices."""
     if job.running:
-        watch(job, key="shard_cancel")
+        waiting(_JOB)
         return
     if job.folder is None and (request is None or (job.asked, folder) != (request.identity, None)):
         return
+    jobs.mark_seen(_JOB)
     if job.manifest:
         with st.container(horizontal=True, vertical_alignment="center"):
             with st.container():
-                messages.success(_summary(job.manifest, job.folder))
+                messages.success(job.summary)
             if job.zipped:
                 download_button(job.zipped, STEM, key="shard_download")
         for notice in job.notices:

@@ -16,19 +16,24 @@ from workbench.subword.schemes.unicode import UNICODE
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui.compare.choice import MOST, include
-from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.server.classroom.paths import sample_source
-from workbench.ui.session import links, state
-from workbench.ui.session.job import TrainingJob
+from workbench.ui.session import jobs, links, state
+from workbench.ui.session.job import JobGroup, TrainingJob
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
-from workbench.ui.widgets.job_progress import queue_place
+from workbench.ui.widgets.jobs.progress import waiting
 
 _USUAL = ("subword", "bpe", "wordpiece", "unigram")
 _HOLD_OUT = 0.05
 _EXAMPLE = SAMPLES["english"]
-_POLL_SECONDS = 0.4
+_JOB = "compare_matched_job"
 _STATE = "compare_matched"
+
+
+class _MatchedJob(JobGroup):
+    def __init__(self, members: Mapping[str, TrainingJob], corpus_words: list[str]) -> None:
+        self.corpus_words = corpus_words
+        super().__init__(members)
 
 
 @dataclass
@@ -48,14 +53,18 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         st.session_state[_STATE] = _MatchedSet(corpus_words=source_words([sample_source(_EXAMPLE)]))
         _adopt(example)
         st.session_state[links.OPENING_COMPARED] = list(example)
-        if corpus and corpus.sources != (sample_source(_EXAMPLE),):
+        if group := jobs.find(_JOB, _MatchedJob):
+            # It was begun before a reload.
+            _matched().jobs, _matched().corpus_words = dict(group.members), group.corpus_words
+        elif corpus and corpus.sources != (sample_source(_EXAMPLE),):
             _start(corpus, _USUAL, example_size(), UNICODE.name)
-    jobs = _matched().jobs
-    if any(job.running for job in jobs.values()):
-        _watch(jobs)
-    elif jobs:
+    group, members = jobs.find(_JOB, _MatchedJob), _matched().jobs
+    if group and group.running:
+        waiting(_JOB)
+    elif members:
+        jobs.mark_seen(_JOB)
         _matched().jobs = {}
-        _conclude(jobs)
+        _conclude(members)
 
 
 def matched_set_form(corpus: ChosenCorpus | None) -> None:
@@ -149,26 +158,18 @@ def _example_set() -> dict[str, Encoder]:
 
 def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int, scheme: str) -> None:
     settings = {"size": size, "hold_out": _HOLD_OUT, "corpus_name": corpus.name, "scheme": scheme}
-    _matched().corpus_words = corpus.command_words()
-    for algorithm in algorithms[:MOST]:
-        name = _name(algorithm, size, corpus.name)
-        recipe = options_for(algorithm, {**settings, "algorithm": algorithm})
-        _matched().jobs[name] = TrainingJob(corpus.texts, recipe, None, name)
+    recipes = {
+        _name(each, size, corpus.name): options_for(each, {**settings, "algorithm": each})
+        for each in algorithms[:MOST]
+    }
 
+    def make() -> _MatchedJob:
+        members = {name: TrainingJob(corpus.texts, r, None, name) for name, r in recipes.items()}
+        return _MatchedJob(members, corpus.command_words())
 
-@st.fragment(run_every=_POLL_SECONDS)
-@visitor_limits()
-def _watch(jobs: Mapping[str, TrainingJob]) -> None:
-    running = [job for job in jobs.values() if job.running]
-    if not running:
-        st.rerun()
-    done = sum(job.done if job in running else 1 for job in jobs.values()) / len(jobs)
-    row = st.container(horizontal=True, vertical_alignment="bottom")
-    stage = queue_place(min(job.position for job in running)) or "Training on your corpus"
-    row.progress(done, f"{stage}: {len(jobs) - len(running)} of {len(jobs)} ready")
-    if row.button("Cancel"):
-        for job in running:
-            job.cancel()
+    matched = _matched()
+    group = jobs.start(_JOB, f"Training a matched set on {corpus.name}", make, wait=0)
+    matched.jobs, matched.corpus_words = dict(group.members), group.corpus_words
 
 
 def _conclude(jobs: Mapping[str, TrainingJob]) -> None:

@@ -4,31 +4,38 @@ import streamlit as st
 
 from workbench.ui.session import state
 from workbench.ui.train.adviser.panel import size_adviser
-from workbench.ui.train.button import train_button
+from workbench.ui.train.button import take_result, train_button
 from workbench.ui.train.command import train_command
-from workbench.ui.train.result import training_result
-from workbench.ui.train.settings import training_settings
+from workbench.ui.train.result import training_details, training_result
+from workbench.ui.train.settings import main_settings, other_settings
 from workbench.ui.train.size_slider import size_slider
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import corpus_picker
 from workbench.ui.widgets.picker import tokenizer_picker
 
-st.title("Train", anchor=False)
-st.caption("Learn a vocabulary from a corpus, see how it splits text, and export it.")
-recipe, result = st.columns([2, 3], gap="large")
+take_result()
+recipe, result = st.columns([5, 4], gap="large")
 with recipe:
-    # Containers keep the expanders below in place, and so open, as messages come and go.
-    with st.container():
+    st.title("Train", anchor=False)
+    st.caption("Learn a vocabulary from a corpus, see how it splits text, and export it.")
+    # Side by side, so that all that is said of a corpus cannot push the button off the screen.
+    corpus_side, goal_side = st.columns(2, gap="medium")
+    with corpus_side:
         corpus = corpus_picker()
-    name, settings = training_settings(corpus)
-    with st.container():
+    with goal_side:
+        name, size = main_settings()
+    settings = {"size": size, **other_settings(corpus)}
+    with goal_side, st.container():
         train_button(corpus, name, settings)
-    if corpus:
-        with st.expander("The same on the command line"):
-            st.code(train_command(corpus, settings), "bash", wrap_lines=True)
-            st.caption("Run it in a folder that holds your text under these file names.")
+    with st.container():
+        if corpus:
+            with st.expander("The same on the command line"):
+                st.code(train_command(corpus, settings), "bash", wrap_lines=True)
+                st.caption("Run it in a folder that holds your text under these file names.")
+    with messages.reporting():
+        size_adviser(corpus, settings)
+        size_slider(corpus, settings)
 with result, messages.reporting():
-    size_slider(corpus, settings)
-    size_adviser(corpus, settings)
     if encoder := tokenizer_picker():
         training_result(state.current_tokenizer_name(), encoder)
+        training_details(encoder)

@@ -18,7 +18,7 @@ from workbench.tokens import Encoder
 from workbench.ui.review.explorer import explorer
 from workbench.ui.review.repair.actions import finding_actions
 from workbench.ui.review.repair.panel import repair_panel
-from workbench.ui.review.running import choose_group, choose_thresholds, reviewed
+from workbench.ui.review.running import awaited_review, choose_group, choose_thresholds, reviewed
 from workbench.ui.review.slow_measures import slow_measures
 from workbench.ui.review.weights import choose_weights
 from workbench.ui.session import state
@@ -39,7 +39,10 @@ def review_panels(
     with settings:
         group, changed = choose_group(loaded), choose_thresholds()
         weights = choose_weights(encoder)
-    review = reviewed(encoder, loaded, group, changed, weights)
+    with st.container():
+        review = awaited_review(encoder, loaded, group, changed, weights)
+    if review is None:
+        return
     st.html(part("verdict", review))
     if review.fitness[1:]:
         with st.expander("Fitness for each part of the corpus", len(review.fitness) <= _MOST_PARTS):

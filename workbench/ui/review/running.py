@@ -1,5 +1,6 @@
 """Reviews, kept by what decides them, and the choices that go into one."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -13,13 +14,33 @@ from workbench.analysis.review.report_parts import title_of
 from workbench.analysis.review.reviewing import review
 from workbench.analysis.review.thresholds import Thresholds
 from workbench.errors import collect_notices, notify
+from workbench.origin import Progress
 from workbench.tokens import Encoder
 from workbench.ui.review.weights import ChosenWeights
+from workbench.ui.session import jobs, state
+from workbench.ui.session.job import Job
+from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.in_memory import LoadedCorpus
+from workbench.ui.widgets.jobs.progress import waiting
 
 _REVIEWS = Cache[tuple[Review, list[str]]](
     600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
 )
+_JOB = "review_job"
+# A corpus of up to this many characters is reviewed before the page goes on.
+_SMALL = 3_000_000
+_Reviewer = Callable[[Progress], tuple[Review, list[str]]]
+
+
+class ReviewJob(Job):
+    activity, takes_turns = "Reviewing", False
+
+    def __init__(self, asked: Hashable, run: _Reviewer) -> None:
+        self.asked, self._review = asked, run
+        super().__init__()
+
+    def _work(self) -> None:
+        self.result = self._review(self._report)
 
 
 def choose_group(loaded: LoadedCorpus) -> str | None:
@@ -32,6 +53,8 @@ def choose_group(loaded: LoadedCorpus) -> str | None:
         columns,
         columns.index(languages[0]) if languages else None,
         placeholder="No groups",
+        key="review_group",
+        persist_state="session",
         help="Each group, such as a language, is checked for how well the vocabulary covers it.",
     )
 
@@ -56,6 +79,35 @@ def choose_thresholds() -> dict[str, Any]:
     return {name: value for name, value in chosen.items() if value != defaults[name]}
 
 
+def awaited_review(
+    encoder: Encoder,
+    loaded: LoadedCorpus,
+    group: str | None,
+    changed: dict[str, Any],
+    weights: ChosenWeights | None,
+) -> Review | None:
+    """None means that it has shown why there is no review yet."""
+    if loaded.documents.positions <= _SMALL:
+        jobs.forget(_JOB)
+        return reviewed(encoder, loaded, group, changed, weights)
+    asked, run = _reviewer(encoder, loaded, group, changed, weights)
+    job = jobs.find(_JOB, ReviewJob)
+    if job is None or job.asked != asked:
+        jobs.forget(_JOB)
+        title = f"Reviewing “{state.current_tokenizer_name()}”"
+        job = jobs.start(_JOB, title, lambda: ReviewJob(asked, run))
+    if job.running:
+        waiting(_JOB)
+        return None
+    jobs.mark_seen(_JOB)
+    if job.finished:
+        return _with_notices(*job.result)
+    show = messages.error if job.error else messages.notice
+    show(job.error or "The review was cancelled.")
+    st.button("Review again", on_click=jobs.forget, args=(_JOB,))
+    return None
+
+
 def reviewed(
     encoder: Encoder,
     loaded: LoadedCorpus,
@@ -63,14 +115,37 @@ def reviewed(
     changed: dict[str, Any],
     weights: ChosenWeights | None = None,
 ) -> Review:
-    documents, bar = loaded.documents, st.empty()
-    groups = None if group is None else loaded.table[group].tolist()
-    keys = None if group is None else loaded.table
+    bar = st.empty()
 
     def show(stage: str, done: float | None) -> None:
         bar.progress(done or 0.0, stage)
 
-    def run() -> tuple[Review, list[str]]:
+    _, run = _reviewer(encoder, loaded, group, changed, weights)
+    try:
+        return _with_notices(*run(show))
+    finally:
+        bar.empty()
+
+
+def _with_notices(result: Review, notices: list[str]) -> Review:
+    for notice in notices:
+        notify(notice)
+    return result
+
+
+def _reviewer(
+    encoder: Encoder,
+    loaded: LoadedCorpus,
+    group: str | None,
+    changed: dict[str, Any],
+    weights: ChosenWeights | None,
+) -> tuple[Hashable, _Reviewer]:
+    """What decides the review, and the function that makes it or finds it in the cache."""
+    documents = loaded.documents
+    groups = None if group is None else loaded.table[group].tolist()
+    keys = None if group is None else loaded.table
+
+    def run(progress: Progress) -> tuple[Review, list[str]]:
         thresholds = Thresholds(**changed)
         with collect_notices() as notices:
             made = review(
@@ -80,7 +155,7 @@ def reviewed(
                 keys=keys,
                 thresholds=thresholds,
                 weights=weights.model if weights else None,
-                progress=show,
+                progress=progress,
             )
         return made, notices
 
@@ -89,12 +164,5 @@ def reviewed(
     measured = (selection.chosen.tobytes(), *selection.notes, *encoder.origin.disagreements)
     table = None if keys is None else int(pd.util.hash_pandas_object(keys).sum())
     settings = (tuple(groups or ()), table, weights, *changed.items())
-    try:
-        result, notices = _REVIEWS.get(
-            (encoder.fingerprint, documents.fingerprint, measured, settings), run
-        )
-    finally:
-        bar.empty()
-    for notice in notices:
-        notify(notice)
-    return result
+    asked = (encoder.fingerprint, documents.fingerprint, measured, settings)
+    return asked, lambda progress: _REVIEWS.get(asked, lambda: run(progress))

@@ -19,10 +19,18 @@ from workbench.ui.session.job import Job
 _MOST_FIT_CHARACTERS, _MOST_FIT_DOCUMENTS = 30_000_000, 1_000_000
 
 
+def subject_of(
+    encoders: Mapping[str, Encoder], corpus: Documents, part: MeasuredDocuments
+) -> object:
+    """Results hold for as long as this stays the same."""
+    named = [(name, encoder.fingerprint) for name, encoder in encoders.items()]
+    return named, corpus.fingerprint, part.chosen.tobytes(), part.trained_on_it
+
+
 class EvidenceJob(Job):
     """`option` is one of `wb.compare`'s, and `value` may be an upload for it."""
 
-    activity = "Measuring"
+    activity, verb = "Measuring", "measure"
 
     def __init__(
         self,
@@ -34,7 +42,7 @@ class EvidenceJob(Job):
         value: Any,
     ) -> None:
         self._subject, self._option, self._value = (encoders, corpus, selection), option, value
-        self.topic = topic
+        self.topic, self.subject = topic, subject_of(encoders, corpus, selection)
         shown = shown_path(value) if isinstance(value, Upload) else value
         self.flag: tuple[str, object] = (option.replace("_", "-"), shown)
         self.results: dict[str, Result] = {}

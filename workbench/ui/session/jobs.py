@@ -17,13 +17,12 @@ import streamlit as st
 from workbench.analysis.measuring.cache import KEPT_SECONDS
 from workbench.ui.server.browser import browser_key
 from workbench.ui.server.classroom import in_classroom
+from workbench.ui.session import state
 from workbench.ui.session.job import Job, Request
 
 Kind = TypeVar("Kind", bound=Job)
 # A job that ends this soon shows no progress.
 GRACE_SECONDS = 0.3
-# The choices under which a page shows a job's result.
-_VIEW = ("current_tokenizer", "batch_job")
 
 
 @dataclass(eq=False)
@@ -86,8 +85,10 @@ def start(slot: str, title: str, make: Callable[[], Kind], wait: float = GRACE_S
     state, while its own run has already begun. So there is no such use between making and keeping.
     """
     tab = _tab()
-    view = {key: st.session_state[key] for key in _VIEW if key in st.session_state}
-    view.setdefault("current_tokenizer", None)
+    # The choices under which the page shows the result.
+    view = {"current_tokenizer": state.current_tokenizer_name()}
+    if tab.page == "batches" and "batch_job" in st.session_state:
+        view["batch_job"] = st.session_state["batch_job"]
     kept = not in_classroom()
     with _lock:
         if slot not in tab.slots or not tab.slots[slot].job.running:

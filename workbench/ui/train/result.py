@@ -20,18 +20,21 @@ _INSPECT = Path(__file__).parents[1] / "pages" / "inspect.py"
 
 
 def training_result(name: str, encoder: Encoder) -> None:
-    origin = encoder.origin
     st.text(summary(encoder))
-    for notice in origin.notices:
-        messages.notice(notice)
-    export_panel(encoder, name, key="train")
-
-    st.subheader("How it splits your text", anchor=False)
-    with st.container(), messages.reporting():
+    with st.container():
+        for notice in encoder.origin.notices:
+            messages.notice(notice)
+    # A long text scrolls, and leaves the export on the first screen.
+    with st.container(key="train_split_box"), messages.reporting():
         check_typed(state.current_text())
         token_view(encoder, state.current_text(), key="train_split")
     st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
+    with st.container():
+        export_panel(encoder, name, key="train")
 
+
+def training_details(encoder: Encoder) -> None:
+    origin = encoder.origin
     if origin.mixture:
         mixture_table(origin)
     if origin.trials:

@@ -30,8 +30,8 @@ def choose(algorithm: str, size: int) -> None:
     st.session_state.update(train_algorithm=algorithm, train_size=size)
 
 
-def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]:
-    """Draw the settings. Return the name wanted, perhaps empty, and what `with_groups` takes."""
+def main_settings() -> tuple[str, int]:
+    """Draw the goal. Return the name wanted, perhaps empty, and the size."""
     with st.container():
         if (options := take_preset()) is not None:
             _fill_in(options)
@@ -43,44 +43,47 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
     goal = st.selectbox(
         "Goal",
         list(GOALS),
-        help="A goal fills in the settings below, and you can then change any of them.",
+        help="A goal fills in the algorithm and the other settings below, which you can change.",
         key="train_goal",
         on_change=_take_goal,
         persist_state="session",
     )
     st.caption(GOALS[goal].description)
-    algorithm = st.radio(
-        "Algorithm",
-        list(ALGORITHMS),
-        horizontal=True,
-        help="\n".join(f"- **{name}.** {each.description}" for name, each in ALGORITHMS.items()),
-        key="train_algorithm",
-        persist_state="session",
+    size = _whole_number(
+        "Vocabulary size",
+        "size",
+        example_size(),
+        "How many entries to aim for. More entries give fewer tokens per text, but need more "
+        "text to learn from.",
+        step=500,
     )
-    st.caption(ALGORITHMS[algorithm].description)
-    own = ALGORITHMS[algorithm].options
-    particular: dict[str, Any] = {}
-    with st.container():
-        particular |= _scheme() if "scheme" in own else {}
-        particular |= _pattern() if "pattern" in own else {}
-        particular |= _byte_fallback() if "byte_fallback" in own else {}
-    left, right = st.columns(2)
-    with left:
-        size = _whole_number(
-            "Vocabulary size",
-            "size",
-            example_size(),
-            "How many entries to aim for. More entries give fewer tokens per text, but need more "
-            "text to learn from.",
-            step=500,
-        )
-    name = right.text_input(
+    name = st.text_input(
         "Name in the library",
-        placeholder="The corpus and the size",
+        placeholder="The corpus, algorithm and size",
         key="train_name",
         persist_state="session",
     )
-    settings = {"size": size, "algorithm": algorithm, **particular, **step_settings(corpus)}
+    return name, size
+
+
+def other_settings(corpus: ChosenCorpus | None) -> dict[str, Any]:
+    """Draw the expanders. With the size, this is what `with_groups` takes."""
+    with st.expander("Algorithm and scheme"):
+        algorithm = st.radio(
+            "Algorithm",
+            list(ALGORITHMS),
+            horizontal=True,
+            help="\n".join(f"- **{name}.** {its.description}" for name, its in ALGORITHMS.items()),
+            key="train_algorithm",
+            persist_state="session",
+        )
+        st.caption(ALGORITHMS[algorithm].description)
+        own = ALGORITHMS[algorithm].options
+        settings: dict[str, Any] = {"algorithm": algorithm}
+        settings |= _scheme() if "scheme" in own else {}
+        settings |= _pattern() if "pattern" in own else {}
+        settings |= _byte_fallback() if "byte_fallback" in own else {}
+    settings |= step_settings(corpus)
     settings |= remedy_settings(corpus, algorithm, expanded=_FILLED_IN in st.session_state)
     settings |= special_token_settings()
     with st.expander("More settings"):
@@ -88,7 +91,7 @@ def training_settings(corpus: ChosenCorpus | None) -> tuple[str, dict[str, Any]]
             settings |= _thresholds() if "minimum_threshold" in own else {}
             settings |= _length() if "maximum_subtoken_length" in own else {}
             settings |= _words() if "maximum_words" in own else {}
-        return name, settings | _hold_out_settings()
+        return settings | _hold_out_settings()
 
 
 def _take_goal() -> None:

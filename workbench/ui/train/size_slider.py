@@ -87,7 +87,11 @@ def _prepare(
 def _slide(preview: _SizePreview, algorithm: str) -> None:
     with messages.reporting():
         sizes = preview.sizes
-        size = st.select_slider("Size", sizes, sizes[len(sizes) // 2], format_func="{:,}".format)
+        if st.session_state.get("slider_size") not in sizes:
+            st.session_state["slider_size"] = sizes[len(sizes) // 2]
+        size = st.select_slider(
+            "Size", sizes, format_func="{:,}".format, key="slider_size", persist_state="session"
+        )
         # The size reached is shown, so a miss needs no notice.
         with collect_notices():
             encoder = preview.trainer.train(size)

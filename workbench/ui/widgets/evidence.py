@@ -12,10 +12,11 @@ from workbench.analysis.measuring.unseen import MeasuredDocuments
 from workbench.analysis.reporting.rendering import plain, shared_part
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom import visitor_limits
-from workbench.ui.session.evidence_job import EvidenceJob
+from workbench.ui.session import jobs
+from workbench.ui.session.evidence_job import EvidenceJob, subject_of
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.aligned_view import aligned_view
-from workbench.ui.widgets.job_progress import watch
+from workbench.ui.widgets.jobs.progress import waiting
 from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
 
 # Each upload leaves new, empty boxes.
@@ -30,10 +31,7 @@ class EvidencePanel:
         self, key: str, encoders: Mapping[str, Encoder], corpus: Documents, part: MeasuredDocuments
     ) -> None:
         self._key, self._encoders, self._corpus, self._part = key, encoders, corpus, part
-        self.subject = (
-            [(name, encoder.fingerprint) for name, encoder in encoders.items()],
-            (corpus.fingerprint, part.chosen.tobytes(), part.trained_on_it),
-        )
+        self.subject = subject_of(encoders, corpus, part)
         self.results: dict[str, Result] = {}
         # The command's flags that give the same results.
         self.flags: list[tuple[str, object]] = []
@@ -49,21 +47,24 @@ class EvidencePanel:
         fresh = cls(key, encoders, corpus, part)
         panel: EvidencePanel = st.session_state.setdefault(key, fresh)
         if panel.subject != fresh.subject:
-            panel.cancel()
             panel = st.session_state[key] = fresh
         with st.container():
             panel.take_finished()
         return panel
 
-    def cancel(self) -> None:
-        if self._job:
-            self._job.cancel()
-
     def take_finished(self) -> None:
-        self._watched = False
-        if self._job is None or self._job.running:
+        self._watched, self._job = False, None
+        job = jobs.find(self._key, EvidenceJob)
+        if job is None or job.subject != self.subject:
+            jobs.forget(self._key)
             return
-        job, self._job = self._job, None
+        if job.running:
+            self._job = job
+            return
+        # After a reload, a result that has been seen is still to be taken in.
+        if not jobs.is_new(self._key) and job.results.keys() <= self.results.keys():
+            return
+        jobs.mark_seen(self._key)
         if job.error:
             messages.error(job.error, _CONTROLS)
         elif not job.results:
@@ -77,11 +78,11 @@ class EvidencePanel:
         self.flags = list(self._asked.values())
 
     def button(self, topic: str) -> None:
-        """Asks for one measure. While that runs, its progress stands here instead."""
+        """Asks for one measure. While that runs, a word on it stands here instead."""
         key, busy = f"{self._key}_{topic}", self._job is not None
         if self._job and topic == self._job.topic:
             self._watched = True
-            watch(self._job, f"{key}_cancel")
+            waiting(self._key)
         elif topic == "syntax":
             with st.container(horizontal=True, gap="xsmall"):
                 for language, title in LANGUAGES.items():
@@ -119,7 +120,7 @@ class EvidencePanel:
                         args=given,
                         disabled=self._job is not None,
                     )
-        # Where the measure has no button for its progress to stand in for.
+        # Where the measure has no button for that word to stand in for.
         if self._job and not self._watched:
             self.button(self._job.topic)
 
@@ -140,8 +141,14 @@ class EvidencePanel:
         names = list(dict.fromkeys(each.tokenizer for each in examples))
         changes = list(dict.fromkeys(each.change for each in examples))
         left, right = st.columns(2)
-        change = left.selectbox("Worst examples after", changes)
-        name = right.selectbox("For", names, format_func=plain) if names[1:] else names[0]
+        change = left.selectbox(
+            "Worst examples after", changes, key=f"{self._key}_change", persist_state="session"
+        )
+        name = names[0]
+        if names[1:]:
+            name = right.selectbox(
+                "For", names, format_func=plain, key=f"{self._key}_for", persist_state="session"
+            )
         chosen = [each for each in examples if (each.tokenizer, each.change) == (name, change)]
         if not chosen:
             st.caption("This change leaves this tokenizer's pieces as they were.")
@@ -160,7 +167,8 @@ class EvidencePanel:
             self._start(topic, option, upload)
 
     def _start(self, topic: str, option: str, value: Any) -> None:
-        self.cancel()
+        subject = self._encoders, self._corpus, self._part
+        title = f"Measuring {topic.replace('_', ' ')}"
         # A callback runs before the page, and so outside the limits that the page is under.
         with visitor_limits():
-            self._job = EvidenceJob(self._encoders, self._corpus, self._part, topic, option, value)
+            jobs.start(self._key, title, lambda: EvidenceJob(*subject, topic, option, value))

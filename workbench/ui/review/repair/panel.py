@@ -17,6 +17,7 @@ from workbench.ui.widgets import messages
 from workbench.ui.widgets.aligned_view import aligned_view
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.diff_view import diff_view
+from workbench.ui.widgets.jobs.tray import confirm
 from workbench.ui.widgets.metric_tables import TERMS
 
 MOVE_EMBEDDINGS = """\
@@ -51,8 +52,6 @@ def repair_panel(
         )
         return
     with st.container():
-        if (saved := st.session_state.get("repair_saved")) == (name, encoder.fingerprint):
-            messages.success(f"Saved as “{saved[0]}”, which is now the current vocabulary.")
         if encoder.origin.id_map:
             _id_map(encoder, "Move embeddings from its parent", "parent")
     changes = changes_form(encoder)
@@ -131,6 +130,8 @@ def _examples(old: Encoder, result: Preview, changes: Mapping[str, Any]) -> None
         "Example",
         list(dict.fromkeys(texts)),
         accept_new_options=True,
+        key=key_of(old, "example"),
+        persist_state="session",
         help="The documents that change most. You can also type a text of your own.",
     )
     aligned_view({"Before": old, "After": result.encoder}, text or "", key="repair_aligned")
@@ -156,11 +157,16 @@ def _save(old: Encoder, name: str, new: Encoder) -> None:
         return
     usual = f"{name}, edited"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        wanted = st.text_input("Name in the library", placeholder=usual, key=key_of(old, "name"))
+        wanted = st.text_input(
+            "Name in the library",
+            placeholder=usual,
+            key=key_of(old, "name"),
+            persist_state="session",
+        )
         pressed = st.button("Save as a new vocabulary", type="primary")
     if pressed:
         saved = state.keep(wanted.strip() or usual, new)
         state.choose_tokenizer(saved)
-        st.session_state["repair_saved"] = saved, new.fingerprint
+        confirm(f"Saved as “{saved}”, which is now the current vocabulary.")
         discard(old)
         st.rerun()

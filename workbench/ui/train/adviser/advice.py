@@ -62,11 +62,22 @@ def _predictability(result: Sweep, marked: list[int]) -> None:
 
 def _by_group(result: Sweep) -> None:
     names = list(result.advice)
-    name = st.selectbox("Groups under", names) if names[1:] else names[0]
+    name = names[0]
+    if names[1:]:
+        name = st.selectbox("Groups under", names, key="sweep_under", persist_state="session")
     size = result.advice[name].vocab_size
     rows = result.groups[result.groups["algorithm"] == name]
     ranked = rows[rows["vocab_size"] == size].sort_values("bytes_per_token")["group"].tolist()
-    chosen = st.multiselect("Groups drawn", ranked, ranked[:MOST_LINES], max_selections=MOST_LINES)
+    kept = st.session_state.get("sweep_drawn")
+    if kept is None or not set(kept) <= set(ranked):
+        st.session_state["sweep_drawn"] = ranked[:MOST_LINES]
+    chosen = st.multiselect(
+        "Groups drawn",
+        ranked,
+        max_selections=MOST_LINES,
+        key="sweep_drawn",
+        persist_state="session",
+    )
     if chosen:
         drawn = rows[rows["group"].isin(chosen)]
         st.altair_chart(against_size(drawn, "bytes_per_token", "group", [size]), width="stretch")

@@ -11,6 +11,7 @@ from workbench.analysis.sizing.sweep import DEFAULT_WIDTH, Sweep, sweep
 from workbench.catalog.algorithms import ALGORITHMS, options_for
 from workbench.catalog.training import Trainer
 from workbench.text.corpus import read_corpus
+from workbench.ui.session import jobs
 from workbench.ui.session.job import Job
 from workbench.ui.train.adviser.advice import show_advice
 from workbench.ui.train.command import arguments
@@ -18,13 +19,15 @@ from workbench.ui.train.remedies import likely_groups, with_groups
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.first_part import shown_first_part
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
-from workbench.ui.widgets.job_progress import watch
+from workbench.ui.widgets.jobs.progress import waiting
 
 _JOB = "sweep_job"
 _FIT_ON_ALL = "Fit the bigram model on all the text"
 
 
 class SweepJob(Job):
+    activity, verb = "Comparing sizes", "compare sizes"
+
     def __init__(self, corpus: ChosenCorpus, recipe: dict[str, Any], **choices: Any) -> None:
         self.corpus, self.recipe, self._choices = corpus, recipe, choices
         self.result: Sweep | None = None
@@ -43,7 +46,8 @@ class SweepJob(Job):
 
 def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
     recipe = {key: value for key, value in settings.items() if key not in ("size", "algorithm")}
-    with st.expander("Which size? Ask the size adviser"):
+    job = jobs.find(_JOB, SweepJob)
+    with st.expander("Which size? Ask the size adviser", expanded=job is not None):
         st.caption("It trains many sizes with the form's settings, and measures each.")
         left, right = st.columns(2)
         sizes = left.text_input(
@@ -67,7 +71,14 @@ def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
         )
         group = recipe.get("group")
         if corpus and group is None and (columns := likely_groups(corpus)):
-            group = right.selectbox("Figures by group", columns, index=None, placeholder="None")
+            group = right.selectbox(
+                "Figures by group",
+                columns,
+                index=None,
+                placeholder="None",
+                key="sweep_group",
+                persist_state="session",
+            )
         fit_on_all = st.checkbox(
             _FIT_ON_ALL,
             help="It otherwise takes a sample of 1 MB, which is quicker.",
@@ -75,10 +86,11 @@ def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
             persist_state="session",
         )
         with st.container():
-            job: SweepJob | None = st.session_state.get(_JOB)
-            if job and job.running:
-                watch(job, key="sweep_cancel")
-            elif st.button("Compare sizes", width="stretch"):
+            busy = bool(job and job.running)
+            pressed = st.button("Compare sizes", width="stretch", disabled=busy, key="sweep_start")
+            if busy:
+                waiting(_JOB)
+            elif pressed:
                 choices = {"sizes": sizes, "algorithms": algorithms, "group": group}
                 _start(corpus, recipe, fit_on_all=fit_on_all, **choices)
             elif job:
@@ -95,17 +107,18 @@ def _start(corpus: ChosenCorpus | None, recipe: dict[str, Any], **choices: Any) 
         messages.error("There is no text to measure. Paste some, or upload a file that reads.")
         return
     if part := shown_first_part(corpus):
-        st.session_state[_JOB] = SweepJob(part, recipe, **choices)
+        title = f"Comparing sizes on {corpus.name}"
+        jobs.start(_JOB, title, lambda: SweepJob(part, recipe, **choices))
         st.rerun()
 
 
 def _conclude(
     job: SweepJob, corpus: ChosenCorpus | None, recipe: dict[str, Any], width: int
 ) -> None:
+    jobs.mark_seen(_JOB)
     if job.result is None:
         show = messages.error if job.error else messages.notice
         show(job.error or "The comparison of sizes was cancelled.")
-        del st.session_state[_JOB]
         return
     text = corpus and (corpus.sources, corpus.column)
     current = text == (job.corpus.sources, job.corpus.column) and all(

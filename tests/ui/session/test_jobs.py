@@ -1,0 +1,84 @@
+"""Long work is listed on every page, belongs to one browser, and changes no choice unasked."""
+
+import threading
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import workbench as wb
+from tests.material import ROOT
+from tests.ui.long_work import finished, job_of
+from workbench.ui.server.classroom.training_queue import Queue
+from workbench.ui.session import job, jobs
+from workbench.ui.train import button
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
+SMALL = {"corpus_way": "Paste text", "corpus_pasted": "नमस्ते the cat", "train_algorithm": "char"}
+
+
+def opened(page, **state):
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
+    for key, value in state.items():
+        app.session_state[key] = value
+    assert not app.switch_page(f"workbench/ui/pages/{page}.py").run().exception
+    return app
+
+
+def keys(app):
+    return {each.key for each in app.button}
+
+
+def test_a_reload_finds_the_training_and_its_result_is_only_offered_elsewhere(monkeypatch):
+    gate, read = threading.Event(), job.Job._read_groups
+    monkeypatch.setattr(job.Job, "_read_groups", lambda *given: gate.wait(60) and read(*given))
+    mine = {"browser_token": "a" * 48}
+    first = opened("train", train_name="Mine", **SMALL, **mine)
+    assert first.button("train_start").click().run().button("train_start").disabled
+    reloaded = opened("inspect", **mine)
+    assert "train_job_cancel" in keys(reloaded)
+    assert "train_job_cancel" not in keys(opened("inspect"))
+    ticket = reloaded.session_state["jobs"].slots["train_job"].ticket
+    assert not jobs.progress_of(ticket)["rerun"]
+
+    gate.set()
+    job_of(reloaded, "train_job").wait(60)
+    assert jobs.progress_of(ticket)["rerun"]
+    assert reloaded.run().selectbox("tokenizer_picker").value == "Sample: English"
+    assert not jobs.progress_of(ticket)["rerun"]
+    assert (
+        reloaded.button("train_job_use").click().run().selectbox("tokenizer_picker").value == "Mine"
+    )
+    assert "train_job_use" not in keys(reloaded)
+    assert first.run().selectbox("tokenizer_picker").value == "Mine"
+    assert first.text_input("train_name").value == ""
+
+
+def test_training_again_saves_no_copy_and_a_name_says_what_differs(monkeypatch):
+    monkeypatch.setattr(button, "_DOUBLE_CLICK_SECONDS", 0)
+    app = opened("train", train_size=60, **SMALL)
+    for _ in range(2):
+        finished(app.button("train_start").click().run())
+    app.toggle("train_drop_repeats").set_value(True)
+    finished(app.button("train_start").click().run())
+    assert set(wb.Library().names()) == {"Pasted text char 60", "Pasted text char 60, drop repeats"}
+
+
+class Packing(job.Job):
+    verb = "pack"
+
+    def _work(self):
+        self._take_turn([])
+
+
+def test_the_queue_says_what_waits(monkeypatch):
+    queue = Queue(1)
+    queue.join(object(), "another")
+    monkeypatch.setattr(job, "TRAININGS", queue)
+    monkeypatch.setattr(job, "in_classroom", lambda: True)
+    monkeypatch.setattr(job, "visitor_token", lambda: "me")
+    waiting = Packing()
+    assert waiting.status == "Waiting to pack: number 1 in the queue"
+    waiting.cancel()
+    waiting.wait(60)
+    assert not waiting.running
+    assert not waiting.finished
