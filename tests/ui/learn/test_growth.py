@@ -5,8 +5,9 @@ from tests.material import BAKERS
 from workbench.subword.building.trace import Trace
 from workbench.ui.learn.growth_passes import learned, pass_keyframes
 from workbench.ui.learn.growth_search import HIGHEST_THRESHOLD, search_keyframes
-from workbench.ui.learn.player import PictureBox, packed, with_marks
-from workbench.ui.learn.tiny_corpus import EXAMPLE, MOST_CHARACTERS, bounded
+from workbench.ui.learn.phrases import with_marks
+from workbench.ui.learn.player import PictureBox, packed
+from workbench.ui.learn.tiny_corpus import MOST_CHARACTERS, bounded
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 AWKWARD = ["<b>a_b</b> <EOS> a\\b 🦉🦉 <pad>", "山山 山山\tnaïve naïve <EOS>"]
@@ -68,9 +69,6 @@ def test_packing_loses_nothing():
 
 def test_a_corpus_is_bounded_with_a_notice():
     assert bounded("a b\n\n c") == (("a b", " c"), "")
-    for text in ("", "word word", "x" * 300 + " y"):
-        assert bounded(text)[0] == EXAMPLE
-        assert "example" in bounded(text)[1]
     lines, notice = bounded("ab cd " * 100)
     assert len(lines[0]) == MOST_CHARACTERS
     assert str(MOST_CHARACTERS) in notice

@@ -2,7 +2,8 @@ import pytest
 
 import workbench as wb
 from tests.material import BAKERS
-from workbench.ui.learn.guess import WORDS, score, verdicts_on, word_to_guess
+from workbench.subword.encoding.explain import explain
+from workbench.ui.learn.guess import Puzzle, score, verdicts_on
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 
@@ -26,14 +27,4 @@ def tokenizer():
     ],
 )
 def test_a_guess_is_scored_against_the_real_cuts(tokenizer, text, guess, said):
-    word, notice = word_to_guess(tokenizer, text)
-    assert (score(verdicts_on(word, guess)), notice) == (said, "")
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"), [(" bake cakes", "bake"), ("x" * 99, WORDS[0]), ("🦉" * 9, WORDS[0])]
-)
-def test_what_is_not_one_short_word_gets_a_notice(tokenizer, text, shown):
-    word, notice = word_to_guess(tokenizer, text)
-    assert word.word == shown
-    assert notice
+    assert score(verdicts_on(Puzzle(tokenizer, explain(tokenizer, text, 0)), guess)) == said

@@ -18,7 +18,7 @@ def test_the_animation_and_the_guess_are_worked_by_keyboard(server, page):
     animation.get_by_role("button", name="Play").press("Space")
     expect(narration).to_contain_text("Threshold 3 is chosen")
 
-    corpus = page.get_by_label("Corpus", exact=True)
+    corpus = page.get_by_label("Corpus (Ctrl+Enter")
     corpus.fill("<b>zoo</b> zoo zoo")
     corpus.press("Control+Enter")
     expect(narration).to_contain_text("You ask for a size")
@@ -32,4 +32,4 @@ def test_the_animation_and_the_guess_are_worked_by_keyboard(server, page):
     page.keyboard.press("Space")
     page.keyboard.press("Enter")
     expect(page.get_by_test_id("wb-guess")).to_contain_text("You found 1 of")
-    expect(page.get_by_test_id("wb-explanation")).to_contain_text("unhappiness_")
+    expect(page.get_by_test_id("wb-reasons")).to_contain_text("is no entry")

@@ -26,16 +26,20 @@ TEXTS = {
     "languages": "lesson_languages_text_0",
     "blind-spots": "lesson_blind_letters_text",
     "padding": "lesson_padding_text",
+    "chat": "lesson_chat_reply_text",
+    "never-trained": "lesson_untrained_text",
 }
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 MARKUP = "<img src=x> **a_b** \\ \u202e\0🦉"
+FITS = """() => [...document.querySelectorAll("[data-testid=stMain], .wb-grid")].every(
+    (box) => box.scrollHeight <= box.clientHeight && box.scrollWidth <= box.clientWidth)"""
 
 
 def opened(slug, text=None, **state):
     app = AppTest.from_file(PAGE, default_timeout=120)
     state |= {"lesson_step": slug, f"lesson_answer_{slug}": True}
     if text is not None:
-        state |= {TEXTS[slug]: text, "lesson_languages_editing": True}
+        state |= {TEXTS[slug]: text}
     for key, value in state.items():
         app.session_state[key] = value
     assert not app.run().exception
@@ -58,10 +62,10 @@ def test_back_next_and_the_numbers_move_through_the_steps():
     app.button(key="lesson_next").click().run()
     assert app.session_state["lesson_step"] == "round-trip"
     assert not markup(app, "answer")
-    app.button_group(key="lesson_picked").set_value("padding").run()
+    app.button_group(key="lesson_picked").set_value("never-trained").run()
     assert app.button(key="lesson_next").disabled
     app.button(key="lesson_back").click().run()
-    assert app.session_state["lesson_step"] == "blind-spots"
+    assert app.session_state["lesson_step"] == "chat"
 
 
 @pytest.mark.parametrize("damaged", ["<b>ten</b>", ["escapes"]])
@@ -73,13 +77,11 @@ def test_an_unknown_step_falls_back_to_the_first(damaged):
 
 @pytest.mark.parametrize(("number", "slug"), list(enumerate(TEXTS, 1)))
 def test_a_step_falls_back_to_its_example_and_keeps_text_as_text(number, slug):
-    app = opened(slug, lesson_languages_editing=True)
+    app = opened(slug)
     assert words(app, "lesson-title")[0].startswith(f"{number}. ")
     [answer] = words(app, "answer")
     assert not markup(app, "notice") + markup(app, "error")
     bad = {" \n": "empty", "far too long " * 200: "2,600 characters"}
-    if slug in ("growth", "merges", "languages", "padding"):
-        bad["alone"] = "One word"
     for text, cause in bad.items():
         app.session_state[TEXTS[slug]] = text
         assert not app.run().exception
@@ -89,7 +91,8 @@ def test_a_step_falls_back_to_its_example_and_keeps_text_as_text(number, slug):
     app.session_state[TEXTS[slug]] = "\n".join([MARKUP] * (12 if slug == "languages" else 2))
     assert not app.run().exception
     shown = "".join(element.proto.body for element in app.get("html"))
-    assert markup(app, "answer")
+    # Another word to guess hides the answer.
+    assert bool(markup(app, "answer")) == (slug != "guess")
     assert not re.search("<img|\u202e|\0", shown)
     assert not any("a_b" in each.value for each in [*app.markdown, *app.caption])
 
@@ -113,7 +116,7 @@ def test_the_stages_end_in_the_real_ids_and_the_same_text():
 
 def test_an_emoji_survives_ours_and_is_lost_by_wordpiece():
     ours, wordpiece = words(opened("escapes", "a hot🍕"), "journey")
-    assert f"🍕 is character {ord('🍕')}" in ours
+    assert f"“🍕” is character {ord('🍕')}" in ours
     assert ours.endswith("a hot🍕 ✓ Exactly what you typed")
     assert wordpiece.endswith("ids: a [UNK] ✕ Lost for good")
     assert words(opened("escapes", "a cat"), "answer")[0].startswith("Nothing yet")
@@ -122,7 +125,7 @@ def test_an_emoji_survives_ours_and_is_lost_by_wordpiece():
 def test_languages_are_priced_by_vocabularies_that_never_saw_the_sentence():
     table = wb.read_table(SAMPLES["parallel"].source())
     chosen = table["sentence"] == "5"
-    shared = vocabularies.multilingual_without(4)
+    shared = vocabularies.multilingual_without(4, "tensor2tensor")
     assert shared.fingerprint == wb.train(list(table["text"][~chosen]), 2050).fingerprint
     prose = "\n".join(SAMPLES["english"].corpus())
     assert not any(each["English"] in prose for each in parallel_sentences())
@@ -130,7 +133,7 @@ def test_languages_are_priced_by_vocabularies_that_never_saw_the_sentence():
     assert [int(count) for count in re.findall(r"(\d+) tokens? ·", shown)] == [
         len(encoder.encode(text))
         for text in table["text"][chosen]
-        for encoder in (english(), shared)
+        for encoder in (english(), shared, vocabularies.multilingual_without(4, "unicode"))
     ]
 
 
@@ -148,8 +151,8 @@ def test_blind_spots_are_found_in_the_real_split():
     texts = {"lesson_blind_numbers_text": "2000", "lesson_blind_code_text": "a\n\n\nb"}
     app, bpe = opened("blind-spots", "r r r", **texts), english_by("bpe")
     letters, numbers, code = (each.value for each in app.text)
-    assert letters == "You see “r” 3 times. The model gets 3 ids, and 3 of them are “r” by itself."
-    assert numbers.startswith(f"2000 is {'|'.join(piece.token for piece in bpe.split('2000'))}.")
+    assert letters == "You see “r” 3 times. The model gets 3 ids, and 3 are that letter by itself."
+    assert numbers.startswith(f"“2000” is “{'|'.join(p.token for p in bpe.split('2000'))}”.")
     assert "3 of the 5 tokens" in code
     assert words(app, "model-sees")[0].split(": ")[1] == " ".join(map(str, bpe.encode("r r r")))
 
@@ -166,7 +169,7 @@ def test_the_batch_and_its_mask_are_the_real_ones():
     assert "first 8 of the 9" in words(opened("padding", "a\n" * 9), "notice")[0]
 
 
-def test_the_whole_lesson_is_taught_with_no_network(server, page):
+def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page):
     outside = []
 
     def refuse(route):
@@ -174,13 +177,18 @@ def test_the_whole_lesson_is_taught_with_no_network(server, page):
         route.abort()
 
     page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
-    page.goto(f"{server.url}/learn")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"{server.url}/learn?large=1")
     find = page.get_by_test_id
 
-    def go_on(number):
+    def answer():
         page.get_by_text("Show the answer").click()
         expect(find("wb-answer")).to_be_visible(timeout=120_000)
         expect(find("wb-error").or_(find("stException"))).to_have_count(0)
+        page.wait_for_function(FITS)
+
+    def go_on(number):
+        answer()
         page.get_by_role("button", name="Next", exact=True).click()
         expect(find("wb-lesson-title")).to_contain_text(f"{number}. ")
         expect(find("wb-answer")).to_have_count(0, timeout=120_000)
@@ -211,6 +219,11 @@ def test_the_whole_lesson_is_taught_with_no_network(server, page):
     page.get_by_label("Your texts").fill("the\nthe the")
     page.keyboard.press("Control+Enter")
     expect(find("wb-waste")).to_contain_text("1 of 6")
+    go_on(10)
+    expect(find("wb-chat-ids")).to_contain_text("It learns from")
+    go_on(11)
+    expect(find("wb-embeddings")).to_contain_text("never trained")
+    answer()
 
     page.get_by_role("radio", name="1", exact=True).click()
     expect(find("wb-editor")).to_have_value("my cat")

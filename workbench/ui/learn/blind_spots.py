@@ -1,63 +1,71 @@
 """Letters, numbers and code: what a model cannot see inside its tokens."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import groupby
 
 import streamlit as st
 
 from workbench.tokens import Encoder, Piece
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.pictures import tile, tiles
+from workbench.ui.learn.phrases import quoted
+from workbench.ui.learn.pictures import first_tiles, fit_text, tile
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english_by
 from workbench.ui.widgets.token_view import token_view
 from workbench.wording import counted
 
-_MOST_NUMBERS = 3
+_MOST_NUMBERS, _MOST_IDS = 3, 16
 
 
-def _letters(text: str, pieces: Sequence[Piece]) -> str:
-    letters = Counter(filter(str.isalpha, text))
+def letters_finding(text: str, pieces: Sequence[Piece]) -> str:
+    letters = list(filter(str.isalpha, text))
     if not letters:
         return "There are no letters to count."
-    [(letter, count)] = letters.most_common(1)
-    # Pieces that share a span are each only a part of its character.
-    spans = Counter((piece.start, piece.end) for piece in pieces)
-    alone = sum(n == 1 and text[start:end].strip() == letter for (start, end), n in spans.items())
+    [(letter, count)] = Counter(map(str.casefold, letters)).most_common(1)
+    forms = list(dict.fromkeys(each for each in letters if each.casefold() == letter))
+    alone = sum(english_by("bpe").decode([piece.id]).strip() in forms for piece in pieces)
     return (
-        f"You see “{letter}” {counted(count, 'time')}. The model gets "
-        f"{counted(len(pieces), 'id')}, and {alone or 'none'} of them "
-        f"{'is' if alone < 2 else 'are'} “{letter}” by itself."
+        f"You see {' or '.join(map(quoted, forms))} {counted(count, 'time')}. The model gets "
+        f"{counted(len(pieces), 'id')}, and {alone or 'none'} {'is' if alone < 2 else 'are'} "
+        "that letter by itself."
     )
 
 
-def _numbers(text: str, pieces: Sequence[Piece]) -> str:
-    starts = {piece.start for piece in pieces}
-    cuts = [
-        f"{number[0]} is "
-        + "".join(
-            f"|{digit}" if at > number.start() and at in starts else digit
-            for at, digit in enumerate(number[0], number.start())
-        )
-        for number in islice(re.finditer("[0-9]+", text), _MOST_NUMBERS)
-    ]
-    if not cuts:
+def numbers_finding(text: str, pieces: Sequence[Piece]) -> str:
+    runs = groupby(range(len(text)), lambda at: text[at].isnumeric())
+    numbers = [list(places) for is_number, places in runs if is_number][:_MOST_NUMBERS]
+    if not numbers:
         return "There are no digits to add up."
-    return f"{', '.join(cuts)}. The cuts follow what was common, not tens and hundreds."
+    covering = Counter(at for piece in pieces for at in range(piece.start, piece.end))
+    starts, told, moral = {piece.start for piece in pieces}, [], ""
+    for places in numbers:
+        number = quoted("".join(text[at] for at in places))
+        tokens = sum(piece.start <= places[-1] and piece.end > places[0] for piece in pieces)
+        if any(covering[at] > 1 for at in places):
+            told.append(f"{number} takes {tokens} tokens")
+            moral = " A digit with no entry is spelled in bytes."
+        elif tokens == 1:
+            told.append(f"{number} is one token")
+        else:
+            cut = "".join("|" * (at in starts) + text[at] for at in places).lstrip("|")
+            told.append(f"{number} is {quoted(cut)}")
+            moral = moral or " Cuts follow counts, not tens and hundreds."
+    return f"{', '.join(told)}.{moral}"
 
 
-def _spaces(text: str, pieces: Sequence[Piece]) -> str:
+def spaces_finding(text: str, pieces: Sequence[Piece]) -> str:
     blank = sum(text[piece.start : piece.end].isspace() for piece in pieces)
-    return f"Spaces and line ends alone take {blank} of the {counted(len(pieces), 'token')}."
+    return (
+        f"Spaces and line ends alone take {blank or 'none'} of the {counted(len(pieces), 'token')}."
+    )
 
 
 # Each panel's label, example and finding.
 _PANELS: dict[str, tuple[str, str, Callable[[str, Sequence[Piece]], str]]] = {
-    "letters": ("A word to spell", "strawberry", _letters),
-    "numbers": ("A sum", "1250 + 125 = 1375", _numbers),
-    "code": ("Some code", "if ready:\n    return total", _spaces),
+    "letters": ("A word to spell", "strawberry", letters_finding),
+    "numbers": ("A sum", "1250 + 125 = 1375", numbers_finding),
+    "code": ("Some code", "if ready:\n    return total", spaces_finding),
 }
 
 
@@ -69,8 +77,8 @@ def _draw() -> str:
             findings.append(_panel(name, encoder))
     st.caption("This is BPE, the method behind most chat models, trained here on English prose.")
     return (
-        f"It sees tokens, not letters. {findings[0]} It has to learn the spelling of each token "
-        "by heart, and in a sum, which digits each token hides."
+        f"It sees tokens, not letters. {findings[0]} Which letters or digits an id stands for, "
+        "it has to learn by heart."
     )
 
 
@@ -79,8 +87,11 @@ def _panel(name: str, encoder: Encoder) -> str:
     text = lesson_text(label, example, key=f"lesson_blind_{name}_text")
     pieces = encoder.split(text)
     token_view(encoder, text, key=f"lesson_blind_{name}", pieces=pieces, legend=False)
-    ids = tiles(tile(str(piece.id), "other") for piece in pieces)
-    st.html(f'<div class="wb-way" data-testid="wb-model-sees">All that the model sees:{ids}</div>')
+    ids = first_tiles([tile(str(piece.id), "other") for piece in pieces], _MOST_IDS)
+    st.html(
+        '<div class="wb-way wb-row-of-ids" data-testid="wb-model-sees">All that the model sees:'
+        f"{ids}{fit_text(text, 30)}</div>"
+    )
     finding = find(text, pieces)
     st.text(finding)
     return finding
@@ -89,10 +100,9 @@ def _panel(name: str, encoder: Encoder) -> str:
 STEP = LessonStep(
     slug="blind-spots",
     title="Letters, numbers and code",
-    idea="You see letters and digits. A model sees only ids, and an id says nothing of what is "
-    "inside its token. That is one reason why models miscount letters and fumble sums.",
-    try_this="Put a space between the letters of the word. Add 1 to a number. Indent the code "
-    "further.",
+    idea="An id says nothing of what is inside its token. That is one reason why models miscount "
+    "letters and fumble sums.",
+    try_this="Space out the letters. Add 1 to a number. Indent the code further.",
     question="Why might a model that writes fine essays miscount the letters in a word?",
     draw=_draw,
 )

@@ -6,8 +6,8 @@ import streamlit as st
 
 from workbench.tokens import Encoder
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.pictures import labelled, sentence, token_tiles
-from workbench.ui.learn.player import with_marks
+from workbench.ui.learn.phrases import compared, quoted
+from workbench.ui.learn.pictures import fit_text, labelled, sentence, token_tiles
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english, english_by
 from workbench.wording import counted
@@ -19,23 +19,35 @@ def _draw() -> str:
     text = lesson_text("Your sentence", EXAMPLE, key="lesson_escapes_text")
     ours, wordpiece = english(), english_by("wordpiece")
     unseen = next((character for character in text if character not in ours.alphabet), None)
-    note = "Each token is over its id, and ␣ is a space."
+    note = "Each token is over its id."
     if unseen:
-        note += f" Dashed ones spell an escape: {with_marks(unseen)} is character {ord(unseen)}."
+        note += f" Dashed ones spell an escape: {quoted(unseen)} is character {ord(unseen)}."
     _journey("Our tokenizer", note, ours, text)
-    lost = _journey("WordPiece", "[UNK] means unknown, and ## continues a word.", wordpiece, text)
-    if not (unseen or lost):
-        return "Nothing yet, since both know every character here. Add an emoji and look again."
-    escaped = sum(piece.kind == "escape" for piece in ours.split(text))
-    return (
-        f"Length. Ours spends {escaped} of its {counted(len(ours.encode(text)), 'token')} on "
-        f"escapes, where WordPiece has {counted(lost, 'unknown token')}. An unknown is short, but "
-        "it is the same id for everything, so a model could not tell an owl from a pizza."
-    )
+    _journey("WordPiece", "[UNK] means unknown, and ## continues a word.", wordpiece, text)
+    return answer_for(text)
 
 
-def _journey(name: str, note: str, encoder: Encoder, text: str) -> int:
-    """Draw the way there and back, and return the number of unknown tokens."""
+def answer_for(text: str) -> str:
+    pieces, wordpiece = english().split(text), english_by("wordpiece")
+    theirs = wordpiece.encode(text)
+    lost = sum(each == wordpiece.specials.unknown for each in theirs)
+    if escaped := sum(piece.kind == "escape" for piece in pieces):
+        said = (
+            f"Length. Ours spends {escaped} of its {counted(len(pieces), 'token')} on escapes. "
+            f"WordPiece takes {len(theirs)}, {compared(len(theirs), len(pieces))} ours."
+        )
+    else:
+        said = "Nothing yet, since ours needs no escape here. Add an emoji and look again."
+    if lost:
+        said += (
+            f" But WordPiece has {counted(lost, 'unknown token')}, and that is the same id for "
+            "everything: a model could not tell an owl from a pizza."
+        )
+    return said
+
+
+def _journey(name: str, note: str, encoder: Encoder, text: str) -> None:
+    """Draw the way there and back."""
     pieces = encoder.split(text)
     decoded = encoder.decode(piece.id for piece in pieces)
     lost = sum(piece.id == encoder.specials.unknown for piece in pieces)
@@ -47,19 +59,16 @@ def _journey(name: str, note: str, encoder: Encoder, text: str) -> int:
         '<div data-testid="wb-journey">'
         + labelled(name, note, token_tiles(encoder, pieces))
         + labelled("", "Decoded from those ids:", back)
-        + "</div>"
+        + f"{fit_text(text, 50)}</div>"
     )
-    return lost
 
 
 STEP = LessonStep(
     slug="escapes",
     title="A character it has never seen",
     idea="No vocabulary has met everything. But every character has a number, so our tokenizer "
-    "spells a stranger out in digits: an escape. WordPiece, the method behind the BERT models, "
-    "gives up on it.",
-    try_this="Type another emoji, or a word in another script. Then push it up against a word, "
-    "and see how much WordPiece loses.",
+    "spells a stranger out in digits: an escape. WordPiece, the method behind BERT, gives up.",
+    try_this="Type another emoji or script. Then join it to a word, and see what WordPiece loses.",
     question="Our tokenizer never loses a character. What does it pay for that?",
     draw=_draw,
 )

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from workbench.ui.learn.step import LessonStep
+from workbench.ui.learn.inputs import projected
+from workbench.ui.learn.step import LessonStep, answer_key
 from workbench.ui.session import links
 from workbench.ui.widgets import messages
 
@@ -15,8 +16,9 @@ _CURRENT, _PICKED = links.LESSON_STEP, "lesson_picked"
 
 def teach(steps: Sequence[LessonStep]) -> None:
     """A step's words and its answer are plain text, so an answer may quote the learner."""
-    for styles in ("frame.css", "pictures.css"):
-        st.html(Path(__file__).with_name(styles))
+    sheets = ["frame.css", "pictures.css", *["projector.css"] * projected()]
+    styles = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in sheets)
+    st.html(f"<style>{styles}</style>")
     with st.container(key="lesson", gap="small"):
         with st.container(gap="xsmall"):
             slugs = [step.slug for step in steps]
@@ -77,10 +79,11 @@ def _navigation(slugs: list[str], at: int) -> None:
 
 def _prompts(step: LessonStep, answer: str) -> None:
     with st.container(key=f"lesson_prompts_{step.slug}"):
-        left, right = st.columns([2, 3])
+        left, right = st.columns([1, 2])
         left.html(f'<div class="wb-prompt"><b>Try this</b> {escape(step.try_this)}</div>')
         with right.container(key="lesson_question", gap="xxsmall"):
-            st.html(f"<div><b>Question</b> {escape(step.question)}</div>")
-            shown = st.toggle("Show the answer", key=f"lesson_answer_{step.slug}")
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.html(f'<div class="wb-question"><b>Question</b> {escape(step.question)}</div>')
+                shown = st.toggle("Show the answer", key=answer_key(step.slug))
             if shown and answer:
                 st.html(f'<div data-testid="wb-answer">{escape(answer)}</div>')

@@ -7,7 +7,8 @@ from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
 from workbench.subword.tokenizer import Tokenizer
-from workbench.ui.learn.player import Keyframe, PictureBox, cut_word, panel, share, with_marks
+from workbench.ui.learn.phrases import shortened, with_marks
+from workbench.ui.learn.player import Keyframe, PictureBox, cut_word, panel, share
 from workbench.wording import counted
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class _PassNarrator:
             counting=False,
         )
         yield self._keyframe(
-            "From the start of each piece, count every string that runs on to the right. "
+            "From the start of each piece, count every string that runs on from there. "
             f"Those that reach {self.threshold} may become entries, longest first."
         )
         for is_rare, group in groupby(self.rows, lambda each: each.count < self.threshold):
@@ -83,13 +84,13 @@ class _PassNarrator:
         if first.taken_by:
             has += f", but longer entries took {first.count - first.left}, leaving {first.left}"
         if not first.accepted:
-            return "", with_marks(first.string), f"{has}: under {line}, so it is not needed."
+            return "", shortened(first.string), f"{has}: under {line}, so it is not needed."
         prefixes = [c.string for c in self.rows if first.string in dict(c.taken_by)]
         if not prefixes:
-            return "", with_marks(first.string), f"{has}: accepted."
+            return "", shortened(first.string), f"{has}: accepted."
         which = "prefix" if len(prefixes) == 1 else "prefixes"
         taking = f"{has}: accepted. It takes {first.left} from its {which} "
-        return "", with_marks(first.string), taking, *_named(prefixes, ".")
+        return "", shortened(first.string), taking, *_named(prefixes, ".")
 
     def _summary(self) -> str:
         ending = f"Pass {self.number} ends with {_entries(len(self.learned))}"
@@ -180,7 +181,7 @@ def _word(count: int, pieces: Sequence[str], lit: str) -> PictureBox:
 
 
 def _named(strings: Sequence[str], ending: str) -> list[str]:
-    parts = [part for string in strings[:_MOST_NAMED] for part in (with_marks(string), " ")]
+    parts = [part for string in strings[:_MOST_NAMED] for part in (shortened(string), " ")]
     more = f" and {len(strings) - _MOST_NAMED} more" if len(strings) > _MOST_NAMED else ""
     return [*parts[:-1], more + ending]
 

@@ -5,10 +5,13 @@ function make(tag, variant, text = "") {
   return Object.assign(document.createElement(tag), { className: `wb-guess-${variant}`, textContent: text });
 }
 
-function build(characters) {
+function build(characters, rightToLeft) {
   const root = Object.assign(document.createElement("div"), { className: "wb-guess" });
   root.dataset.testid = "wb-guess";
   const word = make("div", "word");
+  word.dir = rightToLeft ? "rtl" : "ltr";
+  word.style.setProperty("--places", characters.join("").length + characters.length / 2);
+  const rightward = rightToLeft ? -1 : 1;
   word.setAttribute("role", "group");
   word.setAttribute("aria-label", `Where is ${characters.join("")} cut?`);
   root.gaps = characters.slice(1).map(() => make("button", "gap"));
@@ -19,7 +22,7 @@ function build(characters) {
     gap.onfocus = () => root.gaps.forEach((each) => (each.tabIndex = each === gap ? 0 : -1));
     gap.onclick = () => root.verdicts || gap.setAttribute("aria-pressed", gap.ariaPressed !== "true");
     gap.onkeydown = (event) => {
-      const next = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: root.gaps.length - 1 }[event.key];
+      const next = { ArrowLeft: place - rightward, ArrowRight: place + rightward, Home: 0, End: root.gaps.length - 1 }[event.key];
       if (next !== undefined) root.gaps[next]?.focus();
       else if (event.key === "Enter") root.reveal.click();
       else return;
@@ -35,11 +38,11 @@ function build(characters) {
 }
 
 export default function ({ parentElement, data, setTriggerValue }) {
-  const { word, characters, verdicts, said } = JSON.parse(new TextDecoder().decode(data));
+  const { word, characters, rightToLeft, verdicts, said } = JSON.parse(new TextDecoder().decode(data));
   let root = parentElement.querySelector(".wb-guess");
   if (root?.word !== word || (root.verdicts && !verdicts)) {
     root?.remove();
-    parentElement.append((root = Object.assign(build(characters), { word })));
+    parentElement.append((root = Object.assign(build(characters, rightToLeft), { word })));
   }
   root.verdicts = verdicts;
   root.said.textContent = said;

@@ -1,43 +1,61 @@
 """Guess the split: the learner places the cuts, and then sees the real ones and the reason."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
 from itertools import accumulate
 from pathlib import Path
 
+import regex
 import streamlit as st
 
+from workbench.errors import notify
 from workbench.subword.encoding.explain import Explanation, explain
-from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.subword.tokenizer import Tokenizer
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.player import with_marks
-from workbench.ui.learn.step import LessonStep
-from workbench.ui.learn.vocabularies import english
-from workbench.ui.widgets import messages
+from workbench.ui.learn.phrases import is_right_to_left, quoted, with_marks
+from workbench.ui.learn.pictures import tile
+from workbench.ui.learn.step import LessonStep, answer_key
+from workbench.ui.learn.vocabularies import chat_vocabulary, english
 from workbench.ui.widgets.component import mount
-from workbench.ui.widgets.explanation import explain_span
 from workbench.wording import counted
 
 WORDS = ("unhappiness", "together", "tokenizer", "rewriting", "strawberry", "Together", "nowhere")
-_LONGEST = 40
+MOST_SYMBOLS, _MOST_REASONS = 24, 6
 _TYPED, _BOARD, _GUESSES = "lesson_guess_text", "lesson_guess", "lesson_guesses"
+_ON_BOARD = "lesson_guess_on_board"
 
 
-def word_to_guess(tokenizer: Tokenizer, text: str) -> tuple[Explanation, str]:
-    """The text's first word, and a notice if that is not all of it."""
-    text, notice = text.strip(), ""
+@dataclass(frozen=True)
+class Puzzle:
+    tokenizer: Tokenizer
+    word: Explanation
+
+    @property
+    def pieces(self) -> list[str]:
+        """In the scheme's symbols, between any two of which a cut may fall."""
+        return [self.tokenizer.symbols[match.id] for match in self.word.matches]
+
+
+def puzzle_of(text: str) -> Puzzle:
+    """The text's first word, or as much as the board holds, in a vocabulary that suits it.
+
+    The English one would turn another script into digits, and leave nothing to guess.
+    """
+    tokenizer = english() if set(text) <= english().alphabet else chat_vocabulary()
     word = explain(tokenizer, text, 0)
-    if word is None or len(word.escaped) > _LONGEST:
-        notice = "That word is too long to guess, so the example is shown. Try a shorter one."
-        return word_to_guess(tokenizer, WORDS[0])[0], notice
-    if len(TENSOR2TENSOR.words.spans(text)) > 1:
-        notice = f"No piece reaches past the end of a word, so only “{word.word}” is shown."
-    return word, notice
+    assert word is not None
+    if word.word != text:
+        return puzzle_of(word.word)
+    puzzle = Puzzle(tokenizer, word)
+    if sum(map(len, puzzle.pieces)) > MOST_SYMBOLS:
+        return puzzle_of("".join(regex.findall(r"\X", text[:MOST_SYMBOLS])[:-1]) or text[0])
+    return puzzle
 
 
-def verdicts_on(word: Explanation, guess: Iterable[int]) -> dict[int, str]:
-    """A cut is named by the number of characters before it, in the escaped word."""
-    real, guessed = set(accumulate(len(match.token) for match in word.matches[:-1])), set(guess)
+def verdicts_on(puzzle: Puzzle, guess: Iterable[int]) -> dict[int, str]:
+    """A cut is named by the number of symbols before it."""
+    real, guessed = set(accumulate(map(len, puzzle.pieces[:-1]))), set(guess)
     return {
         cut: "wrong" if cut not in real else "right" if cut in guessed else "missed"
         for cut in sorted(real | guessed)
@@ -56,8 +74,9 @@ def score(verdicts: dict[int, str]) -> str:
 
 def _take_guess() -> None:
     guess = st.session_state[_BOARD].get("guess")
-    if guess and (word := explain(english(), guess["word"], 0)):
-        st.session_state.setdefault(_GUESSES, {})[word.word] = verdicts_on(word, guess["cuts"])
+    if guess and (word := guess["word"]) == st.session_state.get(_ON_BOARD):
+        verdicts = verdicts_on(puzzle_of(word), guess["cuts"])
+        st.session_state.setdefault(_GUESSES, {})[word] = verdicts
 
 
 def _next_word() -> None:
@@ -68,64 +87,93 @@ def _next_word() -> None:
 
 
 def _draw() -> str:
-    tokenizer = english()
-    game, why = st.columns([5, 4], gap="medium")
+    game, why = st.columns([3, 2], gap="medium")
     with game:
-        board, buttons = st.container(), st.container(horizontal=True, vertical_alignment="center")
-        typed = lesson_text("Or a word of your own", WORDS[0], key=_TYPED)
-        word, notice = word_to_guess(tokenizer, typed)
-        if notice:
-            messages.notice(notice)
+        board = st.container()
+        own, another = st.columns([5, 2], vertical_alignment="bottom")
+        with own:
+            typed = lesson_text("Or a word of your own", WORDS[0], key=_TYPED).strip()
+        another.button("Another word", on_click=_next_word, key="lesson_guess_another")
+    puzzle = puzzle_of(typed.split()[0])
+    word = puzzle.word.word
+    if word != typed:
+        notify(
+            f"The board holds one word of up to {MOST_SYMBOLS} places, so it shows {quoted(word)}."
+        )
+    # A new word is a new question.
+    if st.session_state.get(_ON_BOARD, word) != word:
+        st.session_state[answer_key(STEP.slug)] = False
+    st.session_state[_ON_BOARD] = word
     guesses: dict[str, dict[int, str]] = st.session_state.setdefault(_GUESSES, {})
-    verdicts = guesses.get(word.word)
+    verdicts = guesses.get(word)
     with board:
-        _board(word, verdicts)
-    with buttons:
-        st.button("Another word", on_click=_next_word)
+        _board(puzzle, verdicts)
+    with why:
+        corpus = "English prose" if puzzle.tokenizer is english() else "twelve languages"
+        about = f"This vocabulary has {puzzle.tokenizer.vocab_size:,} entries, from {corpus}."
         if guesses:
             exact = sum(set(each.values()) <= {"right"} for each in guesses.values())
-            st.caption(f"Score: {exact} of {counted(len(guesses), 'word')} exactly right")
-    with why:
+            about += f" Score: {exact} of {counted(len(guesses), 'word')} exactly right."
+        st.caption(about)
         if verdicts is None:
-            st.caption(
-                f"The vocabulary has {tokenizer.vocab_size:,} entries, learned from the English "
-                "sample. With the keyboard: ← and → move, space cuts, and Enter reveals the cuts."
-            )
-        elif told := explain_span(tokenizer, word.word, tokenizer.split(word.word), (0, 1)):
-            st.html(told.html)
-    return _answer(word)
+            st.caption("With the keyboard: ← and → move, space cuts, and Enter reveals the cuts.")
+        else:
+            st.html(_reasons(puzzle.word))
+    return answer_for(puzzle.word, revealed=verdicts is not None)
 
 
-def _board(word: Explanation, verdicts: dict[int, str] | None) -> None:
+def _board(puzzle: Puzzle, verdicts: dict[int, str] | None) -> None:
     prompt = "Click between the characters. The _ ends the word, and may be a piece by itself."
-    if word.escapes:
-        prompt += " What the vocabulary cannot write as it stands is shown escaped."
+    if puzzle.word.escapes:
+        prompt += " What the vocabulary cannot write as it stands is shown as bytes or escapes."
+    spelled = map(puzzle.tokenizer.scheme.spell, "".join(puzzle.pieces))
     data = {
-        "word": word.word,
-        "characters": list(map(with_marks, word.escaped)),
+        "word": puzzle.word.word,
+        "characters": [with_marks(regex.sub("<0x(..)>", r"\1", each)) for each in spelled],
+        "rightToLeft": is_right_to_left(puzzle.word.word),
         "verdicts": verdicts,
         "said": prompt if verdicts is None else score(verdicts),
     }
     mount("guess", data, key=_BOARD, folder=Path(__file__).parent, on_guess_change=_take_guess)
 
 
-def _answer(word: Explanation) -> str:
-    first, *rest = (with_marks(match.token) for match in word.matches)
-    here = (
-        f"Here the longest entry that fits the start is “{first}”, and the rest is {' '.join(rest)}"
-        if rest
-        else f"Here the whole of “{first}” is an entry, so there is no cut"
-    )
+def _reasons(word: Explanation) -> str:
+    rows = [
+        f"<div>{tile(match.token)}</div><span>"
+        + (
+            f"{escape(quoted(match.rejected[-1]))} is no entry"
+            + ", nor any longer" * (match.rejected_count > 1)
+            if match.rejected
+            else "reaches the end of the word"
+            if match is word.matches[-1]
+            else "no entry is longer"
+        )
+        + "</span>"
+        for match in word.matches[:_MOST_REASONS]
+    ]
+    if more := len(word.matches[_MOST_REASONS:]):
+        rows.append(f"<span></span><span>and {counted(more, 'more piece')}</span>")
+    return f'<div class="wb-reasons" data-testid="wb-reasons">{"".join(rows)}</div>'
+
+
+def answer_for(word: Explanation, revealed: bool) -> str:
+    first, *rest = (match.token for match in word.matches)
+    if not revealed:
+        here = "Reveal the cuts to see how this word fares"
+    elif rest:
+        here = f"Here it takes {quoted(first)}, and then {counted(len(rest), 'more piece')}"
+    else:
+        here = f"Here the whole of {quoted(first)} is an entry, so there is no cut"
     return (
-        "Only by luck. Entries are strings that were common in the corpus, and the longest that "
-        f"fits is taken, from the left, with no thought for what follows. {here}."
+        "Only by luck. Longer entries are strings that were common in the corpus, and the longest "
+        f"that fits is taken, with no thought for what follows. {here}."
     )
 
 
 STEP = LessonStep(
     slug="guess",
     title="Guess the split",
-    idea="A word is cut by taking the longest entry that fits, from the left, again and again.",
+    idea="A word is cut by taking the longest entry that fits its start, again and again.",
     try_this="Click where the cuts will fall, then reveal them.",
     question="Do the cuts follow a word's meaning?",
     draw=_draw,

@@ -2,12 +2,17 @@
 
 import streamlit as st
 
+from workbench.errors import notify
 from workbench.ui.session import links
 from workbench.ui.session.edited_text import EditedText
-from workbench.ui.widgets import messages
 from workbench.ui.widgets.live.editor import live_editor
 
 LONGEST_SENTENCE, LONGEST_CORPUS = 200, 2000
+
+
+def projected() -> bool:
+    """In large type a step must fit a projector, so it keeps less on the screen at once."""
+    return bool(st.session_state.get(links.LARGE_TYPE))
 
 
 def lesson_text(
@@ -32,7 +37,7 @@ def lesson_text(
             st.session_state.update({key: typed, f"{key}-seen": typed})
         st.session_state.setdefault(links.LESSON_TEXTS, {})[key] = typed if in_links else None
         if fault := _fault(typed, lines):
-            messages.notice(fault)
+            notify(fault)
     return example if fault else typed
 
 
@@ -45,6 +50,4 @@ def _fault(text: str, lines: bool) -> str:
             f"The text has {len(text):,} characters, so the example is shown. "
             f"Shorten it to {longest:,} or fewer."
         )
-    if lines and len(text.split()) < 2:
-        return "One word is too little to work with, so the example is shown. Add some more."
     return ""

@@ -1,10 +1,13 @@
-"""One sentence in twelve languages, under a vocabulary of English and one of them all."""
+"""One sentence in twelve languages: what the corpus costs each, and what the word rule costs."""
 
 import streamlit as st
 
+from workbench.errors import notify
+from workbench.subword.schemes import SCHEMES
 from workbench.tokens import Encoder
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.pictures import bar, sentence
+from workbench.ui.learn.phrases import compared
+from workbench.ui.learn.pictures import bar, first_tiles, labelled, sentence, tile
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import (
     english,
@@ -12,8 +15,14 @@ from workbench.ui.learn.vocabularies import (
     parallel_sentences,
     texts_without,
 )
-from workbench.ui.widgets import messages
 from workbench.wording import counted
+
+_VIEWS = ("Prices", "Hindi's words")
+_RULES = {
+    "tensor2tensor": "A word ends at whatever is not a letter or digit, even a vowel sign.",
+    "unicode": "A letter keeps its vowel signs and accents.",
+}
+_MOST_WORDS = 40
 
 
 def _draw() -> str:
@@ -27,44 +36,89 @@ def _draw() -> str:
             persist_state="session",
             label_visibility="collapsed",
         )
-        editing = st.toggle("Edit the translations", key="lesson_languages_editing")
-    texts = _translations(chosen, editing)
-    alone, shared = english(), multilingual_without(chosen)
-    before, after = _costs(alone, texts), _costs(shared, texts)
-    most = max(*before.values(), *after.values())
+        view = st.segmented_control(
+            "Show",
+            _VIEWS,
+            default=_VIEWS[0],
+            required=True,
+            key="lesson_languages_view",
+            persist_state="session",
+            label_visibility="collapsed",
+        )
+        with st.popover("Edit the translations"), st.container(width=640):
+            texts = _translations(chosen)
+    shared = {scheme: multilingual_without(chosen, scheme) for scheme in _RULES}
+    st.html(_prices(texts, shared) if view == _VIEWS[0] else _word_rules(texts["Hindi"], shared))
+    if not set(texts.values()).isdisjoint(texts_without(chosen)):
+        notify(
+            "The twelve-language vocabularies were trained on one of these very lines, which "
+            "favours them. Choose that sentence from the list to have it left out."
+        )
+    return answer_for(texts, shared)
+
+
+def _prices(texts: dict[str, str], shared: dict[str, Encoder]) -> str:
+    columns = [
+        ("Trained on English", "tensor2tensor", english(), "orange"),
+        ("On all twelve", "tensor2tensor", shared["tensor2tensor"], "blue"),
+        ("On all twelve", "unicode", shared["unicode"], "green"),
+    ]
+    costs = {colour: _costs(encoder, texts) for _, _, encoder, colour in columns}
+    most = max(max(each.values()) for each in costs.values())
+    headings = "".join(
+        f"<div><b>{title}</b><small>{scheme}, {encoder.vocab_size:,} entries</small></div>"
+        for title, scheme, encoder, _ in columns
+    )
     rows = "".join(
-        f'<div class="wb-price"><b>{language}</b>{sentence(text)}'
-        f"{bar(before[language], most, _price(before, language), 'orange')}"
-        f"{bar(after[language], most, _price(after, language))}</div>"
+        f'<div class="wb-price{" wb-price-marked" * (language == "Hindi")}">'
+        f"<b>{language}</b>{sentence(text)}"
+        + "".join(bar(c[language], most, _price(c, language), tint) for tint, c in costs.items())
+        + "</div>"
         for language, text in texts.items()
     )
-    st.html(
-        '<div data-testid="wb-prices"><div class="wb-price wb-price-heading"><span></span>'
-        "<small>Model-written translations. × compares with English.</small>"
-        f"<div><b>Trained on English</b><small>{alone.vocab_size:,} entries</small></div>"
-        f"<div><b>Trained on all twelve</b><small>{shared.vocab_size:,} entries, from the other "
-        f"{len(sentences) - 1} sentences</small></div></div>{rows}</div>"
-    )
-    if not set(texts.values()).isdisjoint(texts_without(chosen)):
-        messages.notice(
-            "The twelve-language vocabulary was trained on one of these very lines, which "
-            "favours it. Choose that sentence from the list to have it left out."
-        )
-    dearest = max(before, key=before.__getitem__)
     return (
-        f"{dearest}, with {counted(before[dearest], 'token')} to English's {before['English']}: "
-        "what a vocabulary has not learned, it must spell out. Trained on all twelve, it charges "
-        f"{dearest} {after[dearest]} and English {after['English']}. The languages now share one "
-        "list, and it has seen far less English."
+        '<div data-testid="wb-prices"><div class="wb-price wb-price-heading"><span></span>'
+        f"<small>Model-written translations. × compares with English.</small>{headings}</div>"
+        f"{rows}</div>"
     )
 
 
-def _translations(chosen: int, editing: bool) -> dict[str, str]:
+def _word_rules(text: str, shared: dict[str, Encoder]) -> str:
+    rows = [labelled("Hindi", "Before any lookup, a scheme cuts it into words.", sentence(text))]
+    for scheme, rule in _RULES.items():
+        words, tokens = _words(scheme, text), len(shared[scheme].encode(text))
+        title = f"{scheme}: {counted(len(words), 'word')}, {counted(tokens, 'token')}"
+        cut = [tile(word, "other" if scheme == "unicode" else "text") for word in words]
+        rows.append(labelled(title, rule, first_tiles(cut, _MOST_WORDS)))
+    return f'<div data-testid="wb-word-rules">{"".join(rows)}</div>'
+
+
+def answer_for(texts: dict[str, str], shared: dict[str, Encoder]) -> str:
+    alone, hindi = _costs(english(), texts), texts["Hindi"]
+    dearest = max(alone, key=alone.__getitem__)
+    if dearest == "English":
+        who = f"Here none pays more than English, at {counted(alone[dearest], 'token')}."
+    else:
+        tied = ", with others" * (list(alone.values()).count(alone[dearest]) > 1)
+        who = f"{dearest}{tied}: {alone[dearest]} tokens to English's {alone['English']}."
+    old, new = (len(shared[scheme].encode(hindi)) for scheme in _RULES)
+    cut, whole = (len(_words(scheme, hindi)) for scheme in _RULES)
+    return (
+        f"{who} Trained on all twelve, Hindi goes from {alone['Hindi']} to {old}, but no corpus "
+        f"could get it under {cut}: tensor2tensor's rule finds {counted(cut, 'word')} in it, and "
+        f"each needs a token. The unicode scheme finds {whole} and takes "
+        f"{counted(new, 'token')}, {compared(new, old)} tensor2tensor's."
+    )
+
+
+def _words(scheme: str, text: str) -> list[str]:
+    return [text[start:end] for start, end in SCHEMES[scheme].words.spans(text)]
+
+
+def _translations(chosen: int) -> dict[str, str]:
     given = parallel_sentences()[chosen]
-    if not editing:
-        return given
     typed = lesson_text(
-        "A line for each language, in the order below. Press Ctrl+Enter to apply.",
+        "A line for each language, in the table's order. Press Ctrl+Enter to apply.",
         "\n".join(given.values()),
         key=f"lesson_languages_text_{chosen}",
         lines=True,
@@ -73,7 +127,7 @@ def _translations(chosen: int, editing: bool) -> dict[str, str]:
     lines = [line for line in typed.split("\n") if line.strip()]
     if len(lines) == len(given):
         return dict(zip(given, lines, strict=True))
-    messages.notice(
+    notify(
         f"The text has {counted(len(lines), 'line')}, so the example is shown. "
         f"Give one for each of the {len(given)} languages."
     )
@@ -91,9 +145,9 @@ def _price(costs: dict[str, int], language: str) -> str:
 STEP = LessonStep(
     slug="languages",
     title="Who pays more",
-    idea="Models charge by the token, and can hold only so many at once. So the same thought can "
-    "cost far more in a language that the vocabulary was not trained on.",
-    try_this="Choose another sentence, or edit one into your own words.",
-    question="Who pays most under the English vocabulary, and what changes when it is shared?",
+    idea="Models charge by the token. The price depends on the corpus, and on the scheme: the "
+    "rule for what a word is.",
+    try_this="Choose another sentence. Then see where Hindi's words are cut.",
+    question="Who pays most under the English vocabulary, and what would help Hindi?",
     draw=_draw,
 )

@@ -12,6 +12,7 @@ from workbench.ui.learn.merge_history import (
     fitting_threshold,
     subword_history,
 )
+from workbench.ui.learn.phrases import with_marks
 from workbench.ui.learn.player import (
     Keyframe,
     PictureBox,
@@ -19,10 +20,9 @@ from workbench.ui.learn.player import (
     panel,
     player,
     share,
-    with_marks,
 )
 from workbench.ui.learn.step import LessonStep
-from workbench.ui.learn.tiny_corpus import COMPILING, Lines, tiny_corpus
+from workbench.ui.learn.tiny_corpus import COMPILING, Lines, screen_and_settings, tiny_corpus
 from workbench.wording import counted
 
 _PAIRS_SHOWN = 8
@@ -38,7 +38,7 @@ def merge_keyframes(lines: Lines) -> Iterator[Keyframe]:
         own = ours[threshold]
         note = f"Threshold {threshold}. A _ ends a word."
         if len(own.entries) < len(bpe.entries):
-            note += f" No threshold learns exactly {len(bpe.entries)}; this is the nearest below."
+            note += f" None learns exactly {len(bpe.entries)}."
         panels = (
             _pairs(before, merge, max(history[0].pairs().values(), default=1)),
             _side("BPE", bpe, scale, _readable, "A ␣ is the space before a word.", merge),
@@ -119,13 +119,14 @@ def _readable(token: str) -> str:
     return with_marks(bytes_of(token).decode(errors="backslashreplace"))
 
 
-def _answer(lines: Lines) -> str:
+def answer_for(lines: Lines) -> str:
     history, ours = bpe_history(lines)[1], subword_history(lines)
     reason = (
-        "BPE reaches a long entry only through shorter ones, and keeps them all. "
-        "Ours takes a long string in one step, and drops what it no longer needs. "
-        "They also mark a word's edge differently."
+        "BPE reaches a long entry only through shorter ones, and keeps them all. Ours takes it in "
+        "one step."
     )
+    if wide := sum(not character.isascii() for character in "".join(lines)):
+        reason += f" BPE also starts with {counted(wide, 'character')} here in several bytes."
     theirs = {len(each.entries): each for each in history}
     # A threshold of 1 only learns the words by heart, which would favour ours.
     sizes = {len(each.entries) for threshold, each in ours.items() if threshold > 1}
@@ -134,20 +135,21 @@ def _answer(lines: Lines) -> str:
     bpe, own = theirs[size], ours[fitting_threshold(ours, size)]
     unused = set(bpe.entries).difference(*bpe.words)
     return (
-        f"{reason} With {size} learned each, BPE needs {bpe.tokens} tokens and ours {own.tokens}, "
-        f"and the corpus no longer uses {len(unused)} of BPE's entries. "
-        "A corpus this small does not show which is better on real text."
+        f"{reason} With {size} learned each, BPE needs {counted(bpe.tokens, 'token')} and ours "
+        f"{own.tokens}, and the corpus still uses {size - len(unused)} of BPE's entries. So small "
+        "a corpus does not show which is better."
     )
 
 
 def _draw() -> str:
-    screen = st.container()
-    lines = tiny_corpus()
+    screen, settings = screen_and_settings()
+    with settings:
+        lines = tiny_corpus()
     with screen:
         with st.spinner(COMPILING):
             keyframes = list(merge_keyframes(lines))
         player(keyframes, label="BPE beside our builder", key="lesson_merges")
-    return _answer(lines)
+    return answer_for(lines)
 
 
 STEP = LessonStep(
@@ -155,6 +157,6 @@ STEP = LessonStep(
     title="The same corpus under BPE",
     idea="Byte-pair encoding (BPE) learns one entry at a time, by joining the commonest pair.",
     try_this="Step through the merges, and watch both token counts.",
-    question="With the same number of entries, why do the two need different numbers of tokens?",
+    question="With the same number of entries, why can the token counts differ?",
     draw=_draw,
 )

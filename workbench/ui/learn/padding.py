@@ -6,28 +6,27 @@ import streamlit as st
 
 from workbench.batches.encoding import batch_arrays
 from workbench.batches.padding import Arrays
-from workbench.errors import collect_notices
-from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.player import with_marks
+from workbench.errors import collect_notices, notify
+from workbench.ui.learn.inputs import lesson_text, projected
+from workbench.ui.learn.phrases import with_marks
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english
-from workbench.ui.widgets import messages
 from workbench.wording import counted
 
 EXAMPLE = "Thank you\nThe train was late\nWe walked to the river and sat in the sun\nNo"
-_MOST_ROWS = 8
-_CELL_REM = 2.9
+_MOST_ROWS, _MOST_PROJECTED = 8, 4
 
 
 def _draw() -> str:
-    left, right = st.columns([1, 2], gap="medium")
+    left, right = st.columns([1, 3])
     with left:
-        label = "Your texts, one a line. Press Ctrl+Enter to apply."
+        label = "Your texts, one a line (Ctrl+Enter)"
         typed = lesson_text(label, EXAMPLE, key="lesson_padding_text", lines=True)
         texts = [line for line in typed.split("\n") if line.strip()]
-        if texts[_MOST_ROWS:]:
-            messages.notice(f"Only the first {_MOST_ROWS} of the {len(texts)} lines are shown.")
-            del texts[_MOST_ROWS:]
+        most = _MOST_PROJECTED if projected() else _MOST_ROWS
+        if texts[most:]:
+            notify(f"Only the first {most} of the {len(texts)} lines are shown.")
+            del texts[most:]
         limit = st.slider(
             "Most tokens in a row", 2, 16, 16, key="lesson_padding_limit", persist_state="session"
         )
@@ -52,9 +51,11 @@ def _draw() -> str:
         f'<div data-testid="wb-waste"><b>{filler} of {mask.size}</b> places are padding '
         f"({filler / mask.size:.0%}).<br><b>{counted(cut, 'token')}</b> cut off by the limit.</div>"
     )
+    if not filler:
+        return "From the mask, which would have a 0 at each padded place. Here no row needs any."
     return (
         f"From the mask, which has a 0 at each padded place: {filler} here. The model still does "
-        "the sums for them and throws the results away, so it pays to batch texts of a like length."
+        "the sums for padding and throws them away, so it pays to batch texts of a like length."
     )
 
 
@@ -68,11 +69,7 @@ def _grid(batch: Arrays, name: str, tokens: list[str] | None = None) -> str:
             above = f"<small>{escape(with_marks(tokens[value]))}</small>" if tokens else ""
             cells.append(f'<td class="{("", "wb-added", "wb-filler")[kind]}">{above}{value}</td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
-    width = kinds.shape[1] * _CELL_REM
-    return (
-        f'<div class="wb-grid" data-testid="wb-{name}">'
-        f'<table style="min-width: {width:.1f}rem">{"".join(rows)}</table></div>'
-    )
+    return f'<div class="wb-grid" data-testid="wb-{name}"><table>{"".join(rows)}</table></div>'
 
 
 STEP = LessonStep(
@@ -80,8 +77,7 @@ STEP = LessonStep(
     title="From rows to a batch",
     idea="A model takes many texts at once, as one rectangle of ids: a batch. Short rows are "
     "filled out with a blank token, called padding, and rows that are too long are cut.",
-    try_this="Lower the limit. Padding shrinks, but what is lost? Then make the lines equally "
-    "long.",
+    try_this="Lower the limit. What is saved, and what is lost? Then make the lines equally long.",
     question="Padding is an id like any other. How does the model know to ignore it?",
     draw=_draw,
 )

@@ -1,28 +1,48 @@
 """Small parts of the lesson's pictures, as HTML. The learner's text in them is escaped."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 
 from workbench.drawing.layout import role_of
 from workbench.drawing.marks import runs_of
 from workbench.tokens import Encoder, Piece
-from workbench.ui.learn.player import with_marks
+from workbench.ui.learn.phrases import shortened
+
+_MOST_TOKENS = 30
 
 
 def tile(text: str, variant: str = "text", below: object = "") -> str:
     under = f"<small>{escape(str(below))}</small>" if below != "" else ""
-    shown = escape(with_marks(text))
+    shown = escape(shortened(text))
     return f'<span class="wb-tile wb-tile-{variant}"><bdi>{shown}</bdi>{under}</span>'
 
 
-def tiles(parts: Iterable[str]) -> str:
-    return f'<div class="wb-tiles">{"".join(parts)}</div>'
+def tiles(parts: Iterable[str], dense: bool = False) -> str:
+    return f'<div class="wb-tiles{" wb-dense" * dense}">{"".join(parts)}</div>'
+
+
+def first_tiles(parts: Sequence[str], most: int, from_end: bool = False) -> str:
+    """Many tiles are drawn small, and too many are counted, so that a picture keeps its size."""
+    shown = list(parts[-most:] if from_end else parts[:most])
+    if len(parts) > most:
+        shown.insert(0 if from_end else most, more(len(parts) - most))
+    return tiles(shown, dense=len(parts) > most // 2)
+
+
+def more(count: int) -> str:
+    return f'<span class="wb-more">… {count:,} more</span>'
 
 
 def token_tiles(encoder: Encoder, pieces: Iterable[Piece]) -> str:
     """Each token as the vocabulary spells it, over its id."""
     unknown = encoder.specials.unknown
-    return tiles(tile(piece.token, role_of(piece, unknown), piece.id) for piece in pieces)
+    parts = [tile(piece.token, role_of(piece, unknown), piece.id) for piece in pieces]
+    return first_tiles(parts, _MOST_TOKENS)
+
+
+def fit_text(text: str, room: int) -> str:
+    """A sign to the style sheet to draw the step's text smaller, if it is longer than `room`."""
+    return '<i class="wb-long-text"></i>' * (len(text) > room)
 
 
 def sentence(text: str) -> str:
@@ -30,8 +50,8 @@ def sentence(text: str) -> str:
     return f'<bdi class="wb-sentence">{escape(shown)}</bdi>'
 
 
-def bar(value: int, most: int, label: str, variant: str = "blue") -> str:
-    width = f"{100 * value / max(most, 1):.1f}%"
+def bar(value: float, most: float, label: str, variant: str = "blue") -> str:
+    width = f"{100 * value / (most or 1):.1f}%"
     return (
         f'<div class="wb-amount wb-amount-{variant}"><i style="width: {width}"></i>'
         f"<span>{escape(label)}</span></div>"

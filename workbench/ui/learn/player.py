@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.drawing.marks import runs_of
+from workbench.ui.learn.phrases import is_right_to_left
 from workbench.ui.widgets.component import mount
 
 
@@ -43,10 +43,6 @@ def packed(keyframes: Sequence[Keyframe]) -> dict[str, Any]:
     return {"keyframes": frames, "boxes": list(numbers)}
 
 
-def with_marks(text: str) -> str:
-    return "".join(run.text for run in runs_of(text))
-
-
 def panel(title: str, *parts: PictureBox, note: str = "") -> PictureBox:
     return PictureBox(
         "panel", (PictureBox("title", title), *parts, PictureBox("note", note, "note"))
@@ -59,8 +55,9 @@ def cut_word(count: int, pieces: Iterable[tuple[str, str]]) -> PictureBox:
     for text, variant in pieces:
         boxes.append(PictureBox(f"piece {variant}", text, f"{at}:{text}"))
         at += len(text)
+    variant = "word" + " rtl" * any(is_right_to_left(str(box.content)) for box in boxes)
     return PictureBox(
-        "word", (*boxes, *([PictureBox("times", f"×{count}", "times")] if count > 1 else []))
+        variant, (*boxes, *([PictureBox("times", f"×{count}", "times")] if count > 1 else []))
     )
 
 

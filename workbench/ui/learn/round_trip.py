@@ -1,24 +1,26 @@
 """From text to ids and back, a stage at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import streamlit as st
 
 from workbench.subword.encoding.explain import explain
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.pictures import labelled, sentence, tile, tiles
+from workbench.ui.learn.pictures import fit_text, labelled, more, sentence, tile, tiles
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english
 from workbench.wording import counted
 
 EXAMPLE = "The smallest boats sailed home"
+# Tokens in a row of the picture: at full size, and at all.
+_ROOMY, _MOST_TOKENS = 12, 36
 _STAGES = {
-    "Words": "Cut wherever letters meet spaces or punctuation.",
-    "Marks": "End each word with _, so the spaces can come back.",
-    "Tokens": "From the left, take the longest piece on the list.",
+    "Words": "Cut where letters or digits meet anything else.",
+    "Marks": "End each word with _, and escape what has no entry.",
+    "Tokens": "From the start, take the longest piece on the list.",
     "Ids": "Swap each for its number. The model sees only this.",
-    "Text again": "Look the ids up, join them and drop the marks.",
+    "Text again": "Look the ids up, join them and undo the marks.",
 }
 
 
@@ -40,33 +42,50 @@ def _draw() -> str:
     ]
     ids = [match.id for word in words for match in word.matches]
     decoded = tokenizer.decode(ids)
-    bodies = [
-        _by_word([word.word] for word in words),
-        _by_word([word.escaped] for word in words),
-        _by_word([match.token for match in word.matches] for word in words),
-        _by_word([str(match.id) for match in word.matches] for word in words),
-        sentence(decoded),
+    stages = [
+        [[word.word] for word in words],
+        [[word.escaped] for word in words],
+        [[match.token for match in word.matches] for word in words],
+        [[str(match.id) for match in word.matches] for word in words],
     ]
+    bodies = [*(_by_word(stage, len(ids) > _ROOMY) for stage in stages), sentence(decoded)]
     last = list(_STAGES).index(reached)
     rows = (
         labelled(name, note, body) if at <= last else labelled(name, note, "", "wb-to-come")
         for at, ((name, note), body) in enumerate(zip(_STAGES.items(), bodies, strict=True))
     )
-    st.html(f'<div data-testid="wb-stages">{"".join(rows)}</div>')
-    return (
-        f"From the _ that ends each word. The model gets {counted(len(ids), 'id')}, and "
-        f"{sum(tokenizer.token_strings[each].endswith('_') for each in ids)} of them end with "
-        "that mark. Where two words of letters or digits meet, one space is put back. Any other "
-        "spacing is kept in the tokens themselves."
+    st.html(f'<div data-testid="wb-stages">{"".join(rows)}{fit_text(text, 60)}</div>')
+    return answer_for(text)
+
+
+def answer_for(text: str) -> str:
+    pieces = english().split(text)
+    covered = {at for piece in pieces for at in range(piece.start, piece.end)}
+    implied = len(text) - len(covered)
+    kept = sum(text[at] == " " for at in covered)
+    ends = sum(piece.token.endswith("_") for piece in pieces)
+    said = (
+        "From the _ that ends each word: where two words of letters or digits meet, one space is "
+        f"put back. Here _ ends {ends} of {counted(len(pieces), 'token')}, and "
+        f"{counted(implied, 'space comes', 'spaces come') if implied else 'no space comes'} back "
+        "that way."
     )
+    if kept:
+        said += (
+            f" The tokens themselves hold {counted(kept, 'space')}, since only a lone space "
+            "between letters or digits is left out."
+        )
+    return said
 
 
-def _by_word(words: Iterable[list[str]]) -> str:
+def _by_word(words: Sequence[list[str]], dense: bool) -> str:
     """A word keeps its tint from one stage to the next."""
-    return tiles(
-        tiles(tile(part, "other" if at % 2 else "text") for part in parts)
-        for at, parts in enumerate(words)
-    )
+    groups, room = [], _MOST_TOKENS
+    for at, parts in enumerate(words):
+        if room > 0:
+            groups.append(tiles(tile(part, "other" if at % 2 else "text") for part in parts[:room]))
+        room -= len(parts)
+    return tiles(groups + [more(-room)] * (room < 0), dense)
 
 
 STEP = LessonStep(
@@ -74,9 +93,7 @@ STEP = LessonStep(
     title="From text to ids and back",
     idea="A model works only with numbers. Every token has one, its id, which is simply its place "
     "in the vocabulary. Turning text into ids is encoding, and the way back is decoding.",
-    try_this="Go through the stages and guess each before you show it. Then change one capital "
-    "letter and watch the ids.",
-    question="The single space between two words gets no token. How does decoding know where to "
-    "put it back?",
+    try_this="Guess each stage before you show it. Then change one character, and watch the ids.",
+    question="The space between two words often gets no token. How does decoding put it back?",
     draw=_draw,
 )

@@ -14,3 +14,8 @@ class LessonStep:
     question: str
     # Draws the step, and returns the question's answer as worked out from what it drew.
     draw: Callable[[], str]
+
+
+def answer_key(slug: str) -> str:
+    """Of the switch that shows a step's answer."""
+    return f"lesson_answer_{slug}"

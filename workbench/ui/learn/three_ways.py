@@ -4,7 +4,8 @@ import streamlit as st
 
 from workbench.tokens import Encoder
 from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.learn.pictures import bar
+from workbench.ui.learn.phrases import compared
+from workbench.ui.learn.pictures import bar, fit_text
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english, english_by
 from workbench.ui.widgets.token_view import token_view
@@ -23,7 +24,6 @@ def _draw() -> str:
     ids = {name: encoder.encode(text) for name, encoder in ways.items()}
     longest = max(map(len, ids.values()))
     largest = max(encoder.vocab_size for encoder in ways.values())
-    outcomes = []
     with st.container(key="lesson_ways", gap="xsmall"):
         for name, encoder in ways.items():
             size, tokens = encoder.vocab_size, counted(len(ids[name]), "token")
@@ -34,28 +34,40 @@ def _draw() -> str:
                 + (f'<span class="wb-outcome wb-lost">{lost} unknown</span>' if lost else "")
                 + bar(size, largest, f"A vocabulary of {size:,}", "orange")
                 + bar(len(ids[name]), longest, f"{tokens} for this sentence")
-                + "</div>"
+                + f"{fit_text(text, 60)}</div>"
             )
             with picture:
                 token_view(encoder, text, key=f"lesson_ways_{name}", legend=False)
-            outcomes.append(f"{name}: {tokens}, {lost or 'none'} unknown.")
         st.caption(
-            "All three learned from the same English prose, their corpus. A cross-hatched piece "
-            "is unknown: it is not in the vocabulary, so the model cannot tell what it was."
+            "All three learned from the same English prose, their corpus. Cross-hatching means "
+            "unknown: not in the vocabulary, so lost to the model."
         )
-    return (
-        f"Because there is always another word: {ways['Words'].vocab_size:,} entries cover only "
-        "the words already met. Characters need few entries but make long rows. Subwords sit "
-        f"between the two. {' '.join(outcomes)}"
+    return answer_for(text)
+
+
+def answer_for(text: str) -> str:
+    by_word, pieces = english_by("word"), english().split(text)
+    words, characters = by_word.encode(text), english_by("char").encode(text)
+    lost = sum(each == by_word.specials.unknown for each in words)
+    here = f"here {lost} of {len(words)} {'is' if lost == 1 else 'are'} unknown"
+    said = (
+        f"Because there is always another word. {by_word.vocab_size:,} entries cover only those "
+        f"already met, {f'and {here}' if lost else 'though nothing here is unknown'}. Subwords "
+        f"lose nothing, and take {counted(len(pieces), 'token')}: "
+        f"{compared(len(pieces), len(words))} words, and "
+        f"{compared(len(pieces), len(characters))} characters."
     )
+    if escaped := sum(piece.kind == "escape" for piece in pieces):
+        said += f" They spend {escaped} on spelling out what has no entry, as step 3 shows."
+    return said
 
 
 STEP = LessonStep(
     slug="three-ways",
     title="Characters, words or subwords",
-    idea="A language model cannot read. A tokenizer first cuts the text into pieces, called "
-    "tokens, from a fixed list: its vocabulary. The entries on that list can be characters, whole "
-    "words, or parts of words, called subwords.",
+    idea="A language model cannot read. A tokenizer first cuts text into pieces, called tokens, "
+    "from a fixed list: its vocabulary. The entries can be characters, whole words, or parts of "
+    "words, called subwords.",
     try_this="Type your own name, then a word that you have just made up.",
     question="Fewer tokens mean less work for the model. So why not give every word its own?",
     draw=_draw,

@@ -3,9 +3,11 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
-from workbench.ui.learn.inputs import lesson_text
-from workbench.ui.widgets import messages
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from workbench.errors import notify
+from workbench.ui.learn.inputs import lesson_text, projected
 
 if TYPE_CHECKING:
     from workbench.subword.building.trace import Trace
@@ -20,22 +22,34 @@ MOST_CHARACTERS = 240
 COMPILING = "Learning from the corpus (the first run compiles for some seconds)"
 
 
+def screen_and_settings() -> tuple[DeltaGenerator, DeltaGenerator]:
+    """Room for the player, and for what it learns from: below it, or behind a button."""
+    with st.container(key="lesson_player"):
+        screen = st.container()
+        if not projected():
+            return screen, st.container()
+        return screen, st.container(key="lesson_settings").popover("Corpus").container(width=900)
+
+
 def tiny_corpus() -> Lines:
     lines, notice = bounded(
-        lesson_text("Corpus", "\n".join(EXAMPLE), key="lesson_corpus_text", lines=True)
+        lesson_text(
+            "Corpus (Ctrl+Enter applies it)",
+            "\n".join(EXAMPLE),
+            key="lesson_corpus_text",
+            lines=True,
+        )
     )
     if notice:
-        messages.notice(notice)
+        notify(notice)
     return lines
 
 
 def bounded(text: str) -> tuple[Lines, str]:
     """The lines to learn from, and a notice if they are not what was typed."""
-    head = text[:MOST_CHARACTERS]
-    if len({head[start:end].strip() for start, end in TENSOR2TENSOR.words.spans(head)} - {""}) < 2:
-        return EXAMPLE, "A corpus needs at least two different words, so the example is shown."
+    head = text.lstrip()[:MOST_CHARACTERS]
     lines = tuple(line for line in head.split("\n") if line.strip())
-    if head != text:
+    if head != text.lstrip():
         return lines, f"Only the first {MOST_CHARACTERS} characters are used, so that it all fits."
     return lines, ""
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import streamlit as st
 
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import CHAT_SAMPLE, SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.catalog.training import train
 from workbench.errors import collect_notices
 from workbench.subword.tokenizer import Tokenizer
@@ -20,6 +20,13 @@ _HOLD_OUT = 0.05
 
 def english() -> Tokenizer:
     tokenizer = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+    assert isinstance(tokenizer, Tokenizer)
+    return tokenizer
+
+
+def chat_vocabulary() -> Tokenizer:
+    """It has a chat template and the unicode scheme, and has read all twelve languages."""
+    tokenizer = sample_vocabulary(CHAT_SAMPLE)
     assert isinstance(tokenizer, Tokenizer)
     return tokenizer
 
@@ -48,8 +55,8 @@ def texts_without(sentence: int) -> list[str]:
     return [text for each in others for text in each.values()]
 
 
-@st.cache_resource(max_entries=8, show_spinner="Training on the other sentences in every language")
-def multilingual_without(sentence: int) -> Encoder:
+@st.cache_resource(max_entries=16, show_spinner="Training on the other sentences in every language")
+def multilingual_without(sentence: int, scheme: str) -> Encoder:
     """The shipped twelve-language vocabulary has learned these sentences almost by heart."""
     with collect_notices():
-        return train(texts_without(sentence), english().origin.settings["size"])
+        return train(texts_without(sentence), english().origin.settings["size"], scheme=scheme)

@@ -1,0 +1,110 @@
+"""How an entry comes to be never trained: the tokenizer's corpus has it, but not the model's."""
+
+import numpy as np
+import streamlit as st
+
+from workbench.ui.learn.inputs import lesson_text
+from workbench.ui.learn.phrases import quoted
+from workbench.ui.learn.pictures import bar, tile
+from workbench.ui.learn.step import LessonStep
+from workbench.ui.learn.tiny_model import (
+    PROSE_LINES,
+    SIGNATURES,
+    WIDTH,
+    Matrix,
+    TrainedModel,
+    trained_model,
+)
+from workbench.wording import counted
+
+EXAMPLE = "QuietOtterFan"
+_MOST_ROWS = 4
+
+
+def _draw() -> str:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        label = f"A user name, {SIGNATURES} times in the tokenizer's corpus"
+        name = lesson_text(label, EXAMPLE, key="lesson_untrained_text").strip()
+    mentions = right.slider(
+        "Times that the name is in the model's corpus",
+        0,
+        SIGNATURES,
+        0,
+        key="lesson_untrained_mentions",
+        persist_state="session",
+    )
+    with st.spinner("Training a tokenizer, and then a tiny model"):
+        model = trained_model(name, mentions)
+    own, moved = _entries_of(model, name), model.moved
+    commonest = [int(each) for each in np.argsort(-model.seen, kind="stable") if each not in own]
+    rare = [each for each in commonest if model.seen[each]][-1]
+    shown = [*own[:2], rare, *commonest[:2]][:_MOST_ROWS]
+    rows = "".join(
+        f'<div class="wb-embedding">'
+        f"<div>{tile(model.encoder.token_strings[each], 'other' if each in own else 'read')}</div>"
+        f"<span>{counted(int(model.seen[each]), 'time')}</span>"
+        f"{_numbers(model.before[each])}{_numbers(model.after[each])}"
+        f"{bar(moved[each], moved[shown].max(), _distance(moved[each]), 'orange')}</div>"
+        for each in shown
+    )
+    st.html(
+        '<div data-testid="wb-embeddings"><div class="wb-embedding"><b>Entry</b>'
+        f"<b>Model read it</b><b>Its {WIDTH} numbers at the start</b><b>After training</b>"
+        f"<b>Distance moved</b></div>{rows}</div>"
+    )
+    st.caption(
+        f"Both corpora also have {PROSE_LINES} lines of English prose. The name, in green, is "
+        f"{counted(len(model.encoder.encode(name)), 'token')}. The model learned to guess the next "
+        f"token, and {(moved == 0).sum()} of its {len(moved)} rows never moved, counting bytes "
+        "that it never met."
+    )
+    return answer_for(name, mentions)
+
+
+def _entries_of(model: TrainedModel, name: str) -> list[int]:
+    """Those that the model read least come first."""
+    return sorted(dict.fromkeys(model.encoder.encode(name)), key=lambda each: model.seen[each])
+
+
+def _numbers(row: Matrix) -> str:
+    cells = (
+        f'<span style="background: hsl({212 if value > 0 else 24} 90% 56% / '
+        f'{min(abs(value), 1) * 0.6:.2f})">{round(value, 1) + 0:.1f}</span>'
+        for value in row.tolist()
+    )
+    return f'<div class="wb-numbers">{"".join(cells)}</div>'
+
+
+def _distance(moved: float) -> str:
+    return f"{moved:.2f}" if moved else "0: never trained"
+
+
+def answer_for(name: str, mentions: int) -> str:
+    model = trained_model(name, mentions)
+    rarest = _entries_of(model, name)[0]
+    entry, seen = quoted(model.encoder.token_strings[rarest]), int(model.seen[rarest])
+    rule = "A row is corrected only when its token is read."
+    if not seen:
+        return (
+            f"{rule} {entry} is in the vocabulary but nowhere in the model's corpus, so its row "
+            "is still the random numbers it began with. Whoever types it feeds the model noise."
+        )
+    advice = (
+        "Take the name out of the model's corpus" if mentions else "Try a name that prose lacks"
+    )
+    return (
+        f"{rule} Here all of the name was read: its rarest entry, {entry}, "
+        f"{counted(seen, 'time')}, which moved it by {_distance(model.moved[rarest])}. {advice}."
+    )
+
+
+STEP = LessonStep(
+    slug="never-trained",
+    title="An entry never trained",
+    idea="A model keeps a row of numbers for each entry, its embedding, which starts out random. "
+    "The tokenizer is trained first, and often on other text than the model.",
+    try_this="Type a user name of your own. Then let the model read it a few times.",
+    question="Why can one odd name make a well-trained model talk nonsense?",
+    draw=_draw,
+)
