@@ -198,3 +198,9 @@ def test_what_cannot_work_is_refused(trained, tmp_path):
         with pytest.raises(wb.WorkbenchError, match=said):
             attempt()
     assert not list(tmp_path.iterdir())
+
+
+def test_bytes_are_not_taken_for_reserved_tokens():
+    trained = wb.train(["a b"], 300, "compact", scheme="unicode")
+    rebuilt = wb.Tokenizer(trained.token_strings, scheme="unicode")
+    assert rebuilt.fingerprint == trained.fingerprint

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -62,7 +63,12 @@ class Tokenizer:
         """
         self._scheme = scheme_named(scheme)
         self._entries = tuple(entries)
-        self._reserved = vocab_file.count_reserved(self._entries) if reserved is None else reserved
+        if reserved is None:
+            # Entries such as <0x00> are spelled like reserved tokens, and come right after them.
+            byte_entries = set(map(self._scheme.spell, self._scheme.solitary))
+            leading = takewhile(lambda entry: entry not in byte_entries, self._entries)
+            reserved = vocab_file.count_reserved(list(leading))
+        self._reserved = reserved
         if not self._entries or not 0 <= self._reserved <= len(self._entries):
             raise VocabularyError(
                 f"A vocabulary of {len(self._entries)} entries with {self._reserved} reserved "
@@ -289,7 +295,7 @@ class Tokenizer:
             raise VocabularyError(
                 f"A .subwords file cannot say that its scheme is {self._scheme.name}, so its "
                 "readers would give other ids.",
-                "Save as .json, or export as huggingface.",
+                "Save it as a workbench .json file, or export it for Hugging Face.",
             )
 
     def store_to_file(self, path: PathLike, add_single_quotes: bool = True) -> None:
