@@ -47,6 +47,7 @@ def _keep_away_from_the_real_library(tmp_path_factory):
     """This also covers fixtures of a wider scope than `library_folder`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORKBENCH_LIBRARY", str(tmp_path_factory.mktemp("library")))
+        patch.setenv("WORKBENCH_STATE", str(tmp_path_factory.mktemp("state")))
         yield
 
 

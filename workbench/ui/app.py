@@ -1,5 +1,7 @@
 """The frame around every page: navigation, shared styles and the last word on errors."""
 
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,8 @@ from workbench.ui.server.host_guard import stop_if_refused
 from workbench.ui.server.internals import stop_if_changed
 from workbench.ui.server.serving import server_options
 from workbench.ui.session import jobs
-from workbench.ui.session.links import follow_link
 from workbench.ui.session.opening_sample import open_on_sample
+from workbench.ui.session.place.keeper import current_place
 from workbench.ui.session.shortcut import answer_to
 from workbench.ui.widgets.jobs.tray import job_tray
 from workbench.ui.widgets.messages import notice, reporting
@@ -61,16 +63,28 @@ def main() -> None:
     with visitor_limits(), reporting():
         if in_classroom():
             welcome()
-        # One container whatever it holds, so that a notice does not shift the page's elements.
-        with st.container(key="wb-frame"):
-            follow_link(page.url_path, notice)
-            toolbar(page.url_path)
-            remember_browser()
-        open_on_sample(page.url_path)
-        page.run()
+        _draw(page.url_path, page.run)
     with tray:
         job_tray()
     compile_in_background()
+
+
+def _draw(path: str, run: Callable[[], None]) -> None:
+    place = current_place()
+    place.begin(import_module(f"workbench.ui.{path or _PAGES[0][0]}.choices").PAGE)
+    # One container whatever it holds, so that a notice does not shift the page's elements.
+    with (frame := st.container(key="wb-frame")):
+        toolbar()
+        remember_browser()
+        # The page may take long, and be reloaded meanwhile.
+        if not place.is_opening:
+            place.show_address()
+    open_on_sample(path)
+    place.run(run)
+    with frame:
+        place.show_address()
+        for text in place.all_notices():
+            notice(text)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import re
 from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
@@ -20,7 +21,7 @@ def opened(page, **query):
 
 
 def said(app):
-    return " ".join(html.proto.body for html in app.get("html") if "wb-notice" in html.proto.body)
+    return " ".join(html.proto.body for html in app.get("html") if '"wb-notice"' in html.proto.body)
 
 
 def shared(app):
@@ -37,7 +38,7 @@ def test_compare_and_learn_come_back_as_they_were_linked():
     }
     app = opened("learn", step="growth", text="red fox red hen")
     assert app.text_area[0].value == "red fox red hen"
-    assert shared(app) == {"step": ["growth"], "text": ["red fox red hen"]}
+    assert shared(app) == {"step": ["growth"], "lesson_corpus_text": ["red fox red hen"]}
 
 
 @pytest.mark.parametrize(
@@ -60,12 +61,13 @@ def test_a_link_says_what_it_cannot_carry():
     app = opened("inspect", text="long " * 900)
     app.session_state["offered_tokenizers"] = {"Mine": wb.train(["a b"], 8, "word")}
     app.session_state["current_tokenizer"] = "Mine"
-    assert shared(app) == {}
+    assert shared(app) == {"kept": ["tokenizer", "text"]}
     assert "too long for a link" in said(app)
     assert "“Mine” is private" in said(app)
 
 
-def test_share_large_type_and_svg_in_a_browser(page, server):
+def test_the_view_outlasts_a_reload_and_a_restart_in_a_browser(page, start_server):
+    server = start_server()
     text = "Tea & cake? 100% + 🦉 #1"
     page.goto(f"{server.url}/?tokenizer=Sample%3A%2012%20languages")
     page.get_by_test_id("wb-editor").fill(text)
@@ -75,8 +77,23 @@ def test_share_large_type_and_svg_in_a_browser(page, server):
     assert "🦉" in ElementTree.parse(download.value.path()).getroot().itertext()
     page.get_by_text("Large type").click()
     expect(page.locator("html")).to_have_css("font-size", "22.4px")
+    history = page.evaluate("history.length")
+    page.get_by_text("Show ids").click()
+    expect(page).to_have_url(re.compile("show_ids=true"))
+    page.get_by_test_id("wb-editor").fill(text := f"{text} (it's typed)")
+    expect(page).to_have_url(re.compile("typed%29$"))
     page.get_by_role("button", name="Share").click()
-    page.goto(page.get_by_test_id("stPopoverBody").locator("code").inner_text())
+    expect(page.get_by_test_id("stPopoverBody").locator("code")).to_have_text(page.url)
+    page.keyboard.press("Escape")
+    assert page.evaluate("history.length") == history
+
+    # Only the server keeps a text this long, and only the typing shortcut tells it of this one.
+    page.get_by_test_id("wb-editor").fill(text := "🦉 " * 300)
+    expect(page.get_by_test_id("wb-tokens")).to_have_attribute("data-characters", str(len(text)))
+    expect(page).to_have_url(re.compile("kept=text"))
+    server.restart()
+    page.reload()
     expect(page.get_by_test_id("wb-editor")).to_have_value(text)
+    expect(page.get_by_role("switch", name="Show ids")).to_be_checked()
     expect(page.get_by_text("Trained on Twelve languages").first).to_be_visible()
     expect(page.locator("html")).to_have_css("font-size", "22.4px")

@@ -15,6 +15,7 @@ from workbench.ui.widgets import messages
 from workbench.wording import counted
 
 _PICK, _CHART, _SLIDER, _EXACT = "adapt_pick", "adapt_chart", "adapt_slider", "adapt_exact"
+_SIZE = "adapt_size"
 
 
 @dataclass
@@ -30,7 +31,13 @@ def picked_point(curve: Curve, other: str) -> int:
     """Draw it all, and return the size that is picked. `other` names the second text."""
     pick: _Pick | None = st.session_state.get(_PICK)
     if pick is None or pick.points != curve.points:
-        pick = st.session_state[_PICK] = _Pick(curve.points, curve.suggested_size)
+        # The size from a link or an earlier visit is for the first curve only.
+        kept, sizes = st.session_state.get(_SIZE, 0), [p.vocab_size for p in curve.points]
+        fits = pick is None and kept != sizes[0] and min(sizes) <= kept <= max(sizes)
+        pick = st.session_state[_PICK] = _Pick(curve.points, kept if fits else curve.suggested_size)
+    st.session_state.pop(_SIZE, None)
+    if pick.size != curve.suggested_size:
+        st.session_state[_SIZE] = pick.size
     if pick.size not in pick.between:
         pick.between[pick.size] = curve.point(pick.size)
     start, point = curve.points[0], pick.between[pick.size]

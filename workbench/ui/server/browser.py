@@ -24,6 +24,7 @@ def remember_browser() -> None:
     if not in_classroom():
         cookie = f"{_cookie_name()}={_owner_token()}; Path=/; SameSite=Lax"
         st.html(
+            '<span class="wb-script"></span>'
             f'<script>document.cookie = "{cookie}; Max-Age={KEPT_DAYS * 86400}"</script>',
             unsafe_allow_javascript=True,
         )

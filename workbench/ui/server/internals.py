@@ -20,6 +20,10 @@ def _takes(*names: str) -> Callable[[Any], bool]:
     return lambda function: tuple(signature(function).parameters)[: len(names)] == names
 
 
+def _has(*names: str) -> Callable[[Any], bool]:
+    return lambda record: {*names} <= record.__annotations__.keys()
+
+
 # Each as `module:attribute` within Streamlit, with what must be true of it.
 INTERNALS: dict[str, Callable[[Any], bool]] = {
     "config:get_option": callable,
@@ -32,7 +36,12 @@ INTERNALS: dict[str, Callable[[Any], bool]] = {
         "self", "session_id", "file_id"
     ),
     "runtime.scriptrunner:get_script_run_ctx": _takes("suppress_warning"),
-    "runtime.scriptrunner:ScriptRunContext": lambda found: "session_id" in found.__annotations__,
+    "runtime.scriptrunner:ScriptRunContext": _has("session_id", "fragment_ids_this_run"),
+    "runtime.state:SafeSessionState.register_widget": _takes("self", "metadata", "user_key"),
+    "runtime.state:SessionStateProxy.setdefault": callable,
+    "runtime.state.common:WidgetMetadata": _has(
+        "serializer", "deserializer", "formatted_options", "max_array_length", "persist_state"
+    ),
     "runtime.forward_msg_queue:_LIFECYCLE_MSG_TYPES": lambda found: "script_finished" in found,
     # Under another path, uploads would pass the classroom's gate unseen.
     "web.server.starlette.starlette_routes:_ROUTE_UPLOAD_FILE": lambda found: found == UPLOAD_ROUTE,
@@ -62,6 +71,16 @@ def session_id() -> str | None:
     """The browser tab that this thread serves, if it serves one."""
     run = _internal("runtime.scriptrunner:get_script_run_ctx")(suppress_warning=True)
     return None if run is None else str(run.session_id)
+
+
+def is_fragment_run() -> bool:
+    run = _internal("runtime.scriptrunner:get_script_run_ctx")(suppress_warning=True)
+    return run is not None and bool(run.fragment_ids_this_run)
+
+
+def session_state_classes() -> tuple[Any, Any]:
+    """The one with which widgets register, and that of `st.session_state`."""
+    return _internal("runtime.state:SafeSessionState"), _internal("runtime.state:SessionStateProxy")
 
 
 def has_runtime() -> bool:

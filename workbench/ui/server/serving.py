@@ -14,6 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.hosting import allowed_hosts, app_url
 from workbench.subword.warmup import stop_compiling
 from workbench.ui.server import progress, websocket
+from workbench.ui.server.browser_store import flush_all
 from workbench.ui.server.classroom.upload_gate import UploadGate
 from workbench.ui.server.classroom.visit import drop_visitor_libraries
 from workbench.ui.server.host_guard import HostGuard
@@ -45,5 +46,6 @@ async def _lifespan(_app: st.App) -> AsyncIterator[None]:
         yield
     finally:
         # A server that is stopped by a signal ends by that signal, and so skips `atexit`.
+        flush_all()
         stop_compiling()
         drop_visitor_libraries()

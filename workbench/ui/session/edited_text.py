@@ -8,6 +8,7 @@ order, which is why they are numbered.
 import re
 import secrets
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -38,6 +39,8 @@ class EditedText:
         self.version = Version(0, 0, text)
         # Only its own browser is told this, and must give it with each edit.
         self.secret = secrets.token_hex(16)
+        # Told of each edit, for one that no run follows must be kept too.
+        self.on_edit: Callable[[str], None] | None = None
         self._lock = threading.Lock()
         _TEXTS[self.secret] = self
 
@@ -56,6 +59,8 @@ class EditedText:
                 with self._lock:
                     if (revision, serial) > self.version[:2]:
                         self.version = Version(revision, serial, text)
+                        if self.on_edit:
+                            self.on_edit(self.text)
 
 
 def record(edit: object) -> None:

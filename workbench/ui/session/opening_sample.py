@@ -18,6 +18,11 @@ def open_on_sample(page: str) -> None:
         st.session_state[_SAMPLE] = st.session_state[_OPENING] = wanted
 
 
+def is_settled() -> bool:
+    opening = st.session_state.get(_OPENING, _USUAL)
+    return bool(st.session_state.get(_CHOSEN)) or st.session_state.get(_SAMPLE, opening) != opening
+
+
 def keep_sample() -> None:
     """From now on it follows the visitor, as a choice does."""
     st.session_state[_CHOSEN] = True

@@ -1,5 +1,7 @@
 """Choosing a corpus. The choice belongs to the visitor, and follows them from page to page."""
 
+from zlib import crc32
+
 import streamlit as st
 
 from workbench.limits import shown_bytes
@@ -72,7 +74,7 @@ def _uploaded() -> ChosenCorpus | None:
     if not (uploads := uploaded_files()):
         return None
     # Corrections last while more files are added to the first.
-    return read_as_corrected(uploads, None, f"corpus_{hash(uploads[0])}")
+    return read_as_corrected(uploads, None, f"corpus_{_mark(uploads[0].name, uploads[0].content)}")
 
 
 def _local() -> ChosenCorpus | None:
@@ -87,4 +89,9 @@ def _local() -> ChosenCorpus | None:
         return None
     path = local_path(typed)
     st.caption(f"{counted(path.files, 'file')}, {shown_bytes(path.size)}")
-    return read_as_corrected([path], None, f"corpus_{hash(path.path)}")
+    return read_as_corrected([path], None, f"corpus_{_mark(path.path)}")
+
+
+def _mark(name: str, content: bytes = b"") -> str:
+    """Tells files apart, and unlike `hash` is the same after a restart."""
+    return f"{crc32(content[:100_000], crc32(ascii((name, len(content))).encode())):x}"

@@ -4,6 +4,7 @@ import streamlit as st
 
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import links
+from workbench.ui.session.place.keeper import current_place
 from workbench.ui.widgets import messages
 
 # Without their icons, all the pages still fit across a projector.
@@ -13,10 +14,10 @@ html { font-size: 140% !important; }
 </style>"""
 
 
-def toolbar(page: str) -> None:
+def toolbar() -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="wb-toolbar"):
         large = st.toggle("Large type", key=links.LARGE_TYPE)
-        _share(page)
+        _share()
     if large:
         st.html(_LARGE)
 
@@ -25,15 +26,15 @@ def toolbar(page: str) -> None:
 # every fragment is dead after a restart of the server or a laptop's sleep.
 @st.fragment(run_every=24 * 3600)
 @visitor_limits()
-def _share(page: str) -> None:
+def _share() -> None:
     # Opening it runs this again, since the text may have changed in a fragment of its own.
     popover = st.popover(
         "Share", icon=":material/link:", type="tertiary", key="share", on_change="rerun"
     )
     if popover.open:
-        link = links.link_to(page)
+        link = current_place().link()
         with popover:
-            st.caption("This link restores the page, its text and its tokenizers.")
+            st.caption("This link opens the same view. The address bar has it too.")
             st.code(link.address(st.context.url or ""), language=None, wrap_lines=True)
             for notice in link.left_behind:
                 messages.notice(notice)

@@ -11,6 +11,7 @@ from workbench.hosting import UPLOAD_MEGABYTES
 from workbench.limits import Limits, limited
 from workbench.ui.server.classroom.detection import in_classroom
 from workbench.ui.server.classroom.visit import visitor_library
+from workbench.ui.server.controls import fragment_has_run
 
 Result = TypeVar("Result")
 
@@ -30,12 +31,13 @@ MOST_TYPED_CHARACTERS = 20_000
 @contextmanager
 def visitor_limits() -> Iterator[None]:
     """Also a decorator, which each fragment and dialog needs: they rerun outside the page."""
-    if not in_classroom():
+    if in_classroom():
+        visitor_library().touch()
+        with limited(LIMITS), confining():
+            yield
+    else:
         yield
-        return
-    visitor_library().touch()
-    with limited(LIMITS), confining():
-        yield
+    fragment_has_run()
 
 
 def as_host(work: Callable[[], Result]) -> Result:

@@ -1,0 +1,23 @@
+"""Review's state."""
+
+from workbench.ui.review.repair.staging import Staged
+from workbench.ui.session.place.common import COMMON
+from workbench.ui.session.place.declaration import Choice, Page, controls
+from workbench.ui.widgets.choices import CORPUS, MOMENTARY, PICKER_MIRRORS, evidence
+
+_CHANGES = ("words", "shrink", "reserved", "extend", "pad", "bytes")
+_STAGED = "your staged changes"
+
+PAGE = Page(
+    *COMMON,
+    *CORPUS,
+    *controls("review_group", "review_threshold_*", "review_entries_*"),
+    *evidence("review"),
+    Choice("review_weights_*_model", private="the model whose weights are checked"),
+    Choice("repair_staged_*", list[Staged], private=_STAGED),
+    Choice("repair_round_*", int, private=""),
+    *controls(*(f"repair_{change}_*" for change in _CHANGES), private=_STAGED),
+    *controls("repair_name_*", "repair_example_*", private=""),
+    mirrors=PICKER_MIRRORS,
+    momentary=(*MOMENTARY, "review_page_*"),
+)

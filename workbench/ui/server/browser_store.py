@@ -1,0 +1,188 @@
+"""What is kept on disk for each browser: its choices as JSON, and the files that they name.
+
+A folder for each browser, bounded in size and age. Changes wait a moment before they are written,
+so that typing costs no disk.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from workbench.errors import StorageError
+from workbench.files import write_file
+from workbench.ui.server.browser import KEPT_DAYS, browser_key
+from workbench.ui.server.classroom.detection import in_classroom
+from workbench.ui.server.classroom.visitor_libraries import KEPT_HOURS
+
+MOST_CHOICES, MOST_CHARACTERS = 2000, 5 * 10**6
+MOST_BROWSERS, MOST_BYTES_IN_ALL = 500, 2 * 10**9
+_CHOICES = "choices.json"
+_DIGEST, _BROWSER = re.compile("[0-9a-f]{64}"), re.compile("[0-9a-f]{32}")
+_WAIT_SECONDS, _SWEEP_SECONDS = 0.3, 60
+
+
+@dataclass
+class _Changes:
+    choices: dict[str, str | None] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+_waiting: dict["BrowserStore", _Changes] = {}
+# Typing takes only the first, and so never waits for the disk.
+_noting, _writing = threading.Lock(), threading.RLock()
+
+
+@dataclass(frozen=True)
+class BrowserStore:
+    folder: Path
+    kept_seconds: float
+    most_file_bytes: int
+
+    def read(self) -> dict[str, str]:
+        """Each choice's JSON, by its key. Damage is a ValueError."""
+        with _writing:
+            self.flush()
+            if _has_expired(self.folder, self.kept_seconds):
+                shutil.rmtree(self.folder, ignore_errors=True)
+            return self._read()
+
+    def file(self, digest: str) -> bytes:
+        with suppress(OSError):
+            if _DIGEST.fullmatch(digest):
+                content = (self.folder / digest).read_bytes()
+                if digest_of(content) == digest:
+                    return content
+        raise ValueError("The file is missing or damaged.")
+
+    def put(self, key: str, value: str | None, files: Mapping[str, bytes] | None = None) -> None:
+        """None forgets the choice. A file is kept for as long as some choice has its digest."""
+        with _noting:
+            if self not in _waiting:
+                threading.Timer(_WAIT_SECONDS, self.flush).start()
+            changes = _waiting.setdefault(self, _Changes())
+            changes.choices[key] = value
+            changes.files |= files or {}
+
+    def touch(self) -> None:
+        """Put off its expiry."""
+        with suppress(OSError):
+            os.utime(self.folder)
+
+    def flush(self) -> None:
+        with _writing:
+            with _noting:
+                changes = _waiting.pop(self, None)
+            if changes:
+                # On a full or read-only disk the app still works, and the address has the view.
+                with suppress(OSError, StorageError):
+                    self._write(changes)
+
+    def _read(self) -> dict[str, str]:
+        try:
+            found = json.loads((self.folder / _CHOICES).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (OSError, RecursionError) as error:
+            raise ValueError("The choices cannot be read.") from error
+        if not isinstance(found, dict) or not all(isinstance(v, str) for v in found.values()):
+            raise ValueError("These are not choices.")
+        return found
+
+    def _write(self, changes: _Changes) -> None:
+        choices: dict[str, str] = {}
+        with suppress(ValueError):
+            choices = self._read()
+        for key, value in changes.choices.items():
+            choices.pop(key, None)
+            if value is not None and len(key) + len(value) <= MOST_CHARACTERS:
+                choices[key] = value
+        size = sum(len(key) + len(value) for key, value in choices.items())
+        while len(choices) > MOST_CHOICES or size > MOST_CHARACTERS:
+            oldest = next(iter(choices))
+            size -= len(oldest) + len(choices.pop(oldest))
+        is_new = not self.folder.exists()
+        self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(0o700, exist_ok=True)
+        content = json.dumps(choices)
+        self._write_files(changes.files, content)
+        write_file(self.folder / _CHOICES, content.encode())
+        if is_new or changes.files:
+            sweep(self.folder.parent, self.kept_seconds)
+
+    def _write_files(self, files: Mapping[str, bytes], choices: str) -> None:
+        room = self.most_file_bytes
+        for path in self.folder.iterdir():
+            if _DIGEST.fullmatch(path.name):
+                if path.name in choices and path.name not in files:
+                    room -= path.stat().st_size
+                else:
+                    path.unlink()
+        for digest, content in files.items():
+            if digest in choices and len(content) <= room:
+                write_file(self.folder / digest, content)
+                room -= len(content)
+
+
+def browser_store() -> BrowserStore:
+    """That of the browser which this thread serves."""
+    if in_classroom():
+        store = BrowserStore(_root() / "visitors" / browser_key(), KEPT_HOURS * 3600, 50 * 10**6)
+    else:
+        store = BrowserStore(_root() / "own" / browser_key(), KEPT_DAYS * 86400, 500 * 10**6)
+    _keep_sweeping()
+    return store
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def flush_all() -> None:
+    for store in list(_waiting):
+        store.flush()
+
+
+def sweep(parent: Path, kept_seconds: float) -> None:
+    """Drop what has expired, and then the longest unused until the rest is within bounds."""
+    with _writing, suppress(OSError):
+        folders = [path for path in parent.iterdir() if _BROWSER.fullmatch(path.name)]
+        size = 0
+        for count, folder in enumerate(sorted(folders, key=os.path.getmtime, reverse=True), 1):
+            size += sum(path.stat().st_size for path in folder.glob("*"))
+            over = count > MOST_BROWSERS or size > MOST_BYTES_IN_ALL
+            if over or _has_expired(folder, kept_seconds):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _root() -> Path:
+    from platformdirs import user_state_path
+
+    named = os.environ.get("WORKBENCH_STATE")
+    usual = user_state_path("tokenizer-workbench", appauthor=False) / "browsers"
+    return Path(named).expanduser().absolute() if named else usual
+
+
+def _has_expired(folder: Path, kept_seconds: float) -> bool:
+    with suppress(OSError):
+        return time.time() - folder.stat().st_mtime > kept_seconds
+    return False
+
+
+@cache
+def _keep_sweeping() -> None:
+    def sweep_for_ever() -> None:
+        while True:
+            sweep(_root() / "visitors", KEPT_HOURS * 3600)
+            sweep(_root() / "own", KEPT_DAYS * 86400)
+            time.sleep(_SWEEP_SECONDS)
+
+    threading.Thread(target=sweep_for_ever, daemon=True).start()
