@@ -16,7 +16,7 @@ _PAGES = {
     "Review": ("review", ".st-key-review_explorer canvas"),
     "Adapt": ("adapt", ".st-key-adapt_chart .mark-symbol"),
     "Batches": ("batches", ".st-key-batch_heat_map .mark-rect"),
-    "Library": ("library", '[class*="st-key-vocabulary_"]'),
+    "Library": ("library", ".wb-library tbody tr"),
     "Learn": ("learn", '[data-testid="wb-tokens"][data-characters]'),
 }
 _FINISHED = '[data-testid="stApp"][data-test-script-state="notRunning"]'

@@ -58,6 +58,10 @@ class Library:
             f"The library has no {name!r}.", "Choose one of the names that it lists."
         )
 
+    def paths(self) -> dict[str, Path]:
+        """Every file by its name, from one reading of the folder."""
+        return self._files()
+
     def open(self, name: str) -> Encoder:
         from workbench.catalog import native
 

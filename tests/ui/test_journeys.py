@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import workbench as wb
 from tests.material import hub_folder, outside_file
+from tests.ui.library_page import chosen
 from workbench.text.samples import SAMPLES
 
 
@@ -87,7 +88,8 @@ def test_a_multilingual_vocabulary_is_sized_trained_reviewed_repaired_and_export
     assert [new.token_strings[i] for i in np.load(download.value.path())] == old.token_strings
 
     go_to(page, "Library")
-    card = page.locator("[class*=st-key-vocabulary_]", has_text=f"Parent: {parent}")
+    card = chosen(page, name)
+    expect(card).to_contain_text(f"Parent: {parent}")
     press(card, "Diff")
     expect(page.get_by_role("dialog")).to_contain_text(f"{new.vocab_size - size} added, 0 removed")
     press(page.get_by_role("dialog"), "Close")

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
+from tests.ui.library_page import chosen, row
 from workbench.cli import main
 from workbench.errors import collect_notices
 from workbench.ui.app import _PAGES
@@ -56,8 +57,8 @@ def test_every_page_and_a_restart(page, server, table, encoder):
     library.path(f"{NAME} cut").write_text("{")
     try:
         page.goto(f"{server.url}/library")
-        card = page.locator("[class*=st-key-vocabulary_]", has=page.get_by_text(NAME, exact=True))
-        card.get_by_role("button", name="Inspect").click()
+        expect(row(page, f"{NAME} cut")).to_contain_text("is damaged")
+        chosen(page, NAME).get_by_role("button", name="Inspect").click()
         page.get_by_test_id("wb-editor").fill(BAIT)
         expect(page.get_by_test_id("wb-tokens")).to_have_attribute(
             "data-characters", str(len(BAIT))
@@ -75,7 +76,7 @@ def test_every_page_and_a_restart(page, server, table, encoder):
             page.wait_for_url(f"{server.url}/{'' if path == _PAGES[0][0] else path}")
             heading = page.get_by_role("heading", name=title, exact=True, level=1)
             settled(page, page.get_by_test_id("wb-lesson-title") if path == "learn" else heading)
-            assert page.get_by_test_id("wb-error").count() == (path == "library"), title
+            assert page.get_by_test_id("wb-error").count() == 0, title
             tabs = page.get_by_role("tab")
             for turn in range(tabs.count() or 1):
                 if turn and turn < tabs.count() and tabs.nth(turn).is_visible():
@@ -93,7 +94,7 @@ def test_every_page_and_a_restart(page, server, table, encoder):
         page.wait_for_function("document.querySelector('textarea').editor.run.text === 'typed'")
         expect(page.get_by_test_id("wb-counts")).to_contain_text("Characters5")
         page.goto(f"{server.url}/library")
-        expect(card).to_contain_text(f"{encoder.vocab_size} entries")
+        expect(chosen(page, NAME)).to_contain_text(f"{encoder.vocab_size} entries")
     finally:
         for name in (NAME, f"{NAME} cut"):
             library.delete(name)

@@ -14,6 +14,7 @@ from workbench.limits import MOST_ENTRIES
 from workbench.origin import Origin
 from workbench.subword import vocab_file
 from workbench.subword.tokenizer import Tokenizer
+from workbench.text.reading.encodings import signed_kind
 from workbench.text.reading.entry_lines import as_utf8, entry_lines
 from workbench.tokens import Encoder
 
@@ -23,6 +24,7 @@ _SENTENCEPIECE = re.compile(rb"\n[\x08-\x7f]\n[\x01-\x7a].{1,122}?\x15.{4}(\x18.
 _BASE_64_FIRST = re.compile(r" *([A-Za-z0-9+/=]{4})+ .*")
 # As fairseq, `uniq -c` and SentencePiece's .vocab files have them. No subword entry is like this.
 _WORD_AND_NUMBER = re.compile(r"\S+[ \t]+-?[0-9][0-9.,e+-]*\s*|\s*[0-9]+[ \t]+\S+\s*")
+_OWN_FILE = "Give a tokenizer's own file, such as its tokenizer.json or vocab.txt."
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Answers:
 def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
     if _SENTENCEPIECE.match(content):
         return _from_sentencepiece(content, name)
-    content = as_utf8(content, name, answers.encoding)
+    content = _as_text(content, name, answers.encoding)
     if _JSON_OBJECT.match(content):
         return _from_json(content, name, answers)
     lines = _plain_lines(content, name)
@@ -66,6 +68,20 @@ def read_vocabulary(content: bytes, name: str, answers: Answers) -> Encoder:
 def is_merges(content: bytes) -> bool:
     # In UTF-16 and UTF-32, zero bytes stand between the letters.
     return content[:40].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").startswith(b"#version")
+
+
+def _as_text(content: bytes, name: str, encoding: str | None) -> bytes:
+    """In UTF-8. No encoding is asked for where none would make a vocabulary of the file."""
+    kind, remedy = signed_kind(content[:512]) or ("", "")
+    if kind:
+        remedy = remedy if "LFS" in kind else _OWN_FILE
+        raise VocabularyError(f"{name!r} is {kind}, not a vocabulary.", remedy)
+    try:
+        return as_utf8(content, name, encoding)
+    except MissingOptionError:
+        if b"\0\0" in content:
+            raise VocabularyError(f"{name!r} is binary, not a vocabulary.", _OWN_FILE) from None
+        raise
 
 
 def _plain_lines(content: bytes, name: str) -> list[str]:
@@ -136,5 +152,5 @@ def _from_json(content: bytes, name: str, answers: Answers) -> Encoder:
         )
     from workbench.adapters.bare_files import from_vocab_and_merges
 
-    merges = as_utf8(answers.merges, "merges.txt", answers.encoding)
+    merges = _as_text(answers.merges, "merges.txt", answers.encoding)
     return from_vocab_and_merges(document, _plain_lines(merges, "merges.txt"), name)

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 import workbench as wb
 from tests.material import ROOT
+from tests.ui.library_page import chosen, row
 from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
 
 VOCABULARY = sample_vocabulary(SAMPLE_VOCABULARIES[0])
@@ -48,25 +49,22 @@ def library(server):
     library.delete("lesson")
 
 
-def card(page, name):
-    return page.locator("[class*=st-key-vocabulary_]", has=page.get_by_text(name, exact=True))
-
-
 def test_a_proxied_visitor_has_private_work_and_sees_no_path(
     page, server, proxy, library, tmp_path
 ):
     before = library.names()
     page.goto(f"{proxy}/library")
     expect(page.get_by_test_id("wb-classroom")).to_contain_text("Classroom")
-    expect(card(page, "lesson").get_by_role("button")).to_have_text(["Inspect", "Export", "Diff"])
+    buttons = chosen(page, "lesson").get_by_role("button")
+    expect(buttons).to_have_text(["Use", "Inspect", "Export", "Diff"])
     expect(page.get_by_label("Or a name or path")).to_have_count(0)
     page.locator("input[type=file]").set_input_files(
         {"name": "private.subwords", "mimeType": "text/plain", "buffer": VOCABULARY.to_bytes()}
     )
-    expect(card(page, "private")).to_contain_text("Delete")
+    expect(chosen(page, "private")).to_contain_text("Delete")
     page.reload()
-    expect(card(page, "private")).to_contain_text("Delete")
-    expect(page.get_by_text("Well-known models")).to_be_visible()
+    expect(chosen(page, "private")).to_contain_text("Delete")
+    expect(page.get_by_text("Published models")).to_be_visible()
     assert str(server.library) not in page.text_content("body")
     assert library.names() == before
 
@@ -93,9 +91,9 @@ def test_a_proxied_visitor_has_private_work_and_sees_no_path(
 
     page.context.clear_cookies()
     page.goto(f"{proxy}/library")
-    expect(card(page, "lesson")).to_be_visible()
-    expect(card(page, "private")).to_have_count(0)
+    expect(row(page, "lesson")).to_be_visible()
+    expect(row(page, "private")).to_have_count(0)
 
     page.goto(f"{server.url}/library")
-    expect(card(page, "lesson")).to_contain_text("Delete")
+    expect(chosen(page, "lesson")).to_contain_text("Delete")
     expect(page.get_by_test_id("wb-classroom")).to_have_count(0)

@@ -18,6 +18,11 @@ _UNPACK = "Unpack it, and give what it holds."
 _EXPORT = "Save it as text, CSV or xlsx."
 _FROM_PYTHON = "Save its table as Parquet, JSONL or CSV."
 _AS_IT_IS = Message("Give it as a corpus, and leave out ", NamedOption("format"), ".")
+# PNG, JPEG, GIF, WebP, BMP, TIFF, HEIC and AVIF. Each has bytes that no text begins with.
+_IMAGE = (
+    rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a.[\0-\x08].[\0-\x08]|RIFF.{4}WEBPVP8"
+    rb"|BM.{4}\0{4}..\0\0[\x0c-\x7c]\0{3}|II\*\0|MM\0\*|\0{3}.ftyp(hei[cx]|mif1|avif)"
+)
 _SIGNATURES = (
     (rb"\x1f\x8b|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a", "a compressed archive", _UNPACK),
     (rb"(?s).{257}ustar[\0 ]", "a tar archive", _UNPACK),
@@ -25,7 +30,7 @@ _SIGNATURES = (
     (rb"\xd0\xcf\x11\xe0", "an old or locked Office document", _EXPORT),
     (rb"%PDF-\d", "a PDF document", _EXPORT),
     (rb"\{\\rtf1", "an RTF document", _EXPORT),
-    (rb"\x89PNG|\xff\xd8\xff", "a binary image", _EXPORT),
+    (_IMAGE, "an image", _EXPORT),
     (rb"ARROW1\0|(?s:\xff{4}..\0\0\x10\0)", "an Arrow file", _FROM_PYTHON),
     (rb"\x80[\x04\x05]\x95", "a Python pickle", _FROM_PYTHON),
     (rb"version https://git-lfs\S+\r?\noid ", "only a Git LFS pointer", "Run git lfs pull."),

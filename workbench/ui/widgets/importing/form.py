@@ -28,6 +28,8 @@ def import_form(*, key: str, keep_outcomes: bool = False) -> str | None:
     """Draw the form. On the run that imports a tokenizer, return the name that it is offered by."""
     imports = _import_state(key)
     drop = f"{key}_drop"
+    # Above the form, so that a question and its buttons are on the first screen.
+    results = st.container()
     upload_box(
         "Upload a tokenizer's files",
         accept_multiple_files=True,
@@ -45,7 +47,7 @@ def import_form(*, key: str, keep_outcomes: bool = False) -> str | None:
         for request in [request for request in imports.waiting if not request.question]:
             with st.spinner("Opening the tokenizer", show_time=True):
                 _attempt(imports, request)
-    with st.container():
+    with results:
         for show, text in imports.outcomes:
             show(text)
         if imports.waiting:
@@ -54,11 +56,6 @@ def import_form(*, key: str, keep_outcomes: bool = False) -> str | None:
         imports.outcomes = []
     added, imports.added = imports.added, None
     return added
-
-
-def announce(text: str, *, key: str) -> None:
-    """Show a success under the form, the next time it is drawn."""
-    _import_state(key).outcomes = [(messages.success, text)]
 
 
 def _import_state(key: str) -> _ImportState:
@@ -70,10 +67,9 @@ def _import_state(key: str) -> _ImportState:
 def _take_files(imports: _ImportState, key: str) -> None:
     if not (uploads := take_uploads(key)):
         return
-    if in_classroom():
-        # Files that wait for an answer stay in memory, so new ones take their place.
-        imports.waiting = []
-    imports.waiting += upload_requests(uploads)
+    # Files that wait for an answer stay in memory, so in a classroom new ones take their place.
+    # Elsewhere the new ones go first, or an unanswered question would hide theirs.
+    imports.waiting = upload_requests(uploads) + ([] if in_classroom() else imports.waiting)
     imports.outcomes, imports.turn = [], imports.turn + 1
 
 
@@ -108,7 +104,10 @@ def _ask_for_a_name(imports: _ImportState, key: str) -> None:
         imports.outcomes = (
             [] if given else [(messages.error, "There is no name. Type one, or a path.")]
         )
-        imports.waiting += [named_request(given, revision, subfolder)] if given else []
+        if given:
+            # The answer to a question that makes way must not pass to the new one.
+            imports.turn += bool(imports.waiting)
+            imports.waiting.insert(0, named_request(given, revision, subfolder))
 
 
 def _attempt(imports: _ImportState, request: ImportRequest) -> None:
@@ -130,7 +129,8 @@ def _ask(imports: _ImportState, request: ImportRequest, key: str) -> None:
     assert question
     with st.container(border=True):
         # The widget takes the place of the remedy.
-        st.text(question.cause)
+        later = len(imports.waiting) - 1
+        st.text(question.cause + f" ({later:,} more to ask about after it.)" * bool(later))
         answer = _answer(question, key)
         with st.container(horizontal=True):
             st.button(
