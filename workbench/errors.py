@@ -15,8 +15,12 @@ class NamedOption(NamedTuple):
     value: object = None
     # Python's name, where it differs: a corpus and a vocabulary each have an `encoding`.
     keyword: str = ""
+    # Whether the sentence wants the value alone, as in "export as native".
+    value_only: bool = False
 
     def __str__(self) -> str:
+        if self.value_only:
+            return str(self.value)
         return f"{self.keyword or self.name}={'' if self.value is None else repr(self.value)}"
 
 

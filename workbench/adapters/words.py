@@ -157,7 +157,7 @@ def from_word_file(lines: Sequence[str], name: str, unit: str | None) -> WordEnc
             raise VocabularyError(
                 f"In {name!r}, the id {token_id} of {token[:40]!r} {fault}.",
                 "Give each token its "
-                "own id from 0 up, or use tokenize_sentence, which accepts this file.",
+                "own id from 0 up, or in Python use tokenize_sentence, which accepts this file.",
             )
         entries[token_id] = token
     reserved = [token for token in RESERVED if token in ids]

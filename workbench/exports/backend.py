@@ -23,6 +23,7 @@ from workbench.exports.draft import (
     never,
     steps_left_out,
 )
+from workbench.exports.format_names import export_as
 from workbench.exports.settings import Settings
 from workbench.exports.step_normalizers import EXPORTED_STEPS, step_normalizers
 from workbench.exports.tensor2tensor_backend import tensor2tensor_backend, unknown_of
@@ -88,7 +89,7 @@ def _without_layers(encoder: Encoder) -> Backend:
     raise VocabularyError(
         "Hugging Face's files cannot be made from a TensorFlow Datasets vocabulary, or from a "
         "SentencePiece model of words or characters.",
-        "Export as native.",
+        export_as("native"),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from workbench.catalog.capabilities import HuggingFaceBacked, offering
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Draft, Loaded, Request, check_entries, layers_left_out
+from workbench.exports.format_names import export_as
 from workbench.tokens import Encoder
 
 _CONTENT = ("type", "vocab", "merges")
@@ -21,7 +22,7 @@ class BareModel:
             raise VocabularyError(
                 f"The {format} format holds only a Hugging Face {kind} model, and this tokenizer "
                 "is not one.",
-                "Export as huggingface or native.",
+                export_as("huggingface", "native"),
             )
         self._request, self._tokenizer = request, tokenizer
         self._document = json.loads(tokenizer.to_str())

@@ -13,12 +13,13 @@ from workbench.adapters.patterns import pattern_named
 from workbench.catalog.capabilities import HuggingFaceBacked, offering
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Draft, Loaded, Request, layers_left_out
+from workbench.exports.format_names import export_as
 from workbench.tokens import Encoder, Template
 
 DIGIT = r"\p{N}"
 # The trial texts show the effect of each of these, so the headline can count it.
 _COUNTED_NORMALIZERS = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase"}
-_ELSEWHERE = "Export as huggingface or native."
+_ELSEWHERE = export_as("huggingface", "native")
 # The behaviours of a Split, each with its `invert`, that make a word of every match.
 _CUTTING = (("Isolated", False), ("Removed", True))
 
@@ -81,7 +82,7 @@ def byte_level_bpe(encoder: Encoder, format: str) -> ByteLevelBpe:
     ):
         raise VocabularyError(
             f"The {format} format holds only a byte-level BPE, and this tokenizer is not one.",
-            "Train with the bpe algorithm, or export as huggingface or native.",
+            export_as("huggingface", "native", before="Train with the bpe algorithm"),
         )
     added = document["added_tokens"]
     return ByteLevelBpe(
@@ -144,7 +145,7 @@ def _patterns(stages: list[dict[str, Any]], format: str) -> Iterator[str]:
         if kind == "ByteLevel" and stage["add_prefix_space"]:
             raise VocabularyError(
                 f"This tokenizer puts a space before each text, which {format} cannot do.",
-                "Turn its add_prefix_space off, or export as huggingface.",
+                export_as("huggingface", before="Turn add_prefix_space off in its tokenizer.json"),
             )
         if kind == "ByteLevel" and last:
             yield from [pattern_named("gpt2")] if stage["use_regex"] else []

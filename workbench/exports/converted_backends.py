@@ -14,6 +14,7 @@ from workbench.editing.algorithms.matching import NEVER
 from workbench.editing.algorithms.vocabulary import Vocabulary
 from workbench.editing.formats.opening import opener
 from workbench.errors import VocabularyError, first_line
+from workbench.exports.format_names import export_as
 from workbench.tokens import Encoder
 
 
@@ -43,7 +44,7 @@ def _of_tiktoken(encoder: Any, vocabulary: Vocabulary) -> Tokenizer:
     except Exception as error:
         raise VocabularyError(
             f"Hugging Face cannot read this encoding's pattern: {first_line(error)}.",
-            "Export as tiktoken or native.",
+            export_as("tiktoken", "native"),
         ) from None
     merges = list(vocabulary.merges_in_order)
     tokenizer = Tokenizer(models.BPE(vocabulary.ids, merges, ignore_merges=True))
@@ -62,7 +63,7 @@ def _of_sentencepiece(encoder: Any, vocabulary: Vocabulary) -> Tokenizer:
     if proto.trainer_spec.treat_whitespace_as_suffix:
         raise VocabularyError(
             "This SentencePiece model marks the ends of words, which Hugging Face's files cannot.",
-            "Export as native.",
+            export_as("native"),
         )
     # SentencePiece takes a user-defined piece wherever it stands.
     defined = [piece.piece for piece in proto.pieces if piece.type == piece.USER_DEFINED]

@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench.adapters.layers import innermost, layers_of, steps_of
 from workbench.catalog.capabilities import Commanding
 from workbench.errors import VocabularyError
+from workbench.exports.format_names import export_as
 from workbench.exports.settings import Settings, settings_of
 from workbench.tokens import Encoder
 
@@ -98,7 +99,7 @@ def check_entries(written: Sequence[str], read: Sequence[str]) -> None:
         if entry and (token_id >= len(read) or read[token_id] != entry):
             raise VocabularyError(
                 f"Entry {token_id}, {entry[:40]!r}, does not load back from this format.",
-                "Export as native, which holds everything.",
+                export_as("native", after=", which holds everything"),
             )
 
 
@@ -109,5 +110,5 @@ def check_one_line_each(entries: Sequence[str], format: str, separators: str) ->
         raise VocabularyError(
             f"The {format} format cannot hold entry {token_id}, {entry[:40]!r}, as a character in "
             f"it would end the entry or its line ({len(faulty):,} such in all).",
-            "Export as huggingface, csv or native.",
+            export_as("huggingface", "csv", "native"),
         )

@@ -20,6 +20,7 @@ from workbench.exports.byte_level_bpe import (
     unreachable,
 )
 from workbench.exports.draft import Draft, Request
+from workbench.exports.format_names import export_as
 from workbench.exports.gguf_reading import DEFAULT_END, TAKEN_FOR_CONTROL, load_gguf
 from workbench.exports.llama_pre_tokenizers import PreTokenizer, pre_tokenizers_for, splitter
 from workbench.tokens import Encoder
@@ -71,7 +72,7 @@ def _add_tokens(writer: GGUFWriter, bpe: ByteLevelBpe, base: Encoder) -> None:
     if count > 1:
         raise VocabularyError(
             f"{count} ids are spelled {token[:40]!r}, and llama.cpp opens no such file.",
-            "Export as huggingface or native.",
+            export_as("huggingface", "native"),
         )
 
     def kind(token_id: int) -> TokenType:

@@ -12,6 +12,7 @@ from workbench.catalog.capabilities import GreedyVocabulary, HuggingFaceBacked, 
 from workbench.errors import VocabularyError, notify
 from workbench.exports.backend import Backend, backend_of
 from workbench.exports.draft import Draft, Loaded, Request
+from workbench.exports.format_names import export_as
 from workbench.exports.settings import Settings, named_settings
 from workbench.limits import MOST_ENTRIES
 from workbench.tokens import Encoder, Specials, Template
@@ -101,7 +102,7 @@ def _check_settings(auto: Any, backend: Backend) -> None:
             raise VocabularyError(
                 f"The export failed its check: AutoTokenizer gives {theirs} as the {name}, and "
                 f"not {ours}.",
-                "Export to an empty folder, or as native.",
+                export_as("native", before="Choose an empty folder"),
             )
 
 

@@ -9,6 +9,7 @@ from workbench.adapters.openai import named_pattern
 from workbench.adapters.patterns import pattern_named
 from workbench.errors import Message, NamedOption, VocabularyError
 from workbench.exports.byte_level_bpe import DIGIT
+from workbench.exports.format_names import export_as
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,9 @@ def pre_tokenizers_for(patterns: tuple[str, ...]) -> list[PreTokenizer]:
     raise VocabularyError(
         "llama.cpp knows pre-tokenizers only by name, and no name is known for this tokenizer's. "
         f"The nearest is {nearest.name}.",
-        Message("Train bpe with only ", *settings, ", or export as huggingface or tiktoken.")
+        export_as("huggingface", "tiktoken", before=Message("Train bpe with only ", *settings))
         if settings
-        else "Export as huggingface or tiktoken.",
+        else export_as("huggingface", "tiktoken"),
     )
 
 

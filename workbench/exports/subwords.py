@@ -12,6 +12,7 @@ from workbench.exports.draft import (
     check_one_line_each,
     layers_left_out,
 )
+from workbench.exports.format_names import export_as
 from workbench.exports.settings import settings_of
 from workbench.subword import vocab_file
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
@@ -26,7 +27,7 @@ def draft(request: Request) -> Draft:
         raise VocabularyError(
             "The subwords format holds only a subword vocabulary, and this tokenizer splits text "
             "by other rules.",
-            "Export as huggingface or native.",
+            export_as("huggingface", "native"),
         )
     base.check_fits_subwords_file()
     entries = base.token_strings

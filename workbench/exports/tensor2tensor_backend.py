@@ -18,6 +18,7 @@ from workbench.adapters.post_processor import post_processor
 from workbench.catalog.capabilities import GreedyVocabulary
 from workbench.errors import VocabularyError
 from workbench.exports.draft import Unknown
+from workbench.exports.format_names import export_as
 from workbench.exports.greedy_pattern import greedy_pattern
 from workbench.subword.encoding.matching import Matcher
 from workbench.subword.schemes.scheme import WORD_END
@@ -123,7 +124,7 @@ def _names(vocabulary: GreedyVocabulary, mark: str) -> list[str]:
             raise VocabularyError(
                 f"Hugging Face cannot both match the reserved token {token[:40]!r} as a word and "
                 "recognise it inside others.",
-                "Switch recognition off, or export as native.",
+                export_as("native", before="Switch recognition off"),
             )
     return names
 

@@ -21,6 +21,7 @@ from workbench.exports.byte_level_bpe import (
     with_idle_type_ids,
 )
 from workbench.exports.draft import Draft, Loaded, Request
+from workbench.exports.format_names import export_as
 from workbench.exports.settings import named_settings
 from workbench.tokens import Encoder, Specials, Template
 
@@ -68,13 +69,13 @@ def _pattern(bpe: ByteLevelBpe) -> str:
         raise VocabularyError(
             f"This tokenizer cuts words with {len(bpe.patterns)} patterns in turn, and tiktoken "
             "takes one.",
-            "Export as huggingface.",
+            export_as("huggingface"),
         )
     pattern = bpe.patterns[0] if bpe.patterns else r"[\s\S]+"
     if bpe.merges is not None and (part := read_differently(pattern)):
         raise VocabularyError(
             f"This tokenizer's pattern has {part}, which tiktoken reads differently.",
-            "Export as huggingface.",
+            export_as("huggingface"),
         )
     if bpe.keeps_unmatched and pattern not in _MATCHING_ALL:
         # tiktoken would drop the text between two matches.
@@ -99,7 +100,7 @@ def _ranks(bpe: ByteLevelBpe, base: Encoder) -> dict[str, int]:
             raise VocabularyError(
                 "tiktoken merges in the order of the ids, and this tokenizer does not: it makes "
                 f"id {bpe.ids[earlier]} before id {bpe.ids[later]}.",
-                "Export as gguf or huggingface, which keep the list of merges.",
+                export_as("gguf", "huggingface", after=", which keep the list of merges"),
             )
     if bpe.ignores_merges:
         idle = {e for e in idle if e in bpe.added or not bytelevel.ALPHABET.issuperset(e)}
@@ -114,7 +115,7 @@ def _added_token_losses(bpe: ByteLevelBpe, base: Encoder) -> list[Loss]:
             raise VocabularyError(
                 f"The added token {long[:40]!r} begins with another, {short[:40]!r}, and tiktoken "
                 "may take either.",
-                "Export as gguf or huggingface.",
+                export_as("gguf", "huggingface"),
             )
     plain = [token for token, i in bpe.added.items() if i not in base.specials.ids]
     if not plain:

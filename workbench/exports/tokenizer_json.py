@@ -15,7 +15,7 @@ def draft(request: Request) -> Draft:
     left_out = [
         *backend.left_out,
         "Which tokens pad and end, the length limit, the sides for padding and truncation and "
-        "any chat template. The huggingface format holds those.",
+        "any chat template. A Hugging Face folder holds those.",
     ]
     if not backend.finds_specials:
         left_out.append(

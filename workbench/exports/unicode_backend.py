@@ -11,6 +11,7 @@ from workbench.adapters.oniguruma import literal, ranges
 from workbench.adapters.post_processor import post_processor
 from workbench.catalog.capabilities import GreedyVocabulary
 from workbench.errors import VocabularyError
+from workbench.exports.format_names import export_as
 from workbench.exports.greedy_pattern import greedy_pattern
 from workbench.subword.schemes.scheme import WORD_END
 from workbench.subword.schemes.unicode import EXPORT_ESCAPE, EXPORT_WORD_END, UNICODE
@@ -44,7 +45,7 @@ def unicode_backend(vocabulary: GreedyVocabulary) -> tokenizers.Tokenizer:
         if (token in ids or len(token) == 1) and not vocabulary.recognises_specials:
             raise VocabularyError(
                 f"Hugging Face cannot tell the special token {token[:40]!r} from the same text.",
-                "Have special tokens recognised, or export as native.",
+                export_as("native", before="Have special tokens recognised"),
             )
         ids[token] = token_id
     # An entry that a later one or a special token hides keeps its id under another name.

@@ -15,6 +15,7 @@ from workbench.errors import (
     first_line,
 )
 from workbench.exports.draft import Draft, Encode, Loaded
+from workbench.exports.format_names import export_as
 from workbench.exports.report import Check, ExportReport
 from workbench.tokens import Encoder
 
@@ -96,7 +97,7 @@ def _refuse_unless_left_out(draft: Draft, loaded: Loaded, text: str) -> None:
         f"The export failed its check: on {text[:60]!r}, from token {at + 1}, "
         f"{draft.reader} gives {theirs[at : at + 5]} where the original gives "
         f"{ours[at : at + 5]}.",
-        "Export as native, which holds everything.",
+        export_as("native", after=", which holds everything"),
     )
 
 
@@ -132,5 +133,5 @@ def _refusing(reader: str) -> Iterator[None]:
             raise _cannot_write(error) from error
         raise VocabularyError(
             f"The export failed its check, as {reader} could not use it: {first_line(error)}.",
-            "Export as native, which holds everything.",
+            export_as("native", after=", which holds everything"),
         ) from None

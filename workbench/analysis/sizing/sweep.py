@@ -19,7 +19,14 @@ from workbench.analysis.sizing.advice import RARE_USES, Advice, advise, default_
 from workbench.analysis.sizing.predictability import Predictability
 from workbench.catalog.algorithms import ALGORITHMS, options_for
 from workbench.catalog.training import Trainer
-from workbench.errors import CorpusError, SettingError, collect_notices, notify, whole_number
+from workbench.errors import (
+    CorpusError,
+    Message,
+    SettingError,
+    collect_notices,
+    notify,
+    whole_number,
+)
 from workbench.limits import current_limits
 from workbench.origin import CorpusRecord, Progress, ignore_progress
 from workbench.subword.threads import thread_count
@@ -201,7 +208,7 @@ class _Gauge:
             scored = self.measured if self.held_out else []
             self._bigram = Predictability(self._training, scored, whole=fit_on_all)
         except CannotMeasureError as error:
-            notify(f"Bigram bits per byte is left out. {error}")
+            notify(Message("Bigram bits per byte is left out. ", error.message))
 
     def measure(self, encoder: Encoder) -> tuple[dict[str, float], list[tuple[Any, ...]]]:
         encoded = encoder.encode_batch(reporting(self.measured, self._report))

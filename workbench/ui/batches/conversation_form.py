@@ -25,7 +25,11 @@ _SAMPLE = Sample(
     "Conversations", "Short model-written chats, in several scripts.", sample_conversations
 )
 _LEARNED = {"assistant": "Assistant", "last": "Last turn", "all": "Everything"}
-CONTROLS = {"learn_from": "“Learn from”", "column": "“Messages or prompt column”"}
+# A file of conversations is read as it is found, with none of the corpus picker's corrections.
+CONTROLS = messages.elsewhere(*messages.READING_LABELS) | {
+    "learn_from": "“Learn from”",
+    "column": "“Messages or prompt column”",
+}
 
 
 @dataclass(frozen=True)

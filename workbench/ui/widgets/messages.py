@@ -7,14 +7,15 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from workbench.errors import NamedOption, WorkbenchError, collect_notices, worded
+from workbench.errors import Message, NamedOption, WorkbenchError, collect_notices, worded
 from workbench.ui.server.classroom.paths import without_server_paths
 
 # Control codes, lone surrogates, and the overrides that would reorder the rest of a message.
 _UNSHOWABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-# For each option, how a form refers to its control.
+# For each option, how a form refers to its control. Under "option=value", how it refers to one
+# of that control's choices.
 Controls = Mapping[str, str]
 # The corpus picker's boxes, which a message on any page may name.
 READING_LABELS = {
@@ -27,20 +28,54 @@ READING_LABELS = {
     "unit": "Document",
     "column": "Text column",
 }
-_EVERYWHERE = {name: f"“{label}”" for name, label in READING_LABELS.items()} | {
-    "library": "the library when you start the app"
+
+
+def elsewhere(*options: str) -> dict[str, str]:
+    """For the options that a form has no control for."""
+    return {name: f"the command line's {name.replace('_', ' ')} option" for name in options}
+
+
+_EVERYWHERE = {
+    **{name: f"“{label}”" for name, label in READING_LABELS.items()},
+    **elsewhere("fit_on_all", "scheduler", "shard_bytes", "vocabulary_encoding", "vocabulary_unit"),
+    "library": "the library when you start the app",
+    "scheme": "“Scheme” in Train",
+    "pattern": "“Pattern” in Train",
+    "maximum_digits": "“Most digits in an entry” in Train",
+    "learn_from": "“Learn from” in Batches",
+    "learn_from=last": "“Last turn”",
+    "learn_from=all": "“Everything”",
 }
+_STORED_OPTION = re.compile(rf"(?<= )({'|'.join(READING_LABELS)}|scheme)=(?:'([^']*)'|(\d+))?")
 
 
 def naming(text: str, controls: Controls | None = None) -> str:
     """The text with each option named as its control."""
 
     def control(option: NamedOption) -> str:
-        spelled = f"“{option.name.replace('_', ' ').capitalize()}”"
-        name = {**_EVERYWHERE, **(controls or {})}.get(option.name, spelled)
-        return name if option.value is None else f"{option.value} as {name}"
+        if option.name == "export_format":
+            from workbench.exports.formats import FORMATS
+
+            known = FORMATS.get(str(option.value))
+            return f"“{known.title}”" if known else str(option)
+        names = {**_EVERYWHERE, **(controls or {})}
+        name = names.get(option.name, f"“{option.name.replace('_', ' ').capitalize()}”")
+        if option.value is None or option.value is True:
+            return name
+        return f"{names.get(f'{option.name}={option.value}', option.value)} as {name}"
 
     return worded(text, control)
+
+
+def stored(text: str) -> str:
+    """A notice from a saved vocabulary, whose file has its options as Python names them."""
+    if isinstance(text, Message):
+        return text
+    first, *rest = _STORED_OPTION.split(text)
+    parts: list[str | NamedOption] = [first]
+    for name, word, number, after in zip(*(rest[at::4] for at in range(4)), strict=True):
+        parts += [NamedOption(name, word or number), after]
+    return Message(*parts)
 
 
 def error(text: str, controls: Controls | None = None) -> None:
