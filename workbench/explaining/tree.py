@@ -44,7 +44,7 @@ def merge_tree(found: Derivation) -> str:
 
 def grid(found: Derivation) -> str:
     cut = "<small>The start of a longer word.</small>" if len(found.content) > _MOST_BYTES else ""
-    return f'<div class="wb-tree" dir="ltr">{"".join(_cells(found))}</div>{cut}'
+    return f'<div class="wb-tree" dir="ltr" tabindex="0">{"".join(_cells(found))}</div>{cut}'
 
 
 def _cells(found: Derivation) -> Iterator[str]:
