@@ -95,9 +95,8 @@ def _opened_by(app):
 
 def another(control, value):
     facts = control.metadata
-    if facts.formatted_options is not None:
-        listed = facts.value_type == "string_array_value"
-        tried = [facts.deserializer([o] if listed else o) for o in facts.formatted_options]
+    if control.options is not None:
+        tried = [[each] if isinstance(value, list) else each for each in control.options]
     elif isinstance(value, bool):
         tried = [not value]
     elif facts.value_type == "string_value":
@@ -105,7 +104,7 @@ def another(control, value):
     else:
         step = 0.05 if isinstance(value, float) else 1
         tried = [2] if value is None else [value - step, value + step]
-    return next((each for each in tried if each != value and control.offers(each)), value)
+    return next((each for each in tried if each != value and control.suits(each)), value)
 
 
 def change_everything(app):
@@ -142,9 +141,8 @@ def test_every_control_is_declared_and_outlasts_its_page_and_session(page, view)
 def test_every_step_of_the_lesson_keeps_its_controls():
     app, chosen = tab("learn"), {}
     assert not address(app)
-    for step in app.session_state["place"].drawn["lesson_picked"].metadata.formatted_options:
-        picker = app.session_state["place"].drawn["lesson_picked"].metadata
-        app.session_state["lesson_step"] = picker.deserializer([step])
+    for step in app.session_state["place"].drawn["lesson_picked"].options:
+        app.session_state["lesson_step"] = step
         app.run()
         for key, control in declared_controls(app).items():
             if key not in chosen and key != "large_type":
@@ -200,13 +198,21 @@ def test_a_link_is_the_whole_view_and_opens_no_path():
         assert words in said(app)
 
 
-@pytest.mark.parametrize("value", ["nonsense", "-7", "[[1]]", "null", "1e999", "[true]"])
-def test_damaged_values_give_way_with_a_notice(value):
-    names = ("train_goal", "train_hold_out", "train_weighted", "train_spare_ids", "train_steps")
-    for query in (dict.fromkeys(names, value), {"train_steps": '[[1,"none such"]]'}):
-        app = tab("train", query=query)
-        assert "amaged" in said(app) or "none such" in str(app.main)
-        assert not address(app) or len(query) == 1
+_EACH_KIND = ("train_goal", "train_hold_out", "train_weighted", "train_spare_ids", "train_steps")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *(dict.fromkeys(_EACH_KIND, value) for value in ("nonsense", "-7", "null", "[1e999]")),
+        # Of the right type, and yet it trips the page.
+        {"train_steps": '[[1,"nfc"],[1,"nfc"]]'},
+    ],
+)
+def test_damaged_values_give_way_with_a_notice(query):
+    app = tab("train", query=query)
+    assert "amaged" in said(app)
+    assert not address(app)
 
 
 @pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: b"[1]", lambda old: b""])

@@ -67,17 +67,29 @@ def _query(review: Review) -> Query:
     search, *boxes = st.columns([3, 2, 2, 3, 2])
     kind, script = (
         box.selectbox(
-            column.capitalize(), sorted(review.entries[column].unique()), None, placeholder="Any"
+            column.capitalize(),
+            sorted(review.entries[column].unique()),
+            None,
+            placeholder="Any",
+            key=f"review_entries_{column}",
         )
         for box, column in zip(boxes, ("kind", "script"), strict=False)
     )
     finding = boxes[2].selectbox(
-        "Finding", list(findings), None, findings.__getitem__, placeholder="Any, or none"
+        "Finding",
+        list(findings),
+        None,
+        findings.__getitem__,
+        placeholder="Any, or none",
+        key="review_entries_finding",
     )
     orders = [
         name
         for name, (column, _) in ORDERS.items()
         if review.documents or column not in ("count", "documents")
     ]
-    typed = search.text_input("Search the entries", placeholder="Part of an entry, or an id")
-    return Query(typed, kind, script, finding, boxes[3].selectbox("Sort by", orders))
+    typed = search.text_input(
+        "Search the entries", placeholder="Part of an entry, or an id", key="review_entries_search"
+    )
+    order = boxes[3].selectbox("Sort by", orders, key="review_entries_order")
+    return Query(typed, kind, script, finding, order)

@@ -25,23 +25,27 @@ class Control:
     def default(self) -> Any:
         return self.metadata.deserializer(None)
 
-    def offers(self, value: Any) -> bool:
-        """Whether the user could have given it this value."""
-        facts, default = self.metadata, self.default
-        try:
-            sent = facts.serializer(value)
-            if facts.deserializer(sent) != value:
-                return False
-        except Exception:  # The page's own `format_func` runs here, and may raise anything.
-            return False
-        if facts.formatted_options is not None:
-            listed = sent if isinstance(sent, list) else [] if sent is None else [sent]
-            same_shape = isinstance(value, list) == isinstance(default, list)
-            most = facts.max_array_length or len(listed)
-            return same_shape and len(listed) <= most and {*listed} <= {*facts.formatted_options}
-        if facts.value_type in _NUMBERS:
-            return type(value) in (int, float) or value is default is None
-        return isinstance(value, str if default is None else type(default))
+    @property
+    def options(self) -> list[Any] | None:
+        """None for a control that has no list to choose from."""
+        listed = getattr(getattr(self.metadata.deserializer, "__self__", None), "options", None)
+        return None if listed is None else list(listed)
+
+    def suits(self, value: Any) -> bool:
+        """Whether it can be given this. It gives up an unknown option itself, if that is text."""
+        facts, default, options = self.metadata, self.default, self.options
+        if options is not None:
+            listed = value if isinstance(value, list) else [value]
+            return (
+                isinstance(value, list) == isinstance(default, list)
+                and len(listed) <= (facts.max_array_length or len(listed))
+                and all(each in options or isinstance(each, str) for each in listed)
+            ) or value is default is None
+        if facts.value_type not in _NUMBERS:
+            return isinstance(value, str if default is None else type(default))
+        if type(value) not in (int, float):
+            return value is default is None
+        return bool(facts.deserializer(facts.serializer(value)) == value)
 
 
 class Watcher(Protocol):

@@ -38,9 +38,10 @@ INTERNALS: dict[str, Callable[[Any], bool]] = {
     "runtime.scriptrunner:get_script_run_ctx": _takes("suppress_warning"),
     "runtime.scriptrunner:ScriptRunContext": _has("session_id", "fragment_ids_this_run"),
     "runtime.state:SafeSessionState.register_widget": _takes("self", "metadata", "user_key"),
+    "elements.widgets.selectbox:SelectboxSerde": _has("options"),
     "runtime.state:SessionStateProxy.setdefault": callable,
     "runtime.state.common:WidgetMetadata": _has(
-        "serializer", "deserializer", "formatted_options", "max_array_length", "persist_state"
+        "serializer", "deserializer", "max_array_length", "persist_state"
     ),
     "runtime.forward_msg_queue:_LIFECYCLE_MSG_TYPES": lambda found: "script_finished" in found,
     # Under another path, uploads would pass the classroom's gate unseen.

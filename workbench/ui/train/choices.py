@@ -1,5 +1,8 @@
 """Train's state."""
 
+from typing import Literal
+
+from workbench.text.steps import STEP_FUNCTIONS
 from workbench.ui.session.place.common import COMMON
 from workbench.ui.session.place.declaration import Choice, Page, controls
 from workbench.ui.widgets.choices import CORPUS, MOMENTARY, PICKER_MIRRORS, exporting
@@ -17,7 +20,7 @@ PAGE = Page(
     *COMMON,
     *CORPUS,
     *controls(*(f"train_{name}" for name in _SETTINGS)),
-    Choice("train_steps", list[tuple[int, str]]),
+    Choice("train_steps", list[tuple[int, Literal[tuple(STEP_FUNCTIONS)]]]),  # type: ignore
     Choice("train_steps_made", int),
     Choice("train_chat_text", private="your own chat template"),
     *controls(*(f"sweep_{name}" for name in _ADVISER)),

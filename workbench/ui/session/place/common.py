@@ -187,6 +187,7 @@ def _files(stored: str, store: BrowserStore) -> list[tuple[str, bytes]]:
 class Way(Choice):
     """Where text comes from. A link has only the `public` ways, and so never opens a path."""
 
+    kind: Any = str
     public: tuple[str, ...] = ()
     remark: str = ""
 

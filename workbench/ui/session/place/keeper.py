@@ -74,7 +74,7 @@ class Place:
             ]
             if not suspects:
                 raise
-            logging.getLogger(__name__).debug("Restored choices were dropped.", exc_info=True)
+            logging.getLogger(__name__).info("Restored choices were dropped.", exc_info=True)
             for key, choice in suspects:
                 choice.unset(key)
                 del self._restored[key]
@@ -127,7 +127,7 @@ class Place:
             self._defaults[key] = control.default
         if key in self._unchecked:
             self._unchecked.remove(key)
-            if key in st.session_state and not control.offers(st.session_state[key]):
+            if key in st.session_state and not control.suits(st.session_state[key]):
                 st.session_state[key] = deepcopy(self._defaults[key])
             self._checking.add(key)
         return True
