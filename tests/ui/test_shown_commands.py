@@ -11,6 +11,7 @@ from streamlit.testing.v1.util import patch_config_options
 import workbench as wb
 from tests.material import ROOT
 from tests.shell import commands_in, run
+from tests.ui.long_work import finished
 from workbench.ui.session.edited_text import EditedText
 
 
@@ -60,10 +61,7 @@ def test_inspect(commands):
 def test_the_size_adviser():
     app = opened("train", corpus_sample="support_tickets", sweep_sizes="300, 600")
     labelled(app.button, "Compare sizes").click().run()
-    job = app.session_state["sweep_job"]
-    job.wait(120)
-    assert not job.running
-    (shown,) = (table.value for table in app.run().dataframe if "Rare" in table.value)
+    (shown,) = (table.value for table in finished(app).dataframe if "Rare" in table.value)
     rows = json.loads(output_of(app, "sweep", "--json"))["table"]
     assert len(rows) == 2
     assert [row["vocab_size"] for row in rows] == list(shown["Entries"])
@@ -108,7 +106,7 @@ def test_export(tmp_path):
     app = opened("train")
     labelled(app.selectbox, "Export format").select("subwords").run()
     labelled(app.checkbox, "Quote entries").uncheck().run()
-    labelled(app.button, "Verify and export").click().run()
+    finished(labelled(app.button, "Verify and export").click().run())
     printed = output_of(app, "export")
     (details,) = (text.value for text in app.text if text.value.startswith("Corpus: "))
     checks = details.splitlines()[1:]
@@ -119,7 +117,7 @@ def test_export(tmp_path):
 
 def test_diff():
     wb.Library().add("-mine", wb.Tokenizer(["<pad>_", "<EOS>_", *"\\_u;0123456789ab"]))
-    app = opened("library")
+    app = opened("library", library_chosen="-mine")
     labelled(app.button, "Diff").click().run()
     summary = output_of(app, "diff").splitlines()[-1]
     assert summary in [text.value for text in app.text]

@@ -3,6 +3,7 @@ import shlex
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from tests.ui.long_work import finished
 from workbench.cli import main
 
 
@@ -42,9 +43,7 @@ def test_a_slow_measure_runs_when_asked_for_and_its_example_opens(capsys):
 
     assert "Not measured" in robustness()
     app.button("compare_evidence_robustness").click().run()
-    if job := app.session_state["compare_evidence"]._job:
-        job.wait()
-    assert not app.run().exception
+    finished(app)
     assert "leads with" in robustness()
     assert app.code[0].value.endswith("--robustness")
     app.button("compare_evidence_example_0").click().run()
@@ -70,7 +69,6 @@ def test_a_measure_in_a_classroom_is_under_its_limits(monkeypatch):
     monkeypatch.setenv("WORKBENCH_CLASSROOM", "1")
     app = AppTest.from_function(uploaded_to_fit_on, args=(b"word " * 250_000,)).run()
     app.button[0].click().run()
-    if job := app.session_state["evidence"]._job:
-        job.wait()
-        app.run()
+    if app.session_state["evidence"]._job:
+        finished(app)
     assert "1,000,000" in app.get("html")[0].proto.body

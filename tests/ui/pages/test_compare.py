@@ -44,7 +44,7 @@ def press(app, label):
 
 
 def finish_training(app):
-    for job in app.session_state["compare_matched"].jobs.values():
+    for job in (each.job for each in app.session_state["jobs"].slots.values()):
         job.wait()
     if app.session_state["compare_matched"].jobs:
         app.run()

@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from tests.ui.long_work import finished
 from workbench.text.samples import SAMPLES
 from workbench.ui.session.examples import EXAMPLES
 
@@ -31,6 +32,7 @@ def fill(page, label, value):
 
 
 def choose_subword(page):
+    page.get_by_text("Algorithm and scheme").click()
     page.get_by_role("radiogroup", name="Algorithm").get_by_text("subword", exact=True).click()
 
 
@@ -54,12 +56,12 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     fill(page, "Maximum subtoken length", "9")
 
     page.get_by_role("link", name="Library").click()
-    expect(page.get_by_text("Your vocabularies")).to_be_visible()
+    expect(page.get_by_text("Published models")).to_be_visible()
     page.get_by_role("link", name="Train").click()
-    train(page)
-    expect(page.get_by_test_id("wb-success")).to_contain_text(
-        "essays.csv subword 700", timeout=120_000
-    )
+    page.get_by_role("button", name="Train", exact=True).dblclick()
+    saved = page.get_by_test_id("wb-success")
+    expect(saved).to_contain_text("“essays.csv subword 700”", timeout=120_000)
+    expect(saved).to_be_in_viewport()
 
     expected = wb.train(
         texts,
@@ -103,22 +105,23 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
     assert "--step=tokenize '--step=lowercase::notices|web'" in app.code[0].value
     assert "threshold" not in app.code[0].value
     next(button for button in app.button if button.label == "Train").click().run()
-    if "train_job" in app.session_state:
-        app.session_state["train_job"].wait(60)
-    assert not app.run().exception
+    finished(app)
     assert any("word. Text steps: tokenize, lowercase::notices|web." in t.value for t in app.text)
     assert [button.label for button in app.get("download_button")] == ["SVG"]
-    app.button(key="train_verify").click().run()
-    assert [button.label for button in app.get("download_button")] == ["Download .json", "SVG"]
+    finished(app.button(key="train_verify").click().run())
+    assert [button.label for button in app.get("download_button")] == ["SVG", "Download .json"]
     app.selectbox(key="train_format").select("csv").run()
     assert [button.label for button in app.get("download_button")] == ["SVG"]
 
 
-def test_cancel_saves_nothing(page, server, tmp_path):
+def test_cancel_after_a_reload_saves_nothing(page, server, tmp_path):
     open_train(page, server)
     upload(page, tmp_path / "long.txt", b"a\n" * 10_000_000)
     train(page)
-    page.get_by_role("button", name="Cancel").click()
+    cancel = page.get_by_role("button", name="Cancel")
+    expect(cancel).to_be_in_viewport()
+    page.reload()
+    cancel.click()
     expect(page.get_by_test_id("wb-notice").filter(has_text="cancelled")).to_be_visible()
     assert not any(name.startswith("long.txt") for name in wb.Library(server.library).names())
 

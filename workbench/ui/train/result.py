@@ -23,11 +23,11 @@ def training_result(name: str, encoder: Encoder) -> None:
     st.text(summary(encoder))
     with st.container():
         for notice in encoder.origin.notices:
-            messages.notice(notice)
+            messages.notice(messages.stored(notice))
     # A long text scrolls, and leaves the export on the first screen.
     with st.container(key="train_split_box"), messages.reporting():
         check_typed(state.current_text())
-        token_view(encoder, state.current_text(), key="train_split")
+        token_view(encoder, state.current_text(), key="train_split", legend=False)
     st.page_link(_INSPECT, label="Change the text in Inspect", icon=":material/edit:")
     with st.container():
         export_panel(encoder, name, key="train")
