@@ -26,7 +26,7 @@ class _CancelledError(Exception):
     pass
 
 
-class Request(NamedTuple):
+class JobPurpose(NamedTuple):
     """What a job was started for, on which page, and under which choices."""
 
     title: str
@@ -50,7 +50,7 @@ class Job(ABC):
     doubtful = False
     file: tuple[str, bytes] | None = None
     # Set by `jobs`, for the tab that takes it over after a reload.
-    request: Request
+    purpose: JobPurpose
     seen = False
 
     def __init__(self) -> None:

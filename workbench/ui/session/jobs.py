@@ -18,7 +18,7 @@ from workbench.analysis.measuring.cache import KEPT_SECONDS
 from workbench.ui.server.browser import browser_key
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.session import state
-from workbench.ui.session.job import Job, Request
+from workbench.ui.session.job import Job, JobPurpose
 
 Kind = TypeVar("Kind", bound=Job)
 # A job that ends this soon shows no progress.
@@ -30,7 +30,7 @@ class Tracked:
     """One tab's view of a job."""
 
     job: Job
-    request: Request
+    purpose: JobPurpose
     # Whether the user has been shown its result, or has dismissed it.
     seen: bool = False
     # Whether a run has found it ended, so that the browser need not ask for another.
@@ -43,7 +43,7 @@ class Tracked:
 
 
 @dataclass
-class _Tab:
+class _TabJobs:
     browser: str
     slots: dict[str, Tracked]
     page: str = ""
@@ -93,9 +93,9 @@ def start(slot: str, title: str, make: Callable[[], Kind], wait: float = GRACE_S
     with _lock:
         if slot not in tab.slots or not tab.slots[slot].job.running:
             made = make()
-            made.request = Request(title, tab.page, view)
+            made.purpose = JobPurpose(title, tab.page, view)
             _drop(tab, slot)
-            tab.slots[slot] = Tracked(made, made.request)
+            tab.slots[slot] = Tracked(made, made.purpose)
             _LATEST[tab.browser, slot] = made
             _AWAITED.update([made] * kept)
         job: Any = tab.slots[slot].job
@@ -138,7 +138,7 @@ def progress_of(ticket: str) -> dict[str, Any]:
     return {"stage": job.status, "done": job.done, "rerun": not job.running and not each.over}
 
 
-def _drop(tab: _Tab, slot: str) -> None:
+def _drop(tab: _TabJobs, slot: str) -> None:
     if each := tab.slots.pop(slot, None):
         each.over = True
         if each.job.running:
@@ -148,17 +148,17 @@ def _drop(tab: _Tab, slot: str) -> None:
             del _LATEST[tab.browser, slot]
 
 
-def _tab() -> _Tab:
+def _tab() -> _TabJobs:
     if "jobs" not in st.session_state:
         browser = browser_key()
         with _lock:
             stale = time.monotonic() - KEPT_SECONDS
             _AWAITED.difference_update([job for job in _AWAITED if job.ended_at < stale])
             slots = {
-                slot: Tracked(job, job.request, job.seen)
+                slot: Tracked(job, job.purpose, job.seen)
                 for (owner, slot), job in list(_LATEST.items())
                 if owner == browser
             }
-        st.session_state["jobs"] = _Tab(browser, slots)
-    tab: _Tab = st.session_state["jobs"]
+        st.session_state["jobs"] = _TabJobs(browser, slots)
+    tab: _TabJobs = st.session_state["jobs"]
     return tab

@@ -25,7 +25,7 @@ _DOUBLE_CLICK_SECONDS = 1.0
 _MOST_DIFFERENCES = 2
 
 
-class _Training(TrainingJob):
+class _FormTraining(TrainingJob):
     controls = CONTROLS
 
     def __init__(self, corpus: ChosenCorpus, settings: dict[str, Any], typed: str) -> None:
@@ -52,7 +52,7 @@ def train_now(algorithm: str, size: int) -> None:
 
 def take_result() -> None:
     """Make a new vocabulary the current one. It changes controls, so it comes before them."""
-    job = jobs.find(_JOB, _Training)
+    job = jobs.find(_JOB, _FormTraining)
     if job and jobs.is_new(_JOB) and job.saved_as:
         state.choose_tokenizer(_on_offer(job.saved_as))
         # The name belongs to that vocabulary now.
@@ -62,7 +62,7 @@ def take_result() -> None:
 
 
 def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any]) -> None:
-    job = jobs.find(_JOB, _Training)
+    job = jobs.find(_JOB, _FormTraining)
     busy = bool(job and job.running)
     # Only a job disables it: text that was just pasted arrives with the click.
     clicked = st.button("Train", type="primary", width="stretch", key="train_start", disabled=busy)
@@ -78,13 +78,13 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
     elif (clicked or asked) and corpus and not (repeated and job and job.saved_as):
         with messages.reporting():
             title = f"Training “{name.strip() or _usual(corpus, settings)}”"
-            jobs.start(_JOB, title, lambda: _Training(corpus, settings, name.strip()))
+            jobs.start(_JOB, title, lambda: _FormTraining(corpus, settings, name.strip()))
             st.rerun()
     elif job:
         _conclude(job, same)
 
 
-def _conclude(job: _Training, same: bool) -> None:
+def _conclude(job: _FormTraining, same: bool) -> None:
     """What is said stays until the form, or the current vocabulary, changes."""
     if job.saved_as and job.encoder:
         if jobs.is_new(_JOB):

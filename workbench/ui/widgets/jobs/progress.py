@@ -12,7 +12,7 @@ from workbench.ui.widgets.component import mount
 def progress(each: jobs.Tracked, key: str) -> None:
     """When the job ends, the fragment that holds this runs again."""
     job = each.job
-    data = {"title": each.request.title, "route": route.NAME, "ticket": each.ticket}
+    data = {"title": each.purpose.title, "route": route.NAME, "ticket": each.ticket}
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         mount(
             "progress",

@@ -36,7 +36,7 @@ def _tray(with_page: list[bool]) -> None:
     for slot, each in jobs.tracked().items():
         if alone and not each.over and not each.job.running:
             each.over = True
-            if each.request.page == jobs.current_page():
+            if each.purpose.page == jobs.current_page():
                 st.rerun()
         if each.seen:
             continue
@@ -53,7 +53,7 @@ def _tray(with_page: list[bool]) -> None:
 
 
 def _ending(slot: str, each: jobs.Tracked) -> None:
-    job, title = each.job, each.request.title
+    job, title = each.job, each.purpose.title
     if job.error:
         messages.error(f"{title} failed. {messages.naming(job.error, job.controls)}")
     elif not job.finished:
@@ -73,13 +73,13 @@ def _ending(slot: str, each: jobs.Tracked) -> None:
 
 
 def _offer(slot: str, each: jobs.Tracked) -> None:
-    job, page = each.job, each.request.page
+    job, page = each.job, each.purpose.page
     saved = job.saved_as if isinstance(job, TrainingJob) else None
     if saved and st.button("Use it here", key=f"{slot}_use", type="primary"):
         state.choose_tokenizer(state.saved_names().get(saved, saved))
         jobs.mark_seen(slot)
         st.rerun()
-    view = {} if isinstance(job, TrainingJob) else each.request.view
+    view = {} if isinstance(job, TrainingJob) else each.purpose.view
     label = f"Show on {page.capitalize()}"
     if st.button(label, key=f"{slot}_show", on_click=st.session_state.update, args=(view,)):
         st.switch_page(_PAGES / f"{page or 'inspect'}.py")
