@@ -80,7 +80,7 @@ def _draw(path: str, run: Callable[[], None]) -> None:
         if not place.is_opening:
             place.show_address()
     open_on_sample(path)
-    place.run(run)
+    place.run(reporting()(run))
     with frame:
         place.show_address()
         for text in place.all_notices():

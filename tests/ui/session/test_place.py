@@ -194,7 +194,7 @@ def test_a_link_is_the_whole_view_and_opens_no_path():
     app = tab("train", query={**link, "tokenizer": "README.md", "train_seed": "3"})
     assert address(app) == "train_seed=3"
     assert app.session_state.corpus_path == str(ROOT / "README.md")
-    for words in ("corpus_path, slider_on", "not on offer", "shown: corpus way"):
+    for words in ("corpus_path, slider_on", "not on offer", "shown: corpus"):
         assert words in said(app)
 
 

@@ -21,12 +21,16 @@ def group_panel(
     st.subheader("Tokens by group", anchor=False)
     left, right = st.columns(2)
     likely = [i for name in _LANGUAGE_COLUMNS for i, c in enumerate(columns) if c.lower() == name]
-    column = left.selectbox("Group column", columns, index=likely[0] if likely else 0)
+    column = left.selectbox(
+        "Group column", columns, index=likely[0] if likely else 0, key="compare_group"
+    )
     grouping = grouping_of(comparison, table, column)
     costs = grouping.costs
     if costs.reference is not None:
         groups = costs.table["group"].unique().tolist()
-        reference = right.selectbox("Reference group", groups, groups.index(costs.reference))
+        reference = right.selectbox(
+            "Reference group", groups, groups.index(costs.reference), key="compare_reference"
+        )
         if reference != costs.reference:
             grouping = grouping_of(comparison, table, column, reference)
             costs = grouping.costs

@@ -88,8 +88,10 @@ def differences_panel(comparison: Comparison, open_text: Callable[[str], None]) 
     st.subheader("Where two differ most", anchor=False)
     names = list(comparison.measurements)
     left, right = st.columns(2)
-    first = left.selectbox("First tokenizer", names)
-    second = right.selectbox("Second tokenizer", [name for name in names if name != first])
+    first = left.selectbox("First tokenizer", names, key="compare_first")
+    second = right.selectbox(
+        "Second tokenizer", [name for name in names if name != first], key="compare_second"
+    )
     pair = Pair(comparison.measurements[first], comparison.measurements[second])
     st.caption(
         "The widest gaps in tokens come first. Click a row to open it in the aligned view. "

@@ -1,5 +1,7 @@
 """What every page has at its top right: a link to share, and large type for projectors."""
 
+from urllib.parse import urlsplit
+
 import streamlit as st
 
 from workbench.ui.server.classroom import visitor_limits
@@ -35,6 +37,12 @@ def _share() -> None:
         link = current_place().link()
         with popover:
             st.caption("This link opens the same view. The address bar has it too.")
-            st.code(link.address(st.context.url or ""), language=None, wrap_lines=True)
+            st.code(link.address(_page_address()), language=None, wrap_lines=True)
             for notice in link.left_behind:
                 messages.notice(notice)
+
+
+def _page_address() -> str:
+    # Streamlit drops the last slash, which the address bar has after a bare host.
+    address = st.context.url or ""
+    return address if not address or urlsplit(address).path else f"{address}/"

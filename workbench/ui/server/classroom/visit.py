@@ -53,9 +53,9 @@ def welcome() -> None:
     cookie = f"{_cookie_name()}={visitor_token()}; Path=/; SameSite=Lax"
     st.html(
         '<div class="wb-classroom" role="note" data-testid="wb-classroom"><strong>Classroom.'
-        "</strong> Your text goes to the host's server, and no other visitor sees it. Vocabularies "
-        f"that you save are kept for this browser until {KEPT_HOURS} hours after you last use the "
-        "app. Export what you want to keep.</div>"
+        "</strong> Your text goes to the host's server, and no other visitor sees it. Your text, "
+        f"files and vocabularies are kept for this browser until {KEPT_HOURS} hours after you last "
+        "use the app. Export what you want to keep.</div>"
         f'<script>document.cookie = "{cookie}"'
         ' + (location.protocol == "https:" ? "; Secure" : "")</script>',
         unsafe_allow_javascript=True,

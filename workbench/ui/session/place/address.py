@@ -15,6 +15,7 @@ from workbench.ui.session.place.declaration import LONGEST_QUERY, Choice, encode
 
 # Names a choice that the link leaves with its browser, so that a reload knows to look there.
 KEPT = "kept"
+_IN_WORDS = {"corpus_way": "corpus", "chat_way": "conversations", "edited_text": "text"}
 Query = list[tuple[str, str]]
 
 
@@ -62,7 +63,7 @@ def link_of(chosen: Iterable[tuple[str, Choice, Any]]) -> Link:
 
 
 def spelled(name: str) -> str:
-    return name[:40].replace("_", " ")
+    return _IN_WORDS.get(name) or name[:40].replace("_", " ")
 
 
 def show_address(link: Link, serial: int, *, follows_typing: bool) -> None:

@@ -116,7 +116,7 @@ class Place:
 
     def all_notices(self) -> list[str]:
         names = ", ".join(map(spelled, list(dict.fromkeys(self._damaged))[:5]))
-        words = f"Damaged or no longer on offer, so the example's is shown: {names}."
+        words = f"These were damaged or are not on offer, so the example is shown: {names}."
         return list(dict.fromkeys([*self.notices, *[words] * bool(names)]))
 
     def drawing(self, control: Control) -> bool:

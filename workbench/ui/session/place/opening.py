@@ -44,8 +44,8 @@ class Opening:
                 self._give(key, choice, value)
         if kept:
             notify(
-                f"The link could not carry this, so the example is shown: "
-                f"{', '.join(map(spelled, kept[:5]))}."
+                f"The link came without its {' and '.join(map(spelled, kept[:5]))}, so the "
+                "example is shown instead."
             )
 
     def _parts(self, link: Mapping[str, Sequence[str]]) -> tuple[dict[str, Any], list[str]]:
