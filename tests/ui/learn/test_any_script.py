@@ -73,7 +73,7 @@ def test_any_corpus_is_learned_from(text):
 @pytest.mark.parametrize("text", [CHINESE, "a"])
 def test_bpe_merges_a_corpus_of_one_word(text):
     assert "Every word is now one token" in list(merges.merge_keyframes((text,)))[-1].narration[-1]
-    assert ("9 characters here in several bytes" in merges.answer_for((text,))) == (text != "a")
+    assert ("9 characters here cut into bytes" in merges.answer_for((text,))) == (text != "a")
 
 
 @pytest.mark.parametrize("text", [*TEXTS, "x" * 99, "🦉" * 9, "e" + "\u0301" * 40, "\u200b"])

@@ -75,7 +75,6 @@ def _draw() -> str:
     for name, column in zip(_PANELS, st.columns(len(_PANELS), border=True), strict=True):
         with column:
             findings.append(_panel(name, encoder))
-    st.caption("This is BPE, the method behind most chat models, trained here on English prose.")
     return (
         f"It sees tokens, not letters. {findings[0]} Which letters or digits an id stands for, "
         "it has to learn by heart."
@@ -100,8 +99,8 @@ def _panel(name: str, encoder: Encoder) -> str:
 STEP = LessonStep(
     slug="blind-spots",
     title="Letters, numbers and code",
-    idea="An id says nothing of what is inside its token. That is one reason why models miscount "
-    "letters and fumble sums.",
+    idea="An id says nothing of what is inside its token. Here is BPE, as most chat models use, "
+    "trained on English prose.",
     try_this="Space out the letters. Add 1 to a number. Indent the code further.",
     question="Why might a model that writes fine essays miscount the letters in a word?",
     draw=_draw,

@@ -38,7 +38,7 @@ def _draw() -> str:
         persist_state="session",
     )
     chat = marked_chat(asked, reply, learn_from)
-    left, right = st.columns(2)
+    left, right = st.columns([5, 4])
     with left:
         split = Split(chat.pieces, chat.text, None)
         loss_mask_view(chat_vocabulary(), split, chat.learned, range(len(split)), key="lesson_chat")

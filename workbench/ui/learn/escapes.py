@@ -19,7 +19,7 @@ def _draw() -> str:
     text = lesson_text("Your sentence", EXAMPLE, key="lesson_escapes_text")
     ours, wordpiece = english(), english_by("wordpiece")
     unseen = next((character for character in text if character not in ours.alphabet), None)
-    note = "Each token is over its id."
+    note = "Each token is over its id, and ␣ is a space."
     if unseen:
         note += f" Dashed ones spell an escape: {quoted(unseen)} is character {ord(unseen)}."
     _journey("Our tokenizer", note, ours, text)
@@ -34,7 +34,7 @@ def answer_for(text: str) -> str:
     if escaped := sum(piece.kind == "escape" for piece in pieces):
         said = (
             f"Length. Ours spends {escaped} of its {counted(len(pieces), 'token')} on escapes. "
-            f"WordPiece takes {len(theirs)}, {compared(len(theirs), len(pieces))} ours."
+            f"WordPiece takes {len(theirs)}, which is {compared(len(theirs), len(pieces))} ours."
         )
     else:
         said = "Nothing yet, since ours needs no escape here. Add an emoji and look again."
@@ -59,7 +59,7 @@ def _journey(name: str, note: str, encoder: Encoder, text: str) -> None:
         '<div data-testid="wb-journey">'
         + labelled(name, note, token_tiles(encoder, pieces))
         + labelled("", "Decoded from those ids:", back)
-        + f"{fit_text(text, 50)}</div>"
+        + f"{fit_text(decoded, 45)}</div>"
     )
 
 

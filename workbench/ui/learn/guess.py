@@ -21,7 +21,7 @@ from workbench.ui.widgets.component import mount
 from workbench.wording import counted
 
 WORDS = ("unhappiness", "together", "tokenizer", "rewriting", "strawberry", "Together", "nowhere")
-MOST_SYMBOLS, _MOST_REASONS = 24, 6
+MOST_SYMBOLS, _MOST_REASONS = 24, 5
 _TYPED, _BOARD, _GUESSES = "lesson_guess_text", "lesson_guess", "lesson_guesses"
 _ON_BOARD = "lesson_guess_on_board"
 
@@ -110,11 +110,10 @@ def _draw() -> str:
         _board(puzzle, verdicts)
     with why:
         corpus = "English prose" if puzzle.tokenizer is english() else "twelve languages"
-        about = f"This vocabulary has {puzzle.tokenizer.vocab_size:,} entries, from {corpus}."
+        st.caption(f"This vocabulary has {puzzle.tokenizer.vocab_size:,} entries, from {corpus}.")
         if guesses:
             exact = sum(set(each.values()) <= {"right"} for each in guesses.values())
-            about += f" Score: {exact} of {counted(len(guesses), 'word')} exactly right."
-        st.caption(about)
+            st.caption(f"Score: {exact} of {counted(len(guesses), 'word')} exactly right")
         if verdicts is None:
             st.caption("With the keyboard: ← and → move, space cuts, and Enter reveals the cuts.")
         else:
@@ -141,8 +140,8 @@ def _reasons(word: Explanation) -> str:
     rows = [
         f"<div>{tile(match.token)}</div><span>"
         + (
-            f"{escape(quoted(match.rejected[-1]))} is no entry"
-            + ", nor any longer" * (match.rejected_count > 1)
+            escape(quoted(match.rejected[-1]))
+            + (" and longer are not entries" if match.rejected_count > 1 else " is not an entry")
             if match.rejected
             else "reaches the end of the word"
             if match is word.matches[-1]

@@ -11,6 +11,7 @@ from workbench.ui.learn.pictures import bar, first_tiles, labelled, sentence, ti
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import (
     english,
+    knowing_every_word,
     multilingual_without,
     parallel_sentences,
     texts_without,
@@ -19,10 +20,10 @@ from workbench.wording import counted
 
 _VIEWS = ("Prices", "Hindi's words")
 _RULES = {
-    "tensor2tensor": "A word ends at whatever is not a letter or digit, even a vowel sign.",
+    "tensor2tensor": "Our scheme so far. It takes a vowel sign for punctuation, and cuts there.",
     "unicode": "A letter keeps its vowel signs and accents.",
 }
-_MOST_WORDS = 40
+_MOST_WORDS = 48
 
 
 def _draw() -> str:
@@ -85,11 +86,19 @@ def _prices(texts: dict[str, str], shared: dict[str, Encoder]) -> str:
 
 def _word_rules(text: str, shared: dict[str, Encoder]) -> str:
     rows = [labelled("Hindi", "Before any lookup, a scheme cuts it into words.", sentence(text))]
-    for scheme, rule in _RULES.items():
-        words, tokens = _words(scheme, text), len(shared[scheme].encode(text))
-        title = f"{scheme}: {counted(len(words), 'word')}, {counted(tokens, 'token')}"
+    most = max(len(each.encode(text)) for each in shared.values())
+    for (scheme, rule), tint in zip(_RULES.items(), ("blue", "green"), strict=True):
+        words = _words(scheme, text)
         cut = [tile(word, "other" if scheme == "unicode" else "text") for word in words]
-        rows.append(labelled(title, rule, first_tiles(cut, _MOST_WORDS)))
+        tokens = len(shared[scheme].encode(text))
+        least = len(knowing_every_word(text, scheme).encode(text))
+        body = (
+            f'{first_tiles(cut, _MOST_WORDS)}<div class="wb-way wb-after-tiles">'
+            + bar(tokens, most, f"{counted(tokens, 'token')}, trained on all twelve", tint)
+            + bar(least, most, f"{counted(least, 'token')}, once it has learned every word", tint)
+            + "</div>"
+        )
+        rows.append(labelled(f"{scheme}: {counted(len(words), 'word')}", rule, body))
     return f'<div data-testid="wb-word-rules">{"".join(rows)}</div>'
 
 
@@ -105,9 +114,9 @@ def answer_for(texts: dict[str, str], shared: dict[str, Encoder]) -> str:
     cut, whole = (len(_words(scheme, hindi)) for scheme in _RULES)
     return (
         f"{who} Trained on all twelve, Hindi goes from {alone['Hindi']} to {old}, but no corpus "
-        f"could get it under {cut}: tensor2tensor's rule finds {counted(cut, 'word')} in it, and "
-        f"each needs a token. The unicode scheme finds {whole} and takes "
-        f"{counted(new, 'token')}, {compared(new, old)} tensor2tensor's."
+        f"could get it under {cut}: tensor2tensor's rule cuts it into {counted(cut, 'word')}, and "
+        f"each needs a token. The unicode scheme's floor is {whole}. On this tiny corpus it takes "
+        f"{counted(new, 'token')}, {compared(new, old)} tensor2tensor."
     )
 
 

@@ -84,7 +84,8 @@ def subword_history(lines: Lines) -> dict[int, Segmentation]:
 def fitting_threshold(segmentations: dict[int, Segmentation], most: int) -> int:
     """Our sizes come in steps, so this gives the largest vocabulary that is no larger."""
     fitting = [threshold for threshold, each in segmentations.items() if len(each.entries) <= most]
-    return max(fitting, key=lambda threshold: len(segmentations[threshold].entries))
+    # Of equals, the highest: a threshold of 1 only learns the words by heart.
+    return max(reversed(fitting), key=lambda threshold: len(segmentations[threshold].entries))
 
 
 def _grouped(tokens: list[str], words: list[str]) -> Counter[tuple[str, ...]]:

@@ -31,6 +31,9 @@ _PAIRS_SHOWN = 8
 def merge_keyframes(lines: Lines) -> Iterator[Keyframe]:
     (merges, history), ours = bpe_history(lines), subword_history(lines)
     scale = max(each.tokens for each in (history[0], *ours.values()))
+    spelling = (
+        "A ␣ is a space." if "".join(lines).isascii() else r"␣ is a space, and \x marks a byte."
+    )
     for number, bpe in enumerate(history):
         before = history[max(number - 1, 0)]
         merge = merges[number - 1] if number else None
@@ -41,7 +44,7 @@ def merge_keyframes(lines: Lines) -> Iterator[Keyframe]:
             note += f" None learns exactly {len(bpe.entries)}."
         panels = (
             _pairs(before, merge, max(history[0].pairs().values(), default=1)),
-            _side("BPE", bpe, scale, _readable, "A ␣ is the space before a word.", merge),
+            _side("BPE", bpe, scale, _readable, spelling, merge),
             _side("Ours", own, scale, with_marks, note),
         )
         *told, ending = _narration(number, merge, before, bpe)
@@ -126,7 +129,7 @@ def answer_for(lines: Lines) -> str:
         "one step."
     )
     if wide := sum(not character.isascii() for character in "".join(lines)):
-        reason += f" BPE also starts with {counted(wide, 'character')} here in several bytes."
+        reason += f" BPE also starts with {counted(wide, 'character')} here cut into bytes."
     theirs = {len(each.entries): each for each in history}
     # A threshold of 1 only learns the words by heart, which would favour ours.
     sizes = {len(each.entries) for threshold, each in ours.items() if threshold > 1}

@@ -1,5 +1,7 @@
 """How an entry comes to be never trained: the tokenizer's corpus has it, but not the model's."""
 
+import re
+
 import numpy as np
 import streamlit as st
 
@@ -18,7 +20,7 @@ from workbench.ui.learn.tiny_model import (
 from workbench.wording import counted
 
 EXAMPLE = "QuietOtterFan"
-_MOST_ROWS = 4
+_WORD = re.compile("[a-z]{3,}_")
 
 
 def _draw() -> str:
@@ -37,9 +39,16 @@ def _draw() -> str:
     with st.spinner("Training a tokenizer, and then a tiny model"):
         model = trained_model(name, mentions)
     own, moved = _entries_of(model, name), model.moved
-    commonest = [int(each) for each in np.argsort(-model.seen, kind="stable") if each not in own]
-    rare = [each for each in commonest if model.seen[each]][-1]
-    shown = [*own[:2], rare, *commonest[:2]][:_MOST_ROWS]
+    # For comparison: the rarest whole word that was read, one in between, and the commonest.
+    words = [
+        each
+        for each in np.argsort(model.seen, kind="stable").tolist()
+        if model.seen[each]
+        and each not in own
+        and _WORD.fullmatch(model.encoder.token_strings[each])
+    ]
+    others = [words[0], words[len(words) * 4 // 5], words[-1]]
+    shown = own[:2] + others[len(own[:2]) - 1 :]
     rows = "".join(
         f'<div class="wb-embedding">'
         f"<div>{tile(model.encoder.token_strings[each], 'other' if each in own else 'read')}</div>"
@@ -54,8 +63,8 @@ def _draw() -> str:
         f"<b>Distance moved</b></div>{rows}</div>"
     )
     st.caption(
-        f"Both corpora also have {PROSE_LINES} lines of English prose. The name, in green, is "
-        f"{counted(len(model.encoder.encode(name)), 'token')}. The model learned to guess the next "
+        f"Both corpora also have {PROSE_LINES} lines of English prose. The name is "
+        f"{counted(len(model.encoder.encode(name)), 'token')} (green). The model guesses the next "
         f"token, and {(moved == 0).sum()} of its {len(moved)} rows never moved, counting bytes "
         "that it never met."
     )

@@ -15,6 +15,7 @@ from workbench.wording import counted
 
 EXAMPLE = "Thank you\nThe train was late\nWe walked to the river and sat in the sun\nNo"
 _MOST_ROWS, _MOST_PROJECTED = 8, 4
+_CELL_REM = 2.4
 
 
 def _draw() -> str:
@@ -66,10 +67,17 @@ def _grid(batch: Arrays, name: str, tokens: list[str] | None = None) -> str:
     for values, row_kinds in zip(batch[name].tolist(), kinds.tolist(), strict=True):
         cells = []
         for value, kind in zip(values, row_kinds, strict=True):
-            above = f"<small>{escape(with_marks(tokens[value]))}</small>" if tokens else ""
+            # A special token is called as it is above the grid, without its word's end.
+            token = tokens[value].removesuffix("_" * bool(kind)) if tokens else ""
+            above = f"<small>{escape(with_marks(token))}</small>" if tokens else ""
             cells.append(f'<td class="{("", "wb-added", "wb-filler")[kind]}">{above}{value}</td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
-    return f'<div class="wb-grid" data-testid="wb-{name}"><table>{"".join(rows)}</table></div>'
+    table = f"<table>{''.join(rows)}</table>"
+    width = kinds.shape[1] * _CELL_REM
+    return (
+        f'<div class="wb-grid" data-testid="wb-{name}">'
+        f'<table style="min-width: {width:.1f}rem">{"".join(rows)}</table></div>'
+    )
 
 
 STEP = LessonStep(

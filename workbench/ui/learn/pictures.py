@@ -8,7 +8,7 @@ from workbench.drawing.marks import runs_of
 from workbench.tokens import Encoder, Piece
 from workbench.ui.learn.phrases import shortened
 
-_MOST_TOKENS = 30
+_MOST_TOKENS = 26
 
 
 def tile(text: str, variant: str = "text", below: object = "") -> str:
@@ -21,12 +21,12 @@ def tiles(parts: Iterable[str], dense: bool = False) -> str:
     return f'<div class="wb-tiles{" wb-dense" * dense}">{"".join(parts)}</div>'
 
 
-def first_tiles(parts: Sequence[str], most: int, from_end: bool = False) -> str:
+def first_tiles(parts: Sequence[str], most: int, roomy: int = 0, from_end: bool = False) -> str:
     """Many tiles are drawn small, and too many are counted, so that a picture keeps its size."""
     shown = list(parts[-most:] if from_end else parts[:most])
     if len(parts) > most:
         shown.insert(0 if from_end else most, more(len(parts) - most))
-    return tiles(shown, dense=len(parts) > most // 2)
+    return tiles(shown, dense=len(parts) > (roomy or most // 2))
 
 
 def more(count: int) -> str:
@@ -37,12 +37,13 @@ def token_tiles(encoder: Encoder, pieces: Iterable[Piece]) -> str:
     """Each token as the vocabulary spells it, over its id."""
     unknown = encoder.specials.unknown
     parts = [tile(piece.token, role_of(piece, unknown), piece.id) for piece in pieces]
-    return first_tiles(parts, _MOST_TOKENS)
+    return first_tiles(parts, _MOST_TOKENS, roomy=16)
 
 
 def fit_text(text: str, room: int) -> str:
     """A sign to the style sheet to draw the step's text smaller, if it is longer than `room`."""
-    return '<i class="wb-long-text"></i>' * (len(text) > room)
+    signs = {"wb-long-text": room, "wb-very-long-text": 2 * room}
+    return "".join(f'<i class="{sign}"></i>' for sign, most in signs.items() if len(text) > most)
 
 
 def sentence(text: str) -> str:

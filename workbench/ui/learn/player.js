@@ -50,7 +50,7 @@ function build(parent) {
   const root = Object.assign(document.createElement("div"), { className: "wb-player", tabIndex: 0 });
   root.dataset.testid = "wb-player";
   root.setAttribute("role", "group");
-  const [back, play, step] = ["Back", "Play", "Step"].map((name) => make("button", name.toLowerCase(), name));
+  const [back, play, step] = ["Previous", "Play", "Step"].map((name) => make("button", name.toLowerCase(), name));
   const scrubber = Object.assign(make("input", "scrubber"), { type: "range", min: 0 });
   scrubber.setAttribute("aria-label", "Frame");
   const [controls, chapters, place, narration, stage] = ["controls", "chapters", "place", "narration", ""]

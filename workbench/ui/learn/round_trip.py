@@ -13,11 +13,12 @@ from workbench.ui.learn.vocabularies import english
 from workbench.wording import counted
 
 EXAMPLE = "The smallest boats sailed home"
-# Tokens in a row of the picture: at full size, and at all.
-_ROOMY, _MOST_TOKENS = 12, 36
+# The width of a stage's tiles, in characters: at full size, and at all.
+_ROOMY, _WIDEST = 66, 110
+_WIDEST_TILE, _GAP = 20, 2
 _STAGES = {
     "Words": "Cut where letters or digits meet anything else.",
-    "Marks": "End each word with _, and escape what has no entry.",
+    "Marks": "End each with _. Spell out unknown characters.",
     "Tokens": "From the start, take the longest piece on the list.",
     "Ids": "Swap each for its number. The model sees only this.",
     "Text again": "Look the ids up, join them and undo the marks.",
@@ -25,7 +26,7 @@ _STAGES = {
 
 
 def _draw() -> str:
-    left, right = st.columns([3, 2], vertical_alignment="bottom")
+    left, right = st.columns(2, vertical_alignment="bottom")
     with left:
         text = lesson_text("Your sentence", EXAMPLE, key="lesson_trip_text")
     reached = right.segmented_control(
@@ -48,7 +49,8 @@ def _draw() -> str:
         [[match.token for match in word.matches] for word in words],
         [[str(match.id) for match in word.matches] for word in words],
     ]
-    bodies = [*(_by_word(stage, len(ids) > _ROOMY) for stage in stages), sentence(decoded)]
+    dense = any(sum(_GAP + sum(map(_width, parts)) for parts in each) > _ROOMY for each in stages)
+    bodies = [*(_by_word(stage, dense) for stage in stages), sentence(decoded)]
     last = list(_STAGES).index(reached)
     rows = (
         labelled(name, note, body) if at <= last else labelled(name, note, "", "wb-to-come")
@@ -80,12 +82,17 @@ def answer_for(text: str) -> str:
 
 def _by_word(words: Sequence[list[str]], dense: bool) -> str:
     """A word keeps its tint from one stage to the next."""
-    groups, room = [], _MOST_TOKENS
+    groups, room, left_out = [], _WIDEST, 0
     for at, parts in enumerate(words):
-        if room > 0:
-            groups.append(tiles(tile(part, "other" if at % 2 else "text") for part in parts[:room]))
-        room -= len(parts)
-    return tiles(groups + [more(-room)] * (room < 0), dense)
+        shown = [part for part in parts if (room := room - _width(part)) >= 0]
+        if shown:
+            groups.append(tiles(tile(part, "other" if at % 2 else "text") for part in shown))
+        room, left_out = room - _GAP, left_out + len(parts) - len(shown)
+    return tiles(groups + [more(left_out)] * bool(left_out), dense)
+
+
+def _width(part: str) -> int:
+    return min(len(part), _WIDEST_TILE) + _GAP
 
 
 STEP = LessonStep(

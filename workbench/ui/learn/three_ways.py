@@ -39,8 +39,8 @@ def _draw() -> str:
             with picture:
                 token_view(encoder, text, key=f"lesson_ways_{name}", legend=False)
         st.caption(
-            "All three learned from the same English prose, their corpus. Cross-hatching means "
-            "unknown: not in the vocabulary, so lost to the model."
+            "All three learned from the same English prose, their corpus. Red marks are lost to "
+            "the model: not in the vocabulary (unknown), or dropped."
         )
     return answer_for(text)
 

@@ -40,6 +40,13 @@ def english_by(algorithm: str) -> Encoder:
     return trained.recognising_specials(False)
 
 
+@st.cache_resource(max_entries=16, show_spinner=False)
+def knowing_every_word(text: str, scheme: str) -> Encoder:
+    """The best that any corpus could do for this text."""
+    with collect_notices():
+        return train([text], _EVERYTHING, scheme=scheme)
+
+
 @cache
 def parallel_sentences() -> list[dict[str, str]]:
     """Each sentence by language, with English first."""
