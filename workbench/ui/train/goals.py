@@ -27,7 +27,8 @@ GOALS = {
         },
     ),
     "A model for llama.cpp or tiktoken": Goal(
-        "Byte-level BPE with GPT-4o's pattern and ChatML, which those two and transformers load.",
+        "Byte-level BPE with GPT-4o's pattern and ChatML, which those two and transformers load. "
+        "For Hindi or Thai in llama.cpp, choose cl100k's pattern.",
         {
             "algorithm": "bpe",
             "pattern": "o200k_base",
