@@ -20,6 +20,7 @@ from workbench.ui.session.opening_sample import open_on_sample
 from workbench.ui.session.place.keeper import current_place
 from workbench.ui.session.shortcut import answer_to
 from workbench.ui.widgets.jobs.tray import job_tray
+from workbench.ui.widgets.menu import closing_menu
 from workbench.ui.widgets.messages import notice, reporting
 from workbench.ui.widgets.toolbar import toolbar
 

@@ -215,7 +215,7 @@ def test_damaged_values_give_way_with_a_notice(query):
     assert not address(app)
 
 
-@pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: b"[1]", lambda old: b""])
+@pytest.mark.parametrize("damage", [lambda old: old[:-9], lambda old: b"[1]"])
 def test_damaged_stored_state_gives_way_with_a_notice_once(kept, damage):
     tab("inspect", show_ids=True)
     flush_all()

@@ -2,7 +2,14 @@
 
 from typing import Literal
 
-from workbench.ui.session.place.common import LARGE_TYPE, TEXT, UNSAVED, Tokenizer, Uploads, Way
+from workbench.ui.session.place.common import (
+    LARGE_TYPE,
+    TEXT,
+    UNSAVED,
+    ChosenTokenizer,
+    Uploads,
+    Way,
+)
 from workbench.ui.session.place.declaration import Choice, Page, controls
 from workbench.ui.widgets.choices import CORPUS, MOMENTARY, PICKER_MIRRORS
 
@@ -19,7 +26,7 @@ PAGE = Page(
     LARGE_TYPE,
     UNSAVED,
     # Which tokenizer is the example's depends on the job.
-    Tokenizer("current_tokenizer", str, name="tokenizer", usual=None),
+    ChosenTokenizer("current_tokenizer", str, name="tokenizer", usual=None),
     TEXT,
     Choice("batch_job"),
     *CORPUS,

@@ -39,7 +39,7 @@ INTERNALS: dict[str, Callable[[Any], bool]] = {
     "runtime.scriptrunner:ScriptRunContext": _has("session_id", "fragment_ids_this_run"),
     "runtime.state:SafeSessionState.register_widget": _takes("self", "metadata", "user_key"),
     "elements.widgets.selectbox:SelectboxSerde": _has("options"),
-    "runtime.state:SessionStateProxy.setdefault": callable,
+    "runtime.state:SessionStateProxy": lambda found: callable(found.setdefault),
     "runtime.state.common:WidgetMetadata": _has(
         "serializer", "deserializer", "max_array_length", "persist_state"
     ),

@@ -12,7 +12,7 @@ from workbench.ui.session.place.declaration import UNSET, Choice, controls
 from workbench.ui.widgets.messages import READING_LABELS
 
 
-class _Sample(Choice):
+class _SettledSample(Choice):
     """Each page opens on a sample of its own, until the user settles on one."""
 
     def get(self, key: str) -> Any:
@@ -34,7 +34,7 @@ CORPUS = (
         public=("Sample",),
         remark="Your corpus is not in the link, which opens on a sample.",
     ),
-    _Sample("corpus_sample", str, knows_default=True),
+    _SettledSample("corpus_sample", str, knows_default=True),
     Uploads("corpus_uploads"),
     Choice("corpus_pasted", str, private=""),
     Choice("corpus_path", str, private=""),

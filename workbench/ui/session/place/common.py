@@ -68,7 +68,7 @@ class _LargeType(Choice):
 
 
 @dataclass(frozen=True)
-class Tokenizer(Choice):
+class ChosenTokenizer(Choice):
     """Only what is on offer is ever opened, so a link can name no path and no other model."""
 
     usual: str | None = SAMPLE_VOCABULARIES[0]
@@ -203,6 +203,6 @@ class Way(Choice):
 LARGE_TYPE = _LargeType(links.LARGE_TYPE, bool, name="large")
 # It comes before any choice of tokenizer, which may name one of these.
 UNSAVED = _Unsaved("offered_tokenizers", private="", knows_default=True)
-TOKENIZER = Tokenizer("current_tokenizer", str, name="tokenizer")
+TOKENIZER = ChosenTokenizer("current_tokenizer", str, name="tokenizer")
 TEXT = _Text("edited_text", str, name="text", knows_default=True)
 COMMON = (LARGE_TYPE, UNSAVED, TOKENIZER, TEXT)
