@@ -10,17 +10,19 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness import Row, Setup, documents
 
 EDITOR = '[data-testid="wb-editor"]'
-_CHARACTERS = 2000
+_TOKENS, _ALIGNED = '[data-testid="wb-tokens"]', '[data-testid="wb-aligned"]'
+_CHARACTERS, _COMPARED_CHARACTERS, _MEASURED_BYTES = 2000, 600, 12_000_000
 _KEYSTROKES = 40
 # Timed in the page, from the key going down to the end of the frame that shows its pieces.
-_WATCH = """length => {
-  const view = document.querySelector('[data-testid="wb-tokens"]');
+_WATCH = """([selector, length]) => {
+  const view = document.querySelector(selector);
   let pressed;
   document.addEventListener("keydown", (key) => (pressed = key.timeStamp), { once: true });
   window.answered = new Promise((resolve) => {
@@ -95,6 +97,36 @@ def app(setup: Setup) -> Iterator[Row]:
     yield Row(f"Keystroke to pieces, {_CHARACTERS:,} characters", _spread(delays))
 
 
+def aligning(setup: Setup) -> Iterator[Row]:
+    """Typing on Compare, under its four opening tokenizers. The target is 150 ms."""
+    text = " ".join(documents(setup.path(setup.corpora[0], "test")))[:_COMPARED_CHARACTERS]
+    content = setup.path(setup.corpora[0]).read_bytes()[:_MEASURED_BYTES].rpartition(b"\n")[0]
+    measure = f"Keystroke to four tokenizers' rows, {len(text)} characters"
+    with browser_page() as page, server() as address:
+        page.set_default_timeout(120_000)
+        page.goto(f"{address}/compare")
+        page.locator(".st-key-compare_documents canvas").first.wait_for(state="attached")
+
+        def delays(key: str) -> Iterator[float]:
+            page.fill(EDITOR, text)
+            _wait_until_drawn(page, len(text), _ALIGNED)
+            page.keyboard.press(key)
+            for count in range(_KEYSTROKES):
+                yield _type_one(page, len(text) + count + 1, _ALIGNED)
+
+        yield Row(f"{measure}, at the end", _spread(list(delays("Control+End"))))
+        yield Row(f"{measure}, at the start", _spread(list(delays("Control+Home"))))
+        page.get_by_text("Upload files").click()
+        upload = {"name": "corpus.txt", "mimeType": "text/plain", "buffer": content}
+        page.locator("input[type=file]").first.set_input_files(upload)
+        measuring = page.get_by_test_id("stSpinner").filter(has_text="Measuring")
+        measuring.wait_for()
+        # Only the keys that are answered before the measuring ends count.
+        busy = list(takewhile(lambda _: measuring.count(), delays("Control+End")))
+        size = f"{len(content) / 1e6:.0f} MB"
+        yield Row(f"{measure}, while {size} is measured", f"{_spread(busy)}, of {len(busy)} keys")
+
+
 def sliding(setup: Setup) -> Iterator[Row]:
     content = setup.path(setup.corpora[0]).read_bytes()[:1_000_000].rpartition(b"\n")[0]
     with browser_page() as page, server() as address:
@@ -124,12 +156,12 @@ def _listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _type_one(page: Page, length: int) -> float:
-    page.evaluate(_WATCH, length)
+def _type_one(page: Page, length: int, selector: str = _TOKENS) -> float:
+    page.evaluate(_WATCH, [selector, length])
     page.keyboard.press("e")
     return page.evaluate("window.answered")
 
 
-def _wait_until_drawn(page: Page, length: int) -> None:
-    view = page.locator('[data-testid="wb-tokens"]').first.element_handle()
+def _wait_until_drawn(page: Page, length: int, selector: str = _TOKENS) -> None:
+    view = page.locator(selector).first.element_handle()
     page.wait_for_function("([view, n]) => view.dataset.characters == n", arg=[view, length])

@@ -49,3 +49,9 @@ def test_right_to_left_words_keep_their_order():
 def test_layers_draw_the_text_that_their_spans_refer_to():
     layered = wb.with_commands(wb.with_steps(ENGLISH, ["lowercase"]), add_block_symbols=True)
     assert "".join(texts_in(layered.split("THE[MASK]").to_svg())) == "the[MASK]"
+
+
+def test_a_number_in_arabic_keeps_its_order():
+    labels = texts_in(ENGLISH.split("السعر 250 دولار").to_svg(show_ids=False))
+    assert "".join(labels).replace("\u200d", "") == "رالود·250·رعسلا"
+    assert "250" in "".join(texts_in(ENGLISH.split("السعر 250 دولار").to_svg()))

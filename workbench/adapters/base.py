@@ -76,7 +76,7 @@ class Adapter(ABC, Generic[Model]):
 
     def split(self, text: str) -> Split:
         pieces = self.split_batch([checked_text(text)]).pieces(0, self._strings)
-        return Split(pieces, text, self.specials.unknown)
+        return Split(pieces, text, self.specials.unknown, self.decode)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
         return Ragged.join(self._each(self._encode_part, _blocks_and_long_texts(texts)))

@@ -107,7 +107,7 @@ class Commanded(Layer):
                 found = self.base.split(part)
                 pieces += [replace(p, start=at + p.start, end=at + p.end) for p in found]
             at += len(part if command else self.base.prepare(part))
-        return Split(pieces, self.prepare(text), self.specials.unknown)
+        return Split(pieces, self.prepare(text), self.specials.unknown, self.decode)
 
     def encode_batch(self, texts: Iterable[str]) -> Ragged:
         splits = self.split_batch(texts)

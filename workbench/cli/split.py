@@ -21,7 +21,7 @@ _STYLES = {
     "byte": "underline color(16) on color(222)",
     "special": "bold color(16) on color(183)",
     "unknown": "color(16) on color(217)",
-    "gap": "strike color(16) on color(252)",
+    "dropped": "strike color(16) on color(252)",
 }
 
 
@@ -80,13 +80,24 @@ def _as_chat(encoder: "Encoder", text: str) -> str:
 
 
 def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Cell]:
+    from workbench.drawing.dropped import dropped_in
+    from workbench.drawing.split import Split
     from workbench.explaining.wording import readable_entry
 
-    covered = 0
+    places = dropped_in(Split(pieces, text, encoder.specials.unknown, encoder.decode))
+    waiting = sorted(places, reverse=True)
+
+    def dropped_before(end: int) -> list[_Cell]:
+        """What is dropped from within a piece comes after it."""
+        shown = ""
+        while waiting and waiting[-1] < end:
+            shown += _named(text[waiting.pop()])
+        return [_Cell(shown, "dropped", "dropped")] if shown else []
+
     for run in _runs(pieces):
         first = run[0]
-        yield from _gap(text[covered : first.start])
-        covered = max(covered, run[-1].end)
+        kept = (at for at in range(first.start, first.end) if at not in places)
+        yield from dropped_before(next(kept, first.end))
         source = text[first.start : run[-1].end]
         below = " ".join(str(piece.id) for piece in run)
         if first.id == encoder.specials.unknown:
@@ -101,7 +112,7 @@ def _cells(encoder: "Encoder", text: str, pieces: "list[Piece]") -> Iterator[_Ce
             # A special token's span holds any white space that it swallowed.
             spelled = first.kind == "escape" or not source
             yield _Cell(first.token if spelled else source, below, first.kind)
-    yield from _gap(text[covered:])
+    yield from dropped_before(len(text))
 
 
 def _runs(pieces: "list[Piece]") -> "list[list[Piece]]":
@@ -116,9 +127,12 @@ def _runs(pieces: "list[Piece]") -> "list[list[Piece]]":
     return runs
 
 
-def _gap(skipped: str) -> list[_Cell]:
-    """Text that no piece holds. One space is only the boundary between two words."""
-    return [] if skipped in ("", " ") else [_Cell(skipped, "dropped", "gap")]
+def _named(char: str) -> str:
+    """A character that draws nothing goes by its name, unless Python has an escape for it."""
+    from workbench.drawing.marks import runs_of
+
+    ((name, is_mark),) = runs_of(char)
+    return char if char.isascii() else f"<{name}>" if is_mark else name
 
 
 def _rows(cells: Iterable[_Cell], width: int) -> "Iterator[tuple[Text, Text]]":

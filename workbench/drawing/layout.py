@@ -6,7 +6,9 @@ spelled by eight pieces is one cell with eight, and a piece that ends within a c
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import regex
@@ -14,7 +16,7 @@ import regex
 from workbench.drawing.marks import Run, runs_of
 from workbench.tokens import Kind, Piece
 
-Role = Kind | Literal["unknown", "gap"]
+Role = Kind | Literal["unknown", "gap", "dropped"]
 # A cell that holds pieces of several roles takes the first of these.
 _PRECEDENCE: tuple[Role, ...] = ("unknown", "special", "escape", "byte", "text")
 _CLUSTER = regex.compile(r"\X")
@@ -70,15 +72,22 @@ def lay_out(
     *,
     unknown: int | None = None,
     span: tuple[int, int] | None = None,
+    dropped: AbstractSet[int] = frozenset(),
 ) -> list[list[Cell]]:
-    """The lines of one span of the text, or of all of it. Every piece there is in some cell."""
+    """The lines of one span of the text, or of all of it. Every piece there is in some cell.
+
+    The characters at the places `dropped` get cells of their own. One that is only a part of its
+    cluster, such as a joiner, is named in a cell of no width.
+    """
     start, end = span or (0, len(text))
     edges = [start, *(found.end() for found in _CLUSTER.finditer(text, start, end))]
     covering, loose = _place(text, pieces, edges)
 
-    def cell(low: int, high: int, members: Sequence[int]) -> Cell:
+    gone = [set(range(*ends)) <= dropped for ends in pairwise(edges)] if dropped else []
+
+    def cell(low: int, high: int, members: Sequence[int], is_gone: bool = False) -> Cell:
         roles = {role_of(pieces[index], unknown) for index in members}
-        role: Role = next((role for role in _PRECEDENCE if role in roles), "gap")
+        role: Role = "dropped" if is_gone else min(roles, key=_PRECEDENCE.index, default="gap")
         if low == high:
             token = pieces[members[0]].token
             label = token if token.isascii() and token.isprintable() and token.strip() else "∅"
@@ -90,13 +99,28 @@ def lay_out(
     first = 0
     for after, members in enumerate(covering, 1):
         ends_line = text.endswith(_LINE_ENDS, 0, edges[after])
-        if ends_line or after in loose or after == len(covering) or covering[after] != members:
-            lines[-1].append(cell(edges[first], edges[after], members))
-            lines[-1] += [cell(edges[after], edges[after], [i]) for i in loose.get(after, ())]
+        place, is_gone = edges[after], bool(gone) and gone[after - 1]
+        if (
+            ends_line
+            or after in loose
+            or after == len(covering)
+            or covering[after] != members
+            or (gone and (gone[after] != is_gone or _ends_in_joiner(text, place, dropped)))
+        ):
+            lines[-1].append(cell(edges[first], place, members, is_gone))
+            if gone and not is_gone:
+                parts = [text[at] for at in range(edges[first], place) if at in dropped]
+                lines[-1] += [Cell(place, place, (), "dropped", runs_of(part)) for part in parts]
+            lines[-1] += [cell(place, place, [index]) for index in loose.get(after, ())]
             first = after
         if ends_line:
             lines.append([])
     return [line for line in lines if line]
+
+
+def _ends_in_joiner(text: str, end: int, dropped: AbstractSet[int]) -> bool:
+    """A dropped joiner is named where it stood. Accents wait, so as not to part joined letters."""
+    return end - 1 in dropped and text[end - 1] in "\u200c\u200d"
 
 
 def _place(

@@ -7,6 +7,7 @@ import regex
 _UNSEEN = regex.compile(r"[\p{White_Space}\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}]+")
 _BARE_MARK = regex.compile(r"\p{M}")
 _CLUSTER = regex.compile(r"\X")
+_SPACED = regex.compile("[^ ]+| ")
 _NAMES = {
     " ": "␣",
     "\t": "⇥",
@@ -31,10 +32,15 @@ class Run(NamedTuple):
     is_mark: bool = False
 
 
+_SPACE = Run(_NAMES[" "], is_mark=True)
+
+
 def runs_of(text: str) -> tuple[Run, ...]:
     """A joiner or selector within a cluster stays, so that emoji and scripts keep their shape."""
-    if text.isascii() and text.isprintable() and " " not in text:
-        return (Run(text),)
+    if text.isascii() and text.isprintable():
+        if " " not in text:
+            return (Run(text),)
+        return tuple(_SPACE if part == " " else Run(part) for part in _SPACED.findall(text))
     runs: list[Run] = []
     for cluster in _CLUSTER.findall(text):
         if _UNSEEN.fullmatch(cluster):

@@ -4,10 +4,11 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
-from itertools import groupby
 
 import regex
 
+from workbench.drawing.bidi import levels_of, visual_order
+from workbench.drawing.dropped import dropped_in
 from workbench.drawing.layout import Cell, lay_out, page_spans
 from workbench.drawing.marks import runs_of
 from workbench.drawing.split import Split
@@ -22,17 +23,19 @@ _LOOKS = {
     "byte": ("#fbd5ec", "1.5 3"),
     "unknown": ("#ffd0d0", "9 3 2 3"),
     "special": ("#d5d8e0", "1 0"),
+    "dropped": ("#fff", "2 2"),
 }
+_INKS = {"gap": ' fill="#8a90a0"', "dropped": ' fill="#c22" text-decoration="line-through"'}
 _MEANINGS = {
     "escape": "dashed: escape",
     "byte": "dotted: bytes",
     "unknown": "dash and dot: unknown",
     "special": "solid outline: special token",
+    "dropped": "struck out: dropped",
 }
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
-_LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
 # Two letters of a script like Arabic that touch, seen from the place between them.
 _JOINT = regex.compile(r"(?<=\p{Joining_Type=D}\p{M}*)(?=[\p{Joining_Type=D}\p{Joining_Type=R}])")
+_SPACED = regex.compile(r"\s|(?<=\s)")
 _NOT_IN_XML = regex.compile("[\ufffe\uffff]")
 
 
@@ -42,6 +45,18 @@ class _Box:
     label: str
     ids: str
     width: float
+    # The bidirectional levels of its characters. The highest places it, so that " 25" is a number.
+    levels: list[int]
+
+
+@dataclass(frozen=True)
+class _Row:
+    boxes: list[_Box]
+    right_to_left: bool
+
+    @property
+    def width(self) -> float:
+        return sum(box.width for box in self.boxes)
 
 
 def svg_of(
@@ -58,13 +73,16 @@ def svg_of(
         if caption:
             parts.append(_text(_MARGIN, y + 14, _visible(caption), 'font-size="14"'))
             y, widest = y + 24, max(widest, len(caption) * 8.5)
-        for row in _rows(split, shown, show_ids):
-            x = float(_MARGIN)
-            for box in _in_reading_order(row):
+        rows = list(_rows(split, shown, show_ids))
+        room = max((row.width for row in rows), default=0.0)
+        for row in rows:
+            x = _MARGIN + (room - row.width) * row.right_to_left
+            for index in visual_order([max(box.levels) for box in row.boxes]):
+                box = row.boxes[index]
                 parts += _drawn(box, x, y)
                 roles.add(box.cell.role)
                 x += box.width
-            y, widest = y + _LINE_HEIGHT + _ID_HEIGHT * show_ids, max(widest, x - _MARGIN)
+            y, widest = y + _LINE_HEIGHT + _ID_HEIGHT * show_ids, max(widest, room)
     if key := " · ".join(meaning for role, meaning in _MEANINGS.items() if role in roles):
         parts.append(_text(_MARGIN, y + 10, key, 'font-size="11"'))
         y, widest = y + 16, max(widest, len(key) * _DIGIT)
@@ -77,9 +95,11 @@ def svg_of(
     )
 
 
-def _rows(split: Split, span: tuple[int, int], show_ids: bool) -> Iterator[list[_Box]]:
-    labelled = -1
-    for line in lay_out(split.text, split, unknown=split.unknown, span=span):
+def _rows(split: Split, span: tuple[int, int], show_ids: bool) -> Iterator[_Row]:
+    labelled, dropped = -1, dropped_in(split, span)
+    for line in lay_out(split.text, split, unknown=split.unknown, span=span, dropped=dropped):
+        start = line[0].start
+        base, levels = levels_of(split.text[start : line[-1].end])
         row: list[_Box] = []
         used = 0.0
         for cell in line:
@@ -89,11 +109,20 @@ def _rows(split: Split, span: tuple[int, int], show_ids: bool) -> Iterator[list[
             ids, label = " ".join(fresh[:_MOST_IDS]) + more, _label(cell, split.text)
             width = max(_columns(label) * _LETTER, len(ids) * _DIGIT, 4 * len(cell.pieces)) + 8
             if row and used + width > _WIDTH:
-                yield row
-                row, used = [], 0.0
-            row.append(_Box(cell, label, ids, width))
+                # Between words if it can be, so that a number stays in one piece.
+                starts = [*(box.cell.start for box in row), cell.start]
+                spaced = (
+                    at for at in range(len(row), 0, -1) if _SPACED.match(split.text, starts[at])
+                )
+                cut = next(spaced, len(row))
+                yield _Row(row[:cut], bool(base))
+                row = row[cut:]
+                used = sum(box.width for box in row)
+            # A cell of no width goes with the character before it.
+            own = levels[max(min(cell.start, cell.end - 1) - start, 0) : cell.end - start]
+            row.append(_Box(cell, label, ids, width, own or [base]))
             used += width
-        yield row
+        yield _Row(row, bool(base))
 
 
 def _label(cell: Cell, text: str) -> str:
@@ -110,38 +139,22 @@ def _columns(label: str) -> int:
     return sum(1 + wide(cluster) for cluster in regex.findall(r"\X", label.strip("\u200d")))
 
 
-def _in_reading_order(row: list[_Box]) -> list[_Box]:
-    """Reverse each run of right-to-left boxes, with the spaces and marks inside it."""
-    ways = [
-        "R" if _RIGHT_TO_LEFT.search(box.label) else "L" if _LEFT_TO_RIGHT.search(box.label) else ""
-        for box in row
-    ]
-    backward = [
-        (way or "".join(ways[:at])[-1:] + "".join(ways[at:])[:1]) in ("R", "RR")
-        for at, way in enumerate(ways)
-    ]
-    ordered: list[_Box] = []
-    for reverse, run in groupby(zip(backward, row, strict=True), lambda pair: pair[0]):
-        ordered += [box for _, box in run][:: -1 if reverse else 1]
-    return ordered
-
-
 def _drawn(box: _Box, x: float, y: float) -> Iterator[str]:
     cell, middle, inner = box.cell, x + box.width / 2, box.width - 3
-    if cell.pieces:
-        fill, dashes = _LOOKS.get(cell.role, (_TINTS[cell.pieces[0] % len(_TINTS)], ""))
+    if cell.role != "gap":
+        fill, dashes = _LOOKS.get(cell.role) or (_TINTS[cell.pieces[0] % len(_TINTS)], "")
         outline = f' stroke="#1d2330" stroke-dasharray="{dashes}"' if dashes else ""
         yield (
             f'<rect x="{x + 1.5:.1f}" y="{y}" width="{inner:.1f}" height="{_BOX_HEIGHT}" rx="4" '
             f'fill="{fill}"{outline}/>'
         )
+    if cell.pieces:
         # One bar for each piece.
         yield (
             f'<path d="M{x + 2.5:.1f} {y + _BOX_HEIGHT + 3}h{inner - 2:.1f}" stroke="#4a5268" '
             f'stroke-width="2.5" stroke-dasharray="{max(inner / len(cell.pieces) - 2, 1):.1f} 2"/>'
         )
-    dropped = not cell.pieces and not all(run.is_mark for run in cell.runs)
-    look = "" if cell.pieces else ' fill="#8a90a0"' + ' text-decoration="line-through"' * dropped
+    look = _INKS.get(cell.role, "") + ' direction="rtl"' * (min(box.levels) % 2)
     yield _text(middle, y + 23, box.label, f'text-anchor="middle"{look}')
     if box.ids:
         yield _text(middle, y + _BOX_HEIGHT + 17, box.ids, 'text-anchor="middle" font-size="11"')

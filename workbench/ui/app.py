@@ -77,6 +77,7 @@ def _draw(path: str, run: Callable[[], None]) -> None:
     with (frame := st.container(key="wb-frame")):
         toolbar()
         remember_browser()
+        closing_menu()
         # The page may take long, and be reloaded meanwhile.
         if not place.is_opening:
             place.show_address()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from tests.material import BAKERS, ROOT
+from workbench.catalog.matched_sample import matched_sample
 from workbench.catalog.samples import sample_vocabulary
 from workbench.library import Library
 from workbench.text.samples import SAMPLES
@@ -62,7 +63,7 @@ def test_type_point_narrow_and_open_a_document(page, server):
     text = "<b>bake</b>  cake\tlake 🥐 unputdownable नमस्ते दुनिया\nمرحبا بالعالم 12 שלום"
     page.get_by_test_id("wb-editor").fill(text)
     ours, _, wordpiece, _ = view.locator(".wb-summary-row").all()
-    expect(ours).to_contain_text(f"{len(sample_vocabulary('Sample: English').encode(text))} tokens")
+    expect(ours).to_contain_text(f"{len(matched_sample('subword').encode(text))} tokens")
     expect(ours).to_contain_text("Exact")
     expect(wordpiece).to_contain_text("LossyFrom character 1,")
     expect(view.locator("b")).to_have_count(0)
@@ -79,7 +80,7 @@ def test_type_point_narrow_and_open_a_document(page, server):
     expect(view.locator(".wb-block").nth(blocks)).to_be_attached()
     assert view.evaluate(MISALIGNMENT) < 1.5
 
-    page.get_by_test_id("wb-editor").fill("lake " * 150 + "end")
+    page.get_by_test_id("wb-editor").fill("lake " * 250 + "end")
     page.get_by_label("Page", exact=True).fill("2")
     page.keyboard.press("Enter")
     expect(view.get_by_role("group").last).to_contain_text("end")
@@ -89,6 +90,16 @@ def test_type_point_narrow_and_open_a_document(page, server):
     expect(page.get_by_test_id("wb-editor")).not_to_have_value(re.compile("^lake"))
     assert page.get_by_test_id("wb-editor").input_value() in set(SAMPLES["english"].corpus())
     expect(view.locator(".wb-summary")).to_be_in_viewport()
+    opened_text = page.get_by_test_id("wb-editor").input_value()
+    number = list(SAMPLES["english"].corpus()).index(opened_text) + 1
+    expect(view.locator(".wb-title")).to_contain_text(f"Document {number:,}.")
+
+    # Typing takes the shortcut, and the same cell opens its document again.
+    page.get_by_test_id("wb-editor").fill("other")
+    page.wait_for_function("window.wbAnswer?.parts.aligned.drawing.characters === 5")
+    expect(view.locator(".wb-title")).to_be_empty()
+    page.locator(".st-key-compare_documents .dvn-scroller").click(position={"x": 80, "y": 50})
+    expect(page.get_by_test_id("wb-editor")).to_have_value(opened_text)
 
 
 def test_own_tokenizer_joins_and_a_broken_one_is_left_out(library_folder):
@@ -124,6 +135,16 @@ def test_a_matched_set_is_trained_on_the_visitors_corpus_and_kept():
     assert (chosen(app), Library().names()) == (names, sorted(names))
     bpe = Library().open(names[1])
     assert (bpe.vocab_size, bpe.origin.corpus.hold_out) == (270, 0.05)
+
+
+def test_a_choice_made_while_a_set_trains_stands():
+    app = opened(corpus_way="Paste text", corpus_pasted="\n".join(BAKERS))
+    own = ["Sample: English", "Sample: Chat", "Sample: 12 languages"]
+    app.multiselect("compare_box").set_value(own).run()
+    finish_training(app)
+    assert chosen(app) == own
+    press(app, "Compare the new set")
+    assert chosen(app)[-4:] == [f"{algorithm} 2050, Pasted text" for algorithm in USUAL]
 
 
 def test_the_page_opens_without_transformers():

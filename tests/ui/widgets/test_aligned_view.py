@@ -8,7 +8,7 @@ from workbench.adapters.layers import with_steps
 from workbench.catalog.samples import sample_vocabulary
 from workbench.drawing.layout import page_spans
 from workbench.tokens import Piece
-from workbench.ui.widgets.aligned_view.grid import align, is_dropped
+from workbench.ui.widgets.aligned_view.grid import align
 from workbench.ui.widgets.aligned_view.rows import Row, read_row
 from workbench.ui.widgets.aligned_view.view import drawing_of
 
@@ -55,7 +55,7 @@ def test_bert_reads_as_lossy():
     text = "bake  cake\tlake 🥐"
     row = read_row("BERT", hub_tokenizer("distilbert/distilbert-base-uncased"), text)
     cells = align(text, [row]).cells[0]
-    assert [text[c.start : c.end] for c in cells if is_dropped(text, row, c)] == ["  ", "\t"]
+    assert [text[c.start : c.end] for c in cells if c.role == "dropped"] == [" ", "\t"]
     assert (row.unknowns, cells[-1].role) == (1, "unknown")
     assert row.difference.startswith("From character 6,")
     assert "'cake lake [UNK]'" in row.difference

@@ -14,6 +14,7 @@ from workbench.ui.widgets.picker import add_tokenizer
 MOST = 6
 _CHOSEN = links.COMPARED
 _BOX, _LEFT_OUT, _CURRENT = "compare_box", "compare_left_out", "compare_current"
+_CHANGED = "compare_changed"
 
 
 def include(names: Sequence[str], *, instead_of: Collection[str] = ()) -> None:
@@ -24,25 +25,37 @@ def include(names: Sequence[str], *, instead_of: Collection[str] = ()) -> None:
     st.session_state.setdefault(_LEFT_OUT, []).extend(others[room:])
 
 
+def forget_changes() -> None:
+    st.session_state[_CHANGED] = False
+
+
+def was_changed() -> bool:
+    """Whether the user has chosen tokenizers since `forget_changes`."""
+    return bool(st.session_state.get(_CHANGED))
+
+
 def choose_tokenizers() -> dict[str, Encoder]:
     """Draw the choice, and open it. One that will not open shows why, and is left out."""
     _follow_current()
     with st.container():
-        named = st.session_state.pop(links.LINKED_COMPARED, ())
-        if linked := links.on_offer(named, messages.notice):
+        named = st.session_state.pop(links.LINKED_COMPARED, None)
+        if (linked := links.on_offer(named or (), messages.notice)) or named == []:
             st.session_state[_CHOSEN] = linked[:MOST]
     row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     box = row.container()
     with row:
         if added := add_tokenizer(key="compare_add"):
             include([added])
+            st.session_state[_CHANGED] = True
     st.session_state[_BOX] = _chosen()
     names = box.multiselect(
         "Tokenizers",
         list(state.tokenizers()),
         key=_BOX,
         max_selections=MOST,
-        on_change=lambda: st.session_state.update({_CHOSEN: st.session_state[_BOX]}),
+        on_change=lambda: st.session_state.update(
+            {_CHOSEN: st.session_state[_BOX], _CHANGED: True}
+        ),
         placeholder="Choose two to six",
         help="Choose two to six: your own, the samples, or well-known models such as GPT-2.",
     )

@@ -21,9 +21,9 @@ from workbench.ui.widgets.evidence import EvidencePanel
 
 
 def corpus_comparison(
-    encoders: dict[str, Encoder], corpus: ChosenCorpus, *, open_text: Callable[[str], None]
+    encoders: dict[str, Encoder], corpus: ChosenCorpus, *, open_text: Callable[..., None]
 ) -> None:
-    """`open_text` runs as a widget's callback, before the page is drawn again."""
+    """`open_text` takes a text and perhaps its title. It runs as a widget's callback."""
     with messages.reporting():
         loaded = loaded_corpus(corpus)
         documents = loaded.documents
@@ -70,7 +70,8 @@ def corpus_comparison(
         panels.lengths_panel(comparison)
         if len(comparison.measurements) > 1:
             panels.likeness_panel(comparison)
-            panels.differences_panel(comparison, open_text)
+            groups = loaded.table[options["group"]] if options else None
+            panels.differences_panel(comparison, groups, open_text)
         with st.expander("The same on the command line"):
             st.code("\n".join(commands), "bash", wrap_lines=True)
             if commands[1:]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -84,7 +85,10 @@ def likeness_panel(comparison: Comparison) -> None:
         download(overlap, "vocabulary overlap")
 
 
-def differences_panel(comparison: Comparison, open_text: Callable[[str], None]) -> None:
+def differences_panel(
+    comparison: Comparison, groups: "pd.Series[str] | None", open_text: Callable[[str, str], None]
+) -> None:
+    """`groups` has the group of each document of the whole corpus."""
     st.subheader("Where two differ most", anchor=False)
     names = list(comparison.measurements)
     left, right = st.columns(2)
@@ -98,7 +102,12 @@ def differences_panel(comparison: Comparison, open_text: Callable[[str], None]) 
         "A word's tokens are summed over its uses, and · marks a cut between characters."
     )
     headings = {"first": first, "second": second}
-    tables = {"documents": pair.documents(_LISTED), "words": pair.words(_LISTED)}
+    documents = pair.documents(_LISTED)
+    places = np.flatnonzero(comparison.selection.chosen)[documents.index]
+    documents.insert(1, "document", places + 1)
+    if groups is not None:
+        documents.insert(2, "group", groups.iloc[places].tolist())
+    tables = {"documents": documents, "words": pair.words(_LISTED)}
     for tab, (kind, rows) in zip(st.tabs(["Documents", "Words"]), tables.items(), strict=True):
         with tab:
             if rows.empty:
@@ -113,15 +122,21 @@ def differences_panel(comparison: Comparison, open_text: Callable[[str], None]) 
             download(rows.rename(columns=named), f"differing {kind}")
 
 
-def _openable(rows: pd.DataFrame, key: str, open_text: Callable[[str], None]) -> None:
+def _openable(rows: pd.DataFrame, name: str, open_text: Callable[[str, str], None]) -> None:
     texts = rows["text"].tolist()
+    # A click on a cell that is still selected is not reported, so no selection may last.
+    key = f"{name}_{hash(tuple(texts))}"
 
     def open_clicked() -> None:
-        for row, _ in st.session_state[key]["selection"]["cells"][:1]:
-            open_text(texts[row])
+        for at, _ in st.session_state[key]["selection"]["cells"][:1]:
+            row = rows.iloc[at]
+            group = f", in the group “{row['group']}”" if "group" in rows else ""
+            title = f"Document {row['document']:,}{group}." if "document" in rows else ""
+            open_text(texts[at], title)
+            st.session_state[key] = {"selection": {"cells": []}}
 
     shown = rows.assign(text=[text[:_SHOWN_CHARACTERS] for text in texts])
-    st.dataframe(
+    st.container(key=name).dataframe(
         without_formulas(shown),
         hide_index=True,
         height=min(len(rows), 8) * 35 + 38,
@@ -131,6 +146,8 @@ def _openable(rows: pd.DataFrame, key: str, open_text: Callable[[str], None]) ->
         placeholder="–",
         column_config={
             "text": st.column_config.TextColumn("Text", width=None if "uses" in rows else "large"),
+            "document": "Document",
+            "group": "Group",
             "uses": "Uses",
             "first_tokens": "Tokens, first",
             "second_tokens": "Tokens, second",

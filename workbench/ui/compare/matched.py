@@ -7,15 +7,19 @@ from itertools import chain, count
 import streamlit as st
 
 from workbench.catalog.algorithms import ALGORITHMS, options_for
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, example_size, sample_vocabulary
-from workbench.catalog.training import train
-from workbench.errors import collect_notices
+from workbench.catalog.matched_sample import (
+    MATCHED_ALGORITHMS,
+    MATCHED_CORPUS,
+    MATCHED_HOLD_OUT,
+    MATCHED_SCHEME,
+    matched_sample,
+)
+from workbench.catalog.samples import example_size
 from workbench.shell_commands import source_words
 from workbench.subword.schemes import SCHEMES
-from workbench.subword.schemes.unicode import UNICODE
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
-from workbench.ui.compare.choice import MOST, include
+from workbench.ui.compare.choice import MOST, forget_changes, include, was_changed
 from workbench.ui.server.classroom.paths import sample_source
 from workbench.ui.session import jobs, links, state
 from workbench.ui.session.job import JobGroup, TrainingJob
@@ -23,9 +27,7 @@ from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.jobs.progress import waiting
 
-_USUAL = ("subword", "bpe", "wordpiece", "unigram")
-_HOLD_OUT = 0.05
-_EXAMPLE = SAMPLES["english"]
+_USUAL, _HOLD_OUT, _EXAMPLE = MATCHED_ALGORITHMS, MATCHED_HOLD_OUT, SAMPLES[MATCHED_CORPUS]
 _JOB = "compare_matched_job"
 _STATE = "compare_matched"
 
@@ -44,20 +46,24 @@ class _MatchedSet:
     # As a command takes them: the corpus of the latest set, and that of each name on offer.
     corpus_words: list[str] = field(default_factory=list)
     trained_on: dict[str, list[str]] = field(default_factory=dict)
+    # The set that the latest will replace, while it waits to be asked for.
+    replacing: list[str] | None = None
 
 
 def offer_matched_set(corpus: ChosenCorpus | None) -> None:
     """Begin a visit with the worked example, and take in whatever has finished training."""
     if _STATE not in st.session_state:
-        example = _example_set()
+        example = {_name(a, example_size(), _EXAMPLE.title): matched_sample(a) for a in _USUAL}
         st.session_state[_STATE] = _MatchedSet(corpus_words=source_words([sample_source(_EXAMPLE)]))
         _adopt(example)
         st.session_state[links.OPENING_COMPARED] = list(example)
         if group := jobs.find(_JOB, _MatchedJob):
             # It was begun before a reload.
             _matched().jobs, _matched().corpus_words = dict(group.members), group.corpus_words
+        elif links.LINKED_COMPARED in st.session_state or links.is_foreign():
+            pass  # The tokenizers are chosen already, or a link would be starting the work.
         elif corpus and corpus.sources != (sample_source(_EXAMPLE),):
-            _start(corpus, _USUAL, example_size(), UNICODE.name)
+            _start(corpus, _USUAL, example_size(), MATCHED_SCHEME)
     group, members = jobs.find(_JOB, _MatchedJob), _matched().jobs
     if group and group.running:
         waiting(_JOB)
@@ -65,6 +71,10 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         jobs.mark_seen(_JOB)
         _matched().jobs = {}
         _conclude(members)
+    if _matched().replacing is not None:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("The new set is ready, and is in the list. Your own choice stands.")
+            st.button("Compare the new set", on_click=_bring_in)
 
 
 def matched_set_form(corpus: ChosenCorpus | None) -> None:
@@ -82,7 +92,7 @@ def matched_set_form(corpus: ChosenCorpus | None) -> None:
     scheme = row.selectbox(
         "Scheme",
         list(SCHEMES),
-        list(SCHEMES).index(UNICODE.name),
+        list(SCHEMES).index(MATCHED_SCHEME),
         help="For subword, compact and phrase.",
         key="compare_scheme",
         persist_state="session",
@@ -143,19 +153,6 @@ def _name(algorithm: str, size: int, corpus_name: str) -> str:
     return f"{algorithm} {size}, {corpus_name}"
 
 
-@st.cache_resource(show_spinner="Training four small tokenizers to compare")
-def _example_set() -> dict[str, Encoder]:
-    size, title = example_size(), _EXAMPLE.title
-    # The sample vocabulary has this very recipe, and needs no compiler.
-    encoders = {_name("subword", size, title): sample_vocabulary(SAMPLE_VOCABULARIES[0])}
-    with collect_notices():
-        for algorithm in _USUAL[1:]:
-            encoders[_name(algorithm, size, title)] = train(
-                _EXAMPLE.corpus(), size, algorithm, hold_out=_HOLD_OUT, corpus_name=title
-            )
-    return encoders
-
-
 def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int, scheme: str) -> None:
     settings = {"size": size, "hold_out": _HOLD_OUT, "corpus_name": corpus.name, "scheme": scheme}
     recipes = {
@@ -167,6 +164,7 @@ def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int, scheme: s
         members = {name: TrainingJob(corpus.texts, r, None, name) for name, r in recipes.items()}
         return _MatchedJob(members, corpus.command_words())
 
+    forget_changes()
     matched = _matched()
     group = jobs.start(_JOB, f"Training a matched set on {corpus.name}", make, wait=0)
     matched.jobs, matched.corpus_words = dict(group.members), group.corpus_words
@@ -186,13 +184,23 @@ def _conclude(jobs: Mapping[str, TrainingJob]) -> None:
 
 
 def _adopt(encoders: Mapping[str, Encoder]) -> None:
-    """A new set takes the place of the last, which stays on offer."""
+    """A new set takes the place of the last, which stays on offer.
+
+    If the user has chosen tokenizers while it trained, it is only offered.
+    """
     offered = {
         state.offer(_free(name, encoder), encoder): encoder for name, encoder in encoders.items()
     }
-    include(list(offered), instead_of=_matched().unsaved)
+    _matched().replacing = [*(_matched().replacing or ()), *_matched().unsaved]
     _matched().unsaved = offered
     _matched().trained_on |= dict.fromkeys(offered, _matched().corpus_words)
+    if not was_changed():
+        _bring_in()
+
+
+def _bring_in() -> None:
+    include(list(_matched().unsaved), instead_of=_matched().replacing or ())
+    _matched().replacing = None
 
 
 def _free(name: str, encoder: Encoder) -> str:
@@ -203,11 +211,12 @@ def _free(name: str, encoder: Encoder) -> str:
 
 
 def _keep() -> None:
-    unsaved = _matched().unsaved
+    unsaved, _matched().replacing = _matched().unsaved, None
     for name in list(unsaved):
         kept = state.keep(name, unsaved[name])
         del unsaved[name]
         # Once the library has the name, the session's copy would be offered under a second one.
         state.withdraw(name)
-        include([kept], instead_of=[name])
+        if name in st.session_state.get(links.COMPARED, ()):
+            include([kept], instead_of=[name])
         messages.success(f"Saved in the library as “{kept}”.")

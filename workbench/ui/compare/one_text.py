@@ -7,6 +7,7 @@ from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.server.classroom.rules import check_typed
 from workbench.ui.session import state
 from workbench.ui.session.examples import EXAMPLES
+from workbench.ui.session.shortcut import Shortcut
 from workbench.ui.widgets.aligned_view import aligned_view
 from workbench.ui.widgets.live.editor import live_editor
 from workbench.ui.widgets.messages import reporting
@@ -18,7 +19,9 @@ def use_example() -> None:
         st.session_state["compare_example"] = None
 
 
-def open_text(text: str) -> None:
+def open_text(text: str, title: str = "") -> None:
+    """The title stays above the view until the text is changed."""
+    st.session_state["compare_titles"] = {text: title}
     state.set_text(text)
     st.session_state["compare_opened"] = st.session_state.get("compare_opened", 0) + 1
 
@@ -27,8 +30,9 @@ def open_text(text: str) -> None:
 @visitor_limits()
 def one_text(encoders: dict[str, Encoder]) -> None:
     """All that a keystroke changes. It runs alone, outside the frame's own `reporting`."""
-    with reporting():
-        text = live_editor("Text", state.edited_text(), key="compare_editor")
+    shortcut = Shortcut(state.edited_text())
+    with reporting() as notices:
+        text = live_editor("Text", shortcut.edited, key="compare_editor", shortcut=shortcut)
         check_typed(text)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.pills(
@@ -39,5 +43,15 @@ def one_text(encoders: dict[str, Encoder]) -> None:
                 label_visibility="collapsed",
             )
             show_ids = st.toggle("Show ids", key="show_ids", persist_state="session")
-        opened = st.session_state.get("compare_opened", 0)
-        aligned_view(encoders, text, key="aligned", show_ids=show_ids, reveal=opened)
+        aligned_view(
+            encoders,
+            text,
+            key="aligned",
+            show_ids=show_ids,
+            reveal=st.session_state.get("compare_opened", 0),
+            titles=st.session_state.get("compare_titles"),
+            shortcut=shortcut,
+        )
+    if notices:
+        # Only a rerun can take a message away.
+        shortcut.close()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import streamlit as st
 
@@ -11,7 +12,7 @@ from workbench.catalog.capabilities import Chatting, chatting
 from workbench.tokens import Encoder
 from workbench.ui.inspect.command_tokens import command_tokens
 from workbench.ui.inspect.conversation import EditedConversation, conversation_editor
-from workbench.ui.session import state
+from workbench.ui.session import links, state
 from workbench.ui.session.examples import EXAMPLES
 from workbench.ui.widgets.provenance import summary
 
@@ -25,6 +26,11 @@ class Setup:
     conversation: EditedConversation | None
     command_line_name: str | None
     flags: list[str]
+
+
+def fit_projector() -> None:
+    if st.session_state.get(links.LARGE_TYPE):
+        st.html(Path(__file__).with_name("projector.css"))
 
 
 def example_pills() -> None:

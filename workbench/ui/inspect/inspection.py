@@ -9,6 +9,7 @@ from workbench.analysis.measuring.cache import Cache
 from workbench.drawing.layout import PAGE_LENGTH
 from workbench.drawing.split import Split
 from workbench.tokens import Encoder
+from workbench.ui.inspect.chosen_word import followed
 from workbench.ui.inspect.conversation import EditedConversation
 from workbench.ui.inspect.counts import counts_markup
 from workbench.ui.session.shortcut import Parts
@@ -17,6 +18,8 @@ from workbench.ui.widgets.token_view.view import drawing_of
 
 CHANGED = "The text steps changed your text. Below is what the tokenizer was given."
 UNCHANGED = "The text steps leave this text as it is."
+# The key of the container that holds the explanation.
+EXPLAINED_IN = "explained"
 
 
 class SplitText(NamedTuple):
@@ -49,6 +52,8 @@ class Inspection:
     conversation: EditedConversation | None
     show_ids: bool
     chosen_span: tuple[int, int] | None
+    # The text that the span is of, which may have been typed over since.
+    chosen_in: str | None = None
 
     def cut(self, typed: str) -> SplitText:
         if self.conversation is None:
@@ -64,23 +69,29 @@ class Inspection:
         encoder = self.encoder
 
         def make() -> SplitText:
-            split = Split(encoder.split(given), encoder.prepare(given), encoder.specials.unknown)
+            pieces, text = encoder.split(given), encoder.prepare(given)
+            split = Split(pieces, text, encoder.specials.unknown, encoder.decode)
             return SplitText(given, split, counts_markup(encoder, given, split))
 
         if len(given) <= PAGE_LENGTH:
             return make()
         return _LONG_TEXTS.get((encoder.fingerprint, encoder.recognises_specials, given), make)
 
+    def span_in(self, text: str) -> tuple[int, int] | None:
+        old = text if self.chosen_in is None else self.chosen_in
+        return self.chosen_span and followed(self.chosen_span, old, text)
+
     def parts(self, cut: SplitText, page: tuple[int, int]) -> Parts:
         encoder, split, text = self.encoder, cut.split, cut.split.text
         explained = partial(explain_span, encoder, text, split, with_added=True)
-        panel = explained(self.chosen_span) if self.chosen_span else None
+        panel = explained(span) if (span := self.span_in(text)) else None
         panel = panel or explained(telling_span(text, split, cut.contents))
         switches = {"showIds": self.show_ids, "legend": True, "choosable": True}
         parts: dict[str, dict[str, Any]] = {
             "tokens": {
                 "drawing": drawing_of(encoder, split, page, _of_template(cut)) | switches,
                 "chosen": panel.span if panel else None,
+                "explainedIn": EXPLAINED_IN,
             },
             "counts": {"html": cut.counts},
             "explanation": {"html": panel.html if panel else ""},

@@ -1,13 +1,14 @@
 """The editor and all that follows its text: pieces, counts, ids and the explanation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
 from workbench.shell_commands import shell_command
 from workbench.tokens import Encoder, Piece, parse_ids
 from workbench.ui.inspect.controls import Setup
-from workbench.ui.inspect.inspection import Inspection
+from workbench.ui.inspect.inspection import EXPLAINED_IN, Inspection
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.server.classroom.rules import check_typed
 from workbench.ui.session import state
@@ -23,6 +24,17 @@ LONGEST_IN_A_COMMAND = 500
 
 def choose_span(start: int, end: int) -> None:
     st.session_state["chosen_span"] = start, end
+    st.session_state.pop("chosen_in", None)
+
+
+def with_chosen_word(inspection: Inspection, text: str) -> Inspection:
+    """Bring the chosen span up to this text, from which typing then follows it."""
+    span, old = st.session_state.get("chosen_span"), st.session_state.get("chosen_in")
+    span = replace(inspection, chosen_span=span, chosen_in=old).span_in(text)
+    st.session_state.update(chosen_span=span, chosen_in=text)
+    if span is None:
+        del st.session_state["chosen_span"]
+    return replace(inspection, chosen_span=span, chosen_in=text)
 
 
 @st.fragment
@@ -35,12 +47,12 @@ def workspace(setup: Setup) -> None:
     with left, reporting() as notices:
         typed = live_editor("Text", edited, key="editor", shortcut=shortcut)
         check_typed(typed)
+        view = st.container()
         show_ids, recognise = switches(usual)
         encoder = setup.encoder if recognise == usual else setup.recognising(recognise)
-        span = st.session_state.get("chosen_span")
-        inspection = Inspection(encoder, setup.conversation, show_ids, span)
+        inspection = Inspection(encoder, setup.conversation, show_ids, None)
         cut = inspection.cut(typed)
-        view = st.container()
+        inspection = with_chosen_word(inspection, cut.split.text)
         page = chosen_page(cut.split.text, "tokens-page")
         paged = page != (0, len(cut.split.text))
         parts, ticket = inspection.parts(cut, page), shortcut.ticket
@@ -64,7 +76,7 @@ def workspace(setup: Setup) -> None:
         # Each of these follows the text too, and is Streamlit's to draw.
         if not (paged or copying.open or notices):
             shortcut.open(inspection.answer)
-        with right:
+        with right, st.container(key=EXPLAINED_IN):
             st.subheader("Why it splits this way", anchor=False)
             st.caption("Click a word, or use Tab, the arrow keys and Enter.")
             live_markup(parts["explanation"], key="explanation", ticket=ticket)

@@ -8,11 +8,12 @@ from workbench.ui.compare.one_text import one_text, open_text
 from workbench.ui.widgets.corpora.first_part import shown_first_part
 from workbench.ui.widgets.corpus_picker import corpus_picker
 
-st.title("Compare", anchor=False)
-st.caption(
-    "One text, with a row for each tokenizer. Brackets mark where their cuts differ. "
-    "Type, and point at a piece to see its id and its entry."
-)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Compare", anchor=False, width="content")
+    st.caption(
+        "One text, with a row for each tokenizer. Brackets mark where their cuts differ. "
+        "Type, and point at a piece to see its id and its entry."
+    )
 compared, notices, workspace = st.container(), st.container(), st.container()
 corpus_side, training_side = st.columns(2, gap="large")
 with corpus_side:

@@ -29,7 +29,7 @@ class Shortcut:
 
     def __init__(self, edited: EditedText) -> None:
         self.ticket = secrets.token_hex(16)
-        self._edited = edited
+        self.edited = edited
         self._expiry = time.monotonic() + FRESH_SECONDS
 
     def open(self, answer: Answer) -> None:
@@ -47,7 +47,7 @@ class Shortcut:
         # Only a rerun can show a message.
         with collect_notices() as notices:
             try:
-                parts = self._answer(self._edited.version.readable())
+                parts = self._answer(self.edited.version.readable())
             except WorkbenchError:
                 return None
         return None if notices else parts

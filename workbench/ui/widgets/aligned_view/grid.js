@@ -7,11 +7,15 @@ const MEANINGS = {
   byte: "bytes of a character",
   special: "special token",
   unknown: "unknown: the text is lost",
-  dropped: "dropped: in no piece",
+  dropped: "dropped: decoding does not give it back",
+  trimmed: "a part is dropped, such as a joiner",
   gap: "implied space",
 };
 const MOST_LISTED = 60;
-const LABEL_CHARACTER_WIDTH = 6.2;
+// In rem, as large type makes labels grow too.
+const LABEL_CHARACTER_WIDTH = 0.39;
+const MOST_WIDTHS = 5000;
+const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 const RIGHT_TO_LEFT = /^[^\p{L}]*[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/u;
 
 function make(className, children = [], tag = "span") {
@@ -84,6 +88,14 @@ function inRuns(segments) {
   return parts;
 }
 
+// Leave alone the children that are as they should be, since laying out new ones is the slow part.
+function patch(parent, wanted, same = (old, node) => old.isEqualNode(node)) {
+  const old = [...parent.children];
+  const kept = wanted.map((node, at) => (old[at] && same(old[at], node) ? old[at] : node));
+  for (const node of old) if (!kept.includes(node)) node.remove();
+  kept.forEach((node, at) => parent.children[at] === node || parent.insertBefore(node, parent.children[at]));
+}
+
 class AlignedGrid {
   constructor(parent, reveal) {
     this.summary = make("wb-summary", [], "div");
@@ -93,10 +105,11 @@ class AlignedGrid {
     this.gauge = make("wb-track wb-gauge", [], "div");
     this.foot = make("", [], "div");
     this.tip = Object.assign(make("wb-tip", [], "div"), { role: "tooltip", hidden: true });
-    const parts = [this.summary, this.blocks, this.gauge, this.foot, this.tip];
+    this.title = make("wb-title", [], "div");
+    const parts = [this.title, this.summary, this.blocks, this.gauge, this.foot, this.tip];
     this.root = Object.assign(make("wb-view wb-aligned", parts, "div"), { grid: this });
     this.root.dataset.testid = "wb-aligned";
-    Object.assign(this, { reveal, segments: [], lit: [] });
+    Object.assign(this, { reveal, segments: [], lit: [], widths: new Map() });
     parent.append(this.root);
 
     const segmentOf = (event) => event.target.closest(".wb-segment[role]");
@@ -105,22 +118,29 @@ class AlignedGrid {
     this.blocks.addEventListener("focusin", (event) => this.enter(segmentOf(event)));
     this.blocks.addEventListener("focusout", () => this.point(null));
     this.blocks.onkeydown = (event) => this.press(event, segmentOf(event));
-    const refit = () => this.root.clientWidth === this.width || this.draw();
+    const refit = () => (this.root.clientWidth === this.width && rem() === this.rem) || this.draw();
     new ResizeObserver(() => requestAnimationFrame(refit)).observe(this.root);
-    document.fonts.ready.then(() => this.draw());
+    const remeasure = () => {
+      if (!this.root.isConnected) return document.fonts.removeEventListener("loadingdone", remeasure);
+      this.widths.clear();
+      this.draw();
+    };
+    document.fonts.addEventListener("loadingdone", remeasure);
   }
 
   update({ drawing, reveal }) {
     const signature = JSON.stringify(drawing);
     if (signature !== this.signature) {
-      Object.assign(this, drawing, { signature });
+      Object.assign(this, { rows: drawing.rows, showIds: drawing.showIds, signature });
       this.columns = drawing.columns.map(([runs, connected, blank, endsLine, disagreement]) => {
-        return { runs, connected, blank, endsLine, disagreement };
+        return { runs, connected, blank, endsLine, disagreement, key: JSON.stringify(runs) };
       });
-      this.summary.replaceChildren(...this.rows.map(summary));
-      this.foot.replaceChildren(this.columns.length ? legend(this.rows) : "");
       this.root.classList.toggle("wb-numbered", this.showIds);
       this.draw();
+      if (this.title.textContent !== drawing.title) this.title.textContent = drawing.title;
+      patch(this.summary, this.rows.map(summary));
+      patch(this.foot, this.columns.length ? [legend(this.rows)] : []);
+      this.root.dataset.characters = drawing.characters;
     }
     if (reveal > this.reveal) this.root.scrollIntoView({ block: "start" });
     this.reveal = reveal;
@@ -131,12 +151,16 @@ class AlignedGrid {
     const hadFocus = this.stop === document.activeElement;
     this.point(null);
     this.width = this.root.clientWidth;
-    const labels = this.width < 640 ? 28 : 200;
+    if (this.rem !== (this.rem = rem()) || this.widths.size > MOST_WIDTHS) this.widths.clear();
+    const labels = (this.width < 640 ? 1.75 : 12.5) * this.rem;
     this.root.style.setProperty("--labels", `${labels}px`);
     this.root.classList.toggle("wb-narrow", this.width < 640);
     this.measure();
     this.tracks = this.rows.map(() => []);
-    this.blocks.replaceChildren(...this.wrap(this.width - labels - 40).map((s) => this.block(...s)));
+    const spare = new Map([...this.blocks.children].map((block) => [block.signature, block]));
+    const spans = this.wrap(this.width - labels - 2.5 * this.rem);
+    patch(this.blocks, spans.map((span) => this.block(spare, ...span)), Object.is);
+    if (this.stop) this.stop.tabIndex = -1;
     this.segments = this.tracks.flat();
     this.stop = this.segments[stop] ?? this.segments[0];
     if (this.stop) this.stop.tabIndex = 0;
@@ -145,18 +169,29 @@ class AlignedGrid {
 
   // Find each column's width, and widen those that are too narrow for a label in any row.
   measure() {
-    for (const column of this.columns) column.padding = 0;
-    this.gauge.replaceChildren(...this.columns.map((column) => this.column(column)));
-    this.columns.forEach((column, at) => {
-      column.width = this.gauge.children[at].getBoundingClientRect().width;
+    const unmeasured = new Map();
+    const keys = this.columns.map((column, at) => {
+      column.padding = 0;
+      // A joined letter's shape depends on its neighbours.
+      const [from, to] = column.connected ? [Math.max(at - 1, 0), at + 2] : [at, at + 1];
+      const near = this.columns.slice(from, to);
+      const key = `${at - from}${near.map((each) => each.key)}`;
+      if (!this.widths.has(key) && !unmeasured.has(key)) {
+        const nodes = near.map((each) => this.column({ ...each, padding: 0 }));
+        unmeasured.set(key, nodes[at - from]);
+        this.gauge.append(make("", nodes, "div"));
+      }
+      return key;
     });
+    for (const [key, node] of unmeasured) this.widths.set(key, node.getBoundingClientRect().width);
     this.gauge.replaceChildren();
+    this.columns.forEach((column, at) => (column.width = this.widths.get(keys[at])));
     for (const row of this.rows) {
       for (const [from, to, pieces] of row.cells) {
         const label = labelOf(row, pieces, this.showIds);
         const last = this.columns[to - 1];
         const room = this.columns.slice(from, to).reduce((sum, { width }) => sum + width, 0);
-        const lack = label.length * LABEL_CHARACTER_WIDTH + 4 - room;
+        const lack = label.length * LABEL_CHARACTER_WIDTH * this.rem + 4 - room;
         if (!label || lack <= 0 || (last.connected && !this.showIds)) continue;
         last.padding += lack;
         last.width += lack;
@@ -203,56 +238,82 @@ class AlignedGrid {
     return node;
   }
 
-  block(from, to, dir) {
-    const track = (style, nodes) => Object.assign(make(`wb-track ${style}`, nodes, "div"), { dir });
-    const brackets = [];
-    for (let at = from; at < to; at++) {
-      const { disagreement } = this.columns[at];
-      if (at === from || disagreement !== this.columns[at - 1].disagreement) {
-        brackets.push(make(disagreement < 0 ? "" : "wb-bracket"));
-      }
-      brackets.at(-1).append(this.column(this.columns[at]));
-    }
-    const ruler = Object.assign(track("wb-ruler", brackets), { ariaHidden: "true" });
-    const rows = this.rows.flatMap((row, at) => {
-      const cells = row.cells.filter(([low, high]) => low < to && high > from);
-      const segments = cells.map((cell) => this.segment(at, cell, from, to));
-      const count = make(row.difference ? "wb-lossy" : "wb-quiet", [
-        `${row.difference ? "✕ " : ""}${row.tokens.toLocaleString("en")}`,
-      ]);
-      const who = Object.assign(make("wb-who", [letter(at), named(row), count]), { ariaHidden: "true" });
-      const drawn = track("", this.showIds ? segments : inRuns(segments));
-      return [who, Object.assign(drawn, { role: "group", ariaLabel: row.name })];
+  // A block that would look as a `spare` one does is not made again, wherever it has moved to.
+  block(spare, from, to, dir) {
+    const columns = this.columns.slice(from, to);
+    const opens = columns.map(({ disagreement }, at) =>
+      at && disagreement === columns[at - 1].disagreement ? null : disagreement >= 0);
+    const plans = this.rows.map((row, rowAt) =>
+      row.cells.flatMap(([low, high], at) => (low < to && high > from ? [this.plan(rowAt, at, from, to)] : [])));
+    const signature = JSON.stringify([
+      [dir, this.showIds, opens, columns.map(({ key, padding }) => [key, padding])],
+      this.rows.map((row) => row.name),
+      plans.map((row) => row.map(({ looks }) => looks)),
+    ]);
+    const block = spare.get(signature) ?? this.build(columns, opens, plans, dir);
+    spare.delete(signature);
+    this.rows.forEach((row, rowAt) => {
+      const { count, segments } = block.rows[rowAt];
+      const total = `${row.difference ? "✕ " : ""}${row.tokens.toLocaleString("en")}`;
+      const className = row.difference ? "wb-lossy" : "wb-quiet";
+      if (count.textContent !== total) Object.assign(count, { className, textContent: total });
+      plans[rowAt].forEach(({ cell }, at) => cell && this.tracks[rowAt].push(Object.assign(segments[at], { cell })));
     });
-    return make("wb-block", [ruler, ...rows], "div");
+    return Object.assign(block, { signature });
   }
 
-  segment(rowAt, [low, high, pieces, role], from, to) {
+  build(columns, opens, plans, dir) {
+    const track = (style, nodes) => Object.assign(make(`wb-track ${style}`, nodes, "div"), { dir });
+    const brackets = [];
+    columns.forEach((column, at) => {
+      if (opens[at] !== null) brackets.push(make(opens[at] ? "wb-bracket" : ""));
+      brackets.at(-1).append(this.column(column));
+    });
+    const block = make("wb-block", [Object.assign(track("wb-ruler", brackets), { ariaHidden: "true" })], "div");
+    block.rows = this.rows.map((row, at) => {
+      const segments = plans[at].map(({ looks: [first, last, style, label, ariaLabel], cell }) => {
+        const node = make(style, columns.slice(first, last).map((column) => this.column(column)));
+        if (label) node.dataset.label = label;
+        return cell ? Object.assign(node, { role: "option", tabIndex: -1, ariaLabel, cell }) : node;
+      });
+      const count = make("");
+      const who = Object.assign(make("wb-who", [letter(at), named(row), count]), { ariaHidden: "true" });
+      const drawn = track("", this.showIds ? segments : inRuns(segments));
+      block.append(who, Object.assign(drawn, { role: "group", ariaLabel: row.name }));
+      return { count, segments };
+    });
+    return block;
+  }
+
+  // How a cell looks within a block, and where it is in the text.
+  plan(rowAt, cellAt, from, to) {
     const row = this.rows[rowAt];
-    const shown = this.columns.slice(Math.max(low, from), Math.min(high, to));
-    const node = make(`wb-segment ${styleOf(role)}`, shown.map((column) => this.column(column)));
-    if (role === "gap") return node;
+    const [low, high, pieces, role] = row.cells[cellAt];
+    const [first, last] = [Math.max(low, from), Math.min(high, to)];
+    const looks = [first - from, last - from, `wb-segment ${styleOf(role)}`];
+    if (role === "gap") return { looks };
+    const shown = this.columns.slice(first, last);
     const disagreement = Math.max(...shown.map((column) => column.disagreement));
-    const goesOn = this.columns.slice(high).find((column) => !column.blank)?.disagreement === disagreement;
-    node.classList.toggle("wb-differing", disagreement >= 0);
+    let inked = high;
+    while (this.columns[inked]?.blank) inked++;
     // A piece may hold a space and the first bytes of the next character, with no cut between them.
-    const next = row.cells.find(([start]) => start === high)?.[2] ?? [];
-    const closed = high <= to && !next.includes(pieces.at(-1));
-    node.classList.toggle("wb-closed", closed);
-    node.classList.toggle("wb-own-cut", disagreement >= 0 && goesOn && closed);
-    node.classList.toggle("wb-joined-segment", shown.at(-1).connected);
-    node.classList.toggle("wb-leftward", RIGHT_TO_LEFT.test(node.textContent));
-    const label = high <= to && labelOf(row, pieces, this.showIds);
-    if (label) node.dataset.label = label;
+    const closed = high <= to && !row.cells[cellAt + 1]?.[2].includes(pieces.at(-1));
+    const text = shown.map(({ runs }) => runs.map(([part]) => part).join("")).join("");
+    const styles = {
+      "wb-differing": disagreement >= 0,
+      "wb-closed": closed,
+      "wb-own-cut": disagreement >= 0 && this.columns[inked]?.disagreement === disagreement && closed,
+      "wb-joined-segment": shown.at(-1).connected,
+      "wb-leftward": RIGHT_TO_LEFT.test(text),
+    };
+    for (const style in styles) if (styles[style]) looks[2] += ` ${style}`;
     const spoken = pieces.slice(0, MOST_LISTED).map((index) => {
       const [id, kind] = row.pieces[index];
-      const entry = row.entries[id].map(([text]) => text).join("");
+      const entry = row.entries[id].map(([part]) => part).join("");
       return `${entry}, id ${id}${kind === "text" ? "" : `, ${kind}`}`;
     });
-    Object.assign(node, { role: "option", tabIndex: -1, ariaLabel: spoken.join("; ") || "dropped" });
-    node.cell = { rowAt, low, high, pieces, disagreement };
-    this.tracks[rowAt].push(node);
-    return node;
+    looks.push(high <= to && labelOf(row, pieces, this.showIds), spoken.join("; ") || "dropped");
+    return { looks, cell: { rowAt, low, high, pieces, disagreement } };
   }
 
   // The view is one tab stop, which follows the focus.
@@ -316,5 +377,6 @@ class AlignedGrid {
 export default function ({ parentElement, data }) {
   const given = JSON.parse(new TextDecoder().decode(data));
   const drawn = parentElement.querySelector(".wb-aligned")?.grid;
-  (drawn ?? new AlignedGrid(parentElement, given.reveal)).update(given);
+  const grid = drawn ?? new AlignedGrid(parentElement, given.reveal);
+  follow(grid.root, given, (part) => grid.update(part));
 }

@@ -5,15 +5,17 @@ the side of a cut on which white space falls is ignored: `the`, `␣the` and `th
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 
 import regex
 
-from workbench.drawing.layout import Cell, lay_out
+from workbench.drawing.dropped import dropped_in
+from workbench.drawing.layout import Cell, Role, lay_out
 from workbench.ui.widgets.aligned_view.rows import Row
 
+_CLUSTER = regex.compile(r"\X")
 # Short runs, so that even one long piece can wrap.
 _WRAPPABLE = regex.compile(r"(?=\s)\X|(?:(?!\s)\X){1,8}")
 
@@ -26,20 +28,32 @@ class AlignedGrid:
     cells: list[list[Cell]]
     # The stretches that are not cut alike by all rows, without white space at their ends.
     disagreements: list[tuple[int, int]]
+    # For each row, the places of the characters that decoding does not give back.
+    dropped: list[frozenset[int]]
 
 
 def align(text: str, rows: Sequence[Row], span: tuple[int, int] | None = None) -> AlignedGrid:
     start, end = span or (0, len(text))
     cells = [_cells(text, row, (start, end)) for row in rows]
+    disagreements = _disagreements(text, cells)
+    dropped = [dropped_in(row.split_of(text), (start, end)) for row in rows]
+    cells = [list(_with_drops(text, *row)) for row in zip(cells, dropped, strict=True)]
     edges = {start, *(cell.end for cell in chain(*cells))}
     edges.update(found.end() for found in _WRAPPABLE.finditer(text, start, end))
-    return AlignedGrid(list(pairwise(sorted(edges))), cells, _disagreements(text, cells))
+    return AlignedGrid(list(pairwise(sorted(edges))), cells, disagreements, dropped)
 
 
-def is_dropped(text: str, row: Row, cell: Cell) -> bool:
-    """Text in no piece is lost, unless it is one space between words, which decoding puts back."""
-    implied = text[cell.start : cell.end] == " " and cell.start > 0 and cell.end < len(text)
-    return not cell.pieces and bool(row.difference) and not implied
+def _with_drops(text: str, cells: list[Cell], dropped: frozenset[int]) -> Iterator[Cell]:
+    """Each gap is cut into what is dropped and what decoding puts back, such as one space."""
+    for cell in cells:
+        if cell.pieces or dropped.isdisjoint(range(cell.start, cell.end)):
+            yield cell
+            continue
+        clusters = _CLUSTER.finditer(text, cell.start, cell.end)
+        for is_dropped, run in groupby(clusters, lambda cluster: cluster.start() in dropped):
+            spans = [cluster.span() for cluster in run]
+            role: Role = "dropped" if is_dropped else "gap"
+            yield replace(cell, start=spans[0][0], end=spans[-1][1], role=role)
 
 
 def _cells(text: str, row: Row, span: tuple[int, int]) -> list[Cell]:

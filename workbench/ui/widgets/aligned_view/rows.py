@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from os.path import commonprefix
 
+from workbench.drawing.split import Decode, Split
 from workbench.tokens import Encoder, Piece
 
 _QUOTED = 16
@@ -19,6 +20,11 @@ class Row:
     difference: str
     # What its text steps did, in words. Empty when they changed nothing.
     change: str
+    # Given only if the round trip is not exact.
+    decode: Decode | None = None
+
+    def split_of(self, text: str) -> Split:
+        return Split(self.pieces, text, self.unknown, self.decode)
 
     @property
     def unknowns(self) -> int:
@@ -35,7 +41,9 @@ def read_row(name: str, encoder: Encoder, text: str) -> Row:
             f"Text steps changed the text to {_quoted(prepared, 0, _QUOTED_AFTER_STEPS)}. "
             "Its pieces are drawn on the original characters that match best."
         )
-    return Row(name, pieces, encoder.specials.unknown, _first_difference(text, decoded), change)
+    difference = _first_difference(text, decoded)
+    decode = encoder.decode if difference else None
+    return Row(name, pieces, encoder.specials.unknown, difference, change, decode)
 
 
 def _first_difference(text: str, decoded: str) -> str:

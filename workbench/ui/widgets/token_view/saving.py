@@ -13,13 +13,13 @@ def svg_button(
     *,
     key: str,
     show_ids: bool,
-    span: tuple[int, int] | None = None,
+    span: tuple[int, int] | Callable[[], tuple[int, int]] | None = None,
 ) -> None:
     """Nothing is drawn until it is clicked, so that typing does not pay for it."""
     with st.container(horizontal=True, horizontal_alignment="right", key=f"wb-svg-{key}"):
         st.download_button(
             "SVG",
-            lambda: svg_of(splits(), show_ids=show_ids, span=span),
+            lambda: svg_of(splits(), show_ids=show_ids, span=span() if callable(span) else span),
             "tokens.svg",
             "image/svg+xml",
             key=f"{key}-svg",

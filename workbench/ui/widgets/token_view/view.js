@@ -21,6 +21,9 @@ const ROLES = {
 };
 const MOST_LISTED = 60;
 const BAR_WIDTH = 7;
+// In rem, as large type makes ids grow too.
+const DIGIT_WIDTH = 0.42;
+const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -79,7 +82,7 @@ function drawCell(drawing, [start, end, pieces, role, runs, connected], fresh, m
     // A piece in several cells is labelled in the first.
     const ids = fresh.map((index) => drawing.pieces[index][0]);
     node.cell.label = ids.slice(0, 9).join(" ") + (ids.length > 9 ? ` +${ids.length - 9}` : "");
-    room = node.cell.label.length * 6.7 + 4;
+    room = node.cell.label.length * DIGIT_WIDTH * drawing.rem + 4;
   }
   // Joined letters can be a third as wide as they are alone.
   const padding = room && (room - measure(node.textContent) / (connected ? 3 : 1)) / 2;
@@ -96,7 +99,7 @@ function patch(line, drawing, cells, measure) {
     drawing.labelled = Math.max(drawing.labelled, ...pieces.slice(-1));
     const named = pieces.map((index) => [index % HUES.length, ...drawing.pieces[index]]);
     const entries = named.map(([, id]) => drawing.entries[id]);
-    const signature = JSON.stringify([looks, named, entries, drawing.showIds && fresh.length]);
+    const signature = JSON.stringify([looks, named, entries, drawing.showIds && [fresh.length, drawing.rem]]);
     let node = old[at];
     if (node?.signature === signature) {
       Object.assign(node.cell, { start, end, pieces });
@@ -125,7 +128,6 @@ function drawLegend(drawing) {
     .filter((role) => roles.has(role))
     .map((role) => item(role, ["ab"], ROLES[role]));
   const plain = roles.has("text") ? "text" : "context";
-  const gaps = cells.filter((cell) => cell[3] === "gap").flatMap((cell) => cell[4]);
   if (cells.some((cell) => cell[2].length > 1)) {
     items.push(item(plain, ["abc"], "one bar for each piece", true));
   }
@@ -135,8 +137,10 @@ function drawLegend(drawing) {
   if (cells.some((cell) => cell[3] === "command" && cell[4].some(([, isMark]) => isMark))) {
     items.push(item("command", ["␣", true], "white space that a mask swallows"));
   }
-  if (gaps.some(([, isMark]) => isMark)) items.push(item("gap", ["␣", true], "space in no piece"));
-  if (gaps.some(([, isMark]) => !isMark)) items.push(item("gap", ["ab"], "dropped"));
+  if (cells.some((cell) => cell[3] === "gap")) items.push(item("gap", ["␣", true], "space in no piece"));
+  if (cells.some((cell) => cell[3] === "dropped")) {
+    items.push(item("dropped", ["ab"], "dropped: decoding does not give it back"));
+  }
   return element("div", "wb-legend", ...items);
 }
 
@@ -167,12 +171,14 @@ class View {
     this.scroller.onscroll = () => this.point(this.focused());
     this.text.addEventListener("focusin", (event) => this.enter(cellOf(event)));
     this.text.addEventListener("focusout", () => this.point(null));
-    this.text.onclick = (event) => this.choose(cellOf(event));
+    this.text.onclick = (event) => this.tap(cellOf(event));
     this.text.onkeydown = (event) => this.press(event, cellOf(event));
-    new ResizeObserver(() => this.placeIds()).observe(this.text);
+    const refit = () => (this.drawing?.showIds && this.drawing.rem !== rem() ? this.draw(this.drawing) : this.placeIds());
+    new ResizeObserver(() => requestAnimationFrame(refit)).observe(this.text);
   }
 
-  update({ drawing, chosen }, onChoose) {
+  update({ drawing, chosen, explainedIn }, onChoose) {
+    this.explainedIn = explainedIn;
     this.onChoose = drawing.choosable ? onChoose : null;
     const signature = JSON.stringify(drawing);
     if (signature !== this.signature) this.draw(drawing);
@@ -189,7 +195,7 @@ class View {
     const hadFocus = this.focused();
     const stop = Math.max(this.cells.indexOf(this.stop), 0);
     this.point(null);
-    drawing = this.drawing = { ...drawing, labelled: -1 };
+    drawing = this.drawing = { ...drawing, labelled: -1, rem: rem() };
     const ruler = (this.ruler ??= document.createElement("canvas").getContext("2d"));
     const { fontSize, fontFamily } = getComputedStyle(this.text);
     ruler.font = `${fontSize} ${fontFamily}`;
@@ -243,6 +249,14 @@ class View {
 
   choose(node) {
     if (node) this.onChoose?.([node.cell.start, node.cell.end]);
+  }
+
+  // On a narrow screen the explanation lies below the view, and so out of sight.
+  tap(node) {
+    this.choose(node);
+    const panel = node && this.explainedIn && document.querySelector(`.st-key-${this.explainedIn}`);
+    if (panel?.getBoundingClientRect().top < this.root.getBoundingClientRect().bottom) return;
+    if (panel) panel.scrollIntoView({ block: "start" });
   }
 
   press(event, node) {

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from workbench.catalog.capabilities import Commanding, offering
+from workbench.drawing.dropped import dropped_in
 from workbench.drawing.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of
 from workbench.drawing.marks import runs_of
 from workbench.drawing.split import Split
@@ -32,7 +33,7 @@ def token_view(
         pieces, typed, text = encoder.split(text), text, encoder.prepare(text)
         if text != typed:
             before_and_after([(typed, text)])
-    split = Split(pieces, text, encoder.specials.unknown)
+    split = Split(pieces, text, encoder.specials.unknown, encoder.decode)
     above = st.container()
     page = chosen_page(text, f"{key}-page")
     with above:
@@ -48,7 +49,7 @@ def drawing_of(
     `template` holds the indices of the pieces that a chat template wrote.
     """
     text, unknown = split.text, split.unknown
-    lines = lay_out(text, split, unknown=unknown, span=page)
+    lines = lay_out(text, split, unknown=unknown, span=page, dropped=dropped_in(split, page))
     drawn = {index: split[index] for line in lines for cell in line for index in cell.pieces}
     roles = {
         index: "control" if role_of(piece, unknown) == "special" else "template"
@@ -94,7 +95,8 @@ def _commands_among(drawn: Mapping[int, Piece], encoder: Encoder, text: str) -> 
 
 
 def _packed(cell: Cell, roles: Mapping[int, str]) -> tuple[Any, ...]:
-    role = next((roles[index] for index in cell.pieces if index in roles), cell.role)
+    given = (roles[index] for index in cell.pieces if index in roles and cell.role != "dropped")
+    role = next(given, cell.role)
     return cell.start, cell.end, cell.pieces, role, cell.runs, cell.connected
 
 
@@ -102,8 +104,13 @@ def chosen_page(text: str, key: str, length: int = PAGE_LENGTH) -> tuple[int, in
     spans = page_spans(text, length)
     if len(spans) == 1:
         return spans[0]
-    st.session_state[key] = min(st.session_state.get(key, 1), len(spans))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        start, end = spans[st.number_input("Page", 1, len(spans), key=key, width=140) - 1]
+        start, end = spans[page_control(len(spans), key)]
         st.caption(f"of {len(spans):,}: characters {start + 1:,} to {end:,} of {len(text):,}")
     return start, end
+
+
+def page_control(pages: int, key: str) -> int:
+    """The index of the chosen page."""
+    st.session_state[key] = min(st.session_state.get(key, 1), pages)
+    return st.number_input("Page", 1, pages, key=key, width=140) - 1

@@ -1,0 +1,41 @@
+"""Four algorithms trained alike on the English sample. They ship ready made, for Compare.
+
+`python -m workbench.catalog.matched_sample` trains them again.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from workbench.catalog.algorithms import options_for
+from workbench.catalog.loading import load
+from workbench.catalog.samples import example_size
+from workbench.tokens import Encoder
+
+MATCHED_ALGORITHMS = ("subword", "bpe", "wordpiece", "unigram")
+MATCHED_CORPUS, MATCHED_SCHEME, MATCHED_HOLD_OUT = "english", "unicode", 0.05
+
+
+@cache
+def matched_sample(algorithm: str) -> Encoder:
+    return load(_path(algorithm))
+
+
+def train_matched_sample(algorithm: str) -> Encoder:
+    from workbench.catalog.training import train
+    from workbench.text.samples import SAMPLES
+
+    sample = SAMPLES[MATCHED_CORPUS]
+    recipe = {"algorithm": algorithm, "size": example_size(), "scheme": MATCHED_SCHEME}
+    recipe |= {"hold_out": MATCHED_HOLD_OUT, "corpus_name": sample.title}
+    return train(sample.corpus(), **options_for(algorithm, recipe))
+
+
+def _path(algorithm: str) -> Path:
+    return Path(__file__).with_name("sample_vocabularies") / f"matched_{algorithm}.json"
+
+
+if __name__ == "__main__":
+    from workbench.catalog.saving import save
+
+    for each in MATCHED_ALGORITHMS:
+        save(train_matched_sample(each), _path(each))
