@@ -25,7 +25,12 @@ from workbench.ui.widgets.jobs.progress import waiting
 from workbench.wording import counted, exact_share
 
 STEM, _JOB = "shards", "shard_job"
-SHARD_CONTROLS = CONTROLS | {"overwrite": "“Replace”", "validation": "“Validation share”"}
+
+
+def shard_controls(chats: bool) -> messages.Controls:
+    # The page has a second “Format”, which is that of the shards.
+    reading = CONTROLS if chats else {"format": "the corpus's “Format”"}
+    return {**reading, "overwrite": "“Replace”", "validation": "“Validation share”"}
 
 
 @dataclass(frozen=True)
@@ -70,13 +75,14 @@ class PackRequest:
 class PackingJob(Job):
     """With no `folder`, the result is `zipped`."""
 
-    activity, verb, controls = "Packing", "pack", SHARD_CONTROLS
+    activity, verb = "Packing", "pack"
 
     def __init__(self, request: PackRequest, folder: str | None, overwrite: bool) -> None:
         self._request, self.asked = request, request.identity
         self.folder, self._overwrite = folder, overwrite
         self.manifest: Manifest | None = None
         self.zipped: bytes | None = None
+        self.controls = shard_controls(isinstance(request.given, ChosenConversations))
         super().__init__()
 
     def _work(self) -> None:
@@ -176,9 +182,9 @@ def outcome(job: PackingJob, request: PackRequest | None, folder: str | None) ->
             if job.zipped:
                 download_button(job.zipped, STEM, key="shard_download")
         for notice in job.notices:
-            messages.notice(notice, SHARD_CONTROLS)
+            messages.notice(notice, job.controls)
     elif job.error:
-        messages.error(job.error, SHARD_CONTROLS)
+        messages.error(job.error, job.controls)
     else:
         kept = " Pack again to go on from the shards that were finished." * bool(job.folder)
         messages.notice(f"Packing was cancelled.{kept}")

@@ -18,7 +18,7 @@ from workbench.ui.batches.conversation_form import (
     conversation_form,
     offer_example_vocabulary,
 )
-from workbench.ui.batches.shard_job import SHARD_CONTROLS, PackRequest
+from workbench.ui.batches.shard_job import PackRequest, shard_controls
 from workbench.ui.batches.shard_rows import PACKING_NAMES, packings_panel
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.session import state
@@ -56,7 +56,7 @@ def shards_page() -> None:
         format, packing, width, validation = _settings(chats)
         plan, action, result, notices, command = (st.container() for _ in range(5))
     request, too_large = None, False
-    with notices, messages.reporting(controls=SHARD_CONTROLS):
+    with notices, messages.reporting(controls=shard_controls(chats)):
         if given is None:
             st.caption("Choose what to pack, and its plan appears here.")
         elif encoder is not None:
@@ -81,7 +81,7 @@ def shards_page() -> None:
             )
         if pressed and not busy:
             job = None
-            with result, messages.reporting(controls=SHARD_CONTROLS):
+            with result, messages.reporting(controls=shard_controls(chats)):
                 if folder is None and too_large:
                     _refuse_download(request.given)
                 shard_job.start(request, folder, overwrite)

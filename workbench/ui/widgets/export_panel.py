@@ -133,7 +133,7 @@ def _show(
             messages.success(headline)
         else:
             # What came up while the files were made often tells why.
-            messages.notice(" ".join([headline, *notices]))
+            messages.notice(" ".join(map(messages.naming, [headline, *notices])))
             notices = []
     if corpus or report.checks:
         st.text("\n".join([f"Corpus: {corpus.name if corpus else 'none chosen'}", *details]))
