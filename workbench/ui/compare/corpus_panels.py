@@ -98,7 +98,8 @@ def differences_panel(
     )
     pair = Pair(comparison.measurements[first], comparison.measurements[second])
     st.caption(
-        "The widest gaps in tokens come first. Click a row to open it in the aligned view. "
+        "The widest gaps in tokens come first. Click a row, or move to it with the arrow keys, "
+        "to open it in the aligned view. "
         "A word's tokens are summed over its uses, and · marks a cut between characters."
     )
     headings = {"first": first, "second": second}

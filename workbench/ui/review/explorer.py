@@ -46,7 +46,7 @@ def explorer(encoder: Encoder, review: Review, documents: Documents) -> None:
         picked = [ids[row] for row in event["selection"]["rows"]]
         with details:
             if not picked and ids:
-                st.caption("This is the first entry listed. Tick others to see them.")
+                st.caption("This is the first entry listed. Tick others (Shift+Space) to see them.")
             if picked and can_edit(encoder) and st.button("Remove", icon=":material/delete:"):
                 stage_removal(encoder, picked)
                 st.rerun()
