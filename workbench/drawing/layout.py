@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import regex
@@ -73,21 +73,28 @@ def lay_out(
     unknown: int | None = None,
     span: tuple[int, int] | None = None,
     dropped: AbstractSet[int] = frozenset(),
+    with_runs: bool = True,
 ) -> list[list[Cell]]:
     """The lines of one span of the text, or of all of it. Every piece there is in some cell.
 
     The characters at the places `dropped` get cells of their own. One that is only a part of its
-    cluster, such as a joiner, is named in a cell of no width.
+    cluster, such as a joiner, is named in a cell of no width. A view that draws the text itself
+    is quicker without `with_runs`.
     """
     start, end = span or (0, len(text))
-    edges = [start, *(found.end() for found in _CLUSTER.finditer(text, start, end))]
+    edges = list(accumulate(map(len, _CLUSTER.findall(text, start, end)), initial=start))
     covering, loose = _place(text, pieces, edges)
 
     gone = [set(range(*ends)) <= dropped for ends in pairwise(edges)] if dropped else []
 
     def cell(low: int, high: int, members: Sequence[int], is_gone: bool = False) -> Cell:
-        roles = {role_of(pieces[index], unknown) for index in members}
-        role: Role = "dropped" if is_gone else min(roles, key=_PRECEDENCE.index, default="gap")
+        role: Role = "dropped" if is_gone else "gap"
+        if members and not is_gone:
+            role = role_of(pieces[members[0]], unknown)
+            for index in members[1:]:
+                role = min(role, role_of(pieces[index], unknown), key=_PRECEDENCE.index)
+        if not with_runs:
+            return Cell(low, high, tuple(members), role, ())
         if low == high:
             token = pieces[members[0]].token
             label = token if token.isascii() and token.isprintable() and token.strip() else "∅"

@@ -7,7 +7,6 @@ import regex
 _UNSEEN = regex.compile(r"[\p{White_Space}\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}]+")
 _BARE_MARK = regex.compile(r"\p{M}")
 _CLUSTER = regex.compile(r"\X")
-_SPACED = regex.compile("[^ ]+| ")
 _NAMES = {
     " ": "␣",
     "\t": "⇥",
@@ -40,7 +39,8 @@ def runs_of(text: str) -> tuple[Run, ...]:
     if text.isascii() and text.isprintable():
         if " " not in text:
             return (Run(text),)
-        return tuple(_SPACE if part == " " else Run(part) for part in _SPACED.findall(text))
+        if text.rfind(" ") == 0:
+            return (_SPACE, Run(text[1:])) if text[1:] else (_SPACE,)
     runs: list[Run] = []
     for cluster in _CLUSTER.findall(text):
         if _UNSEEN.fullmatch(cluster):

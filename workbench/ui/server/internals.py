@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import reduce
 from importlib import import_module
 from inspect import signature
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -117,6 +118,12 @@ def keep_across_reruns(message_types: set[str]) -> None:
     kept = _internal("runtime.forward_msg_queue:_LIFECYCLE_MSG_TYPES")
     queue = import_module("streamlit.runtime.forward_msg_queue")
     vars(queue)["_LIFECYCLE_MSG_TYPES"] = kept | message_types
+
+
+def script_addresses(name: str) -> list[str]:
+    """Where a script of Streamlit's page is served, relative to any page. Its name has a hash."""
+    folder = Path(st.__file__).parent / "static"
+    return [f"./static/js/{path.name}" for path in folder.glob(f"static/js/{name}.*.js")]
 
 
 def _runtime() -> Any:

@@ -19,6 +19,7 @@ from workbench.ui.server.classroom.upload_gate import UploadGate
 from workbench.ui.server.classroom.visit import drop_visitor_libraries
 from workbench.ui.server.host_guard import HostGuard
 from workbench.ui.server.internals import check_internals
+from workbench.ui.server.preloading import Preloading
 from workbench.ui.server.upload_replies import keep_replies_across_reruns
 
 
@@ -31,7 +32,7 @@ def server_options(answer: websocket.Answerer, report: progress.Reporter) -> dic
         sys.exit(2)
     keep_replies_across_reruns()
     # The first is outermost, and all of them come before Streamlit's own.
-    middleware = [Middleware(HostGuard), Middleware(UploadGate)]
+    middleware = [Middleware(HostGuard), Middleware(UploadGate), Middleware(Preloading)]
     routes = [websocket.route(answer), progress.route(report)]
     return {"routes": routes, "middleware": middleware, "lifespan": _lifespan}
 

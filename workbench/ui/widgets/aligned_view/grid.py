@@ -60,7 +60,7 @@ def _cells(text: str, row: Row, span: tuple[int, int]) -> list[Cell]:
     """A piece with no text has no column, so it joins the cell before it, or else the next."""
     cells: list[Cell] = []
     waiting: tuple[int, ...] = ()
-    for cell in chain(*lay_out(text, row.pieces, unknown=row.unknown, span=span)):
+    for cell in chain(*lay_out(text, row.pieces, unknown=row.unknown, span=span, with_runs=False)):
         if cell.start < cell.end:
             cells.append(_holding(cell, waiting) if waiting else cell)
             waiting = ()
