@@ -14,7 +14,7 @@ from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.server.classroom.rules import MOST_TRAINED_ENTRIES
-from workbench.ui.session import jobs
+from workbench.ui.session import jobs, links
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
@@ -110,7 +110,7 @@ def measured_curve(
     jobs.mark_seen(_JOB)
     if job and job.curve:
         return job.curve, job.notices
-    unasked = job is None and documents.positions <= _SMALL
+    unasked = job is None and documents.positions <= _SMALL and not links.is_foreign()
     if unasked or st.button(f"{choices.direction.capitalize()} and measure", type="primary"):
         title = f"{choices.direction.capitalize()}ing and measuring on {corpus.name}"
         jobs.start(_JOB, title, lambda: CurveJob(encoder, documents.texts, choices, asked))

@@ -9,7 +9,7 @@ from workbench.ui.batches.table import table_page
 JOBS = {
     "Labelled table": (
         table_page,
-        "Padded arrays for a classifier or tagger, and what is lost on the way.",
+        "Turn a table into padded arrays for a classifier or tagger. See what is lost.",
     ),
     "Conversations": (
         conversations_page,
