@@ -12,6 +12,7 @@ import workbench as wb
 from tests.material import ROOT
 from tests.shell import commands_in, run
 from tests.ui.long_work import finished
+from tests.ui.shown_code import code_in
 from workbench.ui.session.edited_text import EditedText
 
 
@@ -39,7 +40,9 @@ def labelled(widgets, label):
 def output_of(app, command, *more):
     """Run the block that ends in this command, with `more` options for it."""
     assert not app.exception
-    blocks = (commands_in(code.value) for code in app.code if code.value.startswith("workbench "))
+    blocks = (
+        commands_in(code.value) for code in code_in(app) if code.value.startswith("workbench ")
+    )
     ((*earlier, last),) = (block for block in blocks if block[-1][1] == command)
     for words in earlier:
         run(words)
@@ -52,7 +55,7 @@ def test_inspect(commands):
     app = opened(
         "inspect", edited_text=EditedText("-it's a $café [gMASK]"), copy_ids=True, **switches
     )
-    (ids,) = (code.value for code in app.code if re.fullmatch(r"[\d ]+", code.value))
+    (ids,) = (code.value for code in code_in(app) if re.fullmatch(r"[\d ]+", code.value))
     *tables, _counts = output_of(app, "split").split("\n\n")
     printed = " ".join(table.splitlines()[1] for table in tables)
     assert re.findall(r"\d+", printed) == ids.split()

@@ -19,8 +19,8 @@ from workbench.ui.session import jobs
 from workbench.ui.session.opening_sample import open_on_sample
 from workbench.ui.session.place.keeper import current_place
 from workbench.ui.session.shortcut import answer_to
+from workbench.ui.widgets.clicks import page_clicks
 from workbench.ui.widgets.jobs.tray import job_tray
-from workbench.ui.widgets.menu import closing_menu
 from workbench.ui.widgets.messages import notice, reporting
 from workbench.ui.widgets.toolbar import toolbar
 
@@ -77,7 +77,7 @@ def _draw(path: str, run: Callable[[], None]) -> None:
     with (frame := st.container(key="wb-frame")):
         toolbar()
         remember_browser()
-        closing_menu()
+        page_clicks()
         # The page may take long, and be reloaded meanwhile.
         if not place.is_opening:
             place.show_address()

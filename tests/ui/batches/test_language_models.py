@@ -11,6 +11,7 @@ from tests.shell import commands_in, run
 from tests.ui.long_work import finished, job_of
 from tests.ui.pages.test_batches import opened
 from tests.ui.pages.test_compare import said
+from tests.ui.shown_code import code_in
 from workbench.batches.conversations import chat_arrays
 from workbench.catalog.samples import CHAT_SAMPLE, sample_vocabulary
 from workbench.hosting import CLASSROOM_VARIABLE
@@ -35,7 +36,7 @@ def unzipped(content):
 
 
 def run_shown(app):
-    (words,) = commands_in(app.code[-1].value)
+    (words,) = commands_in(code_in(app)[-1].value)
     run(words)
 
 
@@ -114,5 +115,5 @@ def test_a_visitor_can_name_no_file_and_no_folder(monkeypatch):
     app = opened(batch_job="Shards", shard_input="Conversations", shard_destination="A folder here")
     assert app.radio(key="chat_way").options == ["Example", "Upload"]
     assert "shard_folder" not in [box.key for box in app.text_input]
-    assert "./conversations.jsonl" in app.code[0].value
+    assert "./conversations.jsonl" in code_in(app)[0].value
     assert packed(app).zipped

@@ -4,6 +4,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from tests.ui.long_work import finished
+from tests.ui.shown_code import code_in
 from workbench.cli import main
 
 
@@ -31,7 +32,7 @@ def test_one_failure_leaves_the_others_and_the_command_gives_the_same(sample, ca
     assert list(metrics.tokenizer) == ["Sample: English", "Sample: 12 languages"]
     assert any("gini" in table.value for table in app.dataframe) == (sample == "parallel")
     with pytest.raises(SystemExit, match="0"):
-        main(shlex.split(app.code[0].value)[1:])
+        main(shlex.split(code_in(app)[0].value)[1:])
     assert capsys.readouterr().out.splitlines()[1].split()[1:] == [f"{n:,}" for n in metrics.tokens]
 
 
@@ -45,7 +46,7 @@ def test_a_slow_measure_runs_when_asked_for_and_its_example_opens(capsys):
     app.button("compare_evidence_robustness").click().run()
     finished(app)
     assert "leads with" in robustness()
-    assert app.code[0].value.endswith("--robustness")
+    assert code_in(app)[0].value.endswith("--robustness")
     app.button("compare_evidence_example_0").click().run()
     worst = app.session_state["compare_evidence"].results["robustness"].examples[0]
     assert f"{worst.text} {worst.changed}" in capsys.readouterr().out

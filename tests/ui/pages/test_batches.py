@@ -4,6 +4,7 @@ from streamlit.testing.v1 import AppTest
 
 from tests.material import ROOT
 from tests.ui.pages.test_compare import said
+from tests.ui.shown_code import code_in
 from workbench.text.sources import Upload
 
 PAGE = str(ROOT / "workbench" / "ui" / "pages" / "batches.py")
@@ -32,7 +33,7 @@ def test_a_refusal_leaves_the_controls_usable():
     app.number_input(key="batch_max_length").set_value(None).run()
     assert not app.exception
     assert not said(app, "error")
-    assert "--max-length=none --truncation=windows --stride=4" in app.code[0].value
+    assert "--max-length=none --truncation=windows --stride=4" in code_in(app)[0].value
 
 
 def test_the_visitors_own_table_replaces_the_example():
@@ -57,17 +58,17 @@ def test_a_test_file_that_repeats_the_training_file_is_warned_of_and_goes_with_i
     )
     assert "has the very texts of the training file" in said(app, "notice")
     assert "shares 1 of its 2 texts with the training file" in said(app, "notice")
-    assert "--test-file" in app.code[0].value
+    assert "--test-file" in code_in(app)[0].value
     app.session_state["corpus_uploads"] = [Upload("c.csv", b"text,label\nother,x\nrows,y\n")]
     assert "the files that went with the last one were removed" in said(app.run(), "notice")
-    assert "-file" not in app.code[0].value
+    assert "-file" not in code_in(app)[0].value
 
 
 def test_a_conll_file_opens_on_its_tags():
     upload = Upload("ner.txt", b"Ann\tB-PER\nran\tO\n\nBo\tB-PER\n")
     app = opened(corpus_way="Upload files", corpus_uploads=[upload])
     assert any(list(t.value.get("Label", ())) == ["B-PER", "O"] for t in app.dataframe)
-    assert "--tag-column=tags" in app.code[0].value
+    assert "--tag-column=tags" in code_in(app)[0].value
     assert said(app, "notice").count("as CoNLL") == 1
 
 

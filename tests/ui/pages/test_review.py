@@ -7,6 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from tests.ui.shown_code import code_in
 
 PAGE = str(ROOT / "workbench" / "ui" / "pages" / "review.py")
 LINE = "the <img src=x> **ferry** was late 🦉"
@@ -21,7 +22,7 @@ def test_another_kind_of_tokenizer_is_reviewed_without_a_corpus():
     shown = "".join(element.proto.body for element in app.get("html"))
     assert ("wb-verdict" in shown, "wb-skipped" in shown, "wb-metrics" in shown) == (1, 1, 0)
     app.number_input(key="review_threshold_longest_word").set_value(7).run()
-    assert app.code[-1].value == "workbench review vocabulary.json --threshold=longest_word=7"
+    assert code_in(app)[-1].value == "workbench review vocabulary.json --threshold=longest_word=7"
 
 
 def test_from_the_verdict_to_the_report(server, page, tmp_path):

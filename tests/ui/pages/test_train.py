@@ -9,6 +9,7 @@ from streamlit.testing.v1 import AppTest
 import workbench as wb
 from tests.material import ROOT
 from tests.ui.long_work import finished
+from tests.ui.shown_code import code_in
 from workbench.text.samples import SAMPLES
 from workbench.ui.session.examples import EXAMPLES
 
@@ -102,8 +103,8 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
     app.button("train_step_1_Remove").click().run()
     app.text_input("train_step_2_datasets").set_value("web, notices").run()
     assert any("lowercase removes capitals" in html.proto.body for html in app.get("html"))
-    assert "--step=tokenize '--step=lowercase::notices|web'" in app.code[0].value
-    assert "threshold" not in app.code[0].value
+    assert "--step=tokenize '--step=lowercase::notices|web'" in code_in(app)[0].value
+    assert "threshold" not in code_in(app)[0].value
     next(button for button in app.button if button.label == "Train").click().run()
     finished(app)
     assert any("word. Text steps: tokenize, lowercase::notices|web." in t.value for t in app.text)

@@ -4,6 +4,7 @@ from streamlit.testing.v1 import AppTest
 import workbench as wb
 from tests.material import ROOT
 from tests.ui.long_work import finished
+from tests.ui.shown_code import code_in
 from workbench.text.samples import SAMPLES
 from workbench.ui.train.goals import GOALS
 
@@ -26,10 +27,10 @@ def test_a_preset_fills_the_form_in_and_its_remedies_reach_the_vocabulary():
     app.session_state["train_preset"] = {**kept, "algorithm": "subword", "groups": True}
     app.run()
     assert any("no column to group by" in html.proto.body for html in app.get("html"))
-    assert "--group" not in app.code[0].value
+    assert "--group" not in code_in(app)[0].value
 
     app.selectbox("corpus_sample").set_value("parallel").run()
-    assert "--group=language --group-exponent=0.3" in app.code[0].value
+    assert "--group=language --group-exponent=0.3" in code_in(app)[0].value
     next(button for button in app.button if button.label == "Train").click().run()
     finished(app)
     library = wb.Library()
@@ -50,7 +51,7 @@ def press_train(app):
 def test_each_goal_trains_what_it_says():
     app = AppTest.from_file(ROOT / "app.py", default_timeout=60)
     app.switch_page("workbench/ui/pages/train.py").run()
-    opening = app.code[0].value
+    opening = code_in(app)[0].value
     for goal in [*list(GOALS)[1:], next(iter(GOALS))]:
         app.selectbox("train_goal").set_value(goal).run()
         trained, options = press_train(app), dict(GOALS[goal].options)
@@ -58,7 +59,7 @@ def test_each_goal_trains_what_it_says():
         expected = wb.train(SAMPLES["english"].corpus(), size, **{"hold_out": 0.05} | options)
         assert trained.fingerprint == expected.fingerprint
     assert "--scheme=unicode" in opening
-    assert app.code[0].value == opening
+    assert code_in(app)[0].value == opening
 
 
 def test_shares_reach_the_vocabulary_and_their_outcome_is_shown():

@@ -8,6 +8,7 @@ from workbench.ui.adapt.model_folder import USUAL_FOLDER
 from workbench.ui.session import state
 from workbench.ui.session.opening_sample import keep_sample
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.export_panel import export_panel
 
@@ -52,7 +53,7 @@ def commands(result: Adapted, corpus: ChosenCorpus, model: str | None) -> None:
     if model:
         lines.append(shell_command("adapt", [model, _OUTPUT], ["-o", USUAL_FOLDER]))
     st.subheader("The same on the command line", anchor=False)
-    st.code("\n".join(lines), "bash", wrap_lines=True)
+    command_box("\n".join(lines))
     then = "" if model else f" `workbench adapt MODEL {_OUTPUT} -o FOLDER` then writes a model."
     st.caption(f"Run it in a folder that holds your files under these names.{then}")
 

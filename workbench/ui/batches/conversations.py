@@ -30,6 +30,7 @@ from workbench.ui.batches.export import export_panel
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.token_view.loss_mask import loss_mask_view
 from workbench.wording import counted
 
@@ -189,7 +190,7 @@ def _export(
     name = command_name(encoder, state.current_tokenizer_name())
     options = [*chosen.flags("pair-column"), *flag_words(cutting.items()), "-o", _STEM + suffix]
     command = shell_command("batch", [name, shown_path(chosen.source)], options)
-    st.code(command, "bash", wrap_lines=True)
+    command_box(command)
 
 
 def _set(key: str, value: int) -> None:

@@ -21,6 +21,7 @@ from workbench.ui.batches.controls import command_name
 from workbench.ui.session import jobs, state
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.jobs.progress import waiting
 
 _FORMATS = {
@@ -114,7 +115,7 @@ def table_export(pipeline: Pipeline, source: Source) -> None:
     made_from = pipeline.encoder.fingerprint, source, pipeline.dataset.settings, pipeline.settings
     suffix = export_panel(write, _STEM, made_from, key="batch")
     name = command_name(pipeline.encoder, state.current_tokenizer_name())
-    st.code(batch_command(name, pipeline, source, suffix), "bash", wrap_lines=True)
+    command_box(batch_command(name, pipeline, source, suffix))
 
 
 def batch_command(tokenizer: str, pipeline: Pipeline, source: Source, suffix: str) -> str:

@@ -15,6 +15,7 @@ from workbench.ui.compare import corpus_panels as panels
 from workbench.ui.compare.command import compare_commands
 from workbench.ui.compare.corpus_groups import group_panel
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.evidence import EvidencePanel
@@ -73,7 +74,7 @@ def corpus_comparison(
             groups = loaded.table[options["group"]] if options else None
             panels.differences_panel(comparison, groups, open_text)
         with st.expander("The same on the command line"):
-            st.code("\n".join(commands), "bash", wrap_lines=True)
+            command_box("\n".join(commands))
             if commands[1:]:
                 st.caption(
                     "The first lines train what exists only on this page. WordPiece and unigram "

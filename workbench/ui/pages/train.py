@@ -10,6 +10,7 @@ from workbench.ui.train.result import training_details, training_result
 from workbench.ui.train.settings import main_settings, other_settings
 from workbench.ui.train.size_slider import size_slider
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpus_picker import corpus_picker
 from workbench.ui.widgets.picker import tokenizer_picker
 
@@ -30,7 +31,7 @@ with recipe:
     with st.container():
         if corpus:
             with st.expander("The same on the command line"):
-                st.code(train_command(corpus, settings), "bash", wrap_lines=True)
+                command_box(train_command(corpus, settings))
                 st.caption("Run it in a folder that holds your text under these file names.")
     with messages.reporting():
         size_adviser(corpus, settings)

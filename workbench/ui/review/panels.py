@@ -22,6 +22,7 @@ from workbench.ui.review.running import awaited_review, choose_group, choose_thr
 from workbench.ui.review.slow_measures import slow_measures
 from workbench.ui.review.weights import choose_weights
 from workbench.ui.session import state
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
@@ -128,4 +129,4 @@ def _sign_off(review: Review, header: ReportHeading) -> None:
             label, content, file, mime, icon=":material/download:", on_click="ignore"
         )
     st.caption("The same on the command line. Add `--report review.html` or `--fail-on error`.")
-    st.code(header.command, "bash", wrap_lines=True)
+    command_box(header.command)

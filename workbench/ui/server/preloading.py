@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from workbench.ui.server.internals import script_addresses
 
-# The scripts of tables, charts and code. One that Streamlit has renamed is merely not preloaded.
-_SCRIPTS = ("DataFrame", "arrowFormatUtils", "embed", "StreamlitSyntaxHighlighter")
+# The scripts of tables and charts. One that Streamlit has renamed is merely not preloaded.
+_SCRIPTS = ("DataFrame", "arrowFormatUtils", "embed")
 _PAGES = ("train", "compare", "review", "adapt", "batches")
 
 

@@ -270,6 +270,7 @@ class AlignedGrid {
       brackets.at(-1).append(this.column(column));
     });
     const block = make("wb-block", [Object.assign(track("wb-ruler", brackets), { ariaHidden: "true" })], "div");
+    block.classList.toggle("wb-with-joined", columns.some((column) => column.connected));
     block.rows = this.rows.map((row, at) => {
       const segments = plans[at].map(({ looks: [first, last, style, label, ariaLabel], cell }) => {
         const node = make(style, columns.slice(first, last).map((column) => this.column(column)));
