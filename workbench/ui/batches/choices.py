@@ -16,10 +16,9 @@ from workbench.ui.widgets.choices import CORPUS, MOMENTARY, PICKER_MIRRORS
 _TABLE = (
     *("main_file", "ds_id", "seed", "*_label", "*_kind", "*_missing", "*_pair", "*_split"),
     *("*_share", "max_length", "batch_size", "truncation", "stride", "padding", "group_by_length"),
-    *("pad_to_multiple", "padding_side", "special_tokens", "paddings", "split", "number"),
-    *("rows", "columns", "format"),
+    *("pad_to_multiple", "padding_side", "special_tokens", "paddings", "split", "format"),
 )
-_CONVERSATIONS = ("learn_from", "max_length", "truncation", "row", "format", "*column")
+_CONVERSATIONS = ("learn_from", "max_length", "truncation", "format", "*column")
 _SHARDS = ("input", "end_token", "format", "packing", "chat_packing", "row_length", "validation")
 
 PAGE = Page(
@@ -33,6 +32,7 @@ PAGE = Page(
     Choice("batch_table_chosen", Literal["Worked example", "Your corpus"]),
     Choice("batch_*_side_chosen", bool),
     *controls(*(f"batch_{name}" for name in _TABLE)),
+    *(Choice(key, int) for key in ("batch_number", "batch_rows", "batch_positions", "chat_row")),
     Uploads("batch_*_file", private="your validation and test files"),
     Way(
         "chat_way",
