@@ -53,7 +53,7 @@ def test_a_folder_that_cannot_be_used(tmp_path, files, cause):
         (b"YQ== 0\nYg== 1\n", "256 single bytes"),
         (b"YQ== 0\nYg== 0\n", "Line 2"),
         (b"\n\x0e\n\x05<unk>\x15\0\0\0\0\x18\x02\n\x0c", "not a whole SentencePiece"),
-        (b"\x80\x04\x95", "binary"),
+        (b"\x80\x04\x95", "a Python pickle"),
     ],
 )
 def test_a_broken_file(content, cause):

@@ -60,7 +60,7 @@ def test_real_files_load_whole(name, size, entries):
     ("content", "words"),
     [
         (b"", "is empty"),
-        (b"\x89PNG\r\n\x1a\n\x00", "binary"),
+        (b"\x89PNG\r\n\x1a\n\x00", "an image"),
         (b"text,label\nhello,a\n", "not a vocabulary"),
         ((ROOT / "sample_corpora" / "awkward.txt").read_bytes(), "not a vocabulary"),
         ((ROOT / "workbench" / "tokens.py").read_bytes(), "not a vocabulary"),

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
+from tests.ui.accessibility import serious_findings
 from tests.ui.library_page import chosen, row
 from workbench.cli import main
 from workbench.errors import collect_notices
@@ -68,15 +69,19 @@ def test_every_page_and_a_restart(page, server, table, encoder):
         page.get_by_text("Upload files").click()
         upload = {"name": f"{BAIT}.csv", "mimeType": "text/csv", "buffer": table}
         page.locator("input[type=file]").first.set_input_files(upload)
-        page.get_by_role("combobox", name="Text column").click()
+        settled(page, column := page.get_by_role("combobox", name="Text column"))
+        column.click()
+        column.fill("text ../")
         page.get_by_role("option", name="text ../").click()
         expect(page.get_by_test_id("wb-error")).to_have_count(0)
         for path, title, _ in _PAGES:
             page.get_by_role("link", name=title).first.click()
-            page.wait_for_url(f"{server.url}/{'' if path == _PAGES[0][0] else path}")
+            page.wait_for_url(re.compile(rf"/{'' if path == _PAGES[0][0] else path}(\?.*)?$"))
             heading = page.get_by_role("heading", name=title, exact=True, level=1)
             settled(page, page.get_by_test_id("wb-lesson-title") if path == "learn" else heading)
             assert page.get_by_test_id("wb-error").count() == 0, title
+            # This walk is shared, as loading the pages is the costly part.
+            assert serious_findings(page) == [], title
             tabs = page.get_by_role("tab")
             for turn in range(tabs.count() or 1):
                 if turn and turn < tabs.count() and tabs.nth(turn).is_visible():

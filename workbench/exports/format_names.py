@@ -4,7 +4,7 @@ from workbench.errors import Message, NamedOption
 
 
 def named(format: str) -> NamedOption:
-    return NamedOption("export_format", format, value_only=True)
+    return NamedOption("format", format, value_only=True)
 
 
 def export_as(*formats: str, before: str = "", after: str = "") -> Message:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from workbench.ui.library.listing import Details, Row
+from workbench.ui.library.listing import Details, LibraryRow
 from workbench.ui.library.table import CHOSEN, show_row
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import state
@@ -17,7 +17,7 @@ _INSPECT = Path(__file__).parents[1] / "pages" / "inspect.py"
 _CONFIRMATION = "library_confirmation"
 
 
-def chosen_panel(row: Row) -> None:
+def chosen_panel(row: LibraryRow) -> None:
     details = row.details or Details()
     with st.container(border=True, key="library_panel", gap="xsmall"):
         st.html(f"<strong><bdi>{html.escape(row.name)}</bdi></strong>")
@@ -37,7 +37,7 @@ def chosen_panel(row: Row) -> None:
             st.text(details.summary + (f"\nParent: {row.parent}" if row.parent else ""))
 
 
-def _uses(row: Row) -> None:
+def _uses(row: LibraryRow) -> None:
     if st.button("Use", type="primary", key="library_use"):
         state.choose_tokenizer(row.name)
         _confirm(f"Every page now uses “{row.name}”.")

@@ -35,7 +35,7 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Row:
+class LibraryRow:
     # The name on offer, which is not `saved_name` where that would hide a sample or a model.
     name: str
     owner: Literal["user", "host", "sample", "published"]
@@ -60,7 +60,7 @@ _read = TTLCache[tuple[object, ...], Details](20_000, KEPT_SECONDS)
 _lock = Lock()
 
 
-def library_rows(first: str = "", seconds: float = READING_SECONDS) -> list[Row]:
+def library_rows(first: str = "", seconds: float = READING_SECONDS) -> list[LibraryRow]:
     """Every row. Unread files are opened for about `seconds`, and the one named `first` anyway."""
     library, names = state.library(), state.saved_names()
     deadline = monotonic() + seconds
@@ -77,8 +77,11 @@ def library_rows(first: str = "", seconds: float = READING_SECONDS) -> list[Row]
                 # Stored again, so that its time runs from its last use.
                 _read[key] = details
         own = path.parent == library.folder
-        rows.append(Row(offered, "user" if own else "host", details, name, saved_at))
-    rows += [Row(name, "sample", _details(sample_vocabulary(name))) for name in SAMPLE_VOCABULARIES]
+        rows.append(LibraryRow(offered, "user" if own else "host", details, name, saved_at))
+    rows += [
+        LibraryRow(name, "sample", _details(sample_vocabulary(name)))
+        for name in SAMPLE_VOCABULARIES
+    ]
     return _with_parents(rows) + [_published(*each) for each in state.models().items()]
 
 
@@ -111,17 +114,19 @@ def _details(encoder: Encoder) -> Details:
     )
 
 
-def _with_parents(rows: list[Row]) -> list[Row]:
+def _with_parents(rows: list[LibraryRow]) -> list[LibraryRow]:
     # Of several copies, a sample or else the oldest is the parent.
     named = {row.details.fingerprint: row.name for row in rows if row.details}
 
-    def parent(row: Row) -> str | None:
+    def parent(row: LibraryRow) -> str | None:
         inherited = row.details and row.details.parent_fingerprint
         return named.get(inherited) if inherited and named.get(inherited) != row.name else None
 
     return [replace(row, parent=parent(row)) for row in rows]
 
 
-def _published(title: str, model: str) -> Row:
+def _published(title: str, model: str) -> LibraryRow:
     place = "from tiktoken" if model in ENCODINGS else "on the Hugging Face hub"
-    return Row(title, "published", Details(f"{model} {place}. It is fetched when first used."))
+    return LibraryRow(
+        title, "published", Details(f"{model} {place}. It is fetched when first used.")
+    )

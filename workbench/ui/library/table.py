@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from workbench.ui.library.listing import ORDERS, Row, library_rows
+from workbench.ui.library.listing import ORDERS, LibraryRow, library_rows
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.server.classroom.paths import without_server_paths
 from workbench.ui.session import state
@@ -24,7 +24,7 @@ def show_row(name: str) -> None:
     st.session_state[CHOSEN], st.session_state[SEARCH] = name, ""
 
 
-def library_table() -> Row:
+def library_table() -> LibraryRow:
     """Draw it, and return the chosen row."""
     _take_pick()
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -45,13 +45,13 @@ def _wanted() -> str:
     return str(st.session_state.get(CHOSEN) or state.current_tokenizer_name())
 
 
-def _found(rows: list[Row]) -> list[Row]:
+def _found(rows: list[LibraryRow]) -> list[LibraryRow]:
     found = [row for row in rows if row.matches(st.session_state.get(SEARCH) or "")]
     order = ORDERS[st.session_state.get(ORDER, "Newest")]
     return sorted(found, key=lambda row: (1, 0) if row.owner == "published" else (0, order(row)))
 
 
-def _chosen(rows: list[Row]) -> Row:
+def _chosen(rows: list[LibraryRow]) -> LibraryRow:
     """If a search or a deletion has taken the choice away, the first row stands in for it."""
     listed, wanted = _found(rows) or rows, _wanted()
     return next((row for row in listed if row.name == wanted), listed[0])
@@ -95,7 +95,7 @@ def _nothing() -> None:
     """A component may report only what it has a callback for."""
 
 
-def _cells(row: Row) -> dict[str, Any]:
+def _cells(row: LibraryRow) -> dict[str, Any]:
     details = row.details
     if details and details.fault:
         return {"name": row.name, "fault": without_server_paths(messages.naming(details.fault))}
@@ -107,7 +107,7 @@ def _cells(row: Row) -> dict[str, Any]:
     return {"name": row.name, "cells": [*cells, saved]}
 
 
-def _status(rows: list[Row], listed: int, unread: int) -> str:
+def _status(rows: list[LibraryRow], listed: int, unread: int) -> str:
     total = sum(row.owner != "published" for row in rows)
     faulty = sum(bool(row.details and row.details.fault) for row in rows)
     sentences = [f"{f'{listed:,} of ' * (listed < total)}{total:,} vocabularies."]

@@ -53,7 +53,8 @@ def naming(text: str, controls: Controls | None = None) -> str:
     """The text with each option named as its control."""
 
     def control(option: NamedOption) -> str:
-        if option.name == "export_format":
+        if option.value_only:
+            # Only export formats are named so.
             from workbench.exports.formats import FORMATS
 
             known = FORMATS.get(str(option.value))
