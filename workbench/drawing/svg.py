@@ -50,7 +50,7 @@ class _Box:
 
 
 @dataclass(frozen=True)
-class _Row:
+class _BoxRow:
     boxes: list[_Box]
     right_to_left: bool
 
@@ -95,7 +95,7 @@ def svg_of(
     )
 
 
-def _rows(split: Split, span: tuple[int, int], show_ids: bool) -> Iterator[_Row]:
+def _rows(split: Split, span: tuple[int, int], show_ids: bool) -> Iterator[_BoxRow]:
     labelled, dropped = -1, dropped_in(split, span)
     for line in lay_out(split.text, split, unknown=split.unknown, span=span, dropped=dropped):
         start = line[0].start
@@ -115,14 +115,14 @@ def _rows(split: Split, span: tuple[int, int], show_ids: bool) -> Iterator[_Row]
                     at for at in range(len(row), 0, -1) if _SPACED.match(split.text, starts[at])
                 )
                 cut = next(spaced, len(row))
-                yield _Row(row[:cut], bool(base))
+                yield _BoxRow(row[:cut], bool(base))
                 row = row[cut:]
                 used = sum(box.width for box in row)
             # A cell of no width goes with the character before it.
             own = levels[max(min(cell.start, cell.end - 1) - start, 0) : cell.end - start]
             row.append(_Box(cell, label, ids, width, own or [base]))
             used += width
-        yield _Row(row, bool(base))
+        yield _BoxRow(row, bool(base))
 
 
 def _label(cell: Cell, text: str) -> str:

@@ -31,6 +31,9 @@ def server_options(answer: websocket.Answerer, report: progress.Reporter) -> dic
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     keep_replies_across_reruns()
+    # An answer to a key takes the GIL many times, and by default waits 5 ms for each while a
+    # corpus is measured.
+    sys.setswitchinterval(0.001)
     # The first is outermost, and all of them come before Streamlit's own.
     middleware = [Middleware(HostGuard), Middleware(UploadGate), Middleware(Preloading)]
     routes = [websocket.route(answer), progress.route(report)]
