@@ -1,5 +1,6 @@
 """The rows of the Library page. Each version of a file is opened once, a few on each run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -51,7 +52,7 @@ class LibraryRow:
         return all(word in said.casefold() for word in search.casefold().split())
 
 
-ORDERS = {
+ORDERS: dict[str, Callable[[LibraryRow], float | str]] = {
     "Newest": lambda row: -row.saved_at,
     "Name": lambda row: row.name.casefold(),
     "Entries": lambda row: -(row.details or Details()).size,
