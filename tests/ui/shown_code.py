@@ -9,7 +9,7 @@ _COMMAND = re.compile('<div class="wb-command"><code>(.*)</code>', re.DOTALL)
 
 def code_in(app):
     blocks = []
-    for element in app.main:
+    for element in app:
         if element.type == "code":
             blocks.append(element)
         elif element.type == "html" and (found := _COMMAND.match(element.proto.body)):
