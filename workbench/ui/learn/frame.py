@@ -29,7 +29,6 @@ def teach(steps: Sequence[LessonStep]) -> None:
                 _navigation(slugs, at)
             st.html(f'<p class="wb-idea">{escape(step.idea)}</p>')
         answer = ""
-        st.session_state[links.LESSON_TEXTS] = {}
         with st.container(key=f"lesson_picture_{step.slug}"), messages.reporting():
             answer = step.draw()
         st.session_state.pop(links.LINKED_TEXTS, None)

@@ -35,7 +35,6 @@ def lesson_text(
                 edited.replace(given)
             typed = live_editor(label, edited, key=f"{key}-editor")
             st.session_state.update({key: typed, f"{key}-seen": typed})
-        st.session_state.setdefault(links.LESSON_TEXTS, {})[key] = typed if in_links else None
         if fault := _fault(typed, lines):
             notify(fault)
     return example if fault else typed

@@ -72,7 +72,6 @@ def _grid(batch: Arrays, name: str, tokens: list[str] | None = None) -> str:
             above = f"<small>{escape(with_marks(token))}</small>" if tokens else ""
             cells.append(f'<td class="{("", "wb-added", "wb-filler")[kind]}">{above}{value}</td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
-    table = f"<table>{''.join(rows)}</table>"
     width = kinds.shape[1] * _CELL_REM
     return (
         f'<div class="wb-grid" data-testid="wb-{name}">'

@@ -6,7 +6,7 @@ import streamlit as st
 
 from workbench.ui.session import state
 
-LESSON_STEP, LESSON_TEXTS, LINKED_TEXTS = "lesson_step", "lesson_texts", "lesson_linked_texts"
+LESSON_STEP, LINKED_TEXTS = "lesson_step", "lesson_linked_texts"
 COMPARED, LINKED_COMPARED, OPENING_COMPARED = "compare_chosen", "compare_linked", "compare_opening"
 LARGE_TYPE, FOREIGN = "large_type", "link_is_foreign"
 
