@@ -38,10 +38,10 @@ def most_changed(old: Encoder, new: Encoder, texts: Sequence[str], most: int) ->
 
 def _place(token: str, text: str, ours: bool) -> str:
     """What the spelling says and the text does not, which tells apart two entries of one text."""
+    if ours:
+        return "end" if token.endswith("_") and token != text else "any"
     if text.isspace() or token == text:
         return ""
-    if ours:
-        return "end" if token.endswith("_") else ""
     if token.startswith(("Ġ", "▁")):
         return "start"
     return {f"##{text}": "inside", f"{text}</w>": "end"}.get(token, "")

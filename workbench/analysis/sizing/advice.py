@@ -34,7 +34,7 @@ class Advice(NamedTuple):
 
 def read_sizes(typed: str) -> list[int] | None:
     """Sizes between commas or spaces. In 1,500 2,500 the commas separate thousands."""
-    words = []
+    words: list[str] = []
     for word in re.split(r"[\s;]+", typed):
         word = word.strip(",")
         # Read as a list, it would begin with a size below 100 or have one that begins with 0.

@@ -77,7 +77,6 @@ def entry_list(result: Adapted) -> None:
     st.subheader("New entries" if extends else "Dropped entries", anchor=False)
     table = result.entries.assign(text=result.entries["text"].map(_shown))
     if not table["place"].any():
-        # The text of a `unicode` entry shows its own space, so nothing is left to say.
         table = table.drop(columns="place")
     st.dataframe(
         table.rename(columns=str.capitalize),
@@ -85,7 +84,7 @@ def entry_list(result: Adapted) -> None:
         key="adapt_entries",
         column_config={
             "Id": st.column_config.NumberColumn("Id" if extends else "Old id"),
-            "Place": st.column_config.TextColumn(help="Where in a word it stands, if it is bound."),
+            "Place": st.column_config.TextColumn(help="Where in a word it may stand."),
             "Uses": st.column_config.NumberColumn(
                 format="localized", help="On the held-out text and the other text together."
             ),

@@ -3,7 +3,7 @@
 import io
 import tempfile
 import zipfile
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class ArraysJob(Job):
             self.file = f"{self._stem}.zip", zip_of(Path(folder))
 
 
-def export_panel(write: Writer, stem: str, made_from: Hashable, *, key: str) -> str:
+def export_panel(write: Writer, stem: str, made_from: object, *, key: str) -> str:
     """The zip is offered while `made_from` stays the same. This returns the chosen suffix."""
     slot = f"{key}_arrays"
     job = jobs.find(slot, ArraysJob)
