@@ -86,9 +86,11 @@ def _by_word(words: Sequence[list[str]], dense: bool) -> str:
     for at, parts in enumerate(words):
         shown = [part for part in parts if (room := room - _width(part)) >= 0]
         if shown:
-            groups.append(tiles(tile(part, "other" if at % 2 else "text") for part in shown))
+            groups.append([tile(part, "other" if at % 2 else "text") for part in shown])
         room, left_out = room - _GAP, left_out + len(parts) - len(shown)
-    return tiles(groups + [more(left_out)] * bool(left_out), dense)
+    if left_out:
+        groups[-1].append(more(left_out))
+    return tiles(map(tiles, groups), dense)
 
 
 def _width(part: str) -> int:
