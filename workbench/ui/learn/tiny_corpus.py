@@ -1,10 +1,9 @@
 """The few lines from which the learner watches vocabularies being learned."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from workbench.errors import notify
 from workbench.ui.learn.inputs import lesson_text, projected
@@ -22,7 +21,7 @@ MOST_CHARACTERS = 240
 COMPILING = "Learning from the corpus (the first run compiles for some seconds)"
 
 
-def screen_and_settings() -> tuple[DeltaGenerator, DeltaGenerator]:
+def screen_and_settings() -> tuple[Any, Any]:
     """Room for the player, and for what it learns from: below it, or behind a button."""
     with st.container(key="lesson_player"):
         screen = st.container()

@@ -91,5 +91,7 @@ def _query(review: Review) -> Query:
     typed = search.text_input(
         "Search the entries", placeholder="Part of an entry, or an id", key="review_entries_search"
     )
-    order = boxes[3].selectbox("Sort by", orders, key="review_entries_order")
+    # With one key, the order that stood in while there was no corpus would stay.
+    key = "review_entries_order" if review.documents else "review_entries_order_without_corpus"
+    order = boxes[3].selectbox("Sort by", orders, key=key)
     return Query(typed, kind, script, finding, order)

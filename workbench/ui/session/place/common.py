@@ -54,7 +54,9 @@ class _Text(Choice):
 def whole_texts(values: Sequence[str]) -> list[str]:
     if all(text.strip() and is_whole(text) for text in values):
         return list(values)
-    raise WorkbenchError("The link's text is empty or damaged, so the example is shown.")
+    raise WorkbenchError(
+        "The link's text is empty or damaged, so the example is shown.", "Ask for the link again."
+    )
 
 
 class _LargeType(Choice):
