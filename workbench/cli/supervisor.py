@@ -56,6 +56,10 @@ if sys.platform == "linux":
         while True:
             if (received := signal.sigwait({*_PASSED_ON, signal.SIGCHLD})) != signal.SIGCHLD:
                 os.kill(child, received)
+                if received == signal.SIGINT:
+                    # One that falls between two reads of a pipe is not seen until more text comes.
+                    time.sleep(0.1)
+                    os.kill(child, received)
             elif (ended := os.waitpid(child, os.WNOHANG))[0]:
                 return os.waitstatus_to_exitcode(ended[1])
 
