@@ -192,7 +192,7 @@ def test_what_cannot_work_is_refused(trained, tmp_path):
         "no scheme 'utf8'": lambda: wb.train(HINDI, 300, scheme="utf8"),
         "scheme is a setting of compact": lambda: wb.train(HINDI, 300, "bpe", scheme="unicode"),
         "scheme is unicode": lambda: wb.save(trained, tmp_path / "v.subwords"),
-        "scheme is unicode.*huggingface": lambda: wb.export(trained, tmp_path / "v.subwords"),
+        "scheme is unicode.*Hugging Face": lambda: wb.export(trained, tmp_path / "v.subwords"),
     }
     for said, attempt in attempts.items():
         with pytest.raises(wb.WorkbenchError, match=said):

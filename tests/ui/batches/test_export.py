@@ -4,7 +4,8 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import fields
-from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -17,7 +18,7 @@ from workbench.library import Library
 from workbench.text.samples import SAMPLES
 from workbench.text.sources import Upload
 from workbench.ui.batches.cache import CachedPipeline, dataset_of
-from workbench.ui.batches.export import batch_command, written
+from workbench.ui.batches.export import batch_command, zip_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.errors.WorkbenchWarning")
 NAME = SAMPLE_VOCABULARIES[0]
@@ -25,7 +26,9 @@ MAIN = Upload("-it's mine.csv", SAMPLES["support_tickets"].source().read_bytes()
 
 
 def zipped(pipeline, suffix):
-    return written(partial(write_splits, pipeline), f"batches{suffix}")
+    with TemporaryDirectory() as folder:
+        manifest = write_splits(pipeline, Path(folder, f"batches{suffix}"))
+        return zip_of(Path(folder)), manifest
 
 
 def test_the_command_shown_writes_the_same_files(tmp_path):

@@ -10,6 +10,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from tests.ui.long_work import finished
 from workbench.text.sources import Upload
 from workbench.ui.server import browser_store
 from workbench.ui.server.browser_store import BrowserStore, flush_all, sweep
@@ -58,7 +59,13 @@ def tab(page, browser="a", query=None, **chosen):
 def go(app, page):
     app.switch_page(f"workbench/ui/pages/{page}.py").run()
     assert not app.exception
-    return app
+    return settled(app)
+
+
+def settled(app):
+    """A job's result brings controls of its own."""
+    slots = app.session_state["jobs"].slots if "jobs" in app.session_state else {}
+    return finished(app) if any(not each.over for each in slots.values()) else app
 
 
 def said(app):
@@ -114,7 +121,7 @@ def change_everything(app):
         for key, control in fresh.items():
             app.session_state[key] = another(control, app.session_state[key])
         changed |= fresh.keys()
-        assert not app.run().exception
+        assert not settled(app.run()).exception
     return values(app)
 
 
