@@ -5,8 +5,10 @@ LLAMA ?= .llama.cpp
 BIN := $(VENV)/bin
 PIP_INSTALL := bin/python -P -m pip install --disable-pip-version-check --constraint constraints.txt
 INSTALL := $(VENV)/$(PIP_INSTALL)
+PARALLEL_PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+	--no-loadscope-reorder
 
-.PHONY: run test test-rest test-kernels test-consumers llama-tokenize lint constraints check-wheels
+.PHONY: run test test-rest test-kernels test-browser test-consumers llama-tokenize lint constraints check-wheels
 
 # Options go in ARGS: make run ARGS="--port 8600"
 run: $(VENV)/.installed
@@ -18,8 +20,11 @@ test: $(VENV)/.installed-dev
 	$(MAKE) --no-print-directory --jobs 2 --keep-going test-rest lint test-kernels
 
 test-rest: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
-		--no-loadscope-reorder --ignore tests/subword
+	$(PARALLEL_PYTEST) -m "not browser" --ignore tests/subword
+
+# These take as long as all the others together, so `make test` leaves them to this.
+test-browser: $(VENV)/.installed-dev
+	$(PARALLEL_PYTEST) -m browser
 
 # Kernels do not check bounds, so their tests run with checks on. Numba's cache ignores that
 # setting, which is why this run has a cache of its own.

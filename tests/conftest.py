@@ -22,10 +22,9 @@ BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
 BROWSER_FLAGS = ["--js-flags=--no-turbofan --min-semi-space-size=64 --single-threaded-gc"]
 
 
-def pytest_collection_modifyitems(items):
-    """Files that drive a browser take longest, so they go first and no worker ends on one."""
-    slow = {item.path for item in items if "browser" in item.fixturenames}
-    items.sort(key=lambda item: item.path not in slow)
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker("browser")
 
 
 def pytest_collection_finish():
