@@ -3,6 +3,7 @@
 When memory runs out, Rust and LLVM abort, OpenBLAS exits and the kernel kills, all without raising.
 """
 
+import atexit
 import os
 import signal
 import sys
@@ -103,4 +104,6 @@ class _Interrupt:
     def __call__(self, number: int, frame: FrameType | None) -> None:
         if time.monotonic() > self._last + 0.5:
             self._last = time.monotonic()
+            # Python drops its handlers as it shuts down, and a repeat would then kill the process.
+            atexit.register(signal.signal, number, signal.SIG_IGN)
             raise KeyboardInterrupt
