@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
@@ -39,6 +40,14 @@ def _scan_for_components_once():
         from streamlit.components.v2 import manifest_scanner
 
         manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _read_the_projects_streamlit_settings():
+    """Streamlit reads them once, from the working folder. Without them the app is a classroom."""
+    if streamlit := sys.modules.get("streamlit"):
+        with chdir(ROOT):
+            streamlit.get_option("server.address")
 
 
 @pytest.fixture(autouse=True, scope="session")
