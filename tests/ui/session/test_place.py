@@ -11,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 import workbench as wb
 from tests.material import ROOT
 from tests.ui.long_work import finished
+from workbench.drawing.layout import PAGE_LENGTH
 from workbench.text.sources import Upload
 from workbench.ui.server import browser_store
 from workbench.ui.server.browser_store import BrowserStore, flush_all, sweep
@@ -231,6 +232,49 @@ def test_damaged_stored_state_gives_way_with_a_notice_once(kept, damage):
     app = tab("inspect")
     assert "damaged" in said(app)
     assert not app.session_state.show_ids
+    assert not said(tab("inspect"))
+
+
+@pytest.mark.parametrize("span", ["[9,99]", "[-2,1]", "[3,1]"])
+def test_a_links_chosen_word_must_lie_in_its_text(span):
+    app = tab("inspect", query={"text": "a cat", "chosen_span": span})
+    assert "shown: chosen word" in said(app)
+    assert address(app) == "text=a%20cat"
+
+
+def test_a_chosen_word_that_was_typed_away_is_no_damage():
+    app = tab("inspect", query={"text": "a long cat", "chosen_span": "[7,10]"})
+    assert not said(app)
+    app.session_state.edited_text.replace("a")
+    assert not said(tab("inspect", query={"text": "a", "chosen_span": "[7,10]"}))
+
+
+def test_a_links_size_must_lie_on_the_curve():
+    app = tab("adapt", query={"adapt_size": "99999999"})
+    assert "shown: adapt size" in said(app)
+    assert not address(app)
+
+
+def test_the_page_of_a_long_text_is_kept():
+    app = tab("inspect", query={"text": "cat " * PAGE_LENGTH})
+    app.number_input("tokens-page").set_value(2).run()
+    again = tab("inspect")
+    assert again.number_input("tokens-page").value == 2
+    again.session_state.edited_text.replace("cat")
+    assert address(again.run()) == "text=cat"
+
+
+@pytest.mark.parametrize(("classroom", "remedy"), [("", "WORKBENCH_STATE"), ("1", "Tell whoever")])
+def test_a_failed_write_is_told_once(kept, monkeypatch, classroom, remedy):
+    monkeypatch.setenv("WORKBENCH_CLASSROOM", classroom)
+    (blocked := kept / ("visitors" if classroom else "own")).touch()
+    app = tab("inspect", show_ids=True)
+    flush_all()
+    assert "cannot be stored (" in said(app.run())
+    assert remedy in said(app)
+    assert not said(app.toggle("large_type").set_value(True).run())
+    blocked.unlink()
+    app.toggle("large_type").set_value(False).run()
     assert not said(tab("inspect"))
 
 

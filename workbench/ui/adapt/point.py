@@ -11,6 +11,7 @@ from workbench.tokens import Encoder
 from workbench.ui.adapt.chart import PICKED, curve_chart
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.session import state
+from workbench.ui.session.place.keeper import current_place
 from workbench.ui.widgets import messages
 from workbench.wording import counted
 
@@ -34,6 +35,8 @@ def picked_point(curve: Curve, other: str) -> int:
         # The size from a link or an earlier visit is for the first curve only.
         kept, sizes = st.session_state.get(_SIZE, 0), [p.vocab_size for p in curve.points]
         fits = pick is None and kept != sizes[0] and min(sizes) <= kept <= max(sizes)
+        if pick is None and not fits:
+            current_place().refuse(_SIZE)
         pick = st.session_state[_PICK] = _Pick(curve.points, kept if fits else curve.suggested_size)
     st.session_state.pop(_SIZE, None)
     if pick.size != curve.suggested_size:

@@ -3,7 +3,7 @@
 from workbench.ui.inspect.conversation import EditedTurn
 from workbench.ui.session.place.common import COMMON
 from workbench.ui.session.place.declaration import Choice, Page, controls
-from workbench.ui.widgets.choices import MOMENTARY, PICKER_MIRRORS
+from workbench.ui.widgets.choices import PICKER_MIRRORS
 
 PAGE = Page(
     *COMMON,
@@ -11,6 +11,7 @@ PAGE = Page(
     *controls("as_chat", "generation_prompt"),
     Choice("chat_turns", list[EditedTurn]),
     Choice("chosen_span", tuple[int, int]),
+    Choice("tokens-page", int),
     mirrors=(*PICKER_MIRRORS, "role_*", "content_*"),
-    momentary=(*MOMENTARY, "example"),
+    momentary=("picker_add_*", "example"),
 )

@@ -12,6 +12,7 @@ from workbench.ui.inspect.inspection import EXPLAINED_IN, Inspection
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.server.classroom.rules import check_typed
 from workbench.ui.session import state
+from workbench.ui.session.place.keeper import current_place
 from workbench.ui.session.shortcut import Shortcut
 from workbench.ui.widgets.live.editor import live_editor
 from workbench.ui.widgets.live.markup import live_markup
@@ -30,6 +31,9 @@ def choose_span(start: int, end: int) -> None:
 def with_chosen_word(inspection: Inspection, text: str) -> Inspection:
     """Bring the chosen span up to this text, from which typing then follows it."""
     span, old = st.session_state.get("chosen_span"), st.session_state.get("chosen_in")
+    if span and old is None and not 0 <= span[0] <= span[1] <= len(text):
+        current_place().refuse("chosen_span")
+        span = None
     span = replace(inspection, chosen_span=span, chosen_in=old).span_in(text)
     st.session_state.update(chosen_span=span, chosen_in=text)
     if span is None:
@@ -55,6 +59,8 @@ def workspace(setup: Setup) -> None:
         inspection = with_chosen_word(inspection, cut.split.text)
         page = chosen_page(cut.split.text, "tokens-page")
         paged = page != (0, len(cut.split.text))
+        if not paged and st.session_state.pop("tokens-page", 1) != 1 and current_place().is_opening:
+            current_place().refuse("tokens-page")
         parts, ticket = inspection.parts(cut, page), shortcut.ticket
         with view:
             if "steps" in parts:

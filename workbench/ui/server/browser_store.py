@@ -37,6 +37,8 @@ class _Changes:
 
 
 _waiting: dict["BrowserStore", _Changes] = {}
+# Why a store's latest write failed.
+_failures: dict["BrowserStore", str] = {}
 # Typing takes only the first, and so never waits for the disk.
 _noting, _writing = threading.Lock(), threading.RLock()
 
@@ -81,10 +83,33 @@ class BrowserStore:
         with _writing:
             with _noting:
                 changes = _waiting.pop(self, None)
-            if changes:
+            if not changes:
+                return
+            try:
+                self._write(changes)
+            except (OSError, StorageError) as error:
                 # On a full or read-only disk the app still works, and the address has the view.
-                with suppress(OSError, StorageError):
-                    self._write(changes)
+                reason = getattr(error.__cause__ or error, "strerror", None)
+                _failures[self] = reason or "It cannot be written"
+                if len(_failures) > MOST_BROWSERS:
+                    del _failures[next(iter(_failures))]
+            else:
+                _failures.pop(self, None)
+
+    def failure(self) -> str | None:
+        """A notice, if the latest write failed."""
+        if (reason := _failures.get(self)) is None:
+            return None
+        remedy = (
+            "Tell whoever runs this server."
+            if in_classroom()
+            else f"Make {self.folder.parent.parent} a writable folder with room, or start the app "
+            "with WORKBENCH_STATE set to one."
+        )
+        return (
+            f"Your choices cannot be stored ({reason}), so a reload keeps only what is in the "
+            f"address bar. {remedy}"
+        )
 
     def _read(self) -> dict[str, str]:
         try:

@@ -15,7 +15,13 @@ from workbench.ui.session.place.declaration import LONGEST_QUERY, Choice, encode
 
 # Names a choice that the link leaves with its browser, so that a reload knows to look there.
 KEPT = "kept"
-_IN_WORDS = {"corpus_way": "corpus", "chat_way": "conversations", "edited_text": "text"}
+_IN_WORDS = {
+    "corpus_way": "corpus",
+    "chat_way": "conversations",
+    "edited_text": "text",
+    "chosen_span": "chosen word",
+    "tokens-page": "page number",
+}
 Query = list[tuple[str, str]]
 
 

@@ -38,6 +38,8 @@ class Place:
         self._unchecked: set[str] = set()
         self._checking: set[str] = set()
         self._damaged: list[str] = []
+        self._foreign: set[str] = set()
+        self._has_told_failure = False
         self._shown, self._serial = Link(), 0
 
     def begin(self, page: Page) -> None:
@@ -58,6 +60,9 @@ class Place:
             # Once a tab is open, its address is only our own word for what it shows.
             self._open({} if self._opened else query)
             self._opened.append(page)
+        if not self._has_told_failure and (failure := self.store.failure()):
+            self._has_told_failure = True
+            self.notices.append(failure)
         state.edited_text().on_edit = partial(_keep_text, self.store)
 
     def run(self, draw: Callable[[], None]) -> None:
@@ -114,6 +119,11 @@ class Place:
         self._shown, self._serial = self.link(), self._serial + 1
         show_address(self._shown, self._serial, follows_typing=TEXT in self.page.choices)
 
+    def refuse(self, key: str) -> None:
+        """For a value whose range only the page knows. The browser's own may just be outdated."""
+        if key in self._foreign and key in self._restored:
+            self._damaged.append(key)
+
     def all_notices(self) -> list[str]:
         names = ", ".join(map(spelled, list(dict.fromkeys(self._damaged))[:5]))
         words = f"These were damaged or are not on offer, so the example is shown: {names}."
@@ -162,7 +172,8 @@ class Place:
         self._restored |= deepcopy({k: v for k, v in opening.given.items() if k != UNSAVED.key})
         self._unchecked |= opening.given.keys()
         self._recorded |= {k: stored[k] for k in (*opening.given, *opening.cleared) if k in stored}
-        st.session_state.setdefault(links.FOREIGN, opening.is_foreign)
+        self._foreign |= opening.foreign
+        st.session_state.setdefault(links.FOREIGN, bool(opening.foreign))
 
     def _check_drawn(self) -> None:
         """A control puts a value that it does not offer back to its default."""

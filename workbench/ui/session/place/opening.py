@@ -21,8 +21,8 @@ class Opening:
     given: dict[str, Any] = field(default_factory=dict)
     cleared: list[str] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
-    # Whether the link asks for something that this browser had not chosen itself.
-    is_foreign: bool = False
+    # The keys for which the link asks something that this browser had not chosen itself.
+    foreign: set[str] = field(default_factory=set)
 
     def restore(self, stored: Mapping[str, str], link: Mapping[str, Sequence[str]]) -> None:
         """A link is the whole view: what it neither has nor says is kept is at its default."""
@@ -40,7 +40,8 @@ class Opening:
                     value = self._read(name, partial(choice.take, linked[key], self.store))
                 elif link and choice.in_view and choice.private is None:
                     value = UNSET
-                self.is_foreign |= value != own
+                if value != own:
+                    self.foreign.add(key)
                 self._give(key, choice, value)
         if kept:
             notify(
