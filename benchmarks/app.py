@@ -119,7 +119,9 @@ def aligning(setup: Setup) -> Iterator[Row]:
         page.get_by_text("Upload files").click()
         upload = {"name": "corpus.txt", "mimeType": "text/plain", "buffer": content}
         page.locator("input[type=file]").first.set_input_files(upload)
-        measuring = page.get_by_test_id("stSpinner").filter(has_text="Measuring")
+        measuring = page.locator(".st-key-wb-job-compare_corpus_job").get_by_role(
+            "button", name="Cancel"
+        )
         measuring.wait_for()
         # Only the keys that are answered before the measuring ends count.
         busy = list(takewhile(lambda _: measuring.count(), delays("Control+End")))

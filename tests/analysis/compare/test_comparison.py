@@ -164,3 +164,20 @@ def test_the_declaration_of_human_rights_is_parallel():
     assert "30 values of the column 'article'" in costs.notes[0]
     assert costs.reference == "eng"
     assert costs.gini["many"] > 0
+
+
+def test_measuring_reports_within_each_tokenizer_and_can_be_stopped_there(monkeypatch):
+    monkeypatch.setattr("workbench.text.blocks._REPORT_SECONDS", -1)
+    MEASUREMENTS.clear()
+
+    def stop(stage, done):
+        if done > 0.1:
+            raise InterruptedError(stage)
+
+    with pytest.raises(InterruptedError, match="1 of 2"):
+        comparison_of(BOTH, PROSE, progress=stop)
+    shares = []
+    measured = comparison_of(BOTH, PROSE, progress=lambda stage, done: shares.append(done))
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    assert measured.metrics.tokens["english"] == len(ENGLISH.encode_batch(PROSE).ids)

@@ -1,11 +1,14 @@
 import shlex
+from threading import Event
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from tests.ui.long_work import finished
+from tests.ui.long_work import finished, job_of
 from tests.ui.shown_code import code_in
 from workbench.cli import main
+from workbench.ui.compare import corpus
+from workbench.ui.widgets.jobs import awaiting
 
 
 def panels(sample):
@@ -73,3 +76,17 @@ def test_a_measure_in_a_classroom_is_under_its_limits(monkeypatch):
     if app.session_state["evidence"]._job:
         finished(app)
     assert "1,000,000" in app.get("html")[0].proto.body
+
+
+def test_a_large_corpus_is_measured_as_a_job_that_can_be_cancelled(monkeypatch):
+    monkeypatch.setattr(corpus, "SMALL_CORPUS", 0)
+    let_go, real = Event(), corpus.comparison_of
+    monkeypatch.setattr(corpus, "comparison_of", lambda *a, **k: let_go.wait(60) and real(*a, **k))
+    monkeypatch.setattr(awaiting, "waiting", lambda slot: None)
+    app = AppTest.from_function(panels, args=("awkward",), default_timeout=60).run()
+    assert not app.dataframe
+    job_of(app, "compare_corpus_job").cancel()
+    let_go.set()
+    assert "was cancelled" in finished(app).get("html")[0].proto.body
+    app.button[0].click().run()
+    assert len(finished(app).dataframe[0].value) == 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from workbench.errors import (
     WorkbenchError,
     notify,
 )
+from workbench.origin import Progress, ignore_progress
 from workbench.tokens import Encoder
 
 
@@ -111,7 +112,11 @@ class Comparison:
 
 
 def comparison_of(
-    encoders: Mapping[str, Encoder], texts: Iterable[str] | Documents, *, whole_corpus: bool = False
+    encoders: Mapping[str, Encoder],
+    texts: Iterable[str] | Documents,
+    *,
+    whole_corpus: bool = False,
+    progress: Progress = ignore_progress,
 ) -> Comparison:
     corpus = documents_of(texts)
     if not len(corpus):
@@ -120,9 +125,14 @@ def comparison_of(
     documents = corpus.only(selection.chosen)
     measurements = {}
     failures: dict[str, str] = {}
-    for name, encoder in encoders.items():
+
+    def report(place: int, done: float) -> None:
+        progress(f"Tokenizer {place + 1} of {len(encoders)}", (place + done) / len(encoders))
+
+    for place, (name, encoder) in enumerate(encoders.items()):
+        report(place, 0.0)
         try:
-            measurements[name] = measure(encoder, documents)
+            measurements[name] = measure(encoder, documents, partial(report, place))
         except WorkbenchError as error:
             failures[name] = Message(f"{name!r} cannot encode this corpus. ", error.message)
     working = {name: encoders[name] for name in measurements}

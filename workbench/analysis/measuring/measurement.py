@@ -1,8 +1,11 @@
 """One tokenizer's pieces on one corpus, worked out once and shared by every analysis."""
 
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from operator import length_hint
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +13,12 @@ from numpy.typing import NDArray
 from workbench.analysis.measuring.cache import Cache
 from workbench.analysis.measuring.documents import Counts, Documents, Flags, documents_of
 from workbench.analysis.measuring.edits import edit_distance
+from workbench.text.blocks import reporting
 from workbench.tokens import SPECIAL, TEXT, Encoder, Splits, offsets_of
+
+_Item = TypeVar("_Item")
+# Called with the share that is done. An exception raised in it stops the work.
+Report = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +69,11 @@ MEASUREMENTS = Cache[Measurement](
 )
 
 
-def measure(encoder: Encoder, documents: Documents) -> Measurement:
+def measure(
+    encoder: Encoder, documents: Documents, report: Report = lambda done: None
+) -> Measurement:
     key = encoder.fingerprint, documents.fingerprint
-    return MEASUREMENTS.get(key, lambda: _measure(encoder, documents))
+    return MEASUREMENTS.get(key, lambda: _measure(encoder, documents, report))
 
 
 def sums(values: Flags | Counts, offsets: Counts) -> Counts:
@@ -71,12 +81,12 @@ def sums(values: Flags | Counts, offsets: Counts) -> Counts:
     return np.diff(offsets_of(values.astype(np.int64))[offsets])
 
 
-def _measure(encoder: Encoder, documents: Documents) -> Measurement:
+def _measure(encoder: Encoder, documents: Documents, report: Report) -> Measurement:
     texts = documents.texts
-    splits = encoder.split_batch(texts)
-    changed = list(map(encoder.prepare, texts))
+    splits = encoder.split_batch(_reported(texts, report, 0.0, 0.5))
+    changed = list(map(encoder.prepare, _reported(texts, report, 0.5, 0.55)))
     prepared = documents if changed == texts else documents_of(changed)
-    distances = _edit_distances(encoder, texts, splits)
+    distances = _edit_distances(encoder, texts, splits, report)
     unknown = encoder.specials.unknown
     counted = (splits.kinds != SPECIAL) | (splits.ids == unknown)
     shifts = np.repeat(prepared.offsets[:-1], splits.lengths).astype(np.int32)
@@ -93,13 +103,18 @@ def _measure(encoder: Encoder, documents: Documents) -> Measurement:
     return Measurement(documents, prepared, pieces, distances, encoder.vocab_size, unknown)
 
 
-def _edit_distances(encoder: Encoder, texts: list[str], splits: Splits) -> Counts:
+def _reported(items: Collection[_Item], report: Report, low: float, high: float) -> Iterator[_Item]:
+    left = iter(items)
+    return reporting(left, lambda: report(high - (high - low) * length_hint(left) / len(items)))
+
+
+def _edit_distances(encoder: Encoder, texts: list[str], splits: Splits, report: Report) -> Counts:
     """Decode each distinct text once, without holding all the ids as Python objects."""
     rows = dict(zip(texts, pairwise(splits.offsets.tolist()), strict=True))
     ids, decode = splits.ids, encoder.decode
     distances = {
         text: 0 if (back := decode(ids[start:end].tolist())) == text else edit_distance(text, back)
-        for text, (start, end) in rows.items()
+        for text, (start, end) in _reported(rows.items(), report, 0.55, 1.0)
     }
     return np.fromiter(map(distances.__getitem__, texts), np.int64, len(texts))
 

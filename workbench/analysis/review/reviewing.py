@@ -63,9 +63,12 @@ def review(
     corpus = documents_of(texts)
     labels = _labels(groups, len(corpus))
     selection = select({REVIEWED: encoder}, corpus)
-    progress("Encoding the corpus", 0.05)
+    progress("Encoding the corpus", 0.0)
     try:
-        measured, failure = measure(encoder, corpus), ""
+        measured = measure(
+            encoder, corpus, lambda done: progress("Encoding the corpus", done * 0.4)
+        )
+        failure = ""
     except VocabularyError as error:
         measured, failure = measure(encoder, documents_of([])), f"The corpus failed. {error}"
     subject = Subject(

@@ -2,23 +2,31 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import streamlit as st
 
-from workbench.analysis.compare.comparison import comparison_of
+from workbench.analysis.compare.comparison import Comparison, comparison_of
 from workbench.analysis.compare.report import report_html
 from workbench.analysis.compare.scorecard import answers_of
+from workbench.analysis.measuring.documents import Documents
 from workbench.analysis.measuring.unseen import MeasuredDocuments, select
+from workbench.origin import Progress
 from workbench.shell_commands import flag_words
 from workbench.tokens import Encoder
 from workbench.ui.compare import corpus_panels as panels
 from workbench.ui.compare.command import compare_commands
 from workbench.ui.compare.corpus_groups import group_panel
+from workbench.ui.session import jobs
+from workbench.ui.session.evidence_job import subject_of
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.evidence import EvidencePanel
+from workbench.ui.widgets.jobs.awaiting import SMALL_CORPUS, awaited
+
+_JOB = "compare_corpus_job"
 
 
 def corpus_comparison(
@@ -33,8 +41,10 @@ def corpus_comparison(
             key="compare_whole_corpus",
             help="A tokenizer here was trained on this corpus, so only its held-out share is used.",
         )
-        with st.spinner("Measuring"):
-            comparison = comparison_of(encoders, documents, whole_corpus=whole)
+        with st.container():
+            comparison = _measured(encoders, documents, whole)
+        if comparison is None:
+            return
         for failure in comparison.failures.values():
             messages.error(failure)
         if not comparison.measurements:
@@ -80,6 +90,27 @@ def corpus_comparison(
                     "The first lines train what exists only on this page. WordPiece and unigram "
                     "may come out a little differently; keep them in the library for exact figures."
                 )
+
+
+def _measured(encoders: dict[str, Encoder], documents: Documents, whole: bool) -> Comparison | None:
+    selection = select(encoders, documents, whole_corpus=whole)
+    if documents.characters[selection.chosen].sum() * len(encoders) <= SMALL_CORPUS:
+        jobs.forget(_JOB)
+        with st.spinner("Measuring"):
+            return comparison_of(encoders, documents, whole_corpus=whole)
+
+    def compare(progress: Progress) -> Comparison:
+        comparison = comparison_of(encoders, documents, whole_corpus=whole, progress=progress)
+        # These are kept once they are worked out, which the page should not wait for.
+        progress("Working out the metrics", None)
+        _ = comparison.metrics
+        for measured in islice(comparison.measurements.values(), 1):
+            progress("Listing the words", None)
+            _ = measured.prepared.word_types
+        return comparison
+
+    asked = subject_of(encoders, documents, selection)
+    return awaited(_JOB, "Measuring the corpus", asked, compare)
 
 
 def _say_what_is_measured(measured: MeasuredDocuments) -> None:
