@@ -12,6 +12,7 @@ import pytest
 
 import workbench as wb
 from tests.material import BAKERS, FIXTURES, hub_tokenizer, outside_file
+from tests.shell import run
 from workbench.batches import memory, pipeline
 from workbench.batches.saving import SETTING_NAMES
 from workbench.cli import main
@@ -316,3 +317,19 @@ def test_a_terminated_command_leaves_nothing(command, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
     assert command("t.csv -o o.parquet")[0] == 130
     assert folder() == before
+
+
+@pytest.mark.parametrize("ending", [["--plan"], ["-o", "o.npz"]])
+@pytest.mark.parametrize(
+    ("header", "unit"), [("text,label", "text"), ("prompt,completion", "conversation")]
+)
+def test_the_command_warns_of_rows_that_two_files_share(capsys, ending, header, unit):
+    table([("नमस्ते", "a"), ("hello", "b")], header)
+    table([("hello", "b"), ("new", "a")], header, "v.csv")
+    table([("hello", "b"), ("नमस्ते", "a")], header, "e.csv")
+    files = ["t.csv", "--validation-file=v.csv", "--test-file=e.csv"]
+    run(["workbench", "batch", "Sample: Chat", *files, *ending])
+    said = capsys.readouterr().err
+    assert f"'v.csv', shares 1 of its 2 {unit}s with the training file" in said
+    assert f"'e.csv', has the very {unit}s of the training file" in said
+    assert f"'e.csv', shares 1 of its 2 {unit}s with the validation file" in said

@@ -12,7 +12,7 @@ from workbench.cli.arguments import ColumnOption, TokenizerArgument, as_typed, o
 from workbench.cli.options import NO_OPTIONS, TokenizerOptions
 from workbench.cli.reading import DETECTED, ReadingFlags, is_pipe
 from workbench.cli.terminal import inert, progress_bar
-from workbench.errors import SettingError
+from workbench.errors import SettingError, notify
 from workbench.text.sources import Input, PipeCopy, with_columns
 
 
@@ -111,6 +111,7 @@ def batch(
     )
     from workbench.batches import planner
     from workbench.batches.dataset import Dataset
+    from workbench.batches.leaks import table_leaks
     from workbench.batches.outputs import check_output
     from workbench.batches.pipeline import Pipeline
     from workbench.batches.saving import SETTING_NAMES, settings_of, write_splits
@@ -142,6 +143,8 @@ def batch(
             lines = conversation_lines(encoder, source, target, settings, progress)
         else:
             pipeline = Pipeline(encoder, Dataset(source, table), batching, progress)
+            for warning in table_leaks(pipeline.dataset):
+                notify(warning)
             if target is None:
                 lines = plan_lines(planner.plan(pipeline))
             else:

@@ -1,6 +1,7 @@
 """The part of `workbench batch` that takes a file of conversations."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from workbench.batches.conversations import (
     read_conversations,
     save_conversations,
 )
+from workbench.batches.leaks import conversation_leaks
 from workbench.catalog.capabilities import chatting
 from workbench.cli.batch_reports import conversation_plan_lines, summary_lines
-from workbench.errors import Message, NamedOption, SettingError, collect_notices
+from workbench.errors import Message, NamedOption, SettingError, collect_notices, notify
 from workbench.origin import Progress
 from workbench.text.corpus import columns_of
 from workbench.text.sources import Source
@@ -53,7 +55,14 @@ def conversation_lines(
     if output is not None:
         manifest = save_conversations(encoder, source, output, **columns, **settings)
         return summary_lines(manifest, output)
-    sources = [source, *filter(None, map(settings.get, _FILES))]
+    main = read_conversations(source, **columns)
+    files = {
+        name.removesuffix("_file"): read_conversations(settings[name], **columns)
+        for name in _FILES
+        if settings[name]
+    }
     batching = {name: value for name, value in settings.items() if name not in _FOR_SAVING}
-    conversations = read_conversations(*sources, **columns)
-    return conversation_plan_lines(plan_conversations(encoder, conversations, **batching))
+    plan = plan_conversations(encoder, chain(main, *files.values()), **batching)
+    for warning in conversation_leaks(main, files):
+        notify(warning)
+    return conversation_plan_lines(plan)

@@ -12,12 +12,13 @@ from workbench.adapters.layers import in_mode
 from workbench.batches.conversations.arrays import ChatPipeline, chat_settings
 from workbench.batches.conversations.reading import Conversations, read_conversations
 from workbench.batches.dataset import MODES, WHOLE, TableSettings
+from workbench.batches.leaks import conversation_leaks
 from workbench.batches.outputs import check_output
 from workbench.batches.padding import pad_id_of
 from workbench.batches.rows import Rows
 from workbench.batches.saving import Export, write_export
 from workbench.catalog.loading import as_encoder
-from workbench.errors import SettingError
+from workbench.errors import SettingError, notify
 from workbench.files import PathLike
 from workbench.origin import Progress, ignore_progress
 from workbench.text.sources import Source
@@ -87,6 +88,8 @@ def save_conversations(
     manifest = write_export(export, Path(path))
     for pipeline in pipelines.values():
         pipeline.report()
+    for warning in conversation_leaks(main, files):
+        notify(warning)
     return manifest
 
 

@@ -1,18 +1,15 @@
 """The validation and test files that go with one main table."""
 
 import os
-from collections import Counter, defaultdict
 
 import streamlit as st
 
 from workbench.analysis.measuring.cache import remembered
-from workbench.batches.dataset import SPLITS, Dataset
-from workbench.errors import collect_notices
+from workbench.batches.leaks import table_leaks
 from workbench.text.options import listed
-from workbench.text.sources import Input, Source, Upload, bare
+from workbench.text.sources import Source, Upload, bare
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.uploading.box import box_key, take_uploads, upload_box
-from workbench.wording import counted
 
 FILE_SPLITS = ("validation", "test")
 
@@ -56,31 +53,4 @@ def split_file(split: str, held: list[Upload]) -> Upload | None:
     return held[-1]
 
 
-@remembered(4)
-def leaks(dataset: Dataset) -> list[str]:
-    """A warning for each split's file that repeats another file's texts, however it was saved."""
-    given = {split: getattr(dataset.settings, f"{split}_file") for split in FILE_SPLITS}
-    files = {split: file for split, file in given.items() if file is not None}
-    if not files:
-        return []
-    texts: dict[str, Counter[int]] = defaultdict(Counter)
-    with collect_notices():
-        for record, code in zip(dataset.records(), dataset.split_of.tolist(), strict=True):
-            if record.text.strip():
-                place = SPLITS[code] if SPLITS[code] in files else "training"
-                texts[place][hash((record.text, record.pair))] += 1
-    warnings, earlier = [], ["training"]
-    for split, file in files.items():
-        own, name = texts[split], f"The {split} file, {Input(file).name!r:.80},"
-        for other in earlier:
-            shared = sum(count for text, count in own.items() if text in texts[other])
-            if shared and own.keys() == texts[other].keys():
-                found = f"{name} has the very texts of the {other} file."
-            elif shared:
-                share = f"{shared:,} of its {counted(own.total(), 'text')}"
-                found = f"{name} shares {share} with the {other} file."
-            else:
-                continue
-            warnings.append(f"{found} A model scores too well on texts that it has seen.")
-        earlier.append(split)
-    return warnings
+leaks = remembered(4)(table_leaks)
