@@ -188,3 +188,11 @@ def test_progress_can_cancel(change):
 
     with pytest.raises(InterruptedError):
         wb.edit(made("bpe"), texts=OTHER, progress=cancel, **change)
+
+
+@pytest.mark.parametrize(("known", "learns_numbers"), [([], False), (["in 19"] * 50, True)])
+def test_extending_keeps_digits_single_if_the_vocabulary_has_no_number(known, learns_numbers):
+    old = wb.train(["the cat sat on the mat"] * 50 + known, 270, "bpe")
+    new = wb.edit(old, extend_by=12, texts=["साल 2024"] * 20).encoder
+    assert len(new.encode(" 2024")) == (1 if learns_numbers else 5)
+    assert len(new.encode("साल")) < len(old.encode("साल"))

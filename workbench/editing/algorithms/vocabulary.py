@@ -1,5 +1,7 @@
 """What BPE, WordPiece and Unigram share: entries in the order of their ids, and edits of them."""
 
+import re
+import string
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -142,6 +144,9 @@ class Vocabulary(ABC):
         if self.byte_level:
             reserved -= bytelevel.ALPHABET
         reserved.update(barred)
+        if not self.has_numbers and all(digit in self.ids for digit in string.digits):
+            # Its model has learned arithmetic a digit at a time, whatever the pre-tokenizer allows.
+            reserved.update(string.digits)
         join = self.joiner()
 
         def allowed(left: str, right: str) -> str | None:
@@ -154,6 +159,12 @@ class Vocabulary(ABC):
             if c not in barred
         }
         return PairLearner(rows, list(words.values()), tokens).steps(allowed, worth)
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether any learned entry joins a digit to something."""
+        learned = (item.token for item in self.items if item.role == "learned")
+        return any(len(token) > 1 and re.search("[0-9]", token) for token in learned)
 
     def fixed(self, whole: Collection[str]) -> set[int]:
         """The ids that no shrinking drops."""

@@ -26,9 +26,7 @@ class Source(Protocol):
 
 def marked_word_pattern(vocabulary: Vocabulary) -> re.Pattern[str]:
     """A vocabulary that has every digit alone, and no number, is kept so."""
-    learned = (item.token for item in vocabulary.items if item.role == "learned")
-    has_numbers = any(len(token) > 1 and re.search("[0-9]", token) for token in learned)
-    return MARKED_WORD if has_numbers else _MARKED_WORD_OR_DIGIT
+    return MARKED_WORD if vocabulary.has_numbers else _MARKED_WORD_OR_DIGIT
 
 
 def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
