@@ -7,6 +7,8 @@ from streamlit.testing.v1.util import patch_config_options
 import workbench as wb
 from tests.material import BAKERS, ROOT
 from tests.ui.long_work import finished
+from workbench.library import Library
+from workbench.ui.adapt import running
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 
@@ -63,3 +65,21 @@ def test_a_visitor_is_told_of_lost_text_and_is_offered_no_weights():
         assert not app.number_input(key="adapt_exact").set_value(int(smallest)).run().exception
         assert "loses more of" in messages(app)
         assert "Model" not in [box.label for box in app.text_input]
+
+
+def test_the_result_is_saved_once_goes_to_batches_and_its_chart_waits(monkeypatch):
+    monkeypatch.setattr(running, "_SMALL", 0)
+    text = "\n".join(f"किताब {'घर ' * n}" for n in range(40))
+    with patch_config_options({"server.address": "127.0.0.1"}):
+        app = opened(corpus_way="Paste text", corpus_pasted=text, adapt_name="Hindi")
+        finished(next(b for b in app.button if b.label == "Extend and measure").click().run())
+        measured = figures(app)
+        app.button(key="adapt_save").click().run()
+        # As after a reload.
+        del app.session_state["adapt_saved"]
+        app.button(key="adapt_save").click().run()
+        assert Library().names() == ["Hindi"]
+        app.button(key="adapt_use").click().run()
+        assert app.title[0].value == "Batches"
+        assert app.selectbox(key="tokenizer_picker").value == "Hindi"
+        assert figures(visit(app, "adapt").button(key="adapt_back").click().run()) == measured

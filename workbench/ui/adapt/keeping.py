@@ -1,7 +1,11 @@
 """Saving and exporting the adapted tokenizer, and the commands that would make it."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import streamlit as st
 
+from workbench.errors import WorkbenchError, collect_notices
 from workbench.shell_commands import shell_command
 from workbench.ui.adapt.changes import Adapted
 from workbench.ui.adapt.model_folder import USUAL_FOLDER
@@ -14,6 +18,7 @@ from workbench.ui.widgets.export_panel import export_panel
 
 _SAVED = "adapt_saved"
 _OUTPUT = "adapted.json"
+_BATCHES = Path(__file__).parents[1] / "pages" / "batches.py"
 
 
 def save_form(result: Adapted) -> None:
@@ -24,14 +29,24 @@ def save_form(result: Adapted) -> None:
         )
         pressed = st.button("Save", type="primary", key="adapt_save")
     with st.container(), messages.reporting():
-        if pressed:
+        if pressed and not _typed_name_holds(result):
             saved = state.keep(wanted.strip() or usual, result.encoder)
             st.session_state[_SAVED] = saved, result.encoder.fingerprint
             keep_sample()
             # The picker above was drawn without it.
             st.rerun()
         if name := _saved_name(result):
-            messages.success(f"Saved in the library as “{name}”, which every page now offers.")
+            _offer_batches(name)
+
+
+def _offer_batches(name: str) -> None:
+    """Saving changes no choice, so Batches would otherwise go on giving the old ids."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        messages.success(f"Saved in the library as “{name}”.")
+        meaning = "Until you choose it, the other pages keep the tokenizer that you began with."
+        if st.button("Use it in Batches", key="adapt_use", help=meaning):
+            state.choose_tokenizer(name)
+            st.switch_page(_BATCHES)
 
 
 def export_form(result: Adapted) -> None:
@@ -66,4 +81,14 @@ def _usual_name(result: Adapted) -> str:
 def _saved_name(result: Adapted) -> str | None:
     name, fingerprint = st.session_state.get(_SAVED, (None, None))
     is_this = fingerprint == result.encoder.fingerprint and name in state.tokenizers()
-    return str(name) if is_this else None
+    return str(name) if is_this else _typed_name_holds(result)
+
+
+def _typed_name_holds(result: Adapted) -> str | None:
+    """The name in the box, if the library has this very tokenizer under it, as after a reload."""
+    name = st.session_state.get("adapt_name", "").strip() or _usual_name(result)
+    if shown := state.saved_names().get(name):
+        with collect_notices(), suppress(WorkbenchError):
+            if state.open_saved(name).fingerprint == result.encoder.fingerprint:
+                return shown
+    return None

@@ -44,6 +44,7 @@ def model_folder(old: Encoder, new: Encoder) -> str | None:
     if in_classroom():
         return published or None
     st.subheader("The whole model", anchor=False)
+    st.caption("Check its weights, and then write a copy of the model that fits this tokenizer.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input(
             "Model",
@@ -98,7 +99,7 @@ def _confirm(weights: _WeightSizes, new: Encoder) -> None:
             key="adapt_model_folder",
             persist_state="session",
         ).strip()
-        pressed = st.button("Write the model")
+        pressed = st.button("Write the model", type="primary")
     if pressed and not folder:
         messages.error("No folder is named. Give a new or an empty one.")
     elif pressed:
@@ -112,6 +113,7 @@ def _conclude(job: ModelJob) -> None:
         messages.success(job.summary)
         for notice in job.notices:
             messages.notice(notice)
+        st.caption("Its training data needs the new ids: **Save**, and then **Use it in Batches**.")
     elif job.error:
         messages.error(job.error)
     else:

@@ -49,6 +49,8 @@ def adapt_panels(
             result = adapted(curve, size)
             for notice in dict.fromkeys([*notices, *result.notices]):
                 messages.notice(notice)
+        with st.container():
+            model = model_folder(encoder, result.encoder)
     with saving:
         save_form(result)
     before_and_after(result)
@@ -57,6 +59,4 @@ def adapt_panels(
         entry_list(result)
     with taking:
         export_form(result)
-        with st.container():
-            model = model_folder(encoder, result.encoder)
         commands(result, corpus, model)

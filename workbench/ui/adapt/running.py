@@ -14,7 +14,7 @@ from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.server.classroom.rules import MOST_TRAINED_ENTRIES
-from workbench.ui.session import jobs, links
+from workbench.ui.session import jobs, links, state
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
@@ -47,7 +47,7 @@ class CurveJob(Job):
     activity, verb = "Measuring", "measure"
 
     def __init__(
-        self, encoder: Encoder, texts: list[str], choices: CurveChoices, asked: object
+        self, encoder: Encoder, texts: list[str], choices: CurveChoices, asked: tuple[object, ...]
     ) -> None:
         self._encoder, self._texts, self._choices, self.asked = encoder, texts, choices, asked
         self.curve: Curve | None = None
@@ -99,7 +99,11 @@ def measured_curve(
     asked = (encoder.fingerprint, encoder.origin.corpus, documents.fingerprint, choices)
     job = jobs.find(_JOB, CurveJob)
     if job and job.asked != asked:
-        jobs.forget(_JOB)
+        # Trying the result on another page chooses it here too, which must not cost the curve.
+        if job.curve and job.asked[2:] == asked[2:]:
+            _offer_way_back(job)
+        else:
+            jobs.forget(_JOB)
         job = None
     if _is_example(encoder, corpus, choices):
         with st.spinner("Working out the example"):
@@ -122,6 +126,16 @@ def measured_curve(
     else:
         messages.notice("Measuring was cancelled. Nothing was saved.")
     return None
+
+
+def _offer_way_back(job: CurveJob) -> None:
+    name = job.purpose.view["current_tokenizer"]
+    if name != state.current_tokenizer_name() and name in state.tokenizers():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(f"The last chart was for “{name}”.")
+            st.button(
+                "Go back to it", key="adapt_back", on_click=state.choose_tokenizer, args=(name,)
+            )
 
 
 def _is_example(encoder: Encoder, corpus: ChosenCorpus, choices: CurveChoices) -> bool:
