@@ -68,6 +68,13 @@ def test_the_drawing_marks_what_the_labels_hold_and_one_click_finds_an_emptied_r
     assert not ids("learned")
 
 
+@pytest.mark.parametrize(("typed", "kept"), [(96, None), (200, 200)])
+def test_the_short_length_of_the_example_is_not_applied_to_your_own_chats(typed, kept):
+    app = opened(batch_job="Conversations", chat_max_length=typed)
+    app.radio(key="chat_way").set_value("Upload").run()
+    assert app.number_input(key="chat_max_length").value == kept
+
+
 def test_a_refused_tokenizer_has_a_way_out_and_the_command_writes_the_same(tmp_path, monkeypatch):
     downloads = []
     monkeypatch.setattr(export, "download_button", lambda zip, *_, key: downloads.append(zip))

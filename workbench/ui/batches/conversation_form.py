@@ -1,5 +1,6 @@
 """Choosing a file of conversations, a tokenizer that can lay them out, and what is learned."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import streamlit as st
@@ -49,10 +50,14 @@ class ChosenConversations:
         return flag_words([("learn-from", self.learn_from), *columns])
 
 
-def chat_tokenizer_picker() -> Encoder | None:
+def open_on_chat_tokenizer() -> None:
     """A visitor who has chosen no tokenizer yet gets the example's, which has a chat template."""
     if "current_tokenizer" not in st.session_state:
         state.choose_tokenizer(CHAT_SAMPLE)
+
+
+def chat_tokenizer_picker() -> Encoder | None:
+    open_on_chat_tokenizer()
     return tokenizer_picker()
 
 
@@ -68,11 +73,16 @@ def offer_example_vocabulary(encoder: Encoder | None) -> None:
         )
 
 
-def conversation_form() -> ChosenConversations | None:
-    """None means that there is no file yet."""
+def conversation_form(on_way: Callable[[], None] | None = None) -> ChosenConversations | None:
+    """None means that there is no file yet. `on_way` is called when the user picks another way."""
     ways = {_EXAMPLE: _example, _UPLOAD: _uploaded} | ({} if in_classroom() else {_PATH: _local})
     way = st.radio(
-        "Conversations", list(ways), horizontal=True, key="chat_way", persist_state="session"
+        "Conversations",
+        list(ways),
+        horizontal=True,
+        key="chat_way",
+        persist_state="session",
+        on_change=on_way,
     )
     source, columns = None, list[str | None]()
     with st.container(), messages.reporting():

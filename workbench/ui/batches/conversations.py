@@ -22,15 +22,16 @@ from workbench.ui.batches.conversation_cache import (
 from workbench.ui.batches.conversation_form import (
     CONTROLS,
     ChosenConversations,
-    chat_tokenizer_picker,
     conversation_form,
     offer_example_vocabulary,
+    open_on_chat_tokenizer,
 )
 from workbench.ui.batches.export import export_panel
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.command_box import command_box
+from workbench.ui.widgets.picker import picker_and_notices
 from workbench.ui.widgets.token_view.loss_mask import loss_mask_view
 from workbench.wording import counted
 
@@ -43,11 +44,15 @@ def conversations_page() -> None:
     controls, pictures = st.columns([1, 2], gap="large")
     held = cut = None
     with controls:
+        open_on_chat_tokenizer()
         with st.container():
-            encoder = chat_tokenizer_picker()
-        chosen = conversation_form()
+            encoder, about_tokenizer = picker_and_notices()
+        chosen = conversation_form(_drop_example_length)
         max_length, truncation = _cutting(encoder)
         suggestion = st.container()
+        with st.container():
+            for notice in about_tokenizer:
+                messages.notice(notice)
     with pictures:
         view, notices, export = st.container(), st.container(), st.container()
     with notices, messages.reporting(controls=CONTROLS):
@@ -69,6 +74,15 @@ def conversations_page() -> None:
         _one_conversation(held, cut, settings)
     with export:
         _export(encoder, chosen, settings, held)
+
+
+def _drop_example_length() -> None:
+    """It would leave most real conversations with nothing to learn."""
+    if (
+        st.session_state["chat_way"] != "Example"
+        and st.session_state.get(_LENGTH) == _OPENING_LENGTH
+    ):
+        st.session_state[_LENGTH] = None
 
 
 def _cutting(encoder: Encoder | None) -> tuple[int | None, str]:
@@ -137,7 +151,7 @@ def _one_conversation(held: HeldConversations, cut: Cut, settings: BatchSettings
             if rows:
                 following = next((each for each in rows if each > row), rows[0])
                 st.button(
-                    f"Show {'the next' if row in rows else 'a row'} {what}",
+                    f"Show {'the next' if row in rows else 'a'} row {what}",
                     key=f"chat_show_{key}",
                     on_click=_set,
                     args=(_ROW, following + 1),

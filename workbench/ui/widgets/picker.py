@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from workbench.errors import collect_notices
 from workbench.tokens import Encoder
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
@@ -14,6 +15,14 @@ def tokenizer_picker(label: str = "Vocabulary") -> Encoder | None:
     """Let the user choose, and open the choice. None means that it has shown why it cannot."""
     choose_among_all(label)
     return open_chosen()
+
+
+def picker_and_notices() -> tuple[Encoder | None, list[str]]:
+    """For a tall form, which shows the tokenizer's notices after its controls."""
+    choose_among_all()
+    with st.container(), messages.reporting(), collect_notices() as notices:
+        return state.current_tokenizer(), notices
+    return None, notices
 
 
 def choose_among_all(label: str = "Vocabulary") -> None:
