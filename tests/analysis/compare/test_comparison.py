@@ -175,9 +175,9 @@ def test_measuring_reports_within_each_tokenizer_and_can_be_stopped_there(monkey
             raise InterruptedError(stage)
 
     with pytest.raises(InterruptedError, match="1 of 2"):
-        comparison_of(BOTH, PROSE, progress=stop)
+        comparison_of(BOTH, TICKETS, progress=stop)
     shares = []
-    measured = comparison_of(BOTH, PROSE, progress=lambda stage, done: shares.append(done))
+    measured = comparison_of(BOTH, TICKETS, progress=lambda stage, done: shares.append(done))
     assert shares == sorted(shares)
     assert shares[-1] == 1
-    assert measured.metrics.tokens["english"] == len(ENGLISH.encode_batch(PROSE).ids)
+    assert measured.metrics.tokens["english"] == len(ENGLISH.encode_batch(TICKETS).ids)
