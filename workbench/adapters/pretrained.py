@@ -210,8 +210,9 @@ def _compare_with_own_file(encoder: HuggingFaceEncoder, path: Path, backend: Any
         ours, theirs = encoder.encode(text), own.encode(text, add_special_tokens=False).ids
         if ours != theirs:
             notify(
-                f"{encoder.origin.source!r}: AutoTokenizer and the model's own tokenizer.json "
-                f"disagree. On {text!r} they give {ours} and {theirs}. This follows "
-                "AutoTokenizer; load the tokenizer.json itself for the other."
+                f"{encoder.origin.source!r} can be loaded in two ways, which disagree on some "
+                f"text: {text!r} is {ours} in transformers, and {theirs} by its tokenizer.json "
+                "alone. The ids here are those of transformers. If your program reads the "
+                "tokenizer.json, load that file instead."
             )
             return
