@@ -20,6 +20,7 @@ from workbench.ui.learn import (
 )
 from workbench.ui.learn.growth_passes import learned, pass_keyframes
 from workbench.ui.learn.growth_search import search_keyframes
+from workbench.ui.learn.phrases import quoted
 from workbench.ui.learn.tiny_corpus import bounded, trace_of
 from workbench.ui.learn.tiny_model import trained_model
 from workbench.ui.learn.vocabularies import (
@@ -93,6 +94,7 @@ def test_the_start_of_any_text_can_be_guessed(text):
     [
         (blind_spots.letters_finding, "E e Eve", "You see “E” or “e” 4 times."),
         (blind_spots.letters_finding, "क क", "2 times. The model gets 7 ids, and none is"),
+        (blind_spots.letters_finding, "学", "by itself: it is spelled in bytes."),
         (blind_spots.letters_finding, "?!", "no letters"),
         (blind_spots.numbers_finding, "१२३", "“१२३” takes 9 tokens. A digit with no entry"),
         (blind_spots.numbers_finding, "7", "“7” is one token."),
@@ -101,6 +103,11 @@ def test_the_start_of_any_text_can_be_guessed(text):
 )
 def test_letters_and_digits_are_found_in_any_case_and_script(find, text, said):
     assert said in find(text, english_by("bpe").split(text))
+
+
+def test_the_end_of_a_quoted_entry_is_seen_where_it_is():
+    assert quoted("👩\u200d") == "“👩ZWJ”"
+    assert quoted("با_") == "“با_\u200f”\u200e"
 
 
 def test_the_word_rule_costs_hindi_and_the_unicode_scheme_gives_back():

@@ -169,6 +169,17 @@ def test_the_batch_and_its_mask_are_the_real_ones():
     assert "first 8 of the 9" in words(opened("padding", "a\n" * 9), "notice")[0]
 
 
+def test_another_script_is_explained_and_still_padded():
+    hindi = "नमस्ते दुनिया\nमैं"
+    assert "even vowel signs" in words(opened("round-trip", hindi), "stages")[0]
+    assert "…_" in words(opened("round-trip", "学校" * 3), "stages")[0]
+    [notice] = words(opened("growth", hindi * 4), "notice")
+    assert "Step 7" in notice
+    assert not words(opened("padding", "नमस्ते दुनिया\nनमस्ते"), "waste")[0].startswith("0 of")
+    assert "Edited translations" in words(opened("languages", "मैं\n" * 12), "prices")[0]
+    assert "3 tokens (2 are shown" in opened("never-trained", "Zoë Åse Íñigo").caption[0].value
+
+
 def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page):
     outside = []
 
@@ -193,12 +204,18 @@ def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page)
         expect(find("wb-lesson-title")).to_contain_text(f"{number}. ")
         expect(find("wb-answer")).to_have_count(0, timeout=120_000)
 
-    find("wb-editor").fill("my cat", timeout=90_000)
+    find("wb-editor").fill("สวัสดีครับ " * 18, timeout=90_000)
+    expect(find("wb-way").first).to_contain_text("180 tokens")
+    page.wait_for_function(FITS)
+    find("wb-editor").fill("my cat")
     expect(find("wb-way").first).to_contain_text("5 tokens")
     go_on(2)
     page.get_by_role("radio", name="Text again").click()
     expect(find("wb-stages")).to_contain_text("The smallest boats sailed home")
     go_on(3)
+    find("wb-editor").fill("学校" * 99)
+    expect(find("wb-journey").first).to_contain_text("学校")
+    page.wait_for_function(FITS)
     find("wb-editor").fill("hot 🍕")
     expect(find("wb-journey").first).to_contain_text("hot 🍕 ✓")
     expect(find("wb-journey").last).to_contain_text("hot [UNK] ✕")

@@ -25,10 +25,12 @@ def letters_finding(text: str, pieces: Sequence[Piece]) -> str:
     [(letter, count)] = Counter(map(str.casefold, letters)).most_common(1)
     forms = list(dict.fromkeys(each for each in letters if each.casefold() == letter))
     alone = sum(english_by("bpe").decode([piece.id]).strip() in forms for piece in pieces)
+    covering = Counter(at for piece in pieces for at in range(piece.start, piece.end))
+    in_bytes = ": it is spelled in bytes" * (not alone and covering[text.index(forms[0])] > 1)
     return (
         f"You see {' or '.join(map(quoted, forms))} {counted(count, 'time')}. The model gets "
         f"{counted(len(pieces), 'id')}, and {alone or 'none'} {'is' if alone < 2 else 'are'} "
-        "that letter by itself."
+        f"that letter by itself{in_bytes}."
     )
 
 
@@ -87,9 +89,11 @@ def _panel(name: str, encoder: Encoder) -> str:
     pieces = encoder.split(text)
     token_view(encoder, text, key=f"lesson_blind_{name}", pieces=pieces, legend=False)
     ids = first_tiles([tile(str(piece.id), "other") for piece in pieces], _MOST_IDS)
+    # These panels have room for two lines of code.
+    fit = fit_text(text.replace("\n", " ", 1), 30)
     st.html(
         '<div class="wb-way wb-row-of-ids" data-testid="wb-model-sees">All that the model sees:'
-        f"{ids}{fit_text(text, 30)}</div>"
+        f"{ids}{fit}</div>"
     )
     finding = find(text, pieces)
     st.text(finding)

@@ -46,12 +46,12 @@ def _draw() -> str:
         tile(str(piece.id), "other" if learned else "read")
         for piece, learned in zip(chat.pieces, chat.learned, strict=True)
     ]
+    fit = fit_text(asked, 50) + fit_text(reply, 50)
     right.html(
         '<div class="wb-way wb-row-of-ids" data-testid="wb-chat-ids">'
-        f"<b>All that the model sees:</b> {counted(len(ids), 'id')}. "
+        f"<b>All that the model sees:</b> {counted(len(ids), 'id')}.<br>"
         f"It learns from the {sum(chat.learned)} in bold."
-        f"{first_tiles(ids, _MOST_IDS, from_end=True)}{fit_text(max(asked, reply, key=len), 50)}"
-        "</div>"
+        f"{first_tiles(ids, _MOST_IDS, from_end=True)}{fit}</div>"
     )
     return answer_for(asked, reply, learn_from)
 

@@ -33,7 +33,7 @@ def answer_for(text: str) -> str:
     lost = sum(each == wordpiece.specials.unknown for each in theirs)
     if escaped := sum(piece.kind == "escape" for piece in pieces):
         said = (
-            f"Length. Ours spends {escaped} of its {counted(len(pieces), 'token')} on escapes. "
+            f"Length. Ours spends {escaped:,} of its {counted(len(pieces), 'token')} on escapes. "
             f"WordPiece takes {len(theirs)}, which is {compared(len(theirs), len(pieces))} ours."
         )
     else:

@@ -67,7 +67,8 @@ def answer_for(first: list[str], last: list[str], threshold: int) -> str:
 STEP = LessonStep(
     slug="growth",
     title="Watch a vocabulary grow",
-    idea="Common strings become entries, longest first. Each takes its count from its prefixes.",
+    idea="Common strings become entries, longest first. What one covers no longer counts for its "
+    "prefixes.",
     try_this="Press Play, or Step and then the arrow keys. Change the threshold or the corpus.",
     question="Why can later passes drop entries that the first pass learned?",
     draw=_draw,

@@ -66,6 +66,7 @@ def _prices(texts: dict[str, str], shared: dict[str, Encoder]) -> str:
     ]
     costs = {colour: _costs(encoder, texts) for _, _, encoder, colour in columns}
     most = max(max(each.values()) for each in costs.values())
+    source = "Model-written" if texts in parallel_sentences() else "Edited"
     headings = "".join(
         f"<div><b>{title}</b><small>{scheme}, {encoder.vocab_size:,} entries</small></div>"
         for title, scheme, encoder, _ in columns
@@ -79,7 +80,7 @@ def _prices(texts: dict[str, str], shared: dict[str, Encoder]) -> str:
     )
     return (
         '<div data-testid="wb-prices"><div class="wb-price wb-price-heading"><span></span>'
-        f"<small>Model-written translations. × compares with English.</small>{headings}</div>"
+        f"<small>{source} translations. × compares with English.</small>{headings}</div>"
         f"{rows}</div>"
     )
 
@@ -154,8 +155,8 @@ def _price(costs: dict[str, int], language: str) -> str:
 STEP = LessonStep(
     slug="languages",
     title="Who pays more",
-    idea="Models charge by the token. The price depends on the corpus, and on the scheme: the "
-    "rule for what a word is.",
+    idea="Models charge by the token. The price depends on the corpus and on the scheme, or word "
+    "rule: so far, tensor2tensor's.",
     try_this="Choose another sentence. Then see where Hindi's words are cut.",
     question="Who pays most under the English vocabulary, and what would help Hindi?",
     draw=_draw,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+import regex
 import streamlit as st
 
 from workbench.adapters.bytelevel import bytes_of
@@ -12,7 +13,7 @@ from workbench.ui.learn.merge_history import (
     fitting_threshold,
     subword_history,
 )
-from workbench.ui.learn.phrases import with_marks
+from workbench.ui.learn.phrases import is_right_to_left, with_marks
 from workbench.ui.learn.player import (
     Keyframe,
     PictureBox,
@@ -26,6 +27,7 @@ from workbench.ui.learn.tiny_corpus import COMPILING, Lines, screen_and_settings
 from workbench.wording import counted
 
 _PAIRS_SHOWN = 8
+_BYTES = regex.compile(r"(?:\\x[0-9a-f]{2})+")
 
 
 def merge_keyframes(lines: Lines) -> Iterator[Keyframe]:
@@ -119,7 +121,9 @@ def _side(
 
 def _readable(token: str) -> str:
     """Bytes that are only part of a character are written in hexadecimal."""
-    return with_marks(bytes_of(token).decode(errors="backslashreplace"))
+    text = with_marks(bytes_of(token).decode(errors="backslashreplace"))
+    # Beside Arabic, a byte's backslash would be drawn at its other end.
+    return _BYTES.sub("\u2066\\g<0>\u2069", text) if is_right_to_left(text) else text
 
 
 def answer_for(lines: Lines) -> str:
@@ -136,11 +140,11 @@ def answer_for(lines: Lines) -> str:
     if not (size := max(sizes.intersection(theirs), default=0)):
         return f"{reason} This corpus gives no fair pair of sizes to compare."
     bpe, own = theirs[size], ours[fitting_threshold(ours, size)]
-    unused = set(bpe.entries).difference(*bpe.words)
+    unused = len(set(bpe.entries).difference(*bpe.words))
+    left_over = f", and {unused} of BPE's entries {'is' if unused == 1 else 'are'} no longer used"
     return (
         f"{reason} With {size} learned each, BPE needs {counted(bpe.tokens, 'token')} and ours "
-        f"{own.tokens}, and the corpus still uses {size - len(unused)} of BPE's entries. So small "
-        "a corpus does not show which is better."
+        f"{own.tokens}{left_over * bool(unused)}. So small a corpus does not show which is better."
     )
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from workbench.ui.learn.inputs import lesson_text
 from workbench.ui.learn.phrases import quoted
-from workbench.ui.learn.pictures import bar, tile
+from workbench.ui.learn.pictures import bar, fit_text, tile
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.tiny_model import (
     PROSE_LINES,
@@ -60,11 +60,13 @@ def _draw() -> str:
     st.html(
         '<div data-testid="wb-embeddings"><div class="wb-embedding"><b>Entry</b>'
         f"<b>Model read it</b><b>Its {WIDTH} numbers at the start</b><b>After training</b>"
-        f"<b>Distance moved</b></div>{rows}</div>"
+        f"<b>Distance moved</b></div>{rows}{fit_text(name, 12)}</div>"
     )
+    tokens = len(model.encoder.encode(name))
+    green = "green" if len(own) <= 2 else "2 are shown, in green"
     st.caption(
         f"Both corpora also have {PROSE_LINES} lines of English prose. The name is "
-        f"{counted(len(model.encoder.encode(name)), 'token')} (green). The model guesses the next "
+        f"{counted(tokens, 'token')} ({green}). The model guesses the next "
         f"token, and {(moved == 0).sum()} of its {len(moved)} rows never moved, counting bytes "
         "that it never met."
     )

@@ -1,5 +1,6 @@
 """From rows of text to a padded batch and its mask."""
 
+import re
 from html import escape
 
 import streamlit as st
@@ -10,7 +11,7 @@ from workbench.errors import collect_notices, notify
 from workbench.ui.learn.inputs import lesson_text, projected
 from workbench.ui.learn.phrases import with_marks
 from workbench.ui.learn.step import LessonStep
-from workbench.ui.learn.vocabularies import english
+from workbench.ui.learn.vocabularies import english, multilingual_without
 from workbench.wording import counted
 
 EXAMPLE = "Thank you\nThe train was late\nWe walked to the river and sat in the sun\nNo"
@@ -31,7 +32,9 @@ def _draw() -> str:
         limit = st.slider(
             "Most tokens in a row", 2, 16, 16, key="lesson_padding_limit", persist_state="session"
         )
-    tokenizer = english()
+    # The English one would fill every row with escapes, and leave nothing to pad.
+    is_english = set("".join(texts)) <= english().alphabet
+    tokenizer = english() if is_english else multilingual_without(0, "unicode")
     # What was cut is said below, in the lesson's words.
     with collect_notices():
         batch = batch_arrays(tokenizer, texts, max_length=limit)
@@ -48,6 +51,8 @@ def _draw() -> str:
             "<b>The mask.</b> 1 says “read this”, and 0 says “skip it”."
             + _grid(batch, "attention_mask")
         )
+        if not is_english:
+            st.caption("This vocabulary is from twelve languages. It spells the rest in bytes.")
     left.html(
         f'<div data-testid="wb-waste"><b>{filler} of {mask.size}</b> places are padding '
         f"({filler / mask.size:.0%}).<br><b>{counted(cut, 'token')}</b> cut off by the limit.</div>"
@@ -69,7 +74,8 @@ def _grid(batch: Arrays, name: str, tokens: list[str] | None = None) -> str:
         for value, kind in zip(values, row_kinds, strict=True):
             # A special token is called as it is above the grid, without its word's end.
             token = tokens[value].removesuffix("_" * bool(kind)) if tokens else ""
-            above = f"<small>{escape(with_marks(token))}</small>" if tokens else ""
+            token = re.sub("<0x(..)>", r"\1", token)
+            above = f"<small dir=auto>{escape(with_marks(token))}</small>" if tokens else ""
             cells.append(f'<td class="{("", "wb-added", "wb-filler")[kind]}">{above}{value}</td>')
         rows.append(f"<tr>{''.join(cells)}</tr>")
     width = kinds.shape[1] * _CELL_REM

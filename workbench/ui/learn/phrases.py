@@ -6,12 +6,18 @@ import regex
 
 from workbench.drawing.marks import runs_of
 
-_LEFT_TO_RIGHT_MARK = "\u200e"
+_LEFT_TO_RIGHT_MARK, _RIGHT_TO_LEFT_MARK, _JOINER = "\u200e", "\u200f", "\u200d"
 _LONGEST_QUOTED = 20
 
 
 def with_marks(text: str) -> str:
-    return "".join(run.text for run in runs_of(text))
+    shown = "".join(run.text for run in runs_of(text))
+    # An emoji with a joiner after it is another string, but would look the same.
+    return f"{shown[:-1]}ZWJ" if shown.endswith(_JOINER) else shown
+
+
+def has_vowel_signs(text: str) -> bool:
+    return bool(regex.search(r"\p{L}\p{M}", text))
 
 
 def is_right_to_left(text: str) -> bool:
@@ -24,8 +30,10 @@ def shortened(text: str, most: int = _LONGEST_QUOTED) -> str:
 
 
 def quoted(text: str) -> str:
-    """Without the mark, a figure that follows Arabic would be drawn before it."""
-    return f"“{shortened(text)}”{_LEFT_TO_RIGHT_MARK * is_right_to_left(text)}"
+    """Without the marks, a figure or a _ that follows Arabic would be drawn before it."""
+    if not is_right_to_left(text):
+        return f"“{shortened(text)}”"
+    return f"“{shortened(text)}{_RIGHT_TO_LEFT_MARK * text.endswith('_')}”{_LEFT_TO_RIGHT_MARK}"
 
 
 def compared(tokens: int, other: int) -> str:

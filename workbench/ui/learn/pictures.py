@@ -1,7 +1,9 @@
 """Small parts of the lesson's pictures, as HTML. The learner's text in them is escaped."""
 
+import math
 from collections.abc import Iterable, Sequence
 from html import escape
+from unicodedata import east_asian_width
 
 from workbench.drawing.layout import role_of
 from workbench.drawing.marks import runs_of
@@ -40,10 +42,15 @@ def token_tiles(encoder: Encoder, pieces: Iterable[Piece]) -> str:
     return first_tiles(parts, _MOST_TOKENS, roomy=16)
 
 
-def fit_text(text: str, room: int) -> str:
-    """A sign to the style sheet to draw the step's text smaller, if it is longer than `room`."""
-    signs = {"wb-long-text": room, "wb-very-long-text": 2 * room}
-    return "".join(f'<i class="{sign}"></i>' for sign, most in signs.items() if len(text) > most)
+def fit_text(text: str, room: int, crowded: bool = False) -> str:
+    """Signs to the style sheet: to draw a text smaller, and to give it the room of the idea.
+
+    `room` is in Latin letters. A `crowded` picture needs the room however short its text.
+    """
+    wide = sum(east_asian_width(each) == "W" for each in text)
+    width = math.inf if "\n" in text else len(text) + 1.5 * wide
+    signs = {"wb-long-text": width > room, "wb-very-long-text": crowded or width > 2 * room}
+    return "".join(f'<i class="{sign}"></i>' for sign, holds in signs.items() if holds)
 
 
 def sentence(text: str) -> str:

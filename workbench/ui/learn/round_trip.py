@@ -7,6 +7,7 @@ import streamlit as st
 from workbench.subword.encoding.explain import explain
 from workbench.subword.schemes.tensor2tensor import TENSOR2TENSOR
 from workbench.ui.learn.inputs import lesson_text
+from workbench.ui.learn.phrases import has_vowel_signs
 from workbench.ui.learn.pictures import fit_text, labelled, more, sentence, tile, tiles
 from workbench.ui.learn.step import LessonStep
 from workbench.ui.learn.vocabularies import english
@@ -23,6 +24,7 @@ _STAGES = {
     "Ids": "Swap each for its number. The model sees only this.",
     "Text again": "Look the ids up, join them and undo the marks.",
 }
+_AT_SIGNS = "Cut at all but letters or digits, even vowel signs."
 
 
 def _draw() -> str:
@@ -45,16 +47,17 @@ def _draw() -> str:
     decoded = tokenizer.decode(ids)
     stages = [
         [[word.word] for word in words],
-        [[word.escaped] for word in words],
+        [[_with_its_end(word.escaped)] for word in words],
         [[match.token for match in word.matches] for word in words],
         [[str(match.id) for match in word.matches] for word in words],
     ]
     dense = any(sum(_GAP + sum(map(_width, parts)) for parts in each) > _ROOMY for each in stages)
     bodies = [*(_by_word(stage, dense) for stage in stages), sentence(decoded)]
     last = list(_STAGES).index(reached)
+    notes = _STAGES | ({"Words": _AT_SIGNS} if has_vowel_signs(text) else {})
     rows = (
         labelled(name, note, body) if at <= last else labelled(name, note, "", "wb-to-come")
-        for at, ((name, note), body) in enumerate(zip(_STAGES.items(), bodies, strict=True))
+        for at, ((name, note), body) in enumerate(zip(notes.items(), bodies, strict=True))
     )
     st.html(f'<div data-testid="wb-stages">{"".join(rows)}{fit_text(text, 60)}</div>')
     return answer_for(text)
@@ -78,6 +81,11 @@ def answer_for(text: str) -> str:
             "between letters or digits is left out."
         )
     return said
+
+
+def _with_its_end(escaped: str) -> str:
+    """A tile would cut off the _ that this stage is about."""
+    return escaped if len(escaped) <= _WIDEST_TILE else f"{escaped[: _WIDEST_TILE - 2]}…_"
 
 
 def _by_word(words: Sequence[list[str]], dense: bool) -> str:

@@ -12,6 +12,8 @@ from workbench.ui.widgets.token_view import token_view
 from workbench.wording import counted
 
 EXAMPLE = "The gardener replanted the smallest trees"
+# A token view widens a character for each token that spells it.
+_TOKENS_IN_A_LINE = 110
 
 
 def _draw() -> str:
@@ -34,7 +36,7 @@ def _draw() -> str:
                 + (f'<span class="wb-outcome wb-lost">{lost} unknown</span>' if lost else "")
                 + bar(size, largest, f"A vocabulary of {size:,}", "orange")
                 + bar(len(ids[name]), longest, f"{tokens} for this sentence")
-                + f"{fit_text(text, 60)}</div>"
+                + f"{fit_text(text, 60, crowded=longest > _TOKENS_IN_A_LINE)}</div>"
             )
             with picture:
                 token_view(encoder, text, key=f"lesson_ways_{name}", legend=False)
@@ -58,7 +60,7 @@ def answer_for(text: str) -> str:
         f"{compared(len(pieces), len(characters))} characters."
     )
     if escaped := sum(piece.kind == "escape" for piece in pieces):
-        said += f" They spend {escaped} on spelling out what has no entry, as step 3 shows."
+        said += f" They spend {escaped:,} on spelling out what has no entry, as step 3 shows."
     return said
 
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
-from workbench.errors import notify
+from workbench.errors import collect_notices, notify
 from workbench.ui.learn.inputs import lesson_text, projected
+from workbench.ui.learn.phrases import has_vowel_signs
 
 if TYPE_CHECKING:
     from workbench.subword.building.trace import Trace
@@ -41,6 +42,8 @@ def tiny_corpus() -> Lines:
     )
     if notice:
         notify(notice)
+    elif has_vowel_signs("\n".join(lines)):
+        notify("Words are cut at each vowel sign or other mark here. Step 7 shows what that costs.")
     return lines
 
 
@@ -57,4 +60,6 @@ def bounded(text: str) -> tuple[Lines, str]:
 def trace_of(lines: Lines) -> "Trace":
     from workbench.subword.building.trace import Trace
 
-    return Trace(lines)
+    # The builder's advice is about controls that the lesson lacks.
+    with collect_notices():
+        return Trace(lines)
