@@ -45,7 +45,7 @@ PAGE = Page(
     *CORPUS,
     *controls("show_ids", "compare_algorithms", "compare_scheme", "compare_match", "compare_size"),
     *controls("compare_whole_corpus", "compare_group", "compare_reference"),
-    *controls("compare_first", "compare_second"),
+    *controls("compare_first", "compare_second", "compare_tab"),
     *evidence("compare"),
     mirrors=("compare_box",),
     momentary=(*MOMENTARY, "compare_add_*", "compare_example"),

@@ -109,7 +109,8 @@ def differences_panel(
     if groups is not None:
         documents.insert(2, "group", groups.iloc[places].tolist())
     tables = {"documents": documents, "words": pair.words(_LISTED)}
-    for tab, (kind, rows) in zip(st.tabs(["Documents", "Words"]), tables.items(), strict=True):
+    tabs = st.tabs(["Documents", "Words"], key="compare_tab", on_change="rerun")
+    for tab, (kind, rows) in zip(tabs, tables.items(), strict=True):
         with tab:
             if rows.empty:
                 st.caption(f"No {kind} that can be compared are split differently.")
