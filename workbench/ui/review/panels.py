@@ -18,6 +18,7 @@ from workbench.tokens import Encoder
 from workbench.ui.review.explorer import explorer
 from workbench.ui.review.repair.actions import finding_actions
 from workbench.ui.review.repair.panel import repair_panel
+from workbench.ui.review.repair.previewing import Outlook
 from workbench.ui.review.running import awaited_review, choose_group, choose_thresholds, reviewed
 from workbench.ui.review.slow_measures import slow_measures
 from workbench.ui.review.weights import choose_weights
@@ -31,31 +32,30 @@ _MOST_PARTS = 6
 
 
 def review_panels(
-    encoder: Encoder, corpus: ChosenCorpus | None, settings: AbstractContextManager[object]
+    encoder: Encoder, corpus: ChosenCorpus | None, side: AbstractContextManager[object]
 ) -> None:
-    """`settings` is the container that takes the group and the thresholds."""
+    """`side` takes the settings and the verdict, which a list of files must not push down."""
     st.html(SHARED_STYLES)
     st.html(TEMPLATES / "parts.css")
     name, loaded = state.current_tokenizer_name(), loaded_corpus(corpus)
-    with settings:
+    with side:
         group, changed = choose_group(loaded), choose_thresholds()
         weights = choose_weights(encoder)
-    with st.container():
-        review = awaited_review(encoder, loaded, group, changed, weights)
-    if review is None:
-        return
-    st.html(part("verdict", review))
+        with st.container():
+            review = awaited_review(encoder, loaded, group, changed, weights)
+        if review is None:
+            return
+        st.html(part("verdict", review))
     if review.fitness[1:]:
         with st.expander("Fitness for each part of the corpus", len(review.fitness) <= _MOST_PARTS):
             st.html(part("fitness", review))
     _findings(encoder, review)
     st.subheader("Repair", anchor=False)
-    repair_panel(
-        encoder,
-        name,
-        corpus,
-        lambda new: what_remains(review, reviewed(new, loaded, group, changed)),
+    outlook = Outlook(
+        (group, weights, *changed.items()),
+        lambda new, progress: what_remains(review, reviewed(new, loaded, group, changed, progress)),
     )
+    repair_panel(encoder, name, corpus, outlook)
     if review.metrics:
         st.subheader("Metrics", anchor=False)
         st.html(part("metrics", review))

@@ -16,31 +16,15 @@ from workbench.analysis.review.thresholds import Thresholds
 from workbench.errors import collect_notices, notify
 from workbench.origin import Progress
 from workbench.tokens import Encoder
+from workbench.ui.review.awaiting import PageTask, awaited
 from workbench.ui.review.weights import ChosenWeights
-from workbench.ui.session import jobs, state
-from workbench.ui.session.job import Job
-from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.in_memory import LoadedCorpus
-from workbench.ui.widgets.jobs.progress import waiting
 
 _REVIEWS = Cache[tuple[Review, list[str]]](
     600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
 )
-_JOB = "review_job"
-# A corpus of up to this many characters is reviewed before the page goes on.
-_SMALL = 3_000_000
+_TASK = PageTask("review_job", "Reviewing", "review")
 _Reviewer = Callable[[Progress], tuple[Review, list[str]]]
-
-
-class ReviewJob(Job):
-    activity, takes_turns = "Reviewing", False
-
-    def __init__(self, asked: Hashable, run: _Reviewer) -> None:
-        self.asked, self._review = asked, run
-        super().__init__()
-
-    def _work(self) -> None:
-        self.result = self._review(self._report)
 
 
 def choose_group(loaded: LoadedCorpus) -> str | None:
@@ -87,25 +71,13 @@ def awaited_review(
     weights: ChosenWeights | None,
 ) -> Review | None:
     """None means that it has shown why there is no review yet."""
-    if loaded.documents.positions <= _SMALL:
-        jobs.forget(_JOB)
-        return reviewed(encoder, loaded, group, changed, weights)
     asked, run = _reviewer(encoder, loaded, group, changed, weights)
-    job = jobs.find(_JOB, ReviewJob)
-    if job is None or job.asked != asked:
-        jobs.forget(_JOB)
-        title = f"Reviewing “{state.current_tokenizer_name()}”"
-        job = jobs.start(_JOB, title, lambda: ReviewJob(asked, run))
-    if job.running:
-        waiting(_JOB)
+    if (made := awaited(_TASK, loaded.documents, asked, run)) is None:
         return None
-    jobs.mark_seen(_JOB)
-    if job.finished:
-        return _with_notices(*job.result)
-    show = messages.error if job.error else messages.notice
-    show(job.error or "The review was cancelled.")
-    st.button("Review again", on_click=jobs.forget, args=(_JOB,))
-    return None
+    result, notices = made
+    for notice in notices:
+        notify(notice)
+    return result
 
 
 def reviewed(
@@ -113,24 +85,11 @@ def reviewed(
     loaded: LoadedCorpus,
     group: str | None,
     changed: dict[str, Any],
-    weights: ChosenWeights | None = None,
+    progress: Progress,
 ) -> Review:
-    bar = st.empty()
-
-    def show(stage: str, done: float | None) -> None:
-        bar.progress(done or 0.0, stage)
-
-    _, run = _reviewer(encoder, loaded, group, changed, weights)
-    try:
-        return _with_notices(*run(show))
-    finally:
-        bar.empty()
-
-
-def _with_notices(result: Review, notices: list[str]) -> Review:
-    for notice in notices:
-        notify(notice)
-    return result
+    """Draws nothing, so that a job may call it."""
+    _, run = _reviewer(encoder, loaded, group, changed, None)
+    return run(progress)[0]
 
 
 def _reviewer(

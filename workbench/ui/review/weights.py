@@ -8,14 +8,30 @@ import streamlit as st
 from workbench.analysis.review.model_weights import download_for
 from workbench.limits import current_limits, shown_bytes
 from workbench.tokens import Encoder
+from workbench.ui.session import jobs
+from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.jobs.progress import waiting
 from workbench.weights.embeddings import fetch_embeddings
+
+_JOB = "weights_job"
 
 
 class ChosenWeights(NamedTuple):
     model: str
     # A folder may change, so a review of it is kept only until it is asked for again.
     asked_at: float
+
+
+class _FetchJob(Job):
+    activity, takes_turns = "Downloading", False
+
+    def __init__(self, model: str, key: str) -> None:
+        self.model, self.key = model, key
+        super().__init__()
+
+    def _work(self) -> None:
+        fetch_embeddings(self.model, self._report)
 
 
 def choose_weights(encoder: Encoder) -> ChosenWeights | None:
@@ -36,31 +52,50 @@ def choose_weights(encoder: Encoder) -> ChosenWeights | None:
         if chosen and chosen.model == model:
             st.button("Review without the weights", on_click=st.session_state.pop, args=(key,))
             return chosen
-        with messages.reporting():
-            if _agreed(encoder, model, f"{key}_size"):
-                st.session_state[key] = ChosenWeights(model, time.time())
-                st.rerun()
+        job, ready = jobs.find(_JOB, _FetchJob), False
+        if busy := bool(job and job.running):
+            st.caption("A download is under way.")
+        else:
+            with messages.reporting():
+                ready = _offer(encoder, model, key)
+    # Outside the expander, which is shut when the user comes back to the page.
+    with st.container():
+        if busy:
+            waiting(_JOB)
+        elif ready or _fetched(model, key):
+            st.session_state.pop(f"{key}_size", None)
+            st.session_state[key] = ChosenWeights(model, time.time())
+            st.rerun()
     return None
 
 
-def _agreed(encoder: Encoder, model: str, key: str) -> bool:
-    """The first press asks the hub for the size, and only a second one downloads."""
-    asked, size = st.session_state.get(key, (None, 0))
+def _offer(encoder: Encoder, model: str, key: str) -> bool:
+    """Whether a press found nothing to fetch. It asks the size, and only a second downloads."""
+    asked, size = st.session_state.get(f"{key}_size", (None, 0))
     if asked != model:
         if not st.button("Check the embeddings"):
             return False
+        jobs.forget(_JOB)
         if not (size := download_for(encoder, model)):
             return True
-        st.session_state[key] = model, size
+        st.session_state[f"{key}_size"] = model, size
         st.rerun()
     st.caption(f"The files that hold the embeddings are a download of {shown_bytes(size)}.")
-    if not st.button(f"Download {shown_bytes(size)} and check", icon=":material/download:"):
+    if st.button(f"Download {shown_bytes(size)} and check", icon=":material/download:"):
+        jobs.start(_JOB, f"Downloading the weights of “{model}”", lambda: _FetchJob(model, key))
+        st.rerun()
+    return False
+
+
+def _fetched(model: str, key: str) -> bool:
+    """Whether the download for these choices has just succeeded. A failure is shown."""
+    job = jobs.find(_JOB, _FetchJob)
+    if job is None or (job.model, job.key) != (model, key):
         return False
-    bar = st.empty()
-
-    def show(stage: str, done: float | None) -> None:
-        bar.progress(done or 0.0, "Fetching the weights")
-
-    fetch_embeddings(model, show)
-    del st.session_state[key]
-    return True
+    jobs.mark_seen(_JOB)
+    if job.finished:
+        jobs.forget(_JOB)
+    else:
+        show = messages.error if job.error else messages.notice
+        show(job.error or "The download was cancelled.")
+    return job.finished

@@ -1,16 +1,17 @@
 """Repair: stage changes, see what they do, and save the result as a new vocabulary."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any
 
 import streamlit as st
 
 from workbench.analysis.measuring.documents import documents_of
-from workbench.analysis.review.edit_preview import Preview, id_map_file, preview
+from workbench.analysis.review.edit_preview import Preview, id_map_file
 from workbench.editing.edit import can_edit
 from workbench.errors import collect_notices
-from workbench.tokens import Encoder, fingerprint_of
+from workbench.tokens import Encoder
 from workbench.ui.review.repair.command import edit_command
+from workbench.ui.review.repair.previewing import Outlook, drop_preview, previewed
 from workbench.ui.review.repair.staging import changes_form, discard, key_of, staged
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
@@ -42,9 +43,8 @@ def repair_panel(
     encoder: Encoder,
     name: str,
     corpus: ChosenCorpus | None,
-    outlook: Callable[[Encoder], list[str]] | None = None,
+    outlook: Outlook | None = None,
 ) -> None:
-    """`outlook` says in words which findings an edited vocabulary still has."""
     if not can_edit(encoder):
         st.write(
             "This tokenizer cannot be edited. BPE, WordPiece, Unigram and the workbench's subword "
@@ -56,49 +56,32 @@ def repair_panel(
             _id_map(encoder, "Move embeddings from its parent", "parent")
     changes = changes_form(encoder)
     if not changes and not staged(encoder):
+        drop_preview()
         st.caption(
             "Stage a remedy from a finding, pick entries to remove, or fill in a box. You see "
             "the effect before anything is saved, and the original is never changed."
         )
         return
     with st.container(), messages.reporting():
-        result = _previewed(encoder, changes, corpus)
-        _metrics(encoder, result)
-        if outlook:
-            with collect_notices():
-                st.text("\n".join(outlook(result.encoder)))
-        _examples(encoder, result, changes)
-        diff_view(result.diff, key="repair")
-        _id_map(result.encoder, "Move embeddings to the edited vocabulary", "preview")
-        with st.expander("The same on the command line"):
-            tokenizer = state.command_line_name(name) or "vocabulary.json"
-            st.code(edit_command(tokenizer, changes, corpus), "bash", wrap_lines=True)
-        _save(encoder, name, result.encoder)
+        with collect_notices():
+            documents = documents_of(corpus.texts if corpus else ())
+        with st.container():
+            made = previewed(encoder, changes, documents, outlook)
+            for notice in made.notices if made else ():
+                messages.notice(notice)
+        if made:
+            result = made.preview
+            _metrics(encoder, result)
+            if made.outlook:
+                st.text("\n".join(made.outlook))
+            _examples(encoder, result, changes)
+            diff_view(result.diff, key="repair")
+            _id_map(result.encoder, "Move embeddings to the edited vocabulary", "preview")
+            with st.expander("The same on the command line"):
+                tokenizer = state.command_line_name(name) or "vocabulary.json"
+                st.code(edit_command(tokenizer, changes, corpus), "bash", wrap_lines=True)
+            _save(encoder, name, result.encoder)
     st.button("Discard the changes", on_click=discard, args=(encoder,), type="tertiary")
-
-
-def _previewed(old: Encoder, changes: Mapping[str, Any], corpus: ChosenCorpus | None) -> Preview:
-    with collect_notices():
-        documents = documents_of(corpus.texts if corpus else ())
-    wanted = (old.fingerprint, old.origin, fingerprint_of(changes), documents.fingerprint)
-    bar = st.empty()
-    if st.session_state.get("repair_preview", (None,))[0] != wanted:
-
-        def show(stage: str, done: float | None) -> None:
-            # Drawing is also where Streamlit stops a run whose inputs have changed.
-            bar.progress(done or 0.0, stage)
-
-        try:
-            with collect_notices() as notices:
-                made = preview(old, changes, documents.texts, show)
-        finally:
-            bar.empty()
-        st.session_state["repair_preview"] = wanted, made, notices
-    _, kept, notices = st.session_state["repair_preview"]
-    with st.container():
-        for notice in notices:
-            messages.notice(notice)
-    return cast(Preview, kept)
 
 
 def _metrics(old: Encoder, result: Preview) -> None:
