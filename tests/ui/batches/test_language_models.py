@@ -17,7 +17,7 @@ from workbench.catalog.samples import CHAT_SAMPLE, sample_vocabulary
 from workbench.hosting import CLASSROOM_VARIABLE
 from workbench.text.samples import sample_conversations
 from workbench.text.sources import Upload
-from workbench.ui.batches import export
+from workbench.ui.batches import export, shards
 from workbench.ui.widgets.token_view import loss_mask
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.errors.WorkbenchWarning")
@@ -124,3 +124,18 @@ def test_a_visitor_can_name_no_file_and_no_folder(monkeypatch):
     assert "shard_folder" not in [box.key for box in app.text_input]
     assert "./conversations.jsonl" in code_in(app)[0].value
     assert packed(app).zipped
+
+
+def test_a_job_that_ends_during_a_run_does_not_leave_pack_disabled(monkeypatch):
+    app = opened(batch_job="Shards")
+    job = packed(app)
+    monkeypatch.setattr(type(job), "running", True)
+    named = shards.command_name
+
+    def ending(*arguments):
+        monkeypatch.setattr(type(job), "running", False)
+        return named(*arguments)
+
+    monkeypatch.setattr(shards, "command_name", ending)
+    app.run()
+    assert app.button(key="shard_pack").disabled != ("Packed" in said(app, "success"))

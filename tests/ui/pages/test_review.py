@@ -21,6 +21,8 @@ def test_another_kind_of_tokenizer_is_reviewed_without_a_corpus():
     assert not app.run().exception
     shown = "".join(element.proto.body for element in app.get("html"))
     assert ("wb-verdict" in shown, "wb-skipped" in shown, "wb-metrics" in shown) == (1, 1, 0)
+    # Beside the corpus, whose list of files would push it off the first screen.
+    assert any("wb-verdict" in each.proto.body for each in app.columns[0].get("html"))
     app.number_input(key="review_threshold_longest_word").set_value(7).run()
     assert code_in(app)[-1].value == "workbench review vocabulary.json --threshold=longest_word=7"
 
@@ -57,3 +59,15 @@ def test_from_the_verdict_to_the_report(server, page, tmp_path):
     tab.goto(report.as_uri())
     expect(tab.locator("body")).to_contain_text(record["corpus"]["fingerprint"])
     assert (tab.locator("figure svg").count(), requests) == (4, [report.as_uri()])
+
+
+def test_a_remedy_far_down_the_page_opens_train_at_its_top(server, page):
+    page.goto(f"{server.url}/review")
+    page.get_by_text("Paste text").click(timeout=90_000)
+    page.get_by_label("Your text, one document a line").fill("नमस्ते दुनिया\n" * 50)
+    page.keyboard.press("Control+Enter")
+    remedy = page.get_by_role("button", name="Train a new one").first
+    remedy.evaluate("button => button.scrollIntoView()")
+    remedy.click()
+    expect(page.get_by_role("heading", name="Entries")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("heading", name="Train")).to_be_in_viewport()

@@ -71,5 +71,6 @@ def test_shares_reach_the_vocabulary_and_their_outcome_is_shown():
     first = next(box for box in app.number_input if box.label == "Share 1")
     first.set_value(8.3 * 11).run()
     next(button for button in app.button if button.label == "Train").click().run()
-    shown = next(t.value for t in finished(app).dataframe if "Of the tokens" in t.value)
-    assert (len(shown), shown["Of the bytes trained on"][0]) == (12, 0.5)
+    shown = next(t.value for t in finished(app).dataframe if "Tokens" in t.value)
+    assert (len(shown), shown["Trained on"][0]) == (12, 0.5)
+    assert any("trains with the shares" in caption.value for caption in app.caption)

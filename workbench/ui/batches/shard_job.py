@@ -167,9 +167,9 @@ def _is_within(folder: str, other: str) -> bool:
     return Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(other))
 
 
-def outcome(job: PackingJob, request: PackRequest | None, folder: str | None) -> None:
+def outcome(job: PackingJob, busy: bool, request: PackRequest | None, folder: str | None) -> None:
     """A run goes on whatever is chosen meanwhile. Its result shows only beside its own choices."""
-    if job.running:
+    if busy:
         waiting(_JOB)
         return
     if job.folder is None and (request is None or (job.asked, folder) != (request.identity, None)):

@@ -23,6 +23,7 @@ from workbench.ui.batches.shard_rows import PACKING_NAMES, packings_panel
 from workbench.ui.server.classroom import in_classroom
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.corpora.file_starts import file_starts
 from workbench.ui.widgets.corpora.first_part import first_part
 from workbench.ui.widgets.corpus_picker import ChosenCorpus, corpus_picker
 from workbench.ui.widgets.picker import tokenizer_picker
@@ -69,10 +70,11 @@ def shards_page() -> None:
             rows = width if packing == "fit" or format == "parquet" else None
             request = PackRequest(encoder, given, format, packing, rows, validation, end_token)
     job, folder = shard_job.current_job(), None
+    # Asked once: a job that ended further down would leave Pack disabled beside its result.
+    busy = bool(job and job.running)
     if request is not None:
         with action.container(horizontal=True, vertical_alignment="center"):
             folder, overwrite = shard_job.destination()
-            busy = bool(job and job.running)
             pressed = st.button("Pack", type="primary", key="shard_pack", disabled=busy)
         with command:
             name = command_name(request.encoder, state.current_tokenizer_name())
@@ -90,7 +92,7 @@ def shards_page() -> None:
             offer_example_vocabulary(encoder)
     if job:
         with result:
-            shard_job.outcome(job, request, folder)
+            shard_job.outcome(job, busy, request, folder)
 
 
 def _end_token() -> str | None:
@@ -161,7 +163,10 @@ def _plan(
             noun = "document"
     packings_panel(lengths, width, packing, noun)
     if partial:
-        st.caption(f"The plan is of the first {counted(len(lengths), noun)}. All are packed.")
+        part = counted(len(lengths), noun)
+        spread = isinstance(given, ChosenCorpus) and len(given.texts.parts) > 1
+        part = f"{part} from the files' starts" if spread else f"the first {part}"
+        st.caption(f"The plan is of {part}. All are packed.")
     return partial
 
 
@@ -180,6 +185,8 @@ def _lengths(encoder: Encoder, corpus: ChosenCorpus) -> tuple[Lengths, bool]:
                 break
             first.append(text)
             characters += len(text) + 1
+        if partial and len(corpus.texts.parts) > 1:
+            first = file_starts(corpus.texts, _PLANNED_CHARACTERS)
     if not first:
         raise CorpusError("This corpus has no documents.", "Choose another.")
     return encoder.encode_batch(first).lengths + 1, partial

@@ -6,6 +6,7 @@ from workbench.ui.session import state
 from workbench.ui.train.adviser.panel import size_adviser
 from workbench.ui.train.button import take_result, train_button
 from workbench.ui.train.command import train_command
+from workbench.ui.train.mixture import mixture_hint
 from workbench.ui.train.result import training_details, training_result
 from workbench.ui.train.settings import main_settings, other_settings
 from workbench.ui.train.size_slider import size_slider
@@ -28,6 +29,8 @@ with recipe:
     settings = {"size": size, **other_settings(corpus)}
     with goal_side, st.container():
         train_button(corpus, name, settings)
+    with goal_side, st.container():
+        mixture_hint(corpus, settings)
     with st.container():
         if corpus:
             with st.expander("The same on the command line"):

@@ -46,6 +46,17 @@ def share_settings(corpus: ChosenCorpus, column: str | None) -> dict[str, Any]:
     return {}
 
 
+def mixture_hint(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
+    """Beside the button, since the shares are out of sight in a shut expander."""
+    place = "under “Repeats, groups and digits” below"
+    if "shares" in settings:
+        st.caption(f"It trains with the shares {place}.")
+    elif corpus and "group" not in settings and len(set(corpus.texts.file_names)) > 1:
+        st.caption(
+            f"Larger files win more entries. To give each a share, turn on “Weight groups” {place}."
+        )
+
+
 def _groups(corpus: ChosenCorpus, column: str | None) -> list[str]:
     if column is None:
         return list(dict.fromkeys(corpus.texts.file_names))
@@ -60,14 +71,15 @@ def _groups(corpus: ChosenCorpus, column: str | None) -> list[str]:
 
 def mixture_table(origin: Origin) -> None:
     st.subheader("The mixture", anchor=False)
-    names = ["Group", "Of the corpus's bytes", "Of the bytes trained on", "Of the tokens"]
-    share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    names = ["Group", "Corpus", "Trained on", "Tokens"]
+    share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, width=120)
     st.dataframe(
         pd.DataFrame(origin.mixture, columns=names).round(3),
         hide_index=True,
         column_config=dict.fromkeys(names[1:], share),
     )
     st.caption(
-        "A model that is trained on this mixture meets each group in its share of the tokens, "
-        "which is estimated from a sample of each."
+        "Each group's share of the corpus's bytes, of the bytes trained on, and of the tokens. A "
+        "model that is trained on this mixture meets it in the last, which is estimated from a "
+        "sample."
     )

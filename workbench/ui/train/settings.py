@@ -22,6 +22,11 @@ from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
 _FILLED_IN = "train_filled_in"
+# A button far down another page leads here, and Streamlit keeps that page's scroll position.
+_TO_THE_TOP = (
+    '<span class="wb-script"></span>'
+    '<script>document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0)</script>'
+)
 _PATTERNS = ("gpt2", "cl100k_base", "o200k_base")
 
 
@@ -40,6 +45,7 @@ def main_settings() -> tuple[str, int]:
                 "The form holds the vocabulary's own settings, with the remedy under “Repeats, "
                 "groups and digits”. Check the corpus, then press Train."
             )
+            st.html(_TO_THE_TOP, unsafe_allow_javascript=True)
     goal = st.selectbox(
         "Goal",
         list(GOALS),

@@ -84,7 +84,8 @@ def export_panel(encoder: Encoder, name: str, *, key: str, in_dialog: bool = Fal
             title = f"Exporting “{name}” as {FORMATS[format].title}"
             job = jobs.start(slot, title, lambda: ExportJob(encoder, stem, format, quoted, part))
             job.cut_short = notices
-    if job and job.running:
+    # A job that ended since the button was disabled is shown by the next run, which enables it.
+    if busy or (job and job.running):
         waiting(slot, in_dialog=in_dialog)
     # A result is shown only while everything that it was made from is still chosen.
     elif job and job.asked == _identity(encoder, stem, format, quoted, corpus):

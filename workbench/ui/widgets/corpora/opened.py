@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import streamlit as st
 
 from workbench.errors import WorkbenchError, collect_notices
-from workbench.text.corpus import columns_of, read_corpus
+from workbench.text.corpus import Corpus, columns_of, read_corpus
 from workbench.text.options import Reading, ReadOptions
 from workbench.text.sources import Configured, Source, with_columns
 from workbench.text.survey import Survey, survey
 from workbench.ui.widgets.corpora.chosen import ChosenCorpus
+from workbench.ui.widgets.corpora.file_starts import file_starts
 
 _SURVEYED_BYTES = 1_000_000
 
@@ -23,6 +24,8 @@ class OpenedFiles:
 
     corpus: ChosenCorpus | None = None
     survey: Survey | None = None
+    # Whether the survey is of the starts of several files.
+    spread: bool = False
     readings: Sequence[Reading] = ()
     columns: Sequence[str] = ()
     notices: list[str] = field(default_factory=list)
@@ -50,6 +53,10 @@ def _open(sources: tuple[Source, ...], name: str | None, given: dict[str, Any]) 
             texts = read_corpus(*sources, column=column)
             opened.readings = texts.readings
             opened.survey = survey(texts, _SURVEYED_BYTES)
+            if opened.survey.partial and len(texts.parts) > 1:
+                starts = Corpus([file_starts(texts, _SURVEYED_BYTES // 2)], texts.name)
+                opened.survey = replace(survey(starts), partial=True)
+                opened.spread = True
             opened.corpus = ChosenCorpus(
                 name or texts.name, texts, sources, column, notices=tuple(opened.notices)
             )

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from workbench.text.options import FORMATS, QUOTINGS, UNITS, Reading
-from workbench.text.sources import Source
+from workbench.text.sources import Input, Source
 from workbench.text.survey import Survey
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.corpora.chosen import ChosenCorpus
@@ -31,6 +31,8 @@ _PHRASES = {
     "column": "column “{}”",
 }
 _MOST_NAMED = 4
+# “Read as” names the column too, and this one needs no warning.
+_NO_GUESS = "Reading the column 'text' of "
 
 
 def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> ChosenCorpus | None:
@@ -38,16 +40,23 @@ def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> Ch
     given = {part: st.session_state.get(f"{key}_{part}") for part in _LABELS}
     with st.container():
         opened = open_files(files, name, given)
-        for notice in opened.notices[:_MOST_NAMED]:
+        notices = [notice for notice in opened.notices if not notice.startswith(_NO_GUESS)]
+        for notice in notices[:_MOST_NAMED]:
             messages.notice(notice, _BOXES)
-        if more := opened.notices[_MOST_NAMED:]:
+        if more := notices[_MOST_NAMED:]:
             st.expander(f"{len(more):,} more notices").text(
                 "\n".join(messages.naming(notice, _BOXES) for notice in more[:200])
+            )
+        if given["unit"] == "file" and _has_prose_beside_others(files):
+            messages.notice(
+                "Each .txt file is now one document too. To read prose by lines and code whole, "
+                "give the code as JSONL, with a file in each row."
             )
         if opened.refusal:
             messages.error(opened.refusal, _BOXES)
         elif opened.survey:
-            st.text(f"Read as {_described(opened.readings)}.\n{_counted(opened.survey)}")
+            counts = _counted(opened.survey, opened.spread)
+            st.text(f"Read as {_described(opened.readings)}.\n{counts}")
     with st.container():
         if opened.columns or given["column"]:
             _choice("column", opened.columns, opened, key)
@@ -70,6 +79,10 @@ def read_as_given(source: Source, name: str, column: str | None) -> ChosenCorpus
             st.text(_counted(opened.survey))
             _preview(opened.survey)
     return opened.corpus
+
+
+def _has_prose_beside_others(files: Sequence[Source]) -> bool:
+    return len({Input(file).suffix == ".txt" for file in files}) > 1
 
 
 def _corrections(opened: OpenedFiles, given: dict[str, Any], key: str) -> None:
@@ -141,13 +154,15 @@ def _described(readings: Sequence[Reading]) -> str:
     return ", ".join(parts)
 
 
-def _counted(seen: Survey) -> str:
+def _counted(seen: Survey, spread: bool = False) -> str:
     sentences = []
     if seen.documents or not seen.preview:
-        sentences.append(
-            f"{'In the first ' * seen.partial}{counted(seen.documents, 'document')}: "
-            f"{seen.empty:,} empty, {seen.repeated:,} repeated."
-        )
+        documents = counted(seen.documents, "document")
+        if seen.partial:
+            documents = (
+                f"In {documents} from the files' starts" if spread else f"In the first {documents}"
+            )
+        sentences.append(f"{documents}: {seen.empty:,} empty, {seen.repeated:,} repeated.")
     scripts = [
         f"{script} {share:.0%}" if share >= 0.01 else f"{script} under 1%"
         for script, share in seen.scripts.items()
