@@ -16,7 +16,7 @@ _PAGES = {
     "Compare": ("compare", ".st-key-compare_documents canvas"),
     "Review": ("review", ".st-key-review_explorer canvas"),
     "Adapt": ("adapt", ".st-key-adapt_chart .mark-symbol"),
-    "Batches": ("batches", ".st-key-batch_heat_map .mark-rect"),
+    "Batches": ("batches", ".wb-batch"),
     "Library": ("library", ".wb-library tbody tr"),
     "Learn": ("learn", '[data-testid="wb-tokens"][data-characters]'),
 }

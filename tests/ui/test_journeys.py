@@ -141,8 +141,9 @@ def test_banking77_becomes_the_arrays_that_transformers_gives_distilbert(
     page.locator(".st-key-batch_validation_remove button").click()
     expect(counts).to_contain_text("Rows13,083")
     settle(page)
-    page.locator(".st-key-batch_heat_map .mark-rect.role-mark path").first.hover()
-    expect(page.locator("#vg-tooltip-element")).to_contain_text("Label'card_arrival'")
+    position = page.locator(".wb-batch [data-facts]").first
+    position.hover()
+    assert "'card_arrival'" in position.evaluate("cell => getComputedStyle(cell, ':after').content")
     go_to(page, "Library")
     go_to(page, "Batches")
     press(page, "Write the arrays")

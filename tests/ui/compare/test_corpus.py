@@ -79,7 +79,7 @@ def test_a_measure_in_a_classroom_is_under_its_limits(monkeypatch):
 
 
 def test_a_large_corpus_is_measured_as_a_job_that_can_be_cancelled(monkeypatch):
-    monkeypatch.setattr(corpus, "SMALL_CORPUS", 0)
+    monkeypatch.setattr(awaiting, "_FEW_CHARACTERS", 0)
     let_go, real = Event(), corpus.comparison_of
     monkeypatch.setattr(corpus, "comparison_of", lambda *a, **k: let_go.wait(60) and real(*a, **k))
     monkeypatch.setattr(awaiting, "waiting", lambda slot: None)

@@ -1,5 +1,7 @@
 """The Batches page without a browser. Its journey is in test_journeys.py."""
 
+import re
+
 from streamlit.testing.v1 import AppTest
 
 from tests.material import ROOT
@@ -18,9 +20,14 @@ def opened(**session):
     return app
 
 
+def cells(app):
+    return set(re.findall("<td>(.*?)</td>", "".join(each.proto.body for each in app.get("html"))))
+
+
 def test_the_suggested_length_is_taken_and_an_unseen_label_is_named():
     app = opened(batch_example_test_file=[Upload("t.csv", b"text,label\nHi,<b>new</b>\n")])
     assert "never seen the label" in said(app, "notice")
+    assert "&lt;b&gt;new&lt;/b&gt;" in cells(app)
     next(button for button in app.button if button.label == "Use 80").click().run()
     assert app.number_input(key="batch_max_length").value == 80
     assert any("1 (0.3%)" in element.proto.body for element in app.get("html"))
@@ -40,7 +47,7 @@ def test_the_visitors_own_table_replaces_the_example():
     upload = Upload("mine.csv", b"text,label\n=a b c d,=x\n=a b c e,y\n,y\n")
     app = opened(corpus_way="Upload files", corpus_uploads=[upload], batch_max_length=3)
     assert "Groups whose labels differ: 1" in said(app, "notice")
-    assert any(list(t.value.get("Label", ())) == ["'=x", "y"] for t in app.dataframe)
+    assert {"=x", "y"} < cells(app)
     next(radio for radio in app.radio if radio.label == "It holds").set_value(
         "One tag a word"
     ).run()
@@ -64,10 +71,17 @@ def test_a_test_file_that_repeats_the_training_file_is_warned_of_and_goes_with_i
     assert "-file" not in code_in(app)[0].value
 
 
+def test_many_labels_are_in_a_grid_whose_download_has_no_formula():
+    rows = "".join(f"text {n},={n}\n" for n in range(20))
+    upload = Upload("many.csv", f"text,label\n{rows}".encode())
+    app = opened(corpus_way="Upload files", corpus_uploads=[upload])
+    assert "'=7" in list(app.dataframe[0].value["Label"])
+
+
 def test_a_conll_file_opens_on_its_tags():
     upload = Upload("ner.txt", b"Ann\tB-PER\nran\tO\n\nBo\tB-PER\n")
     app = opened(corpus_way="Upload files", corpus_uploads=[upload])
-    assert any(list(t.value.get("Label", ())) == ["B-PER", "O"] for t in app.dataframe)
+    assert {"B-PER", "O"} < cells(app)
     assert "--tag-column=tags" in code_in(app)[0].value
     assert said(app, "notice").count("as CoNLL") == 1
 

@@ -74,8 +74,10 @@ def test_upload_train_see_and_download(page, server, tmp_path):
     )
     size = f"{expected.vocab_size:,}"
     expect(page.get_by_text(f"{size} entries. Trained on essays.csv: 60 documents")).to_be_visible()
+    page.get_by_role("tab", name="The search for a threshold").click()
     expect(page.get_by_text(f"Threshold {expected.origin.threshold} came nearest")).to_be_visible()
     expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
+    page.get_by_role("tab", name="Entries").click()
     cells = page.get_by_test_id("wb-tokens").locator("[aria-label]")
     first_ids = expected.encode(EXAMPLES["Prose"])[:3]
     for position, token_id in enumerate(first_ids):

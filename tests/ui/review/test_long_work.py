@@ -5,8 +5,10 @@ import threading
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from workbench.ui.review import awaiting, weights
+from tests.ui.long_work import job_of
+from workbench.ui.review import weights
 from workbench.ui.review.repair import previewing
+from workbench.ui.widgets.jobs import awaiting
 
 
 def page():
@@ -36,7 +38,7 @@ def gate(monkeypatch):
 
         return run
 
-    monkeypatch.setattr(awaiting, "_SMALL", -1)
+    monkeypatch.setattr(awaiting, "_FEW_CHARACTERS", -1)
     monkeypatch.setattr(previewing, "preview", held(previewing.preview))
     monkeypatch.setattr(weights, "download_for", lambda encoder, model: 5000)
     monkeypatch.setattr(weights, "fetch_embeddings", held(lambda model, progress: None))
@@ -48,12 +50,8 @@ def press(app, label):
     next(button for button in app.button if button.label.startswith(label)).click().run()
 
 
-def job_in(app, slot):
-    return app.session_state["jobs"].slots[slot].job
-
-
 def cancel(app, slot):
-    job = job_in(app, slot)
+    job = job_of(app, slot)
     assert job.running
     job.cancel()
     job.wait()
@@ -69,7 +67,7 @@ def test_a_download_of_weights_can_be_cancelled_and_begun_again(gate):
     assert app.session_state["chosen"] is None
     press(app, "Download")
     gate.set()
-    job_in(app, "weights_job").wait()
+    job_of(app, "weights_job").wait()
     assert app.run().session_state["chosen"].model == "some/model"
 
 
@@ -77,11 +75,11 @@ def test_a_long_preview_can_be_cancelled_and_stops_when_its_changes_are_discarde
     app = AppTest.from_function(page, default_timeout=60).run()
     app.text_area[0].set_value("zyzzyva").run()
     cancel(app, "repair_job")
-    press(app, "Preview again")
-    job = job_in(app, "repair_job")
+    press(app, "Start again")
+    job = job_of(app, "repair_job")
     press(app, "Discard")
     assert job.cancelled
     app.text_area[0].set_value("zyzzyva").run()
     gate.set()
-    job_in(app, "repair_job").wait()
+    job_of(app, "repair_job").wait()
     assert app.run().metric[0].delta == "+1"

@@ -37,7 +37,7 @@ def headline(
     faults = [f for f in errors if not (f.check == "lossy" and graded["unfit"])]
     sentences = []
     if faults:
-        to_mend = some(list(dict.fromkeys(finding.check for finding in faults)))
+        to_mend = some(list(dict.fromkeys(_named(finding) for finding in faults)))
         sentences.append(f"Not fit to train with: {counted(len(faults), 'error')} to mend first")
         sentences[-1] += f" ({to_mend})"
     if clauses:
@@ -51,9 +51,13 @@ def headline(
     if warnings := [finding for finding in findings if finding.severity == "warning"]:
         sentences.append(f"{counted(len(warnings), 'warning')} to weigh")
         if harm := harm_of(warnings[0]):
-            which = f"the gravest, {warnings[0].check}," if warnings[1:] else warnings[0].check
+            which = f"the gravest, {_named(warnings[0])}," if warnings[1:] else _named(warnings[0])
             sentences[-1] += f": {which} affects {harm}"
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
+
+
+def _named(finding: Finding) -> str:
+    return f"“{finding.check.replace('_', ' ')}”"
 
 
 def certainty(whole: Fitness, parts: Sequence[Fitness], limits: Thresholds) -> str:

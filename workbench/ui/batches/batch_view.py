@@ -10,7 +10,7 @@ from workbench.batches.padding import Arrays
 from workbench.batches.pipeline import Pipeline
 from workbench.batches.planner import Plan
 from workbench.errors import collect_notices
-from workbench.ui.batches import charts
+from workbench.ui.batches.batch_grid import KINDS, grid_markup
 from workbench.ui.batches.controls import number_within
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.widgets import messages
@@ -44,7 +44,7 @@ def batch_view(pipeline: Pipeline, plan: Plan) -> None:
             "them padding. Point at a position to see its token."
         )
         cells = cells_of(pipeline, batch, rows, positions)
-        picture.container(key="batch_heat_map").altair_chart(charts.heat_map(cells))
+        picture.html(grid_markup(cells))
 
 
 def cells_of(pipeline: Pipeline, batch: Arrays, rows: range, positions: range) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def cells_of(pipeline: Pipeline, batch: Arrays, rows: range, positions: range) -
     cells = {
         "Token": [repr(tokens[token_id]) for token_id in ids.tolist()],
         "Id": ids,
-        "Kind": np.array(list(charts.KINDS))[kinds[row, position]],
+        "Kind": np.array(list(KINDS))[kinds[row, position]],
     }
     if (labels := batch.get("labels")) is not None:
         names = pipeline.dataset.labels

@@ -1,4 +1,4 @@
-"""Charts of a plan and of a batch. Users' text is only ever a value, never a field."""
+"""Charts of a plan. Users' text is only ever a value, never a field."""
 
 import altair as alt
 import numpy as np
@@ -10,8 +10,6 @@ from workbench.ui.batches.batch_form import STRATEGY_NAMES
 from workbench.ui.widgets.charts import FIT_WIDTH
 
 _MOST_BARS = 90
-# Each kind of position with its colour and its mark.
-KINDS = {"Real": (BLUE, ""), "◆ Special": (ORANGE, "◆"), "· Padding": ("#80848c26", "·")}
 
 
 def length_bins(plan: Plan) -> pd.DataFrame:
@@ -81,30 +79,3 @@ def waste(plan: Plan) -> alt.LayerChart:
         base.mark_text(align="left", dx=5, color=GREY, fontSize=12).encode(text="note:N"),
     ]
     return alt.LayerChart(layer=layers, height=36 * len(data), autosize=FIT_WIDTH)
-
-
-def heat_map(cells: pd.DataFrame) -> alt.LayerChart:
-    width = cells["Position"].nunique()
-    ticks = [at for at in cells["Position"].unique().tolist() if at % (4 * -(-width // 48)) == 0]
-    base = alt.Chart(cells).encode(
-        x=alt.X("Position:O", axis=alt.Axis(values=ticks, labelAngle=0)),
-        y=alt.Y("Row:O", title="Row of the batch"),
-        tooltip=[f"{name}:N" for name in cells.columns],
-    )
-    colour = alt.Color("Kind:N", legend=alt.Legend(title=None, orient="top", symbolType="square"))
-    marks = alt.Text("mark:N")
-    layers = [
-        base.mark_rect(stroke="#80848c66", strokeWidth=0.5).encode(
-            color=colour.scale(domain=list(KINDS), range=[shade for shade, _ in KINDS.values()])
-        ),
-        *(
-            base.transform_filter(alt.FieldEqualPredicate(field="Kind", equal=kind))
-            .transform_calculate(mark=repr(mark))
-            .mark_text(color=ink, fontSize=size)
-            .encode(text=marks)
-            for (kind, (_, mark)), ink, size in zip(
-                list(KINDS.items())[1:], ("#10151f", GREY), (10, 16), strict=True
-            )
-        ),
-    ]
-    return alt.LayerChart(layer=layers, height=17 * cells["Row"].nunique(), autosize=FIT_WIDTH)

@@ -12,6 +12,7 @@ from workbench.ui.batches.batch_form import use_length
 from workbench.ui.widgets import messages
 
 _TEXT_SHOWN = 300
+_FEW_ROWS = 12
 
 
 def lengths_panel(plan: Plan) -> None:
@@ -113,10 +114,19 @@ def collisions_panel(plan: Plan) -> None:
 
 
 def _table(frame: pd.DataFrame) -> None:
+    # Streamlit's grid is slow to load, and a few rows need no sorting or searching.
+    if len(frame) <= _FEW_ROWS:
+        formats = dict.fromkeys(frame.select_dtypes("integer"), "{:,}".format)
+        formats["Share cut"] = "{:.1%}".format
+        html = frame.to_html(
+            index=False, border=0, classes="wb-table wb-figures", formatters=formats
+        )
+        st.html(html)
+        return
     st.dataframe(
         without_formulas(frame),
         hide_index=True,
-        height="auto" if len(frame) < 8 else 280,
+        height=280,
         column_config={
             "Share cut": st.column_config.NumberColumn(format="percent"),
             "Text": st.column_config.TextColumn(width="large"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 
 import streamlit as st
 
@@ -17,14 +16,13 @@ from workbench.tokens import Encoder
 from workbench.ui.compare import corpus_panels as panels
 from workbench.ui.compare.command import compare_commands
 from workbench.ui.compare.corpus_groups import group_panel
-from workbench.ui.session import jobs
 from workbench.ui.session.evidence_job import subject_of
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.in_memory import loaded_corpus
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.evidence import EvidencePanel
-from workbench.ui.widgets.jobs.awaiting import SMALL_CORPUS, awaited
+from workbench.ui.widgets.jobs.awaiting import awaited
 
 _JOB = "compare_corpus_job"
 
@@ -78,9 +76,9 @@ def corpus_comparison(
                 on_click="ignore",
                 help="One file that opens offline. With robustness, it quotes the corpus.",
             )
-        panels.lengths_panel(comparison)
-        if len(comparison.measurements) > 1:
-            panels.likeness_panel(comparison)
+        if len(comparison.measurements) == 1:
+            panels.lengths_panel(comparison)
+        else:
             groups = loaded.table[options["group"]] if options else None
             panels.differences_panel(comparison, groups, open_text)
         with st.expander("The same on the command line"):
@@ -94,23 +92,17 @@ def corpus_comparison(
 
 def _measured(encoders: dict[str, Encoder], documents: Documents, whole: bool) -> Comparison | None:
     selection = select(encoders, documents, whole_corpus=whole)
-    if documents.characters[selection.chosen].sum() * len(encoders) <= SMALL_CORPUS:
-        jobs.forget(_JOB)
-        with st.spinner("Measuring"):
-            return comparison_of(encoders, documents, whole_corpus=whole)
+    characters = int(documents.characters[selection.chosen].sum()) * len(encoders)
 
     def compare(progress: Progress) -> Comparison:
         comparison = comparison_of(encoders, documents, whole_corpus=whole, progress=progress)
-        # These are kept once they are worked out, which the page should not wait for.
+        # They are kept once worked out, which the page should not wait for.
         progress("Working out the metrics", None)
         _ = comparison.metrics
-        for measured in islice(comparison.measurements.values(), 1):
-            progress("Listing the words", None)
-            _ = measured.prepared.word_types
         return comparison
 
     asked = subject_of(encoders, documents, selection)
-    return awaited(_JOB, "Measuring the corpus", asked, compare)
+    return awaited(_JOB, "Measuring the corpus", characters, asked, compare)
 
 
 def _say_what_is_measured(measured: MeasuredDocuments) -> None:

@@ -1,6 +1,7 @@
 """The panels of a comparison on a corpus. Each draws a result that is already measured."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -39,11 +40,6 @@ def metrics_panel(comparison: Comparison) -> None:
     st.subheader("Metrics", anchor=False)
     metrics = comparison.metrics
     st.text(comparison.verdict)
-    st.altair_chart(charts.compression(metrics, comparison.lossy), width="stretch")
-    st.caption(
-        "Each line is a 95% interval: how far the figure could move on other documents like "
-        "these. A tokenizer that loses text, even only case or spaces, can look short for it."
-    )
     if not any(len(m.prepared.digit_gaps[0]) for m in comparison.measurements.values()):
         metrics = metrics.drop(columns="digit_f1")
     show_table(metrics.reset_index(), "metrics")
@@ -54,7 +50,11 @@ def metrics_panel(comparison: Comparison) -> None:
 
 
 def lengths_panel(comparison: Comparison) -> None:
-    st.subheader("Tokens per document", anchor=False)
+    st.altair_chart(charts.compression(comparison.metrics, comparison.lossy), width="stretch")
+    st.caption(
+        "Each line is a 95% interval: how far the figure could move on other documents like "
+        "these. A tokenizer that loses text, even only case or spaces, can look short for it."
+    )
     tokens = comparison.document_tokens
     st.altair_chart(charts.lengths(tokens), width="stretch")
     st.caption(
@@ -64,10 +64,10 @@ def lengths_panel(comparison: Comparison) -> None:
     download(tokens, "tokens per document")
 
 
-def likeness_panel(comparison: Comparison) -> None:
+def _likeness(comparison: Comparison) -> None:
     left, right = st.columns(2, gap="large")
     with left:
-        st.subheader("Boundary agreement", anchor=False)
+        st.markdown("**Boundary agreement**")
         agreement, notes = boundary_agreement(comparison)
         st.altair_chart(charts.heat_map(agreement, ".2f"), width="stretch")
         st.caption("The F1 of two tokenizers' cuts: 1 if they cut in all the same places.")
@@ -75,7 +75,7 @@ def likeness_panel(comparison: Comparison) -> None:
             messages.notice(note)
         download(agreement, "boundary agreement")
     with right:
-        st.subheader("Vocabulary overlap", anchor=False)
+        st.markdown("**Vocabulary overlap**")
         overlap = vocabulary_overlap(comparison.encoders)
         st.altair_chart(charts.heat_map(overlap, ".0%"), width="stretch")
         st.caption(
@@ -89,7 +89,27 @@ def differences_panel(
     comparison: Comparison, groups: "pd.Series[str] | None", open_text: Callable[[str, str], None]
 ) -> None:
     """`groups` has the group of each document of the whole corpus."""
-    st.subheader("Where two differ most", anchor=False)
+    st.subheader("Where they differ", anchor=False)
+    panels: dict[str, Callable[[], None]] = {
+        "Documents": partial(_widest_gaps, comparison, "documents", groups, open_text),
+        "Words": partial(_widest_gaps, comparison, "words", None, open_text),
+        "Cost and lengths": partial(lengths_panel, comparison),
+        "Cuts and entries in common": partial(_likeness, comparison),
+    }
+    # Only the open one is worked out and drawn.
+    tabs = st.tabs(list(panels), key="compare_tab", on_change="rerun")
+    for tab, draw in zip(tabs, panels.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _widest_gaps(
+    comparison: Comparison,
+    kind: str,
+    groups: "pd.Series[str] | None",
+    open_text: Callable[[str, str], None],
+) -> None:
     names = list(comparison.measurements)
     left, right = st.columns(2)
     first = left.selectbox("First tokenizer", names, key="compare_first")
@@ -97,31 +117,27 @@ def differences_panel(
         "Second tokenizer", [name for name in names if name != first], key="compare_second"
     )
     pair = Pair(comparison.measurements[first], comparison.measurements[second])
+    summed = " A word's tokens are summed over its uses, and · marks a cut between characters."
     st.caption(
         "The widest gaps in tokens come first. Click a row, or move to it with the arrow keys, "
-        "to open it in the aligned view. "
-        "A word's tokens are summed over its uses, and · marks a cut between characters."
+        f"to open it in the aligned view.{summed * (kind == 'words')}"
     )
-    headings = {"first": first, "second": second}
-    documents = pair.documents(_LISTED)
-    places = np.flatnonzero(comparison.selection.chosen)[documents.index]
-    documents.insert(1, "document", places + 1)
-    if groups is not None:
-        documents.insert(2, "group", groups.iloc[places].tolist())
-    tables = {"documents": documents, "words": pair.words(_LISTED)}
-    tabs = st.tabs(["Documents", "Words"], key="compare_tab", on_change="rerun")
-    for tab, (kind, rows) in zip(tabs, tables.items(), strict=True):
-        with tab:
-            if rows.empty:
-                st.caption(f"No {kind} that can be compared are split differently.")
-                continue
-            _openable(rows, f"compare_{kind}", open_text)
-            named = {
-                f"{side}_{what}": f"{what}: {name}"
-                for side, name in headings.items()
-                for what in ("tokens", "cuts")
-            }
-            download(rows.rename(columns=named), f"differing {kind}")
+    rows = pair.words(_LISTED) if kind == "words" else pair.documents(_LISTED)
+    if rows.empty:
+        st.caption(f"No {kind} that can be compared are split differently.")
+        return
+    if kind == "documents":
+        places = np.flatnonzero(comparison.selection.chosen)[rows.index]
+        rows.insert(1, "document", places + 1)
+        if groups is not None:
+            rows.insert(2, "group", groups.iloc[places].tolist())
+    _openable(rows, f"compare_{kind}", open_text)
+    named = {
+        f"{side}_{what}": f"{what}: {name}"
+        for side, name in (("first", first), ("second", second))
+        for what in ("tokens", "cuts")
+    }
+    download(rows.rename(columns=named), f"differing {kind}")
 
 
 def _openable(rows: pd.DataFrame, name: str, open_text: Callable[[str, str], None]) -> None:

@@ -18,17 +18,17 @@ JOBS = {
     "Shards": (shards_page, "Files of token ids, packed into rows, for training a language model."),
 }
 
+st.session_state.setdefault("batch_job", next(iter(JOBS)))
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     st.title("Batches", anchor=False, width="content")
     job = st.segmented_control(
         "What to prepare",
         list(JOBS),
-        default=next(iter(JOBS)),
         required=True,
         key="batch_job",
         persist_state="session",
         label_visibility="collapsed",
     )
-    draw, purpose = JOBS[job]
+    draw, purpose = JOBS[str(job)]
     st.caption(purpose)
 draw()

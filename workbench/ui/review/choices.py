@@ -11,7 +11,7 @@ _STAGED = "your staged changes"
 PAGE = Page(
     *COMMON,
     *CORPUS,
-    *controls("review_group", "review_threshold_*", "review_entries_*"),
+    *controls("review_group", "review_threshold_*", "review_entries_*", "review_tab"),
     *evidence("review"),
     Choice("review_weights_*_model", private="the model whose weights are checked"),
     Choice("repair_staged_*", list[Staged], private=_STAGED),

@@ -60,10 +60,15 @@ def review_panels(
         st.subheader("Metrics", anchor=False)
         st.html(part("metrics", review))
     evidence = slow_measures(encoder, loaded.documents)
-    _charts(review)
-    st.subheader("Every entry", anchor=False)
-    with st.container(key="review_explorer"):
-        explorer(encoder, review, loaded.documents)
+    st.subheader("The vocabulary", anchor=False)
+    # Charts take a browser half a second, so only the open tab is drawn.
+    entries, charts = st.tabs(["Every entry", "Charts"], key="review_tab", on_change="rerun")
+    if entries.open:
+        with entries.container(key="review_explorer"):
+            explorer(encoder, review, loaded.documents)
+    else:
+        with charts:
+            _charts(review)
     sources, column = (corpus.sources, corpus.column) if corpus else ((), None)
     flags: list[tuple[str, object]] = [("group", group), ("weights", weights and weights.model)]
     flags += [("threshold", f"{key}={value}") for key, value in changed.items()]
@@ -95,7 +100,6 @@ def _findings(encoder: Encoder, review: Review) -> None:
 
 
 def _charts(review: Review) -> None:
-    st.subheader("Charts", anchor=False)
     figures = _specifications(review)
     for row in (figures[:2], figures[2:4], figures[4:]):
         for column, (title, caption, chart) in zip(st.columns(2, gap="large"), row, strict=False):

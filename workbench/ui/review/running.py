@@ -16,14 +16,15 @@ from workbench.analysis.review.thresholds import Thresholds
 from workbench.errors import collect_notices, notify
 from workbench.origin import Progress
 from workbench.tokens import Encoder
-from workbench.ui.review.awaiting import PageTask, awaited
 from workbench.ui.review.weights import ChosenWeights
+from workbench.ui.session import state
 from workbench.ui.widgets.corpora.in_memory import LoadedCorpus
+from workbench.ui.widgets.jobs.awaiting import awaited
 
 _REVIEWS = Cache[tuple[Review, list[str]]](
     600_000, lambda kept: max(len(kept[0].entries), 40_000), fewest=2
 )
-_TASK = PageTask("review_job", "Reviewing", "review")
+_JOB = "review_job"
 _Reviewer = Callable[[Progress], tuple[Review, list[str]]]
 
 
@@ -72,7 +73,8 @@ def awaited_review(
 ) -> Review | None:
     """None means that it has shown why there is no review yet."""
     asked, run = _reviewer(encoder, loaded, group, changed, weights)
-    if (made := awaited(_TASK, loaded.documents, asked, run)) is None:
+    title = f"Reviewing “{state.current_tokenizer_name()}”"
+    if (made := awaited(_JOB, title, loaded.documents.positions, asked, run)) is None:
         return None
     result, notices = made
     for notice in notices:

@@ -12,8 +12,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from workbench.ui.server.internals import script_addresses
 
 # The scripts of tables and charts. One that Streamlit has renamed is merely not preloaded.
-_SCRIPTS = ("DataFrame", "arrowFormatUtils", "embed")
-_PAGES = ("train", "compare", "review", "adapt", "batches")
+_TABLES, _CHARTS = {"DataFrame", "arrowFormatUtils"}, {"embed", "arrowFormatUtils"}
+_SCRIPTS = {
+    **dict.fromkeys(("train", "compare", "review"), _TABLES),
+    "adapt": _TABLES | _CHARTS,
+    "batches": _CHARTS,
+}
 
 
 class Preloading:
@@ -21,16 +25,17 @@ class Preloading:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        page = scope["path"].rpartition("/")[2] if scope["type"] == "http" else ""
+
         async def send_with_links(message: Message) -> None:
-            if message["type"] == "http.response.start" and _links():
-                MutableHeaders(scope=message).append("link", _links())
+            if message["type"] == "http.response.start" and _links(page):
+                MutableHeaders(scope=message).append("link", _links(page))
             await send(message)
 
-        wanted = scope["type"] == "http" and scope["path"].rpartition("/")[2] in _PAGES
-        await self._app(scope, receive, send_with_links if wanted else send)
+        await self._app(scope, receive, send_with_links if page in _SCRIPTS else send)
 
 
 @cache
-def _links() -> str:
-    addresses = (address for name in _SCRIPTS for address in script_addresses(name))
+def _links(page: str) -> str:
+    addresses = (address for name in _SCRIPTS[page] for address in script_addresses(name))
     return ", ".join(f"<{address}>; rel=modulepreload; crossorigin" for address in addresses)

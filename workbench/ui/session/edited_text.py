@@ -8,6 +8,7 @@ order, which is why they are numbered.
 import re
 import secrets
 import threading
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -37,6 +38,7 @@ class Version(NamedTuple):
 class EditedText:
     def __init__(self, text: str) -> None:
         self.version = Version(0, 0, text)
+        self.edited_at = float("-inf")
         # Only its own browser is told this, and must give it with each edit.
         self.secret = secrets.token_hex(16)
         # Told of each edit, for one that no run follows must be kept too.
@@ -59,6 +61,7 @@ class EditedText:
                 with self._lock:
                     if (revision, serial) > self.version[:2]:
                         self.version = Version(revision, serial, text)
+                        self.edited_at = time.monotonic()
                         if self.on_edit:
                             self.on_edit(self.text)
 

@@ -13,6 +13,8 @@ from workbench.shell_commands import shown_path
 from workbench.text.corpus import read_corpus
 from workbench.text.sources import Upload
 from workbench.tokens import Encoder
+from workbench.ui.session import state
+from workbench.ui.session.giving_way import giving_way
 from workbench.ui.session.job import Job
 
 # As much as a page holds of a corpus.
@@ -46,6 +48,7 @@ class EvidenceJob(Job):
         shown = shown_path(value) if isinstance(value, Upload) else value
         self.flag: tuple[str, object] = (option.replace("_", "-"), shown)
         self.results: dict[str, Result] = {}
+        self._progress = giving_way(self._report, state.edited_text())
         super().__init__()
 
     def _work(self) -> None:
@@ -53,7 +56,7 @@ class EvidenceJob(Job):
         value = self._fit_text() if self._option == "fit_on" else self._value
         options: dict[str, Any] = {self._option: value}
         request = EvidenceRequest.of(**options)
-        self.results = gather(*self._subject, request, self._report)
+        self.results = gather(*self._subject, request, self._progress)
 
     def _fit_text(self) -> Iterator[str]:
         size = 0

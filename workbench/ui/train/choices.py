@@ -12,7 +12,7 @@ _SETTINGS = (
     *("minimum", "maximum", "length", "words", "hold_out", "seed"),
     *("drop_repeats", "weighted", "digits", "group", "by_shares", "group_exponent", "share_*"),
     *("pad_token", "begin_token", "end_token", "add_around", "spare_ids", "chat", "reserved"),
-    *("step_*_modes", "step_*_datasets", "ds_id", "entries_search"),
+    *("step_*_modes", "step_*_datasets", "ds_id", "entries_search", "tab"),
 )
 _ADVISER = ("sizes", "algorithms", "width", "group", "fit_on_all", "under", "drawn")
 

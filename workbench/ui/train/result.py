@@ -37,14 +37,22 @@ def training_details(encoder: Encoder) -> None:
     origin = encoder.origin
     if origin.mixture:
         mixture_table(origin)
-    if origin.trials:
-        _search(origin)
-    st.subheader("Entries", anchor=False)
-    entry_table(encoder, key="train_entries")
+    if not origin.trials:
+        st.subheader("Entries", anchor=False)
+        entry_table(encoder, key="train_entries")
+        return
+    # A chart takes a browser half a second, so only the open tab is drawn.
+    titles = ["Entries", "The search for a threshold"]
+    entries, search = st.tabs(titles, key="train_tab", on_change="rerun")
+    if entries.open:
+        with entries:
+            entry_table(encoder, key="train_entries")
+    else:
+        with search:
+            _search(origin)
 
 
 def _search(origin: Origin) -> None:
-    st.subheader("The search for a threshold", anchor=False)
     st.altair_chart(threshold_search(origin), width="stretch")
     chosen = f" Threshold {origin.threshold:,} came nearest." if origin.threshold else ""
     st.caption(

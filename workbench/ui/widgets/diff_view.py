@@ -9,6 +9,7 @@ from workbench.text.tables.spreadsheet import csv_bytes
 from workbench.ui.server.classroom import visitor_limits
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.first_part import shown_first_part
 from workbench.ui.widgets.corpus_picker import corpus_picker
 from workbench.ui.widgets.entry_table import with_code_points
@@ -73,7 +74,7 @@ def diff_dialog(name: str, parent: str | None) -> None:
     st.caption("Entries are matched by their spelling. Quotes are not part of an entry.")
     if len(known := [each for each in map(state.command_line_name, (old, new)) if each]) == 2:
         flags = corpus.command_words("--corpus") if corpus else []
-        st.code(shell_command("diff", known, flags), "bash", wrap_lines=True)
+        command_box(shell_command("diff", known, flags))
 
 
 def _table(difference: Diff, table: pd.DataFrame, name: str, key: str) -> None:

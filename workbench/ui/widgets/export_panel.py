@@ -14,6 +14,7 @@ from workbench.tokens import Encoder
 from workbench.ui.session import jobs, state
 from workbench.ui.session.job import Job
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.first_part import first_part
 from workbench.ui.widgets.corpus_picker import ChosenCorpus, current_corpus
 from workbench.ui.widgets.jobs.progress import waiting
@@ -96,7 +97,7 @@ def export_panel(encoder: Encoder, name: str, *, key: str, in_dialog: bool = Fal
             return
         _show(job.result, [*job.cut_short, *job.notices], stem, corpus, key)
         if known_as := state.command_line_name(name):
-            st.code(_command(known_as, format, quoted, corpus), "bash", wrap_lines=True)
+            command_box(_command(known_as, format, quoted, corpus))
 
 
 def _identity(

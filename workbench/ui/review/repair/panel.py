@@ -16,6 +16,7 @@ from workbench.ui.review.repair.staging import changes_form, discard, key_of, st
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.aligned_view import aligned_view
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.diff_view import diff_view
 from workbench.ui.widgets.jobs.tray import confirm
@@ -79,7 +80,7 @@ def repair_panel(
             _id_map(result.encoder, "Move embeddings to the edited vocabulary", "preview")
             with st.expander("The same on the command line"):
                 tokenizer = state.command_line_name(name) or "vocabulary.json"
-                st.code(edit_command(tokenizer, changes, corpus), "bash", wrap_lines=True)
+                command_box(edit_command(tokenizer, changes, corpus))
             _save(encoder, name, result.encoder)
     st.button("Discard the changes", on_click=discard, args=(encoder,), type="tertiary")
 

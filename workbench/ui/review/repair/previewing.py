@@ -11,10 +11,10 @@ from workbench.editing.editor import within
 from workbench.errors import collect_notices
 from workbench.origin import Progress
 from workbench.tokens import Encoder, fingerprint_of
-from workbench.ui.review.awaiting import PageTask, awaited
 from workbench.ui.session import jobs
+from workbench.ui.widgets.jobs.awaiting import awaited
 
-_TASK = PageTask("repair_job", "Previewing changes to", "preview")
+_JOB = "repair_job"
 _KEPT = "repair_preview"
 
 
@@ -49,11 +49,11 @@ def previewed(
     if kept and kept[0] == asked:
         return kept[1]
     st.session_state.pop(_KEPT, None)
-    if result := awaited(_TASK, documents, asked, run):
+    if result := awaited(_JOB, "Previewing the changes", documents.positions, asked, run):
         st.session_state[_KEPT] = asked, result
     return result
 
 
 def drop_preview() -> None:
     """Stop the work on changes that are no longer staged."""
-    jobs.forget(_TASK.slot)
+    jobs.forget(_JOB)

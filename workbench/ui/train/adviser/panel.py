@@ -17,6 +17,7 @@ from workbench.ui.train.adviser.advice import show_advice
 from workbench.ui.train.command import arguments
 from workbench.ui.train.remedies import likely_groups, with_groups
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.command_box import command_box
 from workbench.ui.widgets.corpora.first_part import shown_first_part
 from workbench.ui.widgets.corpus_picker import ChosenCorpus
 from workbench.ui.widgets.jobs.progress import waiting
@@ -99,7 +100,7 @@ def size_adviser(corpus: ChosenCorpus | None, settings: dict[str, Any]) -> None:
             flags = recipe | {"sizes": sizes.strip() or None, "group": group, "width": width}
             words = [*arguments(corpus, flags), *(f"--algorithm={name}" for name in algorithms)]
             words += ["--fit-on-all"] * fit_on_all
-            st.code(shlex.join(["workbench", "sweep", *words]), "bash", wrap_lines=True)
+            command_box(shlex.join(["workbench", "sweep", *words]))
 
 
 def _start(corpus: ChosenCorpus | None, recipe: dict[str, Any], **choices: Any) -> None:
