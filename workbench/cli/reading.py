@@ -36,7 +36,11 @@ class ReadingFlags:
     ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.")] = None
     documents: Annotated[
-        str | None, Option(metavar="|".join(UNITS), help="What one document of a text file is.")
+        str | None,
+        Option(
+            metavar="|".join(UNITS),
+            help="One document of a text file. code: source files whole, others by line.",
+        ),
     ] = None
 
     def source(self, file: PathLike) -> Source:

@@ -16,13 +16,13 @@ from workbench.text.reading.formats import (
     TABLE_SUFFIXES,
     ZIP,
     format_of,
+    warn_of_source_code,
     warn_of_structure,
 )
 from workbench.text.reading.gathering import files_of
 from workbench.text.reading.lines import line_blocks
 from workbench.text.reading.notices import FileNotices
 from workbench.text.reading.plain import PlainText
-from workbench.text.reading.source_code import warn_of_source_code
 from workbench.text.reading.word_counts import CountsFile
 from workbench.text.sources import STANDARD_INPUT, Configured, Input, Source, Upload, bare
 from workbench.text.tables.counts_table import counts_in
@@ -158,7 +158,7 @@ def text_blocks(source: Source, column: str | None = None) -> Iterator[Sequence[
     given = Input(source)
     options = given.options
     asks_for_table = (column, options.separator, options.header_line) != (None, None, None)
-    by_line = options.unit in (None, "line") and not asks_for_table
+    by_line = given.unit in (None, "line") and not asks_for_table
     if by_line and bare(source) == STANDARD_INPUT and not is_table(given):
         start = given.start(8)
         if not start.startswith((ZIP, PARQUET)):

@@ -10,7 +10,7 @@ from workbench.errors import Message, NamedOption, SettingError, whole_number
 FORMATS = ("text", "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "conll", "counts")
 # As the csv module names them. With "none", a quote is a character like any other.
 QUOTINGS = ("minimal", "none")
-UNITS = ("line", "paragraph", "file")
+UNITS = ("line", "paragraph", "file", "code")
 FLAGS = {
     "format": "--input-format",
     "encoding": "--encoding",

@@ -19,6 +19,7 @@ from workbench.limits import current_limits, shown_bytes
 from workbench.text.options import ReadOptions
 from workbench.text.reading.decompression import PACKED_SUFFIXES, is_packed, unpacked
 from workbench.text.reading.notices import FileNotices
+from workbench.text.reading.source_code import is_source_code
 
 STANDARD_INPUT = "-"
 _SHORT_BYTES = 1 << 14
@@ -155,6 +156,13 @@ class Input:
         if isinstance(source, Upload | PipeCopy) or source in ("", STANDARD_INPUT):
             return None
         return os.fspath(Path(source).absolute())
+
+    @property
+    def unit(self) -> str | None:
+        """What was asked for this file. `code` asks for nothing, unless it is source code."""
+        if self.options.unit != "code":
+            return self.options.unit
+        return "file" if is_source_code(self.name, self.suffix) else None
 
     @property
     def size(self) -> int:

@@ -1,5 +1,7 @@
 """Quotes, sentences, source code and folders of short files."""
 
+import shutil
+
 import pytest
 
 import workbench as wb
@@ -57,7 +59,21 @@ def test_source_code_read_by_line_gets_one_notice(tmp_path, name):
     for options, times in (({}, 1), ({"unit": "file"}, 0), ({"unit": "line"}, 0)):
         with collect_notices() as notices:
             wb.read_corpus(tmp_path, **options)
-        assert sum("unit='file'" in notice for notice in notices) == times
+        assert sum("unit='code'" in notice for notice in notices) == times
+
+
+@pytest.mark.parametrize("given", ["folder", "files", "archive"])
+def test_code_is_read_whole_beside_prose_by_line(tmp_path, given):
+    (folder := tmp_path / "corpus").mkdir()
+    (folder / "a.py").write_text("if a:\n    b()\n")
+    (folder / "b.txt").write_text("नमस्ते\nhello\n")
+    (folder / "c.jsonl").write_text('{"text": "a row"}\n')
+    archive = shutil.make_archive(tmp_path / "corpus", "zip", folder)
+    sources = {"folder": [folder], "files": sorted(folder.iterdir()), "archive": [archive]}[given]
+    with collect_notices() as notices:
+        texts = sorted(wb.read_corpus(*sources, unit="code"))
+    assert texts == ["a row", "hello", "if a:\n    b()", "नमस्ते"]
+    assert not any("source code" in notice for notice in notices)
 
 
 @pytest.mark.parametrize("unit", [None, "paragraph", "file"])

@@ -60,10 +60,12 @@ def format_of(
     if given == "json" or named in ("json", "jsonl"):
         return _json_kind(lines, "json" if given else str(named))
     options = source.options
-    plain = (options.separator, options.header_line, options.unit) == (None, None, None)
+    plain = (options.separator, options.header_line, source.unit) == (None, None, None)
     if counts and plain and looks_like_counts(lines):
         return "counts"
-    may_be_conll = named != "conll" and not (options.unit or is_source_code(source))
+    may_be_conll = named != "conll" and not (
+        source.unit or is_source_code(source.name, source.suffix)
+    )
     likeness = conll_likeness(with_blanks) if may_be_conll else Likeness.NONE
     if likeness is Likeness.EVIDENT or (likeness is Likeness.POSSIBLE and tagged):
         source.notify(
@@ -88,9 +90,9 @@ def format_of(
                 ".",
             ),
         )
-    if named and not (named == "conll" and options.unit):
+    if named and not (named == "conll" and source.unit):
         return named
-    found = None if options.unit else _evident_format(lines, source.suffix)
+    found = None if source.unit else _evident_format(lines, source.suffix)
     if found and not table_wanted:
         source.notify(
             f"read as {found}",
@@ -103,11 +105,24 @@ def format_of(
     return found or "text"
 
 
+def warn_of_source_code(source: Input) -> None:
+    if source.unit is None and is_source_code(source.name, source.suffix):
+        source.notify(
+            "source code",
+            Message(
+                f"{source.name!r} is source code, but is read a line at a time, so line breaks and "
+                f"the indentation after them are never seen. Give ",
+                NamedOption("unit", "code"),
+                " to read source files whole.",
+            ),
+        )
+
+
 def warn_of_structure(source: Input) -> None:
     """For a file read as text, whose content was not enough to say otherwise."""
     lines = list(filter(str.strip, _first_lines(source)))
     first = next(iter(lines), "")[:1000]
-    if source.options.format or source.options.unit:
+    if source.options.format or source.unit:
         return
     if source.suffix == ".xls" and first.lstrip().startswith("<"):
         raise CorpusError(

@@ -15,7 +15,7 @@ class PlainText:
 
     @property
     def unit(self) -> str:
-        return self.source.options.unit or "line"
+        return self.source.unit or "line"
 
     @property
     def reading(self) -> Reading:

@@ -1,8 +1,5 @@
 """Telling source code by its file's name."""
 
-from workbench.errors import Message, NamedOption
-from workbench.text.sources import Input
-
 _SUFFIXES = frozenset(
     f".{suffix}"
     for family in (
@@ -16,18 +13,5 @@ _SUFFIXES = frozenset(
 _NAMES = ("Makefile", "Dockerfile", "CMakeLists.txt", "Rakefile")
 
 
-def is_source_code(source: Input) -> bool:
-    return source.suffix in _SUFFIXES or source.name.endswith(_NAMES)
-
-
-def warn_of_source_code(source: Input) -> None:
-    if source.options.unit is None and is_source_code(source):
-        source.notify(
-            "source code",
-            Message(
-                f"{source.name!r} is source code, but is read a line at a time, so line breaks and "
-                f"the indentation after them are never seen. Give ",
-                NamedOption("unit", "file"),
-                ".",
-            ),
-        )
+def is_source_code(name: str, suffix: str) -> bool:
+    return suffix in _SUFFIXES or name.endswith(_NAMES)

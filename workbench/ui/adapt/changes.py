@@ -14,6 +14,7 @@ from workbench.ui.server.classroom.rules import check_typed
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.aligned_view import aligned_view
+from workbench.ui.widgets.plain_table import FEW_ROWS, plain_table
 
 _KEPT = "adapt_changes"
 _MOST_LISTED = 5000
@@ -78,22 +79,20 @@ def entry_list(result: Adapted) -> None:
     table = result.entries.assign(text=result.entries["text"].map(_shown))
     if not table["place"].any():
         table = table.drop(columns="place")
-    st.dataframe(
-        table.rename(columns=str.capitalize),
-        hide_index=True,
-        key="adapt_entries",
-        column_config={
-            "Id": st.column_config.NumberColumn("Id" if extends else "Old id"),
-            "Place": st.column_config.TextColumn(help="Where in a word it may stand."),
-            "Uses": st.column_config.NumberColumn(
-                format="localized", help="On the held-out text and the other text together."
-            ),
-        },
-    )
+    table = table.rename(columns={"id": "id" if extends else "old id", "place": "place in a word"})
+    table = table.rename(columns=str.capitalize)
+    shown = st.container()
+    if len(table) > FEW_ROWS and st.toggle("List more", key="adapt_list_more"):
+        uses = st.column_config.NumberColumn(format="localized")
+        shown.dataframe(table, hide_index=True, key="adapt_entries", column_config={"Uses": uses})
+    else:
+        with shown:
+            plain_table(table := table.head(FEW_ROWS))
     total = abs(result.encoder.vocab_size - result.curve.encoder.vocab_size)
     listed = f"The {len(table):,} most used of {total:,}" if len(table) < total else "By use"
     st.caption(
-        f"{listed}. Quotes are not part of an entry, and `\\xe0` is one byte of a character."
+        f"{listed}, on the held-out text and the other text together. Quotes are not part of an "
+        "entry, and `\\xe0` is one byte of a character."
     )
 
 

@@ -8,6 +8,7 @@ PAGE = Page(
     *COMMON,
     *CORPUS,
     *controls("adapt_direction", "adapt_most", "adapt_other", "adapt_width", "adapt_name"),
+    *controls("adapt_list_more"),
     Choice("adapt_size", int),
     # It may be one of the user's own documents.
     Choice("adapt_example", private="the example that you picked"),

@@ -10,9 +10,9 @@ from workbench.text.tables.spreadsheet import without_formulas
 from workbench.ui.batches import charts, controls
 from workbench.ui.batches.batch_form import use_length
 from workbench.ui.widgets import messages
+from workbench.ui.widgets.plain_table import FEW_ROWS, plain_table
 
 _TEXT_SHOWN = 300
-_FEW_ROWS = 12
 
 
 def lengths_panel(plan: Plan) -> None:
@@ -114,14 +114,8 @@ def collisions_panel(plan: Plan) -> None:
 
 
 def _table(frame: pd.DataFrame) -> None:
-    # Streamlit's grid is slow to load, and a few rows need no sorting or searching.
-    if len(frame) <= _FEW_ROWS:
-        formats = dict.fromkeys(frame.select_dtypes("integer"), "{:,}".format)
-        formats["Share cut"] = "{:.1%}".format
-        html = frame.to_html(
-            index=False, border=0, classes="wb-table wb-figures", formatters=formats
-        )
-        st.html(html)
+    if len(frame) <= FEW_ROWS:
+        plain_table(frame, ["Share cut"])
         return
     st.dataframe(
         without_formulas(frame),

@@ -15,8 +15,7 @@ from workbench.ui.server.internals import script_addresses
 _TABLES, _CHARTS = {"DataFrame", "arrowFormatUtils"}, {"embed", "arrowFormatUtils"}
 _SCRIPTS = {
     **dict.fromkeys(("train", "compare", "review"), _TABLES),
-    "adapt": _TABLES | _CHARTS,
-    "batches": _CHARTS,
+    **dict.fromkeys(("adapt", "batches"), _CHARTS),
 }
 
 

@@ -50,7 +50,7 @@ def read_as_corrected(files: Sequence[Source], name: str | None, key: str) -> Ch
         if given["unit"] == "file" and _has_prose_beside_others(files):
             messages.notice(
                 "Each .txt file is now one document too. To read prose by lines and code whole, "
-                "give the code as JSONL, with a file in each row."
+                "set “Document” to code."
             )
         if opened.refusal:
             messages.error(opened.refusal, _BOXES)
