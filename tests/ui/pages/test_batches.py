@@ -75,7 +75,7 @@ def test_many_labels_are_in_a_grid_whose_download_has_no_formula():
     rows = "".join(f"text {n},={n}\n" for n in range(20))
     upload = Upload("many.csv", f"text,label\n{rows}".encode())
     app = opened(corpus_way="Upload files", corpus_uploads=[upload])
-    assert "'=7" in list(app.dataframe[0].value["Label"])
+    assert "'=7" in list(app.dataframe[-1].value["Label"])
 
 
 def test_a_conll_file_opens_on_its_tags():
@@ -93,7 +93,7 @@ def test_notices_name_the_pages_controls():
     next(box for box in app.text_input if box.label == "No label").set_value("-1").run()
     assert "1 rows have no label" in said(app, "notice")
     app = opened(corpus_way="Upload files", corpus_uploads=[Upload("a.py", b"if a:\n  b\n")])
-    assert "file as “Document” below" in said(app, "notice")
+    assert "code as “Document” below" in said(app, "notice")
     assert "--documents" not in said(app, "notice")
 
 
