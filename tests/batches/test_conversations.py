@@ -247,10 +247,28 @@ def test_the_command_writes_the_same_arrays_in_parts_and_splits(tmp_path, monkey
 def test_a_table_stays_a_table():
     given = upload({"prompt": "q", "completion": "a", "text": "qa"}).content
     command = ["workbench", "batch", "--plan"]
-    assert "1 conversations" in run([*command, CHAT_SAMPLE, "-"], given)
+    assert "1 conversations" in run([*command, CHAT_SAMPLE, "-", "--learn-from=last"], given)
     assert "1 texts" in run([*command, CHAT_SAMPLE, "-", "--column=prompt"], given)
     assert "1 texts" in run([*command, "Sample: English", "-"], given)
     pair = upload({"prompt": "What is the colour of the sky in June?", "completion": "a"}).content
     assert "1 texts" in run([*command, "Sample: English", "-"], pair)
     named = ["--learn-from=all", "--column=text", "--pair-column=prompt"]
     assert "(100.0%)" in run([*command, CHAT_SAMPLE, "-", *named], given)
+
+
+@pytest.mark.parametrize(
+    ("row", "column"),
+    [
+        ({"prompt": "q", "completion": "a longer reply"}, "completion"),
+        ({"messages": chat("q", "a"), "text": "qa"}, "text"),
+        ({"prompt": "q", "completion": "a"}, None),
+        ({"prompt": "q", "completion": "a", "system": "a long system prompt"}, None),
+        ({"prompt": chat("long " * 50), "completion": "a"}, None),
+    ],
+)
+def test_an_evident_text_column_is_read_as_released_with_a_notice(row, column, tmp_path, capsys):
+    (file := tmp_path / "rows.jsonl").write_bytes(upload(row).content)
+    printed = run(["workbench", "batch", "--plan", CHAT_SAMPLE, str(file)])
+    assert ("1 texts" if column else "1 conversations") in printed
+    said = capsys.readouterr().err
+    assert (f"Only the column {column!r}" in said and "--learn-from" in said) == bool(column)

@@ -328,6 +328,7 @@ def test_the_command_warns_of_rows_that_two_files_share(capsys, ending, header, 
     table([("hello", "b"), ("new", "a")], header, "v.csv")
     table([("hello", "b"), ("नमस्ते", "a")], header, "e.csv")
     files = ["t.csv", "--validation-file=v.csv", "--test-file=e.csv"]
+    files += ["--learn-from=assistant"] * (unit == "conversation")
     run(["workbench", "batch", "Sample: Chat", *files, *ending])
     said = capsys.readouterr().err
     assert f"'v.csv', shares 1 of its 2 {unit}s with the training file" in said

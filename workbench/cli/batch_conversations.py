@@ -1,6 +1,7 @@
 """The part of `workbench batch` that takes a file of conversations."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,27 +15,59 @@ from workbench.batches.conversations import (
 from workbench.batches.leaks import conversation_leaks
 from workbench.catalog.capabilities import chatting
 from workbench.cli.batch_reports import conversation_plan_lines, summary_lines
-from workbench.errors import Message, NamedOption, SettingError, collect_notices, notify
+from workbench.errors import (
+    CorpusError,
+    Message,
+    NamedOption,
+    SettingError,
+    collect_notices,
+    notify,
+)
 from workbench.origin import Progress
-from workbench.text.corpus import columns_of
+from workbench.text.corpus import columns_of, open_parts
 from workbench.text.sources import Source
+from workbench.text.tables.table import Table
 from workbench.tokens import Encoder
 
+_TEXTS = ("text", "prompt", "completion", "response")
 _FOR_TABLES = ("label_column", "tag_column", "missing_label", "split_column")
 _FILES = ("validation_file", "test_file")
 _FOR_SAVING = (*_FILES, "validation_share", "test_share", "seed", "ds_id")
 
 
 def is_for_conversations(source: Source, encoder: Encoder, settings: dict[str, Any]) -> bool:
-    """By the file's content. One that can also be read as a table is, without a chat template."""
+    """By the file's content. One that can also be read as a table is, as it was released so."""
     if any(settings[name] for name in ("label_column", "tag_column", "pair_column")):
         return False
     if not holds_conversations(source, settings["column"]):
         return False
-    if settings["column"] or chatting(encoder):
+    if settings["column"]:
         return True
-    with collect_notices():
-        return {"text", "prompt"}.isdisjoint(columns_of(source) or ())
+    if not chatting(encoder):
+        with collect_notices():
+            return {"text", "prompt"}.isdisjoint(columns_of(source) or ())
+    if (column := _evident_text_column(source)) is None:
+        return True
+    notify(
+        Message(
+            f"Only the column {column!r} is encoded, as plain text. For conversations, with the "
+            "chat template and labels, give ",
+            NamedOption("learn_from", "assistant"),
+            ".",
+        )
+    )
+    return False
+
+
+def _evident_text_column(source: Source) -> str | None:
+    """The one that a table would read. Messages, tools or a system prompt are no table's text."""
+    with collect_notices(), suppress(CorpusError):
+        table = open_parts([source])[0]
+        if isinstance(table, Table):
+            name = table.columns[table.text_column(None, announce=False)]
+            if name.strip().casefold() in _TEXTS and not holds_conversations(source, name):
+                return name
+    return None
 
 
 def conversation_lines(
