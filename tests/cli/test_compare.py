@@ -18,7 +18,7 @@ def compare(tmp_path, capsys):
     def run(*options):
         with pytest.raises(SystemExit) as stopped:
             main(
-                ["compare", *SAMPLE_VOCABULARIES[:2], f"--corpus={path}", "--column=say", *options]
+                ["compare", *SAMPLE_VOCABULARIES[1:3], f"--corpus={path}", "--column=say", *options]
             )
         return stopped.value.code, *capsys.readouterr()
 
@@ -27,7 +27,7 @@ def compare(tmp_path, capsys):
 
 def test_json_has_the_figures_of_the_library(compare):
     status, out, _ = compare("--json", "--group=lang")
-    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES[:2]}
+    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES[1:3]}
     record = json.loads(out)
     assert (status, record["metrics"]) == (0, wb.compare(encoders, TEXTS).to_dict("index"))
     english, spanish = (len(encoders["Sample: English"].encode(text)) for text in TEXTS)
@@ -66,7 +66,7 @@ def test_the_scorecard_and_report_keep_names_and_text_as_text(tmp_path, capsys, 
     (tmp_path / "w.csv").write_text("word,parts\nunkind,un|kind\n")
     options = ["--corpus=c.txt", "--robustness", "--predictability", "--segmented-words=w.csv"]
     with pytest.raises(SystemExit, match="0"):
-        main(["compare", name, SAMPLE_VOCABULARIES[1], *options, "--report=r.html"])
+        main(["compare", name, SAMPLE_VOCABULARIES[2], *options, "--report=r.html"])
     out, page = capsys.readouterr().out, (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "Code (syntax_alignment): Not measured. Add --syntax LANGUAGE." in out
     for shown in (out, page):

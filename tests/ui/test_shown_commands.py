@@ -106,7 +106,7 @@ def test_adapt():
 
 
 def test_export(tmp_path):
-    app = opened("train")
+    app = opened("train", current_tokenizer="Sample: English")
     labelled(app.selectbox, "Export format").select("subwords").run()
     labelled(app.checkbox, "Quote entries").uncheck().run()
     finished(labelled(app.button, "Verify and export").click().run())

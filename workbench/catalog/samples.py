@@ -7,14 +7,29 @@ import json
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.catalog.loading import load
 from workbench.tokens import Encoder
 
 _FOLDER = Path(__file__).with_name("sample_vocabularies")
-# Each vocabulary's sample corpus and size.
-_RECIPES = {"Sample: English": ("english", 2050), "Sample: 12 languages": ("parallel", 3100)}
+OPENING_SAMPLE, ENGLISH_SAMPLE = "Sample: English, unicode", "Sample: English"
 CHAT_SAMPLE = "Sample: Chat"
+
+
+class _SampleRecipe(NamedTuple):
+    corpus: str
+    size: int
+    algorithm: str = "subword"
+    scheme: str = "tensor2tensor"
+
+
+# Links and commands name these, so each keeps its entries.
+_RECIPES = {
+    OPENING_SAMPLE: _SampleRecipe("english", 2050, "compact", "unicode"),
+    ENGLISH_SAMPLE: _SampleRecipe("english", 2050),
+    "Sample: 12 languages": _SampleRecipe("parallel", 3100),
+}
 SAMPLE_VOCABULARIES = (*_RECIPES, CHAT_SAMPLE)
 _CHAT_SIZE = 2650
 # ChatML, with tools and the calls to them.
@@ -42,7 +57,7 @@ def sample_vocabulary(name: str) -> Encoder:
 
 def example_size() -> int:
     """The size that the worked examples ask for."""
-    return _RECIPES[SAMPLE_VOCABULARIES[0]][1]
+    return _RECIPES[OPENING_SAMPLE].size
 
 
 def train_sample_vocabulary(name: str) -> Encoder:
@@ -55,12 +70,15 @@ def train_sample_vocabulary(name: str) -> Encoder:
         texts = [*said, *SAMPLES["parallel"].corpus(), *islice(SAMPLES["english"].corpus(), 40)]
         options = {"scheme": "unicode", "end_token": "<|im_end|>", "chat_template": _CHAT_TEMPLATE}
         return train(texts, _CHAT_SIZE, corpus_name="Sample chats and prose", **options)
-    key, size = _RECIPES[name]
-    return train(SAMPLES[key].corpus(), size, hold_out=0.05, corpus_name=SAMPLES[key].title)
+    key, size, algorithm, scheme = _RECIPES[name]
+    texts, title = list(SAMPLES[key].corpus()), SAMPLES[key].title
+    return train(texts, size, algorithm, scheme=scheme, hold_out=0.05, corpus_name=title)
 
 
 def _path(name: str) -> Path:
-    return _FOLDER / ("chat.json" if name == CHAT_SAMPLE else f"{_RECIPES[name][0]}.json")
+    if name == CHAT_SAMPLE:
+        return _FOLDER / "chat.json"
+    return _FOLDER / f"{_RECIPES[name].corpus}{'_unicode' * (name == OPENING_SAMPLE)}.json"
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from workbench.text.samples import SAMPLES
 
 PROSE = list(SAMPLES["english"].corpus())
 FIT, TEXTS = PROSE[100:], [*PROSE[:40], "नमस्ते 1234567 🦉"]
-ENGLISH, MANY = SAMPLE_VOCABULARIES[:2]
+ENGLISH, MANY = SAMPLE_VOCABULARIES[1:3]
 
 
 @pytest.fixture(scope="module")

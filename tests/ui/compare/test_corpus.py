@@ -19,7 +19,7 @@ def panels(sample):
     from workbench.ui.widgets.corpus_picker import ChosenCorpus
 
     chosen = SAMPLES[sample]
-    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES[:2]}
+    encoders = {name: sample_vocabulary(name) for name in SAMPLE_VOCABULARIES[1:3]}
     encoders["<b>tiny"] = wb.Tokenizer(["<pad>_", "<EOS>_", "a"])
     corpus = ChosenCorpus(chosen.title, chosen.corpus(), (chosen.source(),), chosen.column)
     corpus_comparison(encoders, corpus, open_text=print)

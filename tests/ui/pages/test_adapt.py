@@ -37,7 +37,7 @@ def test_the_example_its_choices_and_the_model(tmp_path):
     with patch_config_options({"server.address": "127.0.0.1"}):
         app = opened()
         assert figures(app)["Held-out tokens"][1].startswith("-")
-        assert any("cuts at vowel signs" in text.value for text in app.text)
+        assert not any("cuts at vowel signs" in text.value for text in app.text)
         app.number_input(key="adapt_exact").set_value(100)
         app.number_input(key="adapt_width").set_value(64).run()
         picked = figures(app)
@@ -50,6 +50,11 @@ def test_the_example_its_choices_and_the_model(tmp_path):
         next(b for b in app.button if b.label == "Check its weights").click().run()
         assert "has no weights" in messages(app)
         assert "Write the model" not in [button.label for button in app.button]
+
+
+def test_a_word_rule_that_no_entry_can_mend_is_named():
+    app = opened(current_tokenizer="Sample: English")
+    assert any("cuts at vowel signs" in text.value for text in finished(app).text)
 
 
 def test_a_visitor_is_told_of_lost_text_and_is_offered_no_weights():

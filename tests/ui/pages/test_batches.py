@@ -25,7 +25,10 @@ def cells(app):
 
 
 def test_the_suggested_length_is_taken_and_an_unseen_label_is_named():
-    app = opened(batch_example_test_file=[Upload("t.csv", b"text,label\nHi,<b>new</b>\n")])
+    app = opened(
+        current_tokenizer="Sample: English",
+        batch_example_test_file=[Upload("t.csv", b"text,label\nHi,<b>new</b>\n")],
+    )
     assert "never seen the label" in said(app, "notice")
     assert "&lt;b&gt;new&lt;/b&gt;" in cells(app)
     next(button for button in app.button if button.label == "Use 80").click().run()

@@ -80,7 +80,7 @@ def test_typing_needs_no_rerun_and_the_rest_of_the_page_knows_the_text(page, ser
     before = len(reruns)
     editor.press_sequentially("<u>quokka")
     drawn(page, "<u>quokka")
-    expect(page.get_by_test_id("wb-explanation").locator(".wb-word")).to_have_text("quokka")
+    expect(page.get_by_test_id("wb-explanation").locator(".wb-word")).to_have_text(">quokka")
     expect(page.get_by_test_id("wb-counts")).to_contain_text("Characters9")
     assert (len(reruns), len(lines)) == (before, 1)
 
@@ -118,7 +118,8 @@ def test_pieces_are_chosen_ids_decode_and_awkward_text_is_drawn_faithfully(inspe
     cells.first.focus()
     inspect.keyboard.press("End")
     inspect.keyboard.press("Enter")
-    expect(inspect.get_by_test_id("wb-explanation")).to_contain_text("\\129417; U+1F989 OWL")
+    expect(inspect.get_by_test_id("wb-explanation")).to_contain_text("<0xF0><0x9F><0xA6><0x89>_")
+    expect(inspect.get_by_test_id("wb-counts")).to_contain_text("Spent on bytes4")
     expect(cells.last).to_be_focused()
     expect(cells.last).to_have_attribute("aria-selected", "true")
     expect(inspect.locator('.wb-text [tabindex="0"]')).to_have_count(1)

@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 
 import workbench as wb
 from tests.ui.library_page import chosen, panel, row
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import ENGLISH_SAMPLE, sample_vocabulary
 from workbench.ui.library import listing
 
-VOCABULARY = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+VOCABULARY = sample_vocabulary(ENGLISH_SAMPLE)
 NAME = "**mine** <i>/..</i>"
 
 

@@ -43,7 +43,7 @@ def test_a_reload_finds_the_training_and_its_result_is_only_offered_elsewhere(mo
     gate.set()
     job_of(reloaded, "train_job").wait(60)
     assert jobs.progress_of(ticket)["rerun"]
-    assert reloaded.run().selectbox("tokenizer_picker").value == "Sample: English"
+    assert reloaded.run().selectbox("tokenizer_picker").value == "Sample: English, unicode"
     assert not jobs.progress_of(ticket)["rerun"]
     assert (
         reloaded.button("train_job_use").click().run().selectbox("tokenizer_picker").value == "Mine"

@@ -99,7 +99,7 @@ def test_a_failure_is_remembered_for_a_while_and_the_picker_lives(app, monkeypat
 
 
 def test_merges_go_with_their_vocabulary_and_other_files_stand_alone():
-    other = Upload("theirs.subwords", sample_vocabulary(SAMPLE).to_bytes())
+    other = Upload("theirs.subwords", sample_vocabulary("Sample: English").to_bytes())
     pair, alone = upload_requests([MERGES, VOCAB, other])
     assert pair.open(pair.answers).encode("ab") == [IDS["ab"]]
     assert (alone.name, alone.open(alone.answers).to_bytes()) == ("theirs", other.content)

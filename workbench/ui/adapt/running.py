@@ -6,7 +6,7 @@ import streamlit as st
 
 from workbench.analysis.adapting.curve import DEFAULT_MOST, Curve, Direction, adaptation_curve
 from workbench.analysis.measuring.cache import Cache
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import OPENING_SAMPLE, sample_vocabulary
 from workbench.errors import collect_notices
 from workbench.limits import MOST_ENTRIES
 from workbench.origin import Progress, ignore_progress
@@ -140,7 +140,7 @@ def _offer_way_back(job: CurveJob) -> None:
 
 def _is_example(encoder: Encoder, corpus: ChosenCorpus, choices: CurveChoices) -> bool:
     return (
-        encoder is sample_vocabulary(SAMPLE_VOCABULARIES[0])
+        encoder is sample_vocabulary(OPENING_SAMPLE)
         and st.session_state.get("corpus_way") == "Sample"
         and corpus.name == SAMPLES["parallel"].title
         and choices == CurveChoices(choices.direction)

@@ -21,7 +21,8 @@ def counts_markup(encoder: Encoder, text: str, pieces: Sequence[Piece]) -> str:
     ]
     unknown = encoder.specials.unknown
     if spelled_out or unknown is None:
-        unit = "escapes" if isinstance(innermost(encoder), Tokenizer) else "bytes"
+        core = innermost(encoder)
+        unit = f"{core.scheme.fallback_kind}s" if isinstance(core, Tokenizer) else "bytes"
         figures.append((f"Spent on {unit}", f"{spelled_out:,}", "They spell out a character"))
     if unknown is not None:
         lost = sum(piece.id == unknown for piece in pieces)

@@ -4,7 +4,7 @@ from functools import cache
 
 import streamlit as st
 
-from workbench.catalog.samples import CHAT_SAMPLE, SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import CHAT_SAMPLE, ENGLISH_SAMPLE, sample_vocabulary
 from workbench.catalog.training import train
 from workbench.errors import collect_notices
 from workbench.subword.tokenizer import Tokenizer
@@ -19,7 +19,7 @@ _HOLD_OUT = 0.05
 
 
 def english() -> Tokenizer:
-    tokenizer = sample_vocabulary(SAMPLE_VOCABULARIES[0])
+    tokenizer = sample_vocabulary(ENGLISH_SAMPLE)
     assert isinstance(tokenizer, Tokenizer)
     return tokenizer
 

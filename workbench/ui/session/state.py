@@ -10,7 +10,7 @@ import streamlit as st
 
 from workbench.adapters.hub import POPULAR
 from workbench.analysis.measuring.cache import Cache
-from workbench.catalog.samples import SAMPLE_VOCABULARIES, sample_vocabulary
+from workbench.catalog.samples import OPENING_SAMPLE, SAMPLE_VOCABULARIES, sample_vocabulary
 from workbench.hosting import allowed_models
 from workbench.library import Library
 from workbench.tokens import Encoder
@@ -106,7 +106,7 @@ def choose_tokenizer(name: str) -> None:
 def current_tokenizer_name() -> str:
     """The chosen name, or the first sample's if the choice has been renamed or deleted."""
     chosen = st.session_state.get("current_tokenizer")
-    return str(chosen) if chosen in tokenizers() else SAMPLE_VOCABULARIES[0]
+    return str(chosen) if chosen in tokenizers() else OPENING_SAMPLE
 
 
 def current_tokenizer() -> Encoder:

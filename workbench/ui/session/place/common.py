@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import streamlit as st
 
-from workbench.catalog.samples import SAMPLE_VOCABULARIES
+from workbench.catalog.samples import OPENING_SAMPLE, SAMPLE_VOCABULARIES
 from workbench.errors import WorkbenchError, collect_notices, notify
 from workbench.text.sources import Upload
 from workbench.tokens import Encoder
@@ -73,7 +73,7 @@ class _LargeType(Choice):
 class ChosenTokenizer(Choice):
     """Only what is on offer is ever opened, so a link can name no path and no other model."""
 
-    usual: str | None = SAMPLE_VOCABULARIES[0]
+    usual: str | None = OPENING_SAMPLE
 
     def get(self, key: str) -> Any:
         chosen = st.session_state.get(key, self.usual)
