@@ -15,7 +15,7 @@ from workbench.cli.reading import DETECTED, ReadingFlags
 from workbench.cli.tables import formatted, print_rows
 from workbench.cli.terminal import inert, progress_bar, say
 from workbench.cli.weights import WeightsOption, fetch_weights
-from workbench.errors import SettingError, collect_notices
+from workbench.errors import SettingError, collect_notices, notify
 from workbench.files import refuse_overwriting, replacing_all, same_file
 
 if TYPE_CHECKING:
@@ -191,4 +191,10 @@ def _ids_found(
             raise SettingError(f"No check called {check!r} finds entries to remove.", f"{remedy}.")
     for finding in removable:
         if finding.check in checks:
-            yield from ids_to_remove(encoder, finding)
+            ids = ids_to_remove(encoder, finding)
+            if kept := len(finding.ids) - len(ids):
+                notify(
+                    f"Of what {finding.check!r} finds, {kept:,} of {len(finding.ids):,} are kept: "
+                    "they must stay whole, or are needed to make other entries."
+                )
+            yield from ids

@@ -126,3 +126,19 @@ def test_the_commands_find_and_remove_them(encoder, tmp_path, capsys):
         assert not stopped.value.code
     assert "WARNING undertrained: 3 entries" in capsys.readouterr().out
     assert wb.load(new).vocab_size == encoder.vocab_size - 3
+
+
+@pytest.mark.parametrize(
+    ("also", "said"), [((), "Also removed: 1 entry"), (("Ġdog",), "1 of 2 are kept")]
+)
+def test_a_step_towards_another_entry_goes_only_if_nothing_else_can(
+    encoder, tmp_path, capsys, also, said
+):
+    merges = json.loads(encoder.model.definition)["model"]["merges"]
+    step = next(max(pair, key=len) for pair in merges if "".join(pair) == "Ġquick")
+    near = [encoder.token_strings.index(token) for token in (step, *also)]
+    weights = model(tmp_path, rows(encoder.vocab_size, UNSEEN, near))
+    wb.save(encoder, old := str(tmp_path / "old.json"))
+    with pytest.raises(SystemExit):
+        main(["edit", old, "--remove-finding=undertrained", f"--weights={weights}"])
+    assert said in capsys.readouterr().err

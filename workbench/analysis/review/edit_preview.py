@@ -113,9 +113,11 @@ def ids_to_remove(encoder: Encoder, finding: Finding) -> tuple[int, ...]:
     whole, tokens = set(encoder.origin.whole_words), encoder.token_strings
     # Of a word that is listed twice, the spare copy may go.
     ids = [i for i in finding.ids if tokens[i] not in whole or finding.check == "duplicate"]
-    if finding.check in _JUDGED_BY_USE or takes_whole_words(encoder, ids):
-        ids = spare_ids(encoder, ids)
-    return tuple(ids)
+    if takes_whole_words(encoder, ids):
+        return tuple(spare_ids(encoder, ids))
+    spare = spare_ids(encoder, ids) if finding.check in _JUDGED_BY_USE else ids
+    # All of GPT-2's under-trained entries are such steps, so they can go only with what they make.
+    return tuple(spare or (ids if finding.check == "undertrained" else ()))
 
 
 def id_map_file(id_map: Sequence[int]) -> bytes:
