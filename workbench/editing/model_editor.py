@@ -196,12 +196,20 @@ class ModelEditor:
             shown = [bytelevel.bytes_of(token).decode(errors="backslashreplace") for token in shown]
         return ", ".join(repr(token[:40] + "…" * (len(token) > 40)) for token in shown)
 
+    def _never_inside(self, token: str) -> bool:
+        """As BERT's `##中`: an entry for mid-word, of a character that is always a word alone."""
+        prefix, character = self.vocabulary.prefix, self.vocabulary.bare(token)
+        is_inner = bool(prefix) and token == prefix + character
+        return is_inner and all(
+            self.source.words(before + character)[-1:] == [character] for before in ("a", character)
+        )
+
     def _tell_of_lost_characters(self) -> None:
         new = self.vocabulary
         if new.byte_level or new.byte_fallback:
             return
         gone = (token for token in self.source.vocabulary.ids if token not in new.ids)
-        lost = {new.bare(token) for token in gone if new.is_character(token)}
+        lost = {new.bare(t) for t in gone if new.is_character(t) and not self._never_inside(t)}
         if scripts := Counter(map(script_of_character, sorted(lost))).most_common():
             named = ", ".join(f"{script} ({count:,})" for script, count in scripts)
             notify(

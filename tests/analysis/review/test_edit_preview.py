@@ -5,6 +5,7 @@ import pytest
 import workbench as wb
 from tests.material import ROOT
 from workbench.analysis.review.edit_preview import preview
+from workbench.errors import collect_notices
 from workbench.text.training.holdout import held_out
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
@@ -37,3 +38,13 @@ def test_extending_does_not_bring_back_what_was_removed():
     old = wb.train(TEXTS, 300)
     result = preview(old, {"remove": [old.token_strings.index("the_")], "extend_by": 20}, TEXTS)
     assert (result.diff.removed["token"].tolist(), len(result.diff.added)) == (["the_"], 20)
+
+
+def test_removing_an_entry_that_no_word_can_hold_loses_no_character(tmp_path):
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "中", "##中", "##a"]
+    (file := tmp_path / "vocab.txt").write_text("\n".join(tokens), encoding="utf-8")
+    encoder = wb.load(file, lowercase=True)
+    for token, is_lost in (("##中", False), ("##a", True), ("中", True)):
+        with collect_notices() as notices:
+            wb.edit(encoder, remove=[tokens.index(token)])
+        assert any("become unknown" in notice for notice in notices) == is_lost
