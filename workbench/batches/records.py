@@ -139,8 +139,8 @@ class RecordFile:
             raise CorpusError(
                 f"The column {column} holds chat messages, whose brackets and keys would be "
                 "encoded as text.",
-                "Write each conversation as one string, with the model's chat "
-                "template, and give that column.",
+                "Encode it as conversations, with a tokenizer that has a chat template, or write "
+                "each conversation as one string and give that column.",
             )
         if first and all(is_nested(cell) and not is_list_of_records(cell) for cell in first):
             raise CorpusError(

@@ -150,6 +150,12 @@ def test_a_guessed_encoding_is_right_and_announced(encoding):
     assert "guess" in notices[0]
 
 
+@pytest.mark.parametrize("text", ["don’t stop", "Straße", "El niño"])
+def test_a_few_western_words_are_not_taken_for_a_rare_code_page(text):
+    with collect_notices():
+        assert read("a.txt", f"{text}\n".encode("cp1252")) == [text]
+
+
 def test_an_encoding_is_told_after_a_long_stretch_of_ascii():
     content = b"plain words\n" * 30_000 + SAMPLES["cp1251"].encode("cp1251")
     assert read("a.txt", content)[-2:] == SAMPLES["cp1251"].split("\n")

@@ -16,6 +16,13 @@ def read(name, content, **options):
         return list(wb.read_corpus(Upload(name, content.encode()), **options)), " ".join(notices)
 
 
+def test_running_text_is_chosen_before_its_list_of_words():
+    row = '{"review": "The film was good.", "tokens": ["film", "good"]}\n'
+    assert read("t.jsonl", row)[0] == ["The film was good."]
+    tagged = '{"tags": ["B-PERSON", "I-PERSON"], "tokens": ["Al", "Li"]}\n'
+    assert read("t.jsonl", tagged)[0] == ['["Al", "Li"]']
+
+
 def test_stray_quotes_in_a_tsv_join_no_rows():
     texts, notices = read("t.tsv", STRAY)
     assert texts == ["a", '"', "b", '"', "c", "d"]

@@ -40,6 +40,12 @@ _IF_TEXT = Message("Give a text file, or if it is one, name its ", NamedOption("
 _WIDE = ("utf-16", "utf-32")
 # ISO-2022-JP is written in ASCII's bytes, and so passes for UTF-8.
 _JAPANESE_SHIFT = b"\x1b$B"
+# Hardly any file is in these, but on a few words one of them often beats Windows-1252 by chance.
+_RARE = (
+    *("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish", "hp-roman8"),
+    *(f"cp{n}" for n in (720, 737, 775, 855, 856, 857, 858, *range(860, 866), 869, 1006, 1125)),
+    *("koi8-t", "kz1048", "ptcp154", *(f"iso8859-{n}" for n in (3, 4, 10, 14, 16))),
+)
 
 
 def signed_kind(start: bytes) -> tuple[str, str] | None:
@@ -91,7 +97,11 @@ def _detected(content: bytes) -> str | None:
     import chardet
 
     found = chardet.detect(
-        content, prefer_superset=True, compat_names=False, no_match_encoding=None
+        content,
+        prefer_superset=True,
+        compat_names=False,
+        exclude_encodings=_RARE,
+        no_match_encoding=None,
     )["encoding"]
     return codecs.lookup(found).name if found else None
 

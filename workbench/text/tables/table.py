@@ -117,9 +117,19 @@ class Table:
             return 0 if columns else None
         if (index := self.find("text")) is not None:
             return index
-        for index in (i for i in map(self.find, ("tokens", "words")) if i is not None):
-            if any(map(is_list_of_strings, self.first_cells(index))):
-                return index
+        wordiest = self._wordiest_column(besides)
+        # Running text comes before the list of words that was made from it.
+        if wordiest is None or self._has_word_lists(wordiest):
+            for index in map(self.find, ("tokens", "words")):
+                if index is not None and self._has_word_lists(index):
+                    return index
+        return wordiest
+
+    def _has_word_lists(self, index: int) -> bool:
+        return any(map(is_list_of_strings, self.first_cells(index)))
+
+    def _wordiest_column(self, besides: Collection[int]) -> int | None:
+        columns = self.columns
         letters = [0] * len(columns)
         for row in islice(self, SAMPLED_ROWS):
             for index, cell in enumerate(row):
