@@ -65,6 +65,32 @@ def by_hand(merges, added=()):
     return HuggingFaceEncoder(HuggingFaceModel(backend.to_str()))
 
 
+def test_an_extended_sentencepiece_unigram_exports_with_its_own_ids(tmp_path):
+    new = wb.edit(made("sentencepiece unigram"), extend_by=600, texts=ENGLISH).encoder
+    assert wb.export(new, tmp_path, "huggingface", texts=ENGLISH).checks[0].different == 0
+
+
+def test_a_tie_that_sentencepiece_rounds_otherwise_is_counted_and_not_refused(tmp_path):
+    new = wb.edit(made("sentencepiece unigram"), extend_by=3, texts=["x ========"] * 9).encoder
+    ruled = [f"{text} {'=' * length}" for length, text in enumerate(ENGLISH[:60])]
+    report = wb.export(new, tmp_path, "huggingface", texts=ruled)
+    assert report.checks[0].different
+    assert any("score the same" in part for part in report.left_out)
+
+
+def test_a_sentencepiece_entry_that_holds_a_removed_character_is_exported_whole(tmp_path):
+    old = wb.edit(made("sentencepiece unigram"), add_bytes=True).encoder
+    old = wb.edit(old, add_words=["123"], extend_by=20, texts=["< 0 x 1 2 3 >"] * 9).encoder
+    new = wb.edit(old, remove=[old.token_strings.index("3")]).encoder
+    check_saves_and_exports(new, tmp_path, ["123", "<0x23>"])
+
+
+def test_a_gguf_that_cannot_give_an_added_word_is_not_called_verified(tmp_path):
+    old = wb.edit(made("bpe"), add_reserved=["<|a|>"]).encoder
+    new = wb.edit(old, add_words=["Kubernetes"], extend_by=1500, texts=OTHER).encoder
+    assert not wb.export(new, tmp_path / "new.gguf").same_ids
+
+
 @every_kind
 def test_extending_moves_no_id_and_every_new_entry_is_reachable(kind, tmp_path):
     old = made(kind)

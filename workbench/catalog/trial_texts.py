@@ -37,6 +37,9 @@ def trial_texts(encoder: Encoder, corpus: Iterable[str] | None) -> dict[str, lis
     size = encoder.vocab_size
     # Added tokens come last, and a spread would pass over most of them.
     ids = {*range(0, size, max(size // _ENTRIES, 1)), *range(size)[-_LAST_ENTRIES:]}
+    # Some formats cannot give the words that an edit added, which later entries may follow.
+    if whole := set(encoder.origin.whole_words[-_LAST_ENTRIES:]):
+        ids.update(i for i, token in enumerate(encoder.token_strings) if token in whole)
     entries = [encoder.entry(i).text for i in sorted(ids - encoder.specials.ids)]
     always = {
         "awkward sample": [*SAMPLES["awkward"].corpus(), *_AWKWARD_TOO],

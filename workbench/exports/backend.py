@@ -13,11 +13,16 @@ from tokenizers import AddedToken, normalizers
 from workbench.adapters.layers import Stepped, layers_of, steps_of, with_steps
 from workbench.catalog.capabilities import GreedyVocabulary, HuggingFaceBacked, offering
 from workbench.errors import VocabularyError
-from workbench.exports.converted_backends import converted_backend, normalised_differently
+from workbench.exports.converted_backends import (
+    converted_backend,
+    normalised_differently,
+    scoring_the_same,
+)
 from workbench.exports.draft import (
     Draft,
     Loaded,
     Request,
+    Tied,
     Unknown,
     commands_left_out,
     never,
@@ -42,6 +47,7 @@ class Backend:
     left_out: list[str] = field(default_factory=list)
     unknown: Unknown | None = None
     known_to_differ: Callable[[str], bool] = never
+    tied: Tied | None = None
 
     def draft(
         self,
@@ -50,9 +56,8 @@ class Backend:
         load: Callable[[Path], Loaded],
         left_out: list[str],
     ) -> Draft:
-        return Draft(
-            files, reader, load, self.reference, left_out, self.unknown, self.known_to_differ
-        )
+        allowed = self.unknown, self.known_to_differ
+        return Draft(files, reader, load, self.reference, left_out, *allowed, tied=self.tied)
 
     def without_own_unknown(self, loaded: Settings) -> Settings:
         """The unknown token that the export adds is reported by its effect on the ids."""
@@ -76,6 +81,11 @@ def backend_of(request: Request) -> Backend:
         )
         otherwise = backend.known_to_differ
         backend.known_to_differ = lambda text: differs(text) or otherwise(text)
+    backend.tied = scoring_the_same(request.base, backend.tokenizer)
+    if backend.tied:
+        backend.left_out.append(
+            "SentencePiece's choice between splits that score the same, as in a row of dashes."
+        )
     return backend
 
 

@@ -1,5 +1,6 @@
 """A tiktoken encoding or a SentencePiece model as a tokenizer of the tokenizers library."""
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from workbench.editing.algorithms.matching import NEVER
 from workbench.editing.algorithms.vocabulary import Vocabulary
 from workbench.editing.formats.opening import opener
 from workbench.errors import VocabularyError, first_line
+from workbench.exports.draft import Tied
 from workbench.exports.format_names import export_as
 from workbench.tokens import Encoder
 
@@ -35,6 +37,20 @@ def normalised_differently(encoder: Encoder, tokenizer: Tokenizer) -> Callable[[
     """For SentencePiece, whose table of characters the library applies in a way of its own."""
     ours, theirs = getattr(encoder, "normalize", None), tokenizer.normalizer
     return None if ours is None else lambda text: ours(text) != theirs.normalize_str(text)
+
+
+def scoring_the_same(encoder: Any, tokenizer: Tokenizer) -> Tied | None:
+    """For SentencePiece's Unigram, which adds scores in 32 bits where the library uses 64."""
+    if not (hasattr(encoder, "proto") and isinstance(tokenizer.model, models.Unigram)):
+        return None
+    scores = [piece.score for piece in encoder.proto().pieces]
+
+    def tied(ours: list[int], theirs: list[int]) -> bool:
+        if encoder.decode(ours) != encoder.decode(theirs):
+            return False
+        return math.isclose(*(sum(scores[i] for i in ids) for ids in (ours, theirs)), rel_tol=1e-6)
+
+    return tied
 
 
 def _of_tiktoken(encoder: Any, vocabulary: Vocabulary) -> Tokenizer:
@@ -118,7 +134,11 @@ def _borders(vocabulary: Vocabulary) -> Iterator[str]:
     known = vocabulary.ids
     for item in vocabulary.items:
         if item.role in ("special", "byte"):
-            pairs = [(a, b) for a, b in pairwise(item.token) if a not in known or b not in known]
+            token = item.token
+            pairs = dict(enumerate(pairwise(token), 1))
+            places = [at for at, (a, b) in pairs.items() if a not in known or b not in known]
             # A run of unknown characters is one token, so a cut within it is the last resort.
-            for a, b in sorted(pairs, key=lambda pair: known.keys().isdisjoint(pair))[:1]:
-                yield f"(?<={literal(a)}){literal(b)}"
+            for at in sorted(places, key=lambda at: known.keys().isdisjoint(pairs[at]))[:1]:
+                # Only within the whole spelling, as a longer entry may hold the same two.
+                start, rest = literal(token[: at + 1]), literal(token[at + 1 :])
+                yield f"{literal(token[at])}(?<={start})(?={rest})"

@@ -12,6 +12,7 @@ from workbench.exports.settings import Settings, settings_of
 from workbench.tokens import Encoder
 
 Encode = Callable[[str], list[int]]
+Tied = Callable[[list[int], list[int]], bool]
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Draft:
     # Whether `left_out` says that a text such as this one may not even get the reference's ids.
     known_to_differ: Callable[[str], bool] = never
     notes: Sequence[str] = ()
+    # Likewise for two splits of one text, between which only rounding decides.
+    tied: Tied | None = None
 
 
 def layers_left_out(encoder: Encoder) -> list[str]:

@@ -91,6 +91,8 @@ def _refuse_unless_left_out(draft: Draft, loaded: Loaded, text: str) -> None:
     theirs = (loaded.completed or loaded.encode)(text)
     if theirs == ours or (draft.unknown and theirs == draft.unknown.rewrite(ours)):
         return
+    if draft.tied and draft.tied(ours, theirs):
+        return
     pairs = enumerate(zip(ours, theirs, strict=False))
     at = next((i for i, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
     raise VocabularyError(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, pairwise
 from typing import Self
+from zlib import crc32
 
 from workbench.editing.algorithms.pairs import Step
 from workbench.editing.algorithms.vocabulary import Item, Shrinking, Vocabulary
@@ -16,7 +17,7 @@ from workbench.origin import Progress
 NEVER = -1000.0
 # A new Unigram entry scores this much above the pieces that it joins. So it wins where they stood
 # side by side, and upsets no other split.
-_MARGIN = 0.002
+_MARGIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +149,12 @@ class Unigram(_Matching):
 
     def extended(self, steps: Sequence[Step]) -> Self:
         tokens = [step.token for step in steps]
-        scored = zip(tokens, self._scores(tokens), strict=True)
-        return self.appended(Item(token, "learned", score) for token, score in scored)
+        # With the margin alone `re ss` would tie with `res s`, and each library rounds in its own
+        # way. Under half a margin more, by the spelling, leaves one entry ahead of any two.
+        return self.appended(
+            Item(token, "learned", score + _MARGIN / 2 * crc32(token.encode()) / 2**32)
+            for token, score in zip(tokens, self._scores(tokens), strict=True)
+        )
 
     def with_words(self, words: Sequence[str]) -> Self:
         items = list(self.items)
