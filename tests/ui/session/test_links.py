@@ -97,3 +97,13 @@ def test_the_view_outlasts_a_reload_and_a_restart_in_a_browser(page, start_serve
     expect(page.get_by_role("switch", name="Show ids")).to_be_checked()
     expect(page.get_by_text("Trained on Twelve languages").first).to_be_visible()
     expect(page.locator("html")).to_have_css("font-size", "22.4px")
+
+
+def test_a_restored_choice_reaches_the_very_next_page(page, server):
+    page.goto(f"{server.url}/train?corpus_sample=support_tickets")
+    sample = page.get_by_role("combobox", name="Sample corpus")
+    expect(page.get_by_label("Search the entries")).to_be_visible()
+    chosen = sample.input_value()
+    page.get_by_test_id("stTopNavLink").filter(has_text="Review").click()
+    expect(page.get_by_role("heading", name="Findings")).to_be_visible()
+    expect(sample).to_have_value(chosen)

@@ -55,6 +55,8 @@ class Place:
         if self._opened and query:
             # Or Streamlit's page would send its first link again when the server restarts.
             st.query_params.clear()
+        if page is not self.page:
+            self._carry_over(page)
         self.page, self.drawn, self.is_opening = page, {}, page not in self._opened
         if self.is_opening:
             # Once a tab is open, its address is only our own word for what it shows.
@@ -152,6 +154,12 @@ class Place:
         self.record()
         if self.link().query != self._shown.query:
             self.show_address()
+
+    def _carry_over(self, page: Page) -> None:
+        """Streamlit hands a control on to the next page only once it has been drawn twice."""
+        for key in self.drawn:
+            if page.choice_of(key) and key in st.session_state:
+                st.session_state[key] = st.session_state[key]
 
     def _open(self, query: dict[str, list[str]]) -> None:
         try:
