@@ -196,6 +196,16 @@ def test_what_a_link_cannot_hold_stays_with_its_browser(monkeypatch):
         assert not other.offered_tokenizers
 
 
+def test_review_goes_on_checking_weights_after_a_reload(tmp_path, monkeypatch):
+    monkeypatch.setattr("workbench.ui.review.weights.download_for", lambda encoder, model: 0)
+    app = tab("review")
+    next(box for box in app.text_input if box.label == "Model").set_value(str(tmp_path)).run()
+    next(each for each in app.button if each.label == "Check the embeddings").click().run()
+    for browser, checks in (("a", True), ("b", False)):
+        labels = [each.label for each in tab("review", browser).button]
+        assert ("Review without the weights" in labels) == checks
+
+
 def test_a_link_is_the_whole_view_and_opens_no_path():
     tab("train", train_size=777, corpus_path=str(ROOT / "README.md"))
     link = {"corpus_way": "Local path", "corpus_path": "README.md", "slider_on": "true"}

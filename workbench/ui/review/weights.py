@@ -38,7 +38,8 @@ def choose_weights(encoder: Encoder) -> ChosenWeights | None:
     if not current_limits().model_weights:
         return None
     key, origin = f"review_weights_{encoder.fingerprint[:16]}", encoder.origin
-    chosen: ChosenWeights | None = st.session_state.get(key)
+    checked = f"{key}_checked"
+    chosen: ChosenWeights | None = st.session_state.get(checked)
     with st.expander("Model weights"):
         st.caption("With the model's embeddings, the review also finds under-trained entries.")
         model = st.text_input(
@@ -50,7 +51,7 @@ def choose_weights(encoder: Encoder) -> ChosenWeights | None:
             persist_state="session",
         ).strip()
         if chosen and chosen.model == model:
-            st.button("Review without the weights", on_click=st.session_state.pop, args=(key,))
+            st.button("Review without the weights", on_click=st.session_state.pop, args=(checked,))
             return chosen
         job, ready = jobs.find(_JOB, _FetchJob), False
         if busy := bool(job and job.running):
@@ -64,7 +65,7 @@ def choose_weights(encoder: Encoder) -> ChosenWeights | None:
             waiting(_JOB)
         elif ready or _fetched(model, key):
             st.session_state.pop(f"{key}_size", None)
-            st.session_state[key] = ChosenWeights(model, time.time())
+            st.session_state[checked] = ChosenWeights(model, time.time())
             st.rerun()
     return None
 
