@@ -15,7 +15,7 @@ const ROLES = {
   control: "the template's special token",
   unknown: "unknown: the text is lost",
   learned: "learned from",
-  context: "only read: its label is -100",
+  context: "only read: its label, -100, tells training to skip it",
   "learned-cut": "cut off, and would be learned from",
   "context-cut": "cut off",
 };
