@@ -93,3 +93,9 @@ def test_nobody_is_ranked_on_the_text_that_the_model_was_fitted_on(encoders):
 def test_a_bad_option_is_refused(encoders, option):
     with pytest.raises(wb.WorkbenchError):
         wb.compare(encoders, TEXTS, **option)
+
+
+def test_code_that_does_not_parse_is_not_dropped_in_silence():
+    encoder = wb.train(["def f(x): return x"], 40)
+    with pytest.warns(wb.WorkbenchWarning, match="not parsing as Python: 1 document"):
+        wb.compare({"a": encoder}, ["x = 1\ny = 2\n", "def ((\n(("], syntax="python")

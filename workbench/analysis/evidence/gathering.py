@@ -79,6 +79,8 @@ def gather(
 def notify_of(evidence: Evidence) -> None:
     """What a table of figures alone would not say."""
     for result in evidence.values():
+        if result.unparsed:
+            notify(f"{result.title}: {result.note}")
         if result.ranking is None:
             notify(Message(f"{result.title} is left out. ", result.note))
         elif result.ranking.unranked:
@@ -149,7 +151,7 @@ def _aligned(task: _Task, units: Units, noun: str, trained: Collection[str]) -> 
     ranking = Ranking(TOPICS[task.topic].measure, scores, documents, barred)
     note = " ".join([f"Measured on {counted(documents, noun)}.", *units.notes])
     whole = {name: each.whole_share for name, each in found.items()}
-    return Result(task.topic, ranking, note, whole_shares=whole)
+    return Result(task.topic, ranking, note, whole_shares=whole, unparsed=units.left_out)
 
 
 # The table comes first, so that a file that cannot be read is refused before the long work.

@@ -95,6 +95,8 @@ class Result:
     examples: list[WorstExample] = field(default_factory=list)
     # For an alignment: the share of the units that are exactly one token, by tokenizer.
     whole_shares: dict[str, float] = field(default_factory=dict)
+    # The documents that are not in the figures, since they do not parse.
+    unparsed: int = 0
 
     @property
     def title(self) -> str:
