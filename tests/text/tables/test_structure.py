@@ -59,6 +59,12 @@ def test_a_blank_line_alone_makes_no_sentences(name, content, texts):
     assert read(name, content)[0] == texts
 
 
+def test_cells_of_short_paragraphs_are_not_tagged_words():
+    texts = [f"{word} Al\n\nThank you" for word in ("Dear", "Hi", "Hello", "Hey", "Dear", "Hi")]
+    content = "text,label\n" + "".join(f'"{text}",1\n' for text in texts)
+    assert read("t.csv", content)[0] == texts
+
+
 @pytest.mark.parametrize("name", ["a.py", "a.RS", "Makefile"])
 def test_source_code_read_by_line_gets_one_notice(tmp_path, name):
     for prefix in "123":
@@ -66,7 +72,7 @@ def test_source_code_read_by_line_gets_one_notice(tmp_path, name):
     for options, times in (({}, 1), ({"unit": "file"}, 0), ({"unit": "line"}, 0)):
         with collect_notices() as notices:
             wb.read_corpus(tmp_path, **options)
-        assert sum("unit='code'" in notice for notice in notices) == times
+        assert sum("unit='code'" in n and "unit='file'" in n for n in notices) == times
 
 
 @pytest.mark.parametrize("given", ["folder", "files", "archive"])

@@ -66,7 +66,8 @@ def format_of(
     may_be_conll = named != "conll" and not (
         source.unit or is_source_code(source.name, source.suffix)
     )
-    likeness = conll_likeness(with_blanks) if may_be_conll else Likeness.NONE
+    delimited = named in ("csv", "tsv")
+    likeness = conll_likeness(with_blanks, delimited=delimited) if may_be_conll else Likeness.NONE
     if likeness is Likeness.EVIDENT or (likeness is Likeness.POSSIBLE and tagged):
         source.notify(
             f"conll, not {named}",
@@ -113,7 +114,9 @@ def warn_of_source_code(source: Input) -> None:
                 f"{source.name!r} is source code, but is read a line at a time, so line breaks and "
                 f"the indentation after them are never seen. Give ",
                 NamedOption("unit", "code"),
-                " to read source files whole.",
+                " to read source files whole, or ",
+                NamedOption("unit", "file"),
+                " for every file.",
             ),
         )
 

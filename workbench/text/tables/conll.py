@@ -89,11 +89,14 @@ class _Layout:
         return next((place for place in before if are_tags(column(self.regular, place))), None)
 
 
-def conll_likeness(lines: Sequence[str]) -> Likeness:
-    """`lines` are a file's first, with the blank ones."""
+def conll_likeness(lines: Sequence[str], *, delimited: bool = False) -> Likeness:
+    """`lines` are a file's first, with the blank ones. `delimited`: it is named .csv or .tsv."""
     if not any(not line.strip(" \t,;") or line.count("\t") == len(_CONLLU) - 1 for line in lines):
         return Likeness.NONE
     layout = _layout(lines)
+    # Its spaces are then inside the cells, which may have blank lines too.
+    if delimited and layout.separator == " " and re.search("[,;\t|]", lines[0]):
+        return Likeness.NONE
     sentences = layout.regular
     rows = [row for sentence in sentences for row in sentence]
     if layout.width < 2 or not rows or len(rows) < 0.8 * sum(map(len, layout.sentences)):
