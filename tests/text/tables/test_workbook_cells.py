@@ -127,3 +127,12 @@ def test_a_formula_that_excel_worked_out_as_zero_is_zero():
 def test_xml_entities_are_refused():
     with pytest.raises(CorpusError, match="damaged"):
         read([("a", "@")], lambda xml: b'<!DOCTYPE d [<!ENTITY e "x">]>' + xml)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b"<cellStyle ", b'<cellStyle odd="1" '), (b'family val="2"', b'family val="34"')],
+)
+def test_styles_that_the_reader_does_not_know_are_named(old, new):
+    with pytest.raises(CorpusError, match=r"styles or properties.*save it as xlsx"):
+        read([("a", "@")], rewrite_others=lambda xml: xml.replace(old, new))

@@ -128,7 +128,13 @@ def _opened(source: Input, *, results: bool) -> Iterator[Any]:
     # It warns of styles and extensions that it would lose on saving.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
     with source.open_seekable() as file:
-        book = load_workbook(file, read_only=True, data_only=results, keep_links=False)
+        try:
+            book = load_workbook(file, read_only=True, data_only=results, keep_links=False)
+        except (TypeError, ValueError) as error:
+            raise CorpusError(
+                f"{source.name!r} is damaged, or has styles or properties outside the standard.",
+                "Open it in Excel or LibreOffice, and save it as xlsx or CSV.",
+            ) from error
         with closing(book):
             yield book
 
