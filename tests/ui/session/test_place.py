@@ -2,6 +2,7 @@
 
 import ast
 import json
+import threading
 from fnmatch import fnmatchcase
 from importlib import import_module
 
@@ -15,6 +16,7 @@ from workbench.drawing.layout import PAGE_LENGTH
 from workbench.text.sources import Upload
 from workbench.ui.server import browser_store
 from workbench.ui.server.browser_store import BrowserStore, flush_all, sweep
+from workbench.ui.session import job
 from workbench.ui.session.examples import EXAMPLES
 
 UI = ROOT / "workbench" / "ui"
@@ -204,6 +206,20 @@ def test_review_goes_on_checking_weights_after_a_reload(tmp_path, monkeypatch):
     for browser, checks in (("a", True), ("b", False)):
         labels = [each.label for each in tab("review", browser).button]
         assert ("Review without the weights" in labels) == checks
+
+
+def test_a_set_that_trains_through_a_reload_leaves_the_users_choice(monkeypatch):
+    gate, read = threading.Event(), job.Job._read_groups
+    monkeypatch.setattr(job.Job, "_read_groups", lambda *given: gate.wait(60) and read(*given))
+    app = tab("compare", "c", compare_algorithms=["char"])
+    example, own = app.multiselect("compare_box").value, ["Sample: English", "Sample: Chat"]
+    next(each for each in app.button if each.label == "Train and compare").click().run()
+    app.multiselect("compare_box").set_value(own).run()
+    monkeypatch.setattr(f"{__name__}.settled", lambda app: app)
+    reloaded = tab("compare", "c")
+    gate.set()
+    assert finished(reloaded).multiselect("compare_box").value == own
+    assert tab("compare", "c", {"text": "a link"}).multiselect("compare_box").value == example
 
 
 def test_a_link_is_the_whole_view_and_opens_no_path():

@@ -25,6 +25,10 @@ def include(names: Sequence[str], *, instead_of: Collection[str] = ()) -> None:
     st.session_state.setdefault(_LEFT_OUT, []).extend(others[room:])
 
 
+def note_change() -> None:
+    st.session_state[_CHANGED] = True
+
+
 def forget_changes() -> None:
     st.session_state[_CHANGED] = False
 
@@ -46,7 +50,7 @@ def choose_tokenizers() -> dict[str, Encoder]:
     with row:
         if added := add_tokenizer(key="compare_add"):
             include([added])
-            st.session_state[_CHANGED] = True
+            note_change()
     st.session_state[_BOX] = _chosen()
     names = box.multiselect(
         "Tokenizers",

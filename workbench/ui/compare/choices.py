@@ -41,6 +41,8 @@ PAGE = Page(
     UNSAVED,
     replace(TOKENIZER, name=None, private=""),
     _Compared(links.COMPARED, list[str], name="tokenizer", knows_default=True),
+    # So that a set which is training through a reload does not push the user's choice out.
+    Choice("compare_changed", bool, private=""),
     TEXT,
     *CORPUS,
     *controls("show_ids", "compare_algorithms", "compare_scheme", "compare_match", "compare_size"),

@@ -19,7 +19,7 @@ from workbench.shell_commands import source_words
 from workbench.subword.schemes import SCHEMES
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
-from workbench.ui.compare.choice import MOST, forget_changes, include, was_changed
+from workbench.ui.compare.choice import MOST, forget_changes, include, note_change, was_changed
 from workbench.ui.server.classroom.paths import sample_source
 from workbench.ui.session import jobs, links, state
 from workbench.ui.session.job import JobGroup, TrainingJob
@@ -56,10 +56,14 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         example = {_name(a, example_size(), _EXAMPLE.title): matched_sample(a) for a in _USUAL}
         st.session_state[_STATE] = _MatchedSet(corpus_words=source_words([sample_source(_EXAMPLE)]))
         _adopt(example)
+        _bring_in()
         st.session_state[links.OPENING_COMPARED] = list(example)
         if group := jobs.find(_JOB, _MatchedJob):
             # It was begun before a reload.
             _matched().jobs, _matched().corpus_words = dict(group.members), group.corpus_words
+            if group.seen and links.LINKED_COMPARED not in st.session_state:
+                # It has had its turn, and the view has since gone back to the example.
+                note_change()
         elif links.LINKED_COMPARED in st.session_state or links.is_foreign():
             pass  # The tokenizers are chosen already, or a link would be starting the work.
         elif corpus and corpus.sources != (sample_source(_EXAMPLE),):
