@@ -69,7 +69,10 @@ def picked_point(curve: Curve, other: str) -> int:
 def limit_in_words(curve: Curve) -> str:
     floor = curve.floor
     if not floor.limits:
-        return "Nothing cuts this text into words before the entries apply, so there is no limit."
+        return (
+            "No document here is cut into words before the entries apply, so the only limit is "
+            "one token for each document."
+        )
     words = (
         f"Its pre-tokenizer, the rule that first cuts text into words, makes "
         f"{counted(floor.pre_tokens, 'pre-token')} here. No vocabulary can need fewer tokens, so "
