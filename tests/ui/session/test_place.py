@@ -5,6 +5,7 @@ import json
 import threading
 from fnmatch import fnmatchcase
 from importlib import import_module
+from urllib.parse import parse_qsl
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -273,6 +274,14 @@ def test_a_chosen_word_that_was_typed_away_is_no_damage():
     assert not said(app)
     app.session_state.edited_text.replace("a")
     assert not said(tab("inspect", query={"text": "a", "chosen_span": "[7,10]"}))
+
+
+@pytest.mark.parametrize(("text", "start"), [("my big cats, a cat", 15), ("cat", 0), ("a cats", 2)])
+def test_a_link_explains_the_chosen_word_though_typing_has_moved_it(text, start):
+    made = address(tab("inspect", query={"text": "a long cat", "chosen_span": "[7,10]"}))
+    app = tab("inspect", "b", dict(parse_qsl(made)) | {"text": text})
+    assert app.session_state["chosen_span"] == (start, start + 1)
+    assert not said(app)
 
 
 def test_a_links_size_must_lie_on_the_curve():

@@ -11,6 +11,7 @@ PAGE = Page(
     *controls("as_chat", "generation_prompt"),
     Choice("chat_turns", list[EditedTurn]),
     Choice("chosen_span", tuple[int, int]),
+    Choice("chosen_word", str),
     Choice("tokens-page", int),
     mirrors=(*PICKER_MIRRORS, "role_*", "content_*"),
     momentary=("picker_add_*", "example"),

@@ -6,6 +6,7 @@ from itertools import accumulate
 import regex
 
 _WORD = regex.compile(r"(?s)[\p{L}\p{M}\p{N}]+|.")
+_LONGEST_NAME = 30
 
 
 def followed(span: tuple[int, int], old: str, new: str) -> tuple[int, int] | None:
@@ -14,9 +15,7 @@ def followed(span: tuple[int, int], old: str, new: str) -> tuple[int, int] | Non
         return span
     from rapidfuzz.distance import Levenshtein
 
-    # A piece may begin with the space before its word, or be only the mark after it.
-    start, end = span
-    place = end - len(old[start:end].lstrip() or old[start:end]) if start < end else start - 1
+    place = _place(span, old)
     if not 0 <= place < len(old):
         return None
     before, after = _WORD.findall(old), _WORD.findall(new)
@@ -34,3 +33,26 @@ def followed(span: tuple[int, int], old: str, new: str) -> tuple[int, int] | Non
         return None
     place = sum(map(len, after[:moved])) + min(within, len(now) - 1)
     return place, place + 1
+
+
+def word_at(span: tuple[int, int], text: str) -> str:
+    """Its start, if it is long."""
+    place = _place(span, text)
+    return next(
+        (word[0][:_LONGEST_NAME] for word in _WORD.finditer(text) if word.end() > place), ""
+    )
+
+
+def found_again(span: tuple[int, int], word: str, text: str) -> tuple[int, int] | None:
+    """For a span that was kept without its text, which may have been typed over since."""
+    if 0 <= span[0] <= span[1] <= len(text) and word_at(span, text) == word:
+        return span
+    alike = (each for each in _WORD.finditer(text) if word in each[0])
+    best = min(alike, key=lambda each: (each[0] != word, abs(each.start() - span[0])), default=None)
+    return None if best is None else (best.start(), best.start() + 1)
+
+
+def _place(span: tuple[int, int], text: str) -> int:
+    # A piece may begin with the space before its word, or be only the mark after it.
+    start, end = span
+    return end - len(text[start:end].lstrip() or text[start:end]) if start < end else start - 1

@@ -7,6 +7,7 @@ import streamlit as st
 
 from workbench.shell_commands import shell_command
 from workbench.tokens import Encoder, Piece, parse_ids
+from workbench.ui.inspect.chosen_word import found_again, word_at
 from workbench.ui.inspect.controls import Setup
 from workbench.ui.inspect.inspection import EXPLAINED_IN, Inspection
 from workbench.ui.server.classroom import visitor_limits
@@ -26,11 +27,15 @@ LONGEST_IN_A_COMMAND = 500
 def choose_span(start: int, end: int) -> None:
     st.session_state["chosen_span"] = start, end
     st.session_state.pop("chosen_in", None)
+    st.session_state.pop("chosen_word", None)
 
 
 def with_chosen_word(inspection: Inspection, text: str) -> Inspection:
     """Bring the chosen span up to this text, from which typing then follows it."""
     span, old = st.session_state.get("chosen_span"), st.session_state.get("chosen_in")
+    # Typing changes the address with no run, so a link's span may be that of an earlier text.
+    if (word := st.session_state.pop("chosen_word", None)) and span and old is None:
+        span = found_again(span, word, text)
     if span and old is None and not 0 <= span[0] <= span[1] <= len(text):
         current_place().refuse("chosen_span")
         span = None
@@ -38,6 +43,8 @@ def with_chosen_word(inspection: Inspection, text: str) -> Inspection:
     st.session_state.update(chosen_span=span, chosen_in=text)
     if span is None:
         del st.session_state["chosen_span"]
+    else:
+        st.session_state["chosen_word"] = word_at(span, text)
     return replace(inspection, chosen_span=span, chosen_in=text)
 
 
