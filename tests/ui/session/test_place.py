@@ -223,6 +223,20 @@ def test_a_set_that_trains_through_a_reload_leaves_the_users_choice(monkeypatch)
     assert tab("compare", "c", {"text": "a link"}).multiselect("compare_box").value == example
 
 
+def test_a_reload_of_compare_trains_nothing_and_an_outdated_pair_is_no_damage():
+    app = tab("compare", "d")
+    example = app.multiselect("compare_box").value
+    app.selectbox("compare_second").set_value(example[-1])
+    app.selectbox("corpus_sample").set_value("support_tickets").run()
+    app.session_state["compare_tab"] = "Cost and lengths"
+    app.run()
+    reloaded = tab("compare", "d")
+    assert reloaded.multiselect("compare_box").value == example
+    reloaded.session_state["compare_tab"] = "Words"
+    assert "damaged" not in said(reloaded.multiselect("compare_box").set_value(example[:2]).run())
+    assert reloaded.selectbox("compare_second").value == example[1]
+
+
 def test_a_link_is_the_whole_view_and_opens_no_path():
     tab("train", train_size=777, corpus_path=str(ROOT / "README.md"))
     link = {"corpus_way": "Local path", "corpus_path": "README.md", "slider_on": "true"}

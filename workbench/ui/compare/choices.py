@@ -43,6 +43,7 @@ PAGE = Page(
     _Compared(links.COMPARED, list[str], name="tokenizer", knows_default=True),
     # So that a set which is training through a reload does not push the user's choice out.
     Choice("compare_changed", bool, private=""),
+    Choice("compare_last_corpus", str, private=""),
     TEXT,
     *CORPUS,
     *controls("show_ids", "compare_algorithms", "compare_scheme", "compare_match", "compare_size"),

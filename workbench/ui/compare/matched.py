@@ -29,7 +29,7 @@ from workbench.ui.widgets.jobs.progress import waiting
 
 _USUAL, _HOLD_OUT, _EXAMPLE = MATCHED_ALGORITHMS, MATCHED_HOLD_OUT, SAMPLES[MATCHED_CORPUS]
 _JOB = "compare_matched_job"
-_STATE = "compare_matched"
+_STATE, _LAST_CORPUS = "compare_matched", "compare_last_corpus"
 
 
 class _MatchedJob(JobGroup):
@@ -61,13 +61,19 @@ def offer_matched_set(corpus: ChosenCorpus | None) -> None:
         if group := jobs.find(_JOB, _MatchedJob):
             # It was begun before a reload.
             _matched().jobs, _matched().corpus_words = dict(group.members), group.corpus_words
-            if group.seen and links.LINKED_COMPARED not in st.session_state:
-                # It has had its turn, and the view has since gone back to the example.
-                note_change()
+            if group.seen:
+                # It has had its turn. A restored choice overrules it, and so must the example.
+                forget_changes()
+                if links.LINKED_COMPARED not in st.session_state:
+                    note_change()
         elif links.LINKED_COMPARED in st.session_state or links.is_foreign():
             pass  # The tokenizers are chosen already, or a link would be starting the work.
+        elif corpus and corpus.name == st.session_state.get(_LAST_CORPUS):
+            pass  # The user left the example on this corpus, and a reload shows the same.
         elif corpus and corpus.sources != (sample_source(_EXAMPLE),):
             _start(corpus, _USUAL, example_size(), MATCHED_SCHEME)
+    if corpus:
+        st.session_state[_LAST_CORPUS] = corpus.name
     group, members = jobs.find(_JOB, _MatchedJob), _matched().jobs
     if group and group.running:
         waiting(_JOB)

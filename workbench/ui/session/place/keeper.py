@@ -39,6 +39,8 @@ class Place:
         self._checking: set[str] = set()
         self._damaged: list[str] = []
         self._foreign: set[str] = set()
+        # The browser's own, which the user's later changes may have put out of range.
+        self._overtaken: set[str] = set()
         self._has_told_failure = False
         self._shown, self._serial = Link(), 0
 
@@ -52,6 +54,7 @@ class Place:
             self.notices, self._damaged = [], []
         if changed:
             st.session_state[links.FOREIGN] = False
+            self._overtaken |= self._unchecked - self._foreign
         if self._opened and query:
             # Or Streamlit's page would send its first link again when the server restarts.
             st.query_params.clear()
@@ -185,7 +188,7 @@ class Place:
 
     def _check_drawn(self) -> None:
         """A control puts a value that it does not offer back to its default."""
-        for key in self._checking & self._restored.keys():
+        for key in (self._checking - self._overtaken) & self._restored.keys():
             if st.session_state.get(key) != self._restored[key]:
                 self._damaged.append(key)
         self._checking.clear()
