@@ -63,6 +63,15 @@ def test_training_again_saves_no_copy_and_a_name_says_what_differs(monkeypatch):
     assert set(wb.Library().names()) == {"Pasted text char 60", "Pasted text char 60, drop repeats"}
 
 
+def test_a_quick_second_press_under_a_new_name_is_no_double_click(monkeypatch):
+    monkeypatch.setattr(button, "_DOUBLE_CLICK_SECONDS", 600)
+    app = opened("train", train_size=60, **SMALL)
+    for name in ("One", "", "Two"):
+        app.text_input("train_name").set_value(name)
+        finished(app.button("train_start").click().run())
+    assert wb.Library().names() == ["One", "Two"]
+
+
 class Packing(job.Job):
     verb = "pack"
 

@@ -68,7 +68,8 @@ def train_button(corpus: ChosenCorpus | None, name: str, settings: dict[str, Any
     clicked = st.button("Train", type="primary", width="stretch", key="train_start", disabled=busy)
     asked = st.session_state.pop(_ASKED, False)
     same = bool(job and corpus and job.asked == _identity(corpus, settings))
-    repeated = job and same and time.monotonic() - job.ended_at < _DOUBLE_CLICK_SECONDS
+    just_ended = job and time.monotonic() - job.ended_at < _DOUBLE_CLICK_SECONDS
+    repeated = job and just_ended and same and name.strip() in ("", job.typed)
     if busy:
         if asked:
             messages.notice("Another training is running. Press Train when it ends.")
