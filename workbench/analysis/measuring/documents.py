@@ -18,6 +18,10 @@ from workbench.tokens import offsets_of
 Flags = NDArray[np.bool_]
 Counts = NDArray[np.int64]
 _CLUSTER = regex.compile(r"\X")
+# In a document with none of these, each character is a cluster.
+_MAY_JOIN = regex.compile(
+    r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]|\p{InCB=Linker}"
+)
 
 
 class Documents:
@@ -76,7 +80,7 @@ class Documents:
     def starts_cluster(self) -> Flags:
         starts = np.ones(self.positions, np.bool_)
         for text, offset in zip(self.texts, self.offsets.tolist(), strict=False):
-            if not text.isascii() or "\r\n" in text:
+            if "\r\n" in text or (not text.isascii() and _MAY_JOIN.search("".join(set(text)))):
                 lengths = np.fromiter(map(len, _CLUSTER.findall(text)), np.int64)
                 starts[offset + 1 : offset + len(text)] = False
                 starts[offset + lengths.cumsum()] = True

@@ -69,7 +69,7 @@ def grapheme_breaks(measured: Measurement) -> float:
     doubtful = (starts[1:] < ends[:-1]) | ~text.starts_cluster[starts[1:]]
     cluster = np.searchsorted(text.cluster_starts, starts[1:][doubtful], "right") - 1
     broken = cluster[text.cluster_starts[cluster] < ends[:-1][doubtful]]
-    return share(len(np.unique(broken)), len(text.cluster_starts) - len(text))
+    return share(np.count_nonzero(np.bincount(broken)), len(text.cluster_starts) - len(text))
 
 
 def digit_f1(measured: Measurement) -> float:

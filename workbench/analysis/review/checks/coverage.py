@@ -88,7 +88,8 @@ def _marks(subject: Subject, scripts: NDArray[np.uint8], uncovered: Flags) -> It
     places = np.flatnonzero(inside & ~text.is_space[pieces.starts])
     if not len(places):
         return
-    broken = np.unique(np.searchsorted(text.cluster_starts, pieces.starts[places], "right") - 1)
+    clusters = np.searchsorted(text.cluster_starts, pieces.starts[places], "right") - 1
+    broken = np.flatnonzero(np.bincount(clusters))
     cut, totals = (
         np.bincount(scripts[at], minlength=len(SCRIPTS))
         for at in (text.cluster_starts[broken], text.cluster_starts)
