@@ -13,6 +13,8 @@ SETTINGS: dict[str, str | int] = {
     "browser.serverAddress": ADDRESS,
     "browser.gatherUsageStats": False,
     "logger.hideWelcomeMessage": True,
+    # Kept choices are put back over their controls' defaults on purpose.
+    "global.disableWidgetStateDuplicationWarning": True,
     "client.toolbarMode": "viewer",
     "client.showErrorLinks": False,
     "runner.magicEnabled": False,
