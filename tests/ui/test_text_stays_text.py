@@ -22,6 +22,7 @@ CODES = "\x1b[35mbait\x07\x9b\u202e"
 BAIT = f"{NAME} {CODES} [blink]bait"
 # What the bait would become, were it obeyed.
 EFFECTS = "[src*='example.invalid'], [href*='example.invalid'], :is(strong, u):text-is('bait')"
+BUSY = "[data-stale=true], [data-testid=stSkeleton], [class*=st-key-wb-job-] [class*=_progress]"
 
 
 @pytest.fixture(scope="module")
@@ -38,10 +39,14 @@ def encoder():
 
 
 def settled(page, sign):
-    """Wait for the run that draws `sign` to end, and for the browser to load what it drew."""
+    """Wait for the run that draws `sign` and its jobs to end, and for what they drew to load."""
     expect(sign).to_be_visible()
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    expect(page.locator("[data-stale=true]:visible, [data-testid=stSkeleton]")).to_have_count(0)
+    # A job's end starts another run, which dims the page, so all must hold at one moment.
+    page.wait_for_function(
+        """(busy) => document.querySelector("[data-test-script-state=notRunning]")
+          && ![...document.querySelectorAll(busy)].some((each) => each.checkVisibility())""",
+        arg=BUSY,
+    )
 
 
 def test_every_page_and_a_restart(page, server, table, encoder):
