@@ -22,7 +22,7 @@ CODES = "\x1b[35mbait\x07\x9b\u202e"
 BAIT = f"{NAME} {CODES} [blink]bait"
 # What the bait would become, were it obeyed.
 EFFECTS = "[src*='example.invalid'], [href*='example.invalid'], :is(strong, u):text-is('bait')"
-BUSY = "[data-stale=true], [data-testid=stSkeleton], [class*=st-key-wb-job-] [class*=_progress]"
+PENDING = "[data-testid=stSkeleton], [class*=st-key-wb-job-] [class*=_progress]"
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +43,11 @@ def settled(page, sign):
     expect(sign).to_be_visible()
     # A job's end starts another run, which dims the page, so all must hold at one moment.
     page.wait_for_function(
-        """(busy) => document.querySelector("[data-test-script-state=notRunning]")
-          && ![...document.querySelectorAll(busy)].some((each) => each.checkVisibility())""",
-        arg=BUSY,
+        """(pending) => document.querySelector("[data-test-script-state=notRunning]")
+          && !document.querySelector(pending)
+          && ![...document.querySelectorAll("[data-stale=true]")].some((e) => e.checkVisibility())
+        """,
+        arg=PENDING,
     )
 
 
