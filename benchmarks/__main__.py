@@ -30,6 +30,7 @@ SECTIONS = {
     "opening": "pages",
     "classroom": "classroom",
     "sliding": "app",
+    "exploring": "exploring",
     "comparing": "comparing",
     "batching": "batching",
     "chatting": "batching",

@@ -12,9 +12,10 @@ from benchmarks.harness import Row, Setup
 # Each page's path, and something that it draws late.
 _PAGES = {
     "Inspect": ("", '[data-testid="wb-tokens"][data-characters]'),
-    "Train": ("train", '[data-testid="stDataFrame"]'),
+    "Explore": ("explore", ".tb-card h4"),
+    "Train": ("train", ".tb-card h4"),
     "Compare": ("compare", ".st-key-compare_documents canvas"),
-    "Review": ("review", ".st-key-review_explorer canvas"),
+    "Review": ("review", ".tb-card h4"),
     "Adapt": ("adapt", ".st-key-adapt_chart .mark-symbol"),
     "Batches": ("batches", ".wb-batch"),
     "Library": ("library", ".wb-library tbody tr"),

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from workbench.analysis.compare.comparison import compare as compare
     from workbench.analysis.compare.comparison import scorecard as scorecard
     from workbench.analysis.compare.diff import diff as diff
+    from workbench.analysis.explore.catalogue import vocabulary as vocabulary
     from workbench.analysis.review.request import Thresholds as Thresholds
     from workbench.analysis.review.result import Review as Review
     from workbench.analysis.review.reviewing import review as review
@@ -86,6 +87,7 @@ _HOMES = {
     "tokenize_label": "tokenizers.words",
     "tokenize_sentence": "tokenizers.words",
     "train": "training.trainer",
+    "vocabulary": "analysis.explore.catalogue",
     "with_commands": "tokenizers.commands",
     "with_steps": "tokenizers.layers",
 }

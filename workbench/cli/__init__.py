@@ -20,6 +20,7 @@ from workbench.cli import (
     models,
     review,
     split,
+    tokens,
     train,
 )
 from workbench.cli.options import with_shared_options
@@ -50,6 +51,7 @@ for command in (
     encode.encode,
     encode.decode,
     split.split,
+    tokens.tokens,
     compare.compare,
     review.review,
     edit.edit,

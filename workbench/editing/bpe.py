@@ -40,14 +40,23 @@ class Bpe(Vocabulary):
             return parts
         ways = Counter(made)
         parts = {token: pair for token, pair in parts.items() if ways[token] == 1}
-        merging = _Merging(self)
         for item in self.items:
             is_ambiguous = self.merges is None or ways[item.token] > 1
-            if is_ambiguous and item.token and item.role == "learned":
-                pieces = merging.pieces(item.token, fewest=2)
-                if len(pieces) == 2 and merging.rank(*pieces) < inf:
-                    parts[item.token] = pieces[0], pieces[1]
+            if is_ambiguous and (pair := self.parts_of(item.token)):
+                parts[item.token] = pair
         return parts
+
+    def parts_of(self, token: str) -> Pair | None:
+        """The two tokens from which it is made, without working that out for all the rest."""
+        if token not in self.ids or self.items[self.ids[token]].role != "learned":
+            return None
+        pieces = self._merging.pieces(token, fewest=2)
+        is_made = len(pieces) == 2 and self._merging.rank(*pieces) < inf
+        return (pieces[0], pieces[1]) if is_made else None
+
+    @cached_property
+    def _merging(self) -> "_Merging":
+        return _Merging(self)
 
     @property
     def merges_in_order(self) -> Sequence[Pair]:

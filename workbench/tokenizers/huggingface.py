@@ -291,7 +291,7 @@ class HuggingFaceEncoder(CompiledAdapter[HuggingFaceModel]):
         token = self._strings[id]
         if id in self._added:
             return text_entry(token)
-        prefix, suffix = self._affixes
+        prefix, suffix = self.affixes
         token = token.removeprefix(prefix).removesuffix(suffix) or token
         if self._byte_level:
             return bytes_entry(bytelevel.bytes_of(token))
@@ -303,7 +303,7 @@ class HuggingFaceEncoder(CompiledAdapter[HuggingFaceModel]):
         return text_entry(token.replace("▁", " ") if "▁" in self._decoder else token)
 
     @cached_property
-    def _affixes(self) -> tuple[str, str]:
+    def affixes(self) -> tuple[str, str]:
         model = self._outline.model
         prefix = getattr(model, "continuing_subword_prefix", None)
         return prefix or "", getattr(model, "end_of_word_suffix", None) or ""

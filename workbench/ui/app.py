@@ -26,6 +26,7 @@ _FOLDER = Path(__file__).parent
 # Each page's file in pages/, which is also its path, with its title and icon. The first is `/`.
 _PAGES = (
     ("inspect", "Inspect", "search"),
+    ("explore", "Explore", "travel_explore"),
     ("train", "Train", "model_training"),
     ("compare", "Compare", "compare_arrows"),
     ("review", "Review", "fact_check"),

@@ -11,9 +11,7 @@ from workbench.analysis.review.charts import charts_of
 from workbench.analysis.review.findings import Example, Finding
 from workbench.analysis.review.request import ReviewRequest
 from workbench.analysis.review.result import Review, metric_rows
-from workbench.report import Report
 from workbench.shell_commands import shell_command
-from workbench.ui.review.explorer import usage
 
 MARKUP = "<img src=x>**b**"
 ENTRIES = pd.DataFrame(
@@ -90,12 +88,6 @@ def test_json_lists_every_entry_of_a_finding():
     record = json.loads(REPORT.json())
     assert record["findings"][0]["tokens"] == [MARKUP, "Ã©", "a\u202e"]
     assert record["severities"] == {"error": 0, "warning": 1, "note": 0}
-
-
-def test_usage_gives_the_count_and_the_spread():
-    assert (
-        "Used 6 times, in 2 of 8 documents (25%)" in Report("", "", [usage(REVIEW, 2, ())]).html()
-    )
 
 
 def test_rounding_hides_no_loss():

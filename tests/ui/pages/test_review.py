@@ -52,7 +52,7 @@ def test_from_the_verdict_to_the_report(server, page, tmp_path):
         page.get_by_role("button", name="Download the report").click()
     download.value.save_as(report := tmp_path / "review.html")
 
-    page.locator(".st-key-review_explorer .dvn-scroller").click(position={"x": 16, "y": 52})
+    page.locator(".tb-rows").get_by_role("checkbox").first.check()
     page.locator(".st-key-review_explorer").get_by_role("button", name="Remove").click()
     expect(page.get_by_role("button", name="Save as a new tokenizer")).to_be_visible()
 

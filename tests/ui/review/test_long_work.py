@@ -8,8 +8,7 @@ from streamlit.testing.v1 import AppTest
 from tests.ui.edit_preview import growth
 from tests.ui.long_work import job_of
 from workbench.ui.review import repair as previewing
-from workbench.ui.review import running as weights
-from workbench.ui.widgets import jobs
+from workbench.ui.widgets import jobs, weights
 
 
 def page():
@@ -17,10 +16,10 @@ def page():
 
     from workbench.tokenizers.samples import sample_vocabulary
     from workbench.ui.review.repair import repair_panel
-    from workbench.ui.review.running import choose_weights
+    from workbench.ui.widgets.weights import choose_weights
 
     encoder = sample_vocabulary("Sample: English")
-    st.session_state["chosen"] = choose_weights(encoder)
+    st.session_state["chosen"] = choose_weights(encoder, "Weights")
     repair_panel(encoder, "mine", None)
 
 

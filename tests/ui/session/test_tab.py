@@ -24,13 +24,14 @@ KINDS += ("text_input", "text_area")
 FIXED = ("corpus_way", "corpus_sample", "chat_way", "shard_input", "batch_table", "shard_overwrite")
 # These only show another choice, or hold nothing to keep.
 PASSING = ("tokenizer_picker", "compare_box", "compare_add", "picker_add", "library_import")
-PASSING += ("role_", "adapt_exact", "train_new_step", "review_page", "train_entries_")
+PASSING += ("role_", "adapt_exact", "train_new_step")
 # These quote the user's documents, and last only as long as the session.
 UNSTORED = ("adapt_example", "repair_example")
 TABLE = Upload("t.csv", b"text,label,language\n" + b"red fox,a,en\nrote Henne,b,de\n" * 10)
 UPLOADED = {"corpus_way": "Upload files", "corpus_uploads": [TABLE]}
 VIEWS = [
     ("inspect", {"current_tokenizer": "Sample: Chat"}),
+    ("explore", {}),
     ("train", {"train_steps": [(1, "lowercase")], **UPLOADED}),
     ("compare", UPLOADED),
     ("review", UPLOADED),
@@ -213,16 +214,14 @@ def test_a_filter_by_finding_goes_with_its_finding():
     def page():
         from types import SimpleNamespace
 
-        import pandas as pd
         import streamlit as st
 
         from workbench.analysis.review.findings import Finding
-        from workbench.ui.review.explorer import _query
+        from workbench.ui.review.tokens import chosen_finding
 
         findings = [Finding(check, "note", (1,), "", "", "") for check in st.session_state.checks]
-        entries = pd.DataFrame({"kind": [], "script": []})
-        at = _query(SimpleNamespace(findings=findings, entries=entries, documents=1)).finding
-        st.session_state.filtered = None if at is None else findings[at].check
+        chosen = chosen_finding(SimpleNamespace(findings=findings))
+        st.session_state.filtered = chosen and chosen.check
 
     app = AppTest.from_function(page)
     app.session_state.review_entries_finding = "unused-note"
@@ -310,13 +309,13 @@ def test_what_a_link_cannot_hold_stays_with_its_browser(monkeypatch):
 
 
 def test_review_goes_on_checking_weights_after_a_reload(tmp_path, monkeypatch):
-    monkeypatch.setattr("workbench.ui.review.running.download_for", lambda encoder, model: 0)
+    monkeypatch.setattr("workbench.ui.widgets.weights.download_for", lambda encoder, model: 0)
     app = tab("review")
     next(box for box in app.text_input if box.label == "Model").set_value(str(tmp_path)).run()
     next(each for each in app.button if each.label == "Check the embeddings").click().run()
     for browser, checks in (("a", True), ("b", False)):
         labels = [each.label for each in tab("review", browser).button]
-        assert ("Review without the weights" in labels) == checks
+        assert ("Go on without the weights" in labels) == checks
 
 
 def test_a_set_that_trains_through_a_reload_leaves_the_users_choice(monkeypatch):

@@ -34,6 +34,10 @@ class Cache(Generic[Value]):
             self._values[key] = value
         return value
 
+    def peek(self, key: Hashable) -> Value | None:
+        with self._lock:
+            return self._values.get(key)
+
     def clear(self) -> None:
         with self._lock:
             self._values.clear()

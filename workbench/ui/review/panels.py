@@ -14,10 +14,10 @@ from workbench.analysis.review.sign_off import USUAL_REFERENCES, sign_off_of
 from workbench.report import Report
 from workbench.shell_commands import flag_words, pinned, shell_command
 from workbench.tokens import Encoder
-from workbench.ui.review.explorer import explorer
 from workbench.ui.review.fixes import finding_actions
 from workbench.ui.review.repair import Outlook, repair_panel
-from workbench.ui.review.running import awaited_review, choose_thresholds, choose_weights, reviewed
+from workbench.ui.review.running import awaited_review, choose_thresholds, reviewed
+from workbench.ui.review.tokens import reviewed_tokens
 from workbench.ui.review.turns import changed_turn
 from workbench.ui.session import state
 from workbench.ui.widgets import messages
@@ -25,6 +25,7 @@ from workbench.ui.widgets.controls import linked_tabs, private
 from workbench.ui.widgets.corpus import ChosenCorpus, choose_groups, loaded_corpus
 from workbench.ui.widgets.evidence import EvidencePanel
 from workbench.ui.widgets.report import command_box, report_downloads, show_blocks, show_verdict
+from workbench.ui.widgets.weights import choose_weights
 
 _MOST_REFERENCES = 5
 
@@ -37,7 +38,7 @@ def review_panels(
     with side:
         groups, top = choose_groups(loaded, "review_group"), st.container()
         request = ReviewRequest(groups=groups, thresholds=choose_thresholds())
-        weights = choose_weights(encoder)
+        weights = choose_weights(encoder, "Find under-trained tokens from a model's weights")
     with top:
         if (review := awaited_review(encoder, loaded, request, weights)) is None:
             return
@@ -61,7 +62,7 @@ def review_panels(
     )
     if tokens.open:
         with tokens.container(key="review_explorer"):
-            explorer(encoder, review, loaded.documents)
+            reviewed_tokens(encoder, review, loaded.documents)
     elif section := report.section("charts"):
         with charts:
             show_blocks(*section.blocks)

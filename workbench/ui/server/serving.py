@@ -42,7 +42,7 @@ _REPLIES = {"file_urls_response", "backend_operation_response"}
 # The scripts of tables and charts. One that Streamlit has renamed is merely not preloaded.
 _TABLES, _CHARTS = {"DataFrame", "arrowFormatUtils"}, {"embed", "arrowFormatUtils"}
 _SCRIPTS = {
-    **dict.fromkeys(("train", "compare", "review"), _TABLES),
+    "compare": _TABLES,
     **dict.fromkeys(("adapt", "batches"), _CHARTS),
 }
 

@@ -52,6 +52,7 @@ OPENING_MODELS = {
     "": [MISTRAL],
     "compare": [MISTRAL, MISTRAL_2023],
     "review": [MISTRAL_2023],
+    "explore": [MISTRAL],
     "adapt": [MISTRAL_2023],
 }
 # Stored links mean the model by these titles. By any other, they mean the library's tokenizer.
@@ -293,6 +294,12 @@ def open_model(title: str, name: str) -> Encoder:
     for notice in notices:
         notify(notice)
     return encoder
+
+
+def ready_tokenizers() -> dict[str, Encoder]:
+    """Those that need no wait: the models that are open, this session's own, and a sample."""
+    opened = {title: kept[0] for title, name in models().items() if (kept := _MODELS.peek(name))}
+    return opened | offered() | {OPENING_SAMPLE: sample_vocabulary(OPENING_SAMPLE)}
 
 
 def open_examples() -> None:

@@ -10,11 +10,11 @@ from workbench.tokens import Encoder
 from workbench.ui.server.classroom import check_typed
 from workbench.ui.session import state
 from workbench.ui.train.groups import mixture_table
-from workbench.ui.train.token_table import token_table
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.controls import linked_tabs
 from workbench.ui.widgets.export_panel import export_panel
 from workbench.ui.widgets.provenance import summary
+from workbench.ui.widgets.token_browser import Extras, browser_fragment
 from workbench.ui.widgets.token_view import token_view
 
 
@@ -39,17 +39,23 @@ def training_details(encoder: Encoder) -> None:
         mixture_table(origin)
     if not origin.trials:
         st.subheader("Tokens", anchor=False)
-        token_table(encoder, key="train_entries")
+        _tokens(encoder)
         return
     # A chart takes a browser half a second, so only the open tab is drawn.
     titles = ["Tokens", "The search for a threshold"]
     entries, search = st.tabs(titles, on_change="rerun", **linked_tabs("train_tab"))
     if entries.open:
         with entries:
-            token_table(encoder, key="train_entries")
+            _tokens(encoder)
     else:
         with search:
             _search(origin)
+
+
+def _tokens(encoder: Encoder) -> None:
+    uses = encoder.origin.counts
+    counts = pd.DataFrame({"uses": uses}) if uses else None
+    browser_fragment(encoder, Extras(counts), key="train_entries")
 
 
 def _search(origin: Origin) -> None:

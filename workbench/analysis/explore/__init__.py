@@ -1,0 +1,1 @@
+"""What is in a vocabulary: its table, searches, a card for each token, and overlaps."""
