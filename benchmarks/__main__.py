@@ -32,6 +32,7 @@ SECTIONS = {
     "sliding": "app",
     "exploring": "exploring",
     "comparing": "comparing",
+    "prompting": "prompting",
     "batching": "batching",
     "chatting": "batching",
     "packing": "packing",

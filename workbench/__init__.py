@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from workbench.analysis.compare.comparison import scorecard as scorecard
     from workbench.analysis.compare.diff import diff as diff
     from workbench.analysis.explore.catalogue import vocabulary as vocabulary
+    from workbench.analysis.prompts.counting import count_prompt as count_prompt
     from workbench.analysis.review.request import Thresholds as Thresholds
     from workbench.analysis.review.result import Review as Review
     from workbench.analysis.review.reviewing import review as review
@@ -67,6 +68,7 @@ _HOMES = {
     "chat_arrays": "batches.arrays",
     "clean_english": "text.steps",
     "compare": "analysis.compare.comparison",
+    "count_prompt": "analysis.prompts.counting",
     "diff": "analysis.compare.diff",
     "edit": "editing.edit",
     "explain": "explaining.explain",

@@ -76,7 +76,8 @@ _ROWS = (
     KnownModel(
         "gpt-oss", "openai/gpt-oss-20b", 200_019, 2025, 131_072, "gpt-oss-20b, gpt-oss-120b"
     ),
-    KnownModel("GPT-4", "cl100k_base", 100_277, 2023, 8192, "GPT-4 Turbo"),
+    KnownModel("GPT-4", "cl100k_base", 100_277, 2023, 8192),
+    KnownModel("GPT-4 Turbo", "cl100k_base", 100_277, 2023, 128_000),
     KnownModel("GPT-3.5", "cl100k_base", 100_277, 2022, 16_385, "GPT-3.5 Turbo"),
     KnownModel(
         "Llama 4",

@@ -1,7 +1,9 @@
 """Mistral's tekken.json: ranks as tiktoken has them, after a block of special ids."""
 
+import json
 import re
 from binascii import a2b_base64
+from contextlib import suppress
 from typing import Any
 
 from workbench.errors import VocabularyError, first_line
@@ -83,7 +85,22 @@ _TEMPLATE = """\
 {%- endfor -%}
 """  # noqa: E501
 # Later versions add settings to a prompt, which a template cannot know.
-_TEMPLATE_VERSIONS = (3, 7, 11, 13)
+_TEMPLATES = {version: _TEMPLATE.replace("VERSION", str(version)) for version in (3, 7, 11, 13)}
+
+
+def as_mistral_reads(message: dict[str, Any], template: str) -> dict[str, Any]:
+    """Do what mistral-common does to a message and our template cannot, if that is the template.
+
+    `parts` has the texts of a message that came in several.
+    """
+    if template not in _TEMPLATES.values():
+        return message
+    content = "\n\n".join(message.get("parts", ())) or message["content"]
+    if message["role"] == "tool" and template == _TEMPLATES[3]:
+        with suppress(ValueError, RecursionError):
+            value = json.loads(content or "{}")
+            content = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return message | {"content": content}
 
 
 def from_tekken(content: bytes, name: str) -> TiktokenEncoder:
@@ -99,9 +116,7 @@ def from_tekken(content: bytes, name: str) -> TiktokenEncoder:
         raise VocabularyError(
             f"{name!r} is a damaged or incomplete tekken file ({fault:.100}).", "Download it again."
         ) from None
-    template = None
-    if version in _TEMPLATE_VERSIONS:
-        template = _TEMPLATE.replace("VERSION", str(version))
+    template = _TEMPLATES.get(version)
     roles = Roles("<pad>" if "<pad>" in specials else None, "<s>", "</s>", "begin", template)
     return from_ranks(ranks, pattern, specials, name, roles=roles)
 

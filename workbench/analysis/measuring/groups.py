@@ -72,7 +72,7 @@ def group_costs(
         warnings.append(Message(text, code="groups-on-training-text"))
     rows = lines.ravel()
     costs = _costs(measurements, rows, codes[rows], names)
-    reference = _reference(names, reference)
+    reference = reference_group(names, reference)
     tokens = costs["tokens"].to_numpy().reshape(-1, len(names))
     costs["parity"] = shares(tokens, tokens[:, [names.index(reference)]]).ravel()
     ginis = dict(zip(measurements, map(gini, tokens), strict=True))
@@ -102,7 +102,7 @@ def _costs(
     return pd.concat([costs(*each) for each in measurements.items()], ignore_index=True)
 
 
-def _reference(names: list[str], wanted: str | None) -> str:
+def reference_group(names: list[str], wanted: str | None) -> str:
     if wanted is None:
         return next((name for name in names if name.casefold() in _ENGLISH), names[0])
     if wanted not in names:

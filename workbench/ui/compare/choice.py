@@ -48,6 +48,7 @@ from workbench.ui.widgets.picker import (
 )
 
 _MOST = 6
+_POPULAR = ("GPT-4o", "Llama 3.3", "Qwen 3", "Mistral")
 _CHOSEN = links.COMPARED
 _BOX, _LEFT_OUT, _CURRENT = "compare_box", "compare_left_out", "compare_current"
 _CHANGED = "compare_changed"
@@ -83,8 +84,7 @@ def _was_changed() -> bool:
     return bool(kept(_CHANGED, bool, False))
 
 
-def choose_tokenizers() -> dict[str, Encoder]:
-    """Draw the choice and open the tokenizers. One that fails shows an error and is skipped."""
+def choose_tokenizers(*, for_a_prompt: bool = False) -> list[str]:
     _follow_current()
     with st.container(), messages.reporting():
         if (linked := links.linked_comparison()) is not None:
@@ -95,6 +95,9 @@ def choose_tokenizers() -> dict[str, Encoder]:
         if added := add_tokenizer(key="compare_add"):
             _include([added])
             st.session_state[_CHANGED] = True
+        popular = [name for name in _POPULAR if name in state.models()]
+        if for_a_prompt and popular[1:]:
+            st.button(f"Use {', '.join(popular)}", on_click=_choose, args=(popular,))
     st.session_state[_BOX] = _chosen()
     names = box.multiselect(
         "Tokenizers",
@@ -110,13 +113,14 @@ def choose_tokenizers() -> dict[str, Encoder]:
     )
     with st.container():
         show_refused()
-        if state.opening_models() and names == st.session_state.get(links.OPENING_COMPARED):
+        is_example = names == st.session_state.get(links.OPENING_COMPARED)
+        if is_example and state.opening_models() and not for_a_prompt:
             _describe_example()
         for name in st.session_state.pop(_LEFT_OUT, ()):
             messages.notice(f"“{name}” was removed to keep to six. It is still in the list.")
-        if len(names) < 2:
+        if len(names) < 2 and not (names and for_a_prompt):
             messages.notice("Choose at least two tokenizers to compare.")
-        return _opened(names)
+    return names
 
 
 def _describe_example() -> None:
@@ -153,7 +157,8 @@ def _follow_current() -> None:
     st.session_state[_CURRENT] = current
 
 
-def _opened(names: Sequence[str]) -> dict[str, Encoder]:
+def opened(names: Sequence[str]) -> dict[str, Encoder]:
+    """One that fails shows an error and is skipped."""
     offers, encoders = state.tokenizers(), {}
     for name in names:
         with messages.reporting():

@@ -20,6 +20,7 @@ _UNSHOWABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 # The controls that show a label in place of an option's value.
 CHOICE_LABELS = {
     "learn_from": {"assistant": "Assistant", "last": "Last turn", "all": "Everything"},
+    "read_as": {"auto": "A request, or else text", "text": "Text", "message": "A user's message"},
     "truncation": {
         "head": "Keep the start",
         "tail": "Keep the end",

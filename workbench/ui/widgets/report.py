@@ -75,8 +75,8 @@ def _section(section: Section, level: int) -> None:
     is_html = not any(map(_kind, section.blocks))
     body = [Section("", section.blocks, key=section.key)] if is_html else section.blocks
     if section.title and not section.folded:
-        st.markdown(f"{'#' * level} {_literal(section.title)}", anchors=False)
-    with st.expander(_literal(section.title)) if section.folded else nullcontext():
+        st.markdown(f"{'#' * level} {literal(section.title)}", anchors=False)
+    with st.expander(literal(section.title)) if section.folded else nullcontext():
         _draw(body, level + 1)
 
 
@@ -84,13 +84,13 @@ def _charts(charts: list[Chart]) -> None:
     for first in range(0, len(charts), 2):
         columns = st.columns(min(len(charts), 2), gap="large")
         for column, chart in zip(columns, charts[first : first + 2], strict=False):
-            column.markdown(f"**{_literal(chart.title)}**")
+            column.markdown(f"**{literal(chart.title)}**")
             column.vega_lite_chart(chart.specification() | {"autosize": FIT_WIDTH}, width="stretch")
             if chart.caption:
-                column.caption(_literal(chart.caption))
+                column.caption(literal(chart.caption))
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """For a label that Streamlit reads as Markdown."""
     return re.sub(r"[\\`*_\[\]<>|#~&$@:]", r"\\\g<0>", plain(text))
 

@@ -1,0 +1,39 @@
+from playwright.sync_api import expect
+
+import workbench as wb
+
+REQUEST = '{"messages": [{"role": "user", "content": "<b>Sum</b> it   up"}]}'
+
+
+def test_a_paste_and_four_clicks_count_four_models(page, start_server, monkeypatch, tmp_path):
+    # No model can be fetched, so only Mistral has a count.
+    for name in ("HF_HOME", "HF_HUB_CACHE", "TIKTOKEN_CACHE_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    page.goto(start_server().url)
+    editor, table = page.get_by_label("Text, or a request's JSON"), page.get_by_test_id("wb-models")
+    page.get_by_role("link", name="Compare").first.click()
+    page.get_by_role("radio", name="Prompt").click()
+    editor.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(REQUEST)
+    page.get_by_role("button", name="GPT-4o, Llama 3.3, Qwen 3, Mistral").click()
+    tokens = wb.count_prompt({"m": wb.load("mistral")}, REQUEST).table.loc["m", "tokens"]
+    row = table.get_by_role("row").filter(has_text="Mistral").get_by_role("cell")
+    expect(row.nth(1)).to_have_text(str(tokens))
+    expect(page.get_by_test_id("wb-error").filter(has_text="“Qwen 3” is left out")).to_be_visible()
+
+    page.get_by_role("spinbutton", name="Mistral").fill("1000000")
+    page.keyboard.press("Enter")
+    expect(row.last).to_have_text(f"{tokens}.00")
+    page.get_by_text("The rewritten prompt").first.click()
+    expect(page.get_by_test_id("stCode").first).to_contain_text("<b>Sum</b> it up")
+
+    editor.fill('{"messages": 3}')
+    refusal = page.get_by_test_id("wb-error").filter(has_text="is not a request")
+    expect(refusal).to_be_visible()
+    expect(table).to_have_count(0)
+    page.reload()
+    expect(refusal).to_be_visible()
+    expect(editor).to_have_value('{"messages": 3}')
+    expect(page.get_by_role("spinbutton", name="Mistral")).to_have_value("1000000.000")

@@ -1,0 +1,1 @@
+"""What a prompt costs under each model, and how it could cost less."""

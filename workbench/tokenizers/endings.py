@@ -1,0 +1,60 @@
+"""Whether a prompt stops where the tokenizer would not have put a boundary."""
+
+from bisect import bisect_right
+from threading import Lock
+from typing import Literal, NamedTuple
+
+import regex
+from cachetools import LRUCache, cached
+
+from workbench.tokens import Encoder
+
+_LAST_WORD = regex.compile(r"(?r)(?<!\S)[\p{L}\p{M}]{3,}\Z")
+_SCHEME = regex.compile(r"(?r)\b(?:https?|ftp):\Z")
+_CONTEXT, _CANDIDATES = 200, 20
+
+
+class Ending(NamedTuple):
+    code: Literal["ends-in-space", "ends-inside-token"]
+    # The prompt up to the last sound boundary, and the rest, which the model should write itself.
+    repaired: str
+    cut: str
+
+
+def broken_ending(encoder: Encoder, prompt: str) -> Ending | None:
+    """Why a model would continue this prompt badly, with the repair. None if it ends well.
+
+    Nearly every word begins some longer token. So a word counts as unfinished only if it takes
+    several tokens, and would take one with more letters.
+    """
+
+    def joins(start: int, more: str) -> bool:
+        """Whether one token would run from `start` past the end of the prompt."""
+        before = encoder.prepare(prompt[max(0, start - _CONTEXT) : start])
+        pieces = encoder.split(before + prompt[start:] + more)
+        end = len(before) + len(prompt) - start
+        return any(piece.start <= len(before) and piece.end > end for piece in pieces)
+
+    kept = prompt.rstrip(" ")
+    # Spaces after a line break are indentation.
+    if kept != prompt and kept[-1:].strip():
+        return Ending("ends-in-space", kept, prompt[len(kept) :])
+    if _SCHEME.match(prompt) and joins(len(prompt) - 1, "//"):
+        return Ending("ends-inside-token", prompt[:-1], ":")
+    word = _LAST_WORD.match(prompt)
+    if not word or not (kept := prompt[: word.start()].rstrip(" ")):
+        return None
+    tail = prompt[-_CONTEXT:]
+    if sum(piece.end > len(tail) - len(word[0]) for piece in encoder.split(tail)) < 2:
+        return None
+    texts = _sorted_texts(encoder)
+    first = bisect_right(texts, word[0])
+    for longer in texts[first : first + _CANDIDATES]:
+        if longer.startswith(word[0]) and joins(word.start(), longer[len(word[0]) :]):
+            return Ending("ends-inside-token", kept, prompt[len(kept) :])
+    return None
+
+
+@cached(LRUCache(6), key=lambda encoder: encoder.fingerprint, lock=Lock())
+def _sorted_texts(encoder: Encoder) -> list[str]:
+    return sorted({encoder.entry(id).text.strip() for id in range(encoder.vocab_size)})
