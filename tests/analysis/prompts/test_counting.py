@@ -77,7 +77,7 @@ def test_a_template_gets_arguments_in_the_form_that_it_takes(arguments):
         "{% for m in messages %}{{ m.content }}"
         "{% for c in m.tool_calls or [] %}{{ WRITTEN }}{% endfor %}{% endfor %}"
     ).replace("WRITTEN", written)
-    chat = wb.train(["some text"], 300, "bpe", chat_template=template)
+    chat = wb.train(["some text"], 265, "bpe", chat_template=template)
     expected = ASKED + ("1" if "|" in arguments else ARGUMENTS) + RESULT
     assert wb.count_prompt({"m": chat}, CHAT[1:]).table.loc["m", "tokens"] == len(
         chat.encode(expected)

@@ -96,6 +96,7 @@ class PromptCount:
 
     def chart(self) -> dict[str, Any]:
         """Vega-Lite bars: each model's tokens by part, or each language's by model."""
+        frame: Any
         if self.languages is None:
             frame = self.table[list(_PARTS)].rename(columns=_PARTS).stack()
         else:
