@@ -15,6 +15,7 @@ from itertools import takewhile
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness import Row, Setup, documents
+from workbench import Encoder, Library
 
 EDITOR = '[data-testid="wb-editor"]'
 _TOKENS, _ALIGNED = '[data-testid="wb-tokens"]', '[data-testid="wb-aligned"]'
@@ -60,11 +61,13 @@ def browser_page() -> Iterator[Page]:
 
 
 @contextmanager
-def server(**environment: str) -> Iterator[str]:
-    """Launch the app with an empty library, and give its address once it listens."""
+def server(*saved: tuple[str, Encoder], **environment: str) -> Iterator[str]:
+    """Launch the app with only these in its library, and give its address once it listens."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as library:
+        for name, encoder in saved:
+            Library(library).add(name, encoder)
         options = ["--port", str(port), "--no-browser", "--library", library]
         process = subprocess.Popen(
             [sys.executable, "-m", "workbench", *options],

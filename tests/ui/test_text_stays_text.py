@@ -21,7 +21,11 @@ NAME = f"../{MARKUP}"
 CODES = "\x1b[35mbait\x07\x9b\u202e"
 BAIT = f"{NAME} {CODES} [blink]bait"
 # What the bait would become, were it obeyed.
-EFFECTS = "[src*='example.invalid'], [href*='example.invalid'], :is(strong, u):text-is('bait')"
+# A token's own link has its tokenizer's name in the query.
+EFFECTS = (
+    "[src*='example.invalid'], [href*='example.invalid']:not([href^='explore?']), "
+    ":is(strong, u):text-is('bait')"
+)
 PENDING = "[data-testid=stSkeleton], [class*=st-key-wb-job-] [class*=_progress]"
 
 

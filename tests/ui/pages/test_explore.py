@@ -12,6 +12,9 @@ def test_searching_filtering_and_a_cards_link(server, page):
     expect(rows.first).to_be_visible()
     scripts.get_by_role("button", name="Cyrillic").click()
 
+    box.fill("kingdomz")
+    expect(page.locator(".tb-said")).to_contain_text("The tokenizer cuts it as k")
+    box.clear()
     page.get_by_label("Regular expression").check()
     box.press_sequentially("^(the")
     expect(page.locator(".tb-said")).to_contain_text("does not compile")

@@ -14,6 +14,8 @@ from tests.ui.shown_code import code_in
 from workbench.text.samples import SAMPLES
 from workbench.ui.session.state import EXAMPLES
 
+CSV = "Download this list as CSV"
+
 
 def open_train(page, server):
     page.goto(f"{server.url}/train")
@@ -112,11 +114,11 @@ def test_another_algorithm_trains_with_a_chain_of_steps_and_only_its_own_setting
     next(button for button in app.button if button.label == "Train").click().run()
     finished(app)
     assert any("word. Text steps: tokenize, lowercase::notices|web." in t.value for t in app.text)
-    assert [button.label for button in app.get("download_button")] == ["SVG"]
+    assert [button.label for button in app.get("download_button")] == ["SVG", CSV]
     finished(app.button(key="train_verify").click().run())
-    assert [button.label for button in app.get("download_button")] == ["SVG", "Download .json"]
+    assert [button.label for button in app.get("download_button")] == ["SVG", "Download .json", CSV]
     app.selectbox(key="train_format").select("csv").run()
-    assert [button.label for button in app.get("download_button")] == ["SVG"]
+    assert [button.label for button in app.get("download_button")] == ["SVG", CSV]
 
 
 def test_cancel_after_a_reload_saves_nothing(page, server, tmp_path):

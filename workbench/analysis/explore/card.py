@@ -44,8 +44,7 @@ def card(
     if embeddings is not None and id < len(embeddings):
         blocks.append(_nearest(catalogue, id, embeddings))
     if row["kind"] != "special" and text:
-        same = pc.equal(pc.utf8_trim(catalogue.folded, " "), text.casefold().strip(" "))
-        variants = [i for i in np.flatnonzero(same) if i != id]
+        variants = [i for i in np.flatnonzero(catalogue.variants(text)).tolist() if i != id]
         blocks += [_listed("Case and space variants", catalogue, variants), *_family(catalogue, id)]
     if row["kind"] == "text" and text:
         blocks.append(_elsewhere(text, others))

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import regex
+from numpy.typing import NDArray
 
 from workbench.analysis.measuring.cache import Cache
 from workbench.editing.bpe import Bpe
@@ -65,6 +68,15 @@ class Catalogue:
     @cached_property
     def folded(self) -> pa.Array:
         return pa.array([text.casefold() for text in self.texts])
+
+    def variants(self, text: str) -> NDArray[np.bool_]:
+        """Which tokens are this text, apart from case and the spaces at their edges."""
+        same = pc.equal(self._trimmed, text.casefold().strip(" "))
+        return np.asarray(same.to_numpy(zero_copy_only=False))
+
+    @cached_property
+    def _trimmed(self) -> pa.Array:
+        return pc.utf8_trim(self.folded, " ")
 
     @cached_property
     def spellings(self) -> pa.Array:

@@ -87,8 +87,8 @@ def _by_text(catalogue: Catalogue, typed: str) -> NDArray[np.int8]:
         # Only now, since a byte-level spelling has accented letters that its text lacks.
         holds = _flags(pc.match_substring(catalogue.spellings, wanted))
         holds += (catalogue.table["token"] == typed).to_numpy()
-    alike = _flags(pc.equal(pc.utf8_trim(catalogue.folded, " "), wanted.strip(" ")))
-    scores = holds * (1 + alike + _flags(pc.equal(catalogue.written, typed)))
+    exact = _flags(pc.equal(catalogue.written, typed))
+    scores = holds * (1 + exact + catalogue.variants(typed))
     if typed.strip().isdecimal() and int(typed) < len(scores):
         scores[int(typed)] = scores.max() + 1
     return scores

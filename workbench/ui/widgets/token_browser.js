@@ -70,7 +70,7 @@ class Browser {
     const columns = picture.map(([script, counts]) => {
       const cells = Object.keys(roles).filter((role) => counts[role]).map((role) => {
         const title = `${named(script)}, ${role}: ${figure(counts[role])}`;
-        const label = total(counts) > 0.028 * all && counts[role] === Math.max(...Object.values(counts)) ? named(script) : "";
+        const label = total(counts) > 0.006 * named(script).length * all && counts[role] === Math.max(...Object.values(counts)) ? named(script) : "";
         // The buttons below do the same from the keyboard.
         return this.filter({ script, role }, { className: tint(role), title, ariaLabel: title, tabIndex: -1, style: `flex:${counts[role]}` }, label);
       });

@@ -5,6 +5,7 @@ pause, so that a rerun stores it, puts it in the link and draws the card.
 """
 
 from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
@@ -19,7 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 from workbench.analysis.explore.card import card
 from workbench.analysis.explore.catalogue import ROLES, Catalogue, catalogue_of, visible
 from workbench.analysis.explore.search import ORDERS, Query, found
-from workbench.analysis.explore.views import VIEWS, view_of
+from workbench.analysis.explore.views import VIEWS, cut_of, view_of
 from workbench.analysis.measuring.documents import Documents
 from workbench.errors import WorkbenchError
 from workbench.report import STYLES, Html, with_marks
@@ -173,10 +174,18 @@ def _listing(catalogue: Catalogue, place: Place, extras: Extras) -> dict[str, An
         ],
         "rows": rows.to_numpy().tolist(),
         "count": f"{len(ids):,} of {len(catalogue.texts):,} tokens",
-        "sentence": view_of(catalogue, place.view).sentence,
+        "sentence": _sentence(catalogue, place, len(ids)),
         "page": page,
         "pages": pages,
     }
+
+
+def _sentence(catalogue: Catalogue, place: Place, matches: int) -> str:
+    if place.search and not place.regex and not matches:
+        with suppress(WorkbenchError):
+            cut = " | ".join(map(visible, cut_of(catalogue.encoder, place.search)))
+            return f"No token in this list holds that text. The tokenizer cuts it as {cut}"
+    return view_of(catalogue, place.view).sentence
 
 
 def _rows(catalogue: Catalogue, ids: NDArray[np.int64], extras: Extras) -> pd.DataFrame:
