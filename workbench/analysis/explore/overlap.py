@@ -26,9 +26,9 @@ def overlap(encoders: Mapping[str, Encoder]) -> Report:
     groups: dict[str, pd.Series[int]] = {}
     examples: list[Block] = []
     for size in (len(ids), *range(1, len(ids))):
-        for names in combinations(encoders, size):
+        for names in combinations(ids, size):
             own, catalogue = ids[names[0]], catalogues[names[0]]
-            contents = set[bytes](own).intersection(*(ids[name] for name in names[1:]))
+            contents = set(own).intersection(*(ids[name] for name in names[1:]))
             contents = contents.difference(*(ids[name] for name in ids if name not in names))
             members = sorted(own[content] for content in contents)
             title = "Shared by all" if size == len(ids) else f"Only {' and '.join(names)}"
@@ -41,9 +41,10 @@ def overlap(encoders: Mapping[str, Encoder]) -> Report:
     table = pd.concat([counts.sum().to_frame("All").T, counts]).rename_axis("Script")
     pairs = combinations(sorted(ids, key=lambda name: len(ids[name])), 2)
     lineage = [_lineage(small, large, ids) for small, large in pairs]
+    shared = int(table.to_numpy()[0, 0])
     return Report(
         "Vocabularies together",
-        f"They share {table.iloc[0, 0]:,} tokens.",
+        f"They share {shared:,} tokens.",
         [
             *(Text(sentence) for _, sentence in lineage),
             *examples,
