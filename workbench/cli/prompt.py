@@ -1,6 +1,6 @@
 """`workbench prompt`: what a prompt costs under each model, and how it could cost less."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,7 +9,7 @@ from workbench.analysis.prompts.request import PromptRequest
 from workbench.cli.arguments import ColumnOption, as_typed, open_tokenizer
 from workbench.cli.reports import TEXT_ONLY, ReportFlags
 from workbench.errors import SettingError
-from workbench.text.options import ReadOptions
+from workbench.text.options import AUTOMATIC, ReadOptions
 from workbench.text.sources import Configured
 
 
@@ -28,6 +28,7 @@ def prompt(
     ] = None,
     column: ColumnOption = None,
     output: ReportFlags = TEXT_ONLY,
+    reading: ReadOptions = AUTOMATIC,
 ) -> None:
     """Count a prompt's tokens and cost, and find savings."""
     from workbench.analysis.prompts.counting import count_prompt
@@ -35,6 +36,6 @@ def prompt(
     if (text is None) == (file is None):
         raise SettingError("The command needs one prompt.", "Give either --text or --file.")
     output.check([file] if file else [])
-    given = text if file is None else Configured(file, ReadOptions(column=column))
+    given = text if file is None else Configured(file, replace(reading, column=column))
     encoders = {name: open_tokenizer(name) for name in tokenizers}
     output.show(count_prompt(encoders, given, **asdict(request)).report())

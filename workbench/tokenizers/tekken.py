@@ -88,19 +88,24 @@ _TEMPLATE = """\
 _TEMPLATES = {version: _TEMPLATE.replace("VERSION", str(version)) for version in (3, 7, 11, 13)}
 
 
-def as_mistral_reads(message: dict[str, Any], template: str) -> dict[str, Any]:
-    """Do what mistral-common does to a message and our template cannot, if that is the template.
+def as_mistral_reads(messages: list[dict[str, Any]], template: str) -> list[dict[str, Any]]:
+    """Do what mistral-common does to a request and our template does not, if that is the template.
 
-    `parts` has the texts of a message that came in several.
+    A message's `parts` has its texts, if it came in several.
     """
     if template not in _TEMPLATES.values():
-        return message
-    content = "\n\n".join(message.get("parts", ())) or message["content"]
-    if message["role"] == "tool" and template == _TEMPLATES[3]:
-        with suppress(ValueError, RecursionError):
-            value = json.loads(content or "{}")
-            content = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return message | {"content": content}
+        return messages
+    is_version_3, read = template == _TEMPLATES[3], []
+    if is_version_3 and next((m["role"] for m in messages if m["role"] != "system"), "") != "user":
+        read.append({"role": "user", "content": ""})
+    for message in messages:
+        content = "\n\n".join(message.get("parts", ())) or message["content"]
+        if is_version_3 and message["role"] == "tool":
+            with suppress(ValueError, RecursionError):
+                data = json.loads(content or "{}")
+                content = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+        read.append(message | {"content": content})
+    return read
 
 
 def from_tekken(content: bytes, name: str) -> TiktokenEncoder:

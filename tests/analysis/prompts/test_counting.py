@@ -57,6 +57,9 @@ def test_each_providers_request_has_mistral_commons_count(models):
         len(theirs.encode_chat_completion(ChatCompletionRequest.from_openai(CHAT, tools)).tokens)
         for tools in (TOOLS, None)
     )
+    greeted = [CHAT[0], {"role": "assistant", "content": "Hello"}, CHAT[1]]
+    expected = theirs.encode_chat_completion(ChatCompletionRequest.from_openai(greeted)).tokens
+    assert wb.count_prompt(models, greeted).table.loc["Mistral", "tokens"] == len(expected)
     batch = {"custom_id": "1", "body": {"messages": CHAT, "tools": TOOLS}}
     count = wb.count_prompt(models, [batch, ANTHROPIC, RESPONSES])
     assert list(count.prompts["Mistral"]) == [with_tools] * 3
@@ -137,9 +140,12 @@ def test_the_command_reads_requests_and_parallel_text(tmp_path):
     ours = sample_vocabulary("Sample: English")
     assert counted("--text", "Hi", "--price=1e6")["table"][0]["cost"] == len(ours.encode("Hi"))
     lines = [json.dumps({"messages": [{"role": "user", "content": t}]}) for t in ("Hi", "Zq zq")]
-    (path := tmp_path / "batch.jsonl").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     lengths = [len(ours.encode(text)) for text in ("Hi", "Zq zq")]
-    assert counted("--file", str(path))["prompts"] == {"Sample: English": lengths}
+    for saved in ("\r\n".join(lines), "\r".join(lines), f"[\n{','.join(lines)}\n]"):
+        (path := tmp_path / "batch.jsonl").write_bytes(saved.encode("utf-8-sig"))
+        count = counted("--file", str(path))
+        assert count["prompts"] == {"Sample: English": lengths}
+        assert not count["table"][0]["overhead_known"]
 
     table = wb.read_table(path := ROOT / "sample_corpora" / "parallel.csv")
     tokens = table["text"].map(lambda text: len(ours.encode(text))).groupby(table["language"]).sum()

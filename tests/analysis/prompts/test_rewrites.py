@@ -76,7 +76,7 @@ def test_composing_keeps_the_letters(text):
         ("\ufeffze\u200bro soft\xadly a\u200db\u200e", "zero softly ab"),
         ("cafe\u0301 \u1112\u1161\u11ab", "café 한"),
         ("One   two.\n\n\n\nThree      \nfour", "One two.\n\nThree  \nfour"),
-        ("Hello</s>there<|im_end|>", "Hello there"),
+        ("Hello</s>there </s> you<|im_end|>", "Hello there you"),
         ("Fix   this:\n```\nx  =  1\n```\nand   this", "Fix this:\n```\nx  =  1\n```\nand this"),
     ],
 )
@@ -95,6 +95,7 @@ def test_waste_goes(text, expected):
         "-   item\n\n    more  text",
         "Name    Age\nAnn     3",
         "a,b  c\n1\t\t2  3",
+        'names = [\n    "a",\n    "b"\n]',
         "eos: </s>\nname: a   b",
         "Say \"a   b\", 'c   d', `</s>` or “e\u0301”, and see [1, 2] in /cafe\u0301/a",
         'What is "\\u0456"?',

@@ -5,7 +5,7 @@ import workbench as wb
 REQUEST = '{"messages": [{"role": "user", "content": "<b>Sum</b> it   up"}]}'
 
 
-def test_a_paste_and_four_clicks_count_four_models(page, start_server, monkeypatch, tmp_path):
+def test_a_paste_and_four_clicks_ask_four_models(page, start_server, monkeypatch, tmp_path):
     # No model can be fetched, so only Mistral has a count.
     for name in ("HF_HOME", "HF_HUB_CACHE", "TIKTOKEN_CACHE_DIR"):
         monkeypatch.setenv(name, str(tmp_path))

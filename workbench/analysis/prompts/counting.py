@@ -18,7 +18,8 @@ from workbench.analysis.prompts.reading import Prompt, as_json, prompts_in, text
 from workbench.analysis.prompts.request import ANY_MODEL, PromptRequest
 from workbench.analysis.prompts.result import PromptCount
 from workbench.analysis.prompts.rewrites import is_json
-from workbench.errors import CorpusError, SettingError, WorkbenchError
+from workbench.errors import CorpusError, Message, SettingError, WorkbenchError
+from workbench.options import named
 from workbench.text.corpus import Corpus, read_corpus
 from workbench.text.reading.formats import TABLE_SUFFIXES
 from workbench.text.reading.lines import decoded_blocks
@@ -111,9 +112,9 @@ def _read_file(source: Source, read_as: str) -> tuple[list[Prompt], _Languages]:
         text = ""
         for block in decoded_blocks(file):
             _check_size(len(text := text + block))
-        if format != "jsonl" or (read_as == "auto" and reading.opens_with_a_request(text)):
+        if format != "jsonl" or (read_as == "auto" and reading.holds_requests(text)):
             return prompts_in(text, read_as), {}
-        lines = [line for line in text.split("\n") if line.strip()]
+        lines = list(filter(str.strip, reading.LINE_END.split(text)))
         if all(line.startswith('"') and is_json(line) for line in lines):
             return [text_prompt(json.loads(line), read_as) for line in lines], {}
     return _read_rows(read_corpus(source), read_as)
@@ -175,6 +176,8 @@ def _notes(prompts: list[Prompt], table: pd.DataFrame, read_as: str) -> Iterator
     if not any(prompt.messages for prompt in prompts):
         if read_as == "auto" and not prompts[1:] and is_json(prompts[0].source):
             yield "This JSON is not a request, since it has no messages. It is counted as text."
+        as_message = named(PromptRequest, "read_as", "message")
+        yield Message("No chat template is counted. To include it, give ", as_message, ".")
     elif unknown := list(table.index[~table["overhead_known"]]):
         yield (
             f"The provider's overhead is unknown for {_named(unknown)}. With no chat template, "

@@ -67,10 +67,10 @@ class Model:
     def _rendered(self, prompt: Prompt, messages: list[dict[str, Any]], tools: list[Any]) -> str:
         assert self.chat
         template = self.chat.chat_templates["default"]
-        messages = [as_mistral_reads(message, template) for message in messages]
         if "developer" not in template:
             # Most templates would drop such a message without a word.
             messages = [m | {"role": "system"} if m["role"] == "developer" else m for m in messages]
+        messages = as_mistral_reads(messages, template)
         options = {"add_generation_prompt": True, **prompt.variables, "tools": tools or None}
         try:
             return self.chat.render_chat(Verbatim(messages), **options)

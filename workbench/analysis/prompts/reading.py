@@ -19,6 +19,7 @@ _TEXT_PARTS = ("text", "input_text", "output_text")
 # The keys that lead from a request to the text of its messages.
 _TO_TEXT = {*"body params messages input instructions system prompt content text output".split()}  # noqa: SIM905
 _MEANT_AS_REQUEST = re.compile(r'\s*(?:\{(?s:.*?)"messages"\s*:|\[\s*\{\s*"role"\s*:)')
+LINE_END = re.compile(r"\r\n?|\n")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _OUR_VARIABLES = ("self", "messages", "template", "chat_template", "continue_final_message")
 _AS_TEXT = Message("To count it as it stands, give ", named(PromptRequest, "read_as", "text"), ".")
@@ -83,10 +84,10 @@ def prompts_in(text: str, read_as: str = "auto") -> list[Prompt]:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
-        if opens_with_a_request(text):
+        if _opens_with_a_request(text):
             # Files joined with cat keep their byte order marks.
-            lines = enumerate((line.strip("\ufeff \t\r\x1a") for line in text.split("\n")), 1)
-            return [request_prompt(line, f"Line {n:,}") for n, line in lines if line]
+            lines = (line.strip("\ufeff \t\x1a") for line in LINE_END.split(text))
+            return [request_prompt(each, f"Line {n:,}") for n, each in enumerate(lines, 1) if each]
         if _MEANT_AS_REQUEST.match(text):
             cause = f"The request is not valid JSON: {first_line(error)}."
             raise CorpusError(cause, Message("Correct it. ", _AS_TEXT)) from None
@@ -108,9 +109,17 @@ def _items(text: str, at: int) -> Iterator[str]:
         yield re.sub(r"[\r\n][ \t]*", "", text[gap.end() : at])
 
 
-def opens_with_a_request(text: str) -> bool:
+def holds_requests(text: str) -> bool:
+    """Whether a file that is named as JSON Lines has requests, in that form or as one value."""
     with suppress(ValueError, RecursionError):
-        return _is_request(json.loads(text.lstrip().partition("\n")[0]))
+        value = json.loads(text)
+        return any(map(_is_request, [value, *(value[:1] if isinstance(value, list) else ())]))
+    return _opens_with_a_request(text)
+
+
+def _opens_with_a_request(text: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        return _is_request(json.loads(LINE_END.split(text.lstrip(), 1)[0]))
     return False
 
 
@@ -179,7 +188,10 @@ def _fill(prompt: Prompt, body: dict[str, Any]) -> None:
     for number, turn in enumerate(turns, 1):
         if not isinstance(turn, dict) or not (turn.get("role") in _ROLES or "role" not in turn):
             raise ValueError(f"message {number} is {turn!r:.60}, with no known role")
-        _add(prompt, turn)
+        try:
+            _add(prompt, turn)
+        except (TypeError, AttributeError):
+            raise ValueError(f"message {number} has a value of the wrong type") from None
     if not prompt.messages:
         raise ValueError("it has no message")
     add_tools(prompt, body.get("tools") or body.get("functions") or [])
@@ -227,6 +239,8 @@ def _add(prompt: Prompt, turn: dict[str, Any]) -> None:
         for each in given
     ]
     content = (turn.get("content") or "") if calls else turn["content"] or ""
+    if role == "tool" and not isinstance(content, str | list):
+        content = as_json(content)
     texts, before = [], len(prompt.messages)
     for part in content if isinstance(content, list) else [content]:
         if isinstance(part, str) or part["type"] in _TEXT_PARTS:

@@ -98,7 +98,8 @@ class Draft:
         if not specials.search(self.text):
             return self.text
         # A space takes the place of tokens that part two words.
-        runs = re.compile(f"(?<=\\S)((?:{specials.pattern})++)(?=\\S)|{specials.pattern}")
+        run = f"(?:{specials.pattern})++"
+        runs = re.compile(rf"(?<=\S)({run})(?=\S)|(?<= ){run} |{run}")
         return self._in_words(lambda part: runs.sub(lambda m: " " if m[1] else "", part), specials)
 
     @cached_property
@@ -167,8 +168,8 @@ def _outside_fences(text: str) -> Iterator[tuple[_Kind, str]]:
                     return
                 at = start + 1
                 continue
-            # [1, 2] may be a citation or an interval.
-            is_data = re.search('["\n]', text[start:at])
+            # [1, 2] may be a citation or an interval, and what follows "= " is code.
+            is_data = not text.endswith("= ", 0, start) and re.search('["\n]', text[start:at])
         yield "prose", text[done:start]
         yield "json" if is_data else "verbatim", text[start:at]
         done = at

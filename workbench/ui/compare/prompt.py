@@ -86,7 +86,10 @@ def _check_size(given: str | Configured) -> None:
 
 
 def _given() -> str | Configured:
-    stored, files = kept(_TEXT, str, _EXAMPLES["A request"]), kept_files(_FILES, "the prompts")
+    stored, files = (
+        kept(_TEXT, str, _EXAMPLES["A request"], called="the prompt"),
+        kept_files(_FILES, "the file of prompts"),
+    )
     edited = st.session_state.setdefault("prompt_edited", EditedText(stored))
 
     def use_example() -> None:

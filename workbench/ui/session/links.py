@@ -145,6 +145,8 @@ def keep_common_choices() -> None:
     text = _Text("edited_text", str, name="text")
     # A link from a page that does not show the text leaves it out, but may still set it.
     shows_text = page in ("", "train", "compare") or (page != "learn" and "text" in tab.link)
+    if page == "compare" and st.session_state.get("mode") == "Prompt":
+        shows_text = False
     tab.keep(text, shown=shows_text)
     state.edited_text().on_edit = lambda typed: tab.put(
         text.key, None if typed == _EXAMPLE else text.dump(typed, {})
