@@ -23,6 +23,7 @@ LAYERS = [
     {"tokenizers"},
     {"training"},
     {"editing", "weights", "explaining"},
+    {"running"},
     {"exports"},
     {"library", "hosting", "analysis", "batches"},
     {"ui", "cli"},
@@ -42,9 +43,9 @@ HOMES = {
     "numba": ("subword/",),
     "llvmlite": ("subword/",),
     "tokenizers": ("tokenizers/", "training/", "exports/"),
-    "transformers": ("tokenizers/", "exports/"),
+    "transformers": ("tokenizers/", "exports/", "running/network.py"),
     "distributed": ("cluster.py",),
-    "torch": (),
+    "torch": ("running/network.py", "running/fitting.py", "running/output_rows.py"),
     "tensorflow": (),
 }
 

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from workbench.exports.exporting import export as export
     from workbench.exports.model_folder.adapting import adapt_model as adapt_model
     from workbench.library import Library as Library
+    from workbench.running.model import bits_per_byte as bits_per_byte
+    from workbench.running.model import surprise as surprise
     from workbench.subword.building.builder import Builder as Builder
     from workbench.subword.building.corpus_counts import save_counts as save_counts
     from workbench.subword.tokenizer import Tokenizer as Tokenizer
@@ -64,6 +66,7 @@ _HOMES = {
     "adapt_model": "exports.model_folder.adapting",
     "batch_arrays": "batches.arrays",
     "batch_encode": "batches.arrays",
+    "bits_per_byte": "running.model",
     "char_cut": "text.steps",
     "chat_arrays": "batches.arrays",
     "clean_english": "text.steps",
@@ -85,6 +88,7 @@ _HOMES = {
     "save_conversations": "batches.arrays",
     "save_counts": "subword.building.corpus_counts",
     "scorecard": "analysis.compare.comparison",
+    "surprise": "running.model",
     "sweep": "analysis.sizing.sweep",
     "tokenize_label": "tokenizers.words",
     "tokenize_sentence": "tokenizers.words",

@@ -20,7 +20,9 @@ from workbench.limits import current_limits, shown_bytes
 from workbench.origin import Progress, ignore_progress
 from workbench.tokenizers import deadline, hub
 from workbench.tokenizers.hub_cache import Snapshot
-from workbench.tokenizers.loading import is_name
+from workbench.tokenizers.loading import is_name, load
+from workbench.tokenizers.model_files import vocabularies_among
+from workbench.tokens import Encoder
 
 CONFIG = "config.json"
 INDEX = "model.safetensors.index.json"
@@ -79,6 +81,19 @@ class ModelSource:
         if any(part.get(key) for part in parts for key in ("quantization_config", "quantization")):
             raise ModelError(f"{self.name!r} is quantised.", UNQUANTISED)
         return files
+
+    @property
+    def pinned(self) -> str | Path:
+        """What `locate` takes to give these very files again."""
+        return f"{self.name}@{self._commit}" if self.on_hub else self.folder
+
+    def tokenizer(self) -> Encoder:
+        if not vocabularies_among(self.files):
+            raise ModelError(
+                f"{self.name!r} has no tokenizer, so it is unknown which token each row is for.",
+                "Put the tokenizer that the model was trained with in its folder.",
+            )
+        return load(self.pinned)
 
     def read_json(self, file: str) -> dict[str, Any]:
         self.fetch([file])

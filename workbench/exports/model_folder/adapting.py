@@ -4,18 +4,15 @@ The tensors, the configs, the model's code and the tokenizer's class can all dep
 in them that cannot be updated, or shown not to need it, is refused by name.
 """
 
-import json
-import math
 import os
 import re
-import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from workbench.errors import (
-    Message,
     ModelError,
     SettingError,
     StorageError,
@@ -23,6 +20,7 @@ from workbench.errors import (
     notify,
 )
 from workbench.exports.model_folder import configs
+from workbench.exports.model_folder.fitted import Measured, Trial, side_by_side
 from workbench.exports.model_folder.rows import (
     NewShard,
     RowPlan,
@@ -33,6 +31,7 @@ from workbench.exports.model_folder.rows import (
     plan_rows,
 )
 from workbench.exports.model_folder.tokenizer_files import tokenizer_files
+from workbench.exports.model_folder.writing import COMPANIONS, NewFolder, as_json
 from workbench.files import (
     SCRATCH,
     PathLike,
@@ -44,9 +43,10 @@ from workbench.files import (
 from workbench.limits import shown_bytes
 from workbench.origin import Progress, ignore_progress
 from workbench.report import Report, Text
+from workbench.running.request import USUAL_FIT, FitRequest
+from workbench.running.worker import INSTALL_TORCH, has_torch
 from workbench.tokenizers.huggingface import HuggingFaceEncoder, HuggingFaceModel
-from workbench.tokenizers.loading import as_encoder, load
-from workbench.tokenizers.model_files import TEMPLATE_FOLDER, vocabularies_among
+from workbench.tokenizers.loading import as_encoder
 from workbench.tokenizers.settings import definition_of, differing, stages_in
 from workbench.tokens import Encoder
 from workbench.weights.embeddings import (
@@ -57,20 +57,14 @@ from workbench.weights.embeddings import (
     unaccounted,
     vocabulary_tensors,
 )
-from workbench.weights.source import CONFIG, INDEX, ModelSource, check_room, locate
+from workbench.weights.source import CONFIG, ModelSource, check_room, locate
 
-FINE_TUNING = Message(
-    "The adapted model still needs fine-tuning: it has not been trained on the new tokens, or on "
-    "text that now splits differently.",
-    code="needs-fine-tuning",
+_UNFITTED = (
+    "The new rows are unfitted, so the model needs fine-tuning before use: it has not been trained "
+    "on the new tokens, or on text that now splits differently."
 )
+_SHRUNK = "The model may need fine-tuning on text that now splits differently."
 _SETTINGS = re.compile(r"(generation|\w*processor)_config\.json")
-# What a model needs beside its weights and tokenizer, sentence-transformers' modules among it.
-_COMPANIONS = re.compile(
-    r"(LICEN[CS]E|NOTICE)[\w.-]*|(modules|sentence_bert_config|config_sentence_transformers)\.json"
-    rf"|chat_template\.(jinja|json)|{TEMPLATE_FOLDER}/[\w.-]+\.jinja|(\w+/)*\w[\w.-]*\.py"
-    r"|\d+_(Pooling|Dense|LayerNorm|Normalize)/(config\.json|model\.safetensors)"
-)
 _MODULE = re.compile(r"\d+_\w+/config\.json")
 _POSITION_TABLE = re.compile(r"(.*\.)?embeddings\.position_embeddings\.weight")
 
@@ -88,6 +82,12 @@ class AdaptedModel:
     # The names of the tensors whose rows were rewritten.
     tensors: tuple[str, ...]
     weights_bytes: int
+    # With a corpus, the figures of the "original", the "unfitted" and any "fitted" model.
+    measured: Mapping[str, Measured] = field(default_factory=dict)
+
+    @property
+    def fitted(self) -> bool:
+        return "fitted" in self.measured
 
     @property
     def summary(self) -> str:
@@ -98,25 +98,51 @@ class AdaptedModel:
         )
 
     def report(self) -> Report:
-        tensors = Text(", ".join(self.tensors), label="Resized tensors")
-        record = asdict(self) | {"folder": str(self.folder)}
-        verdict = f"Wrote {self.folder}."
-        return Report("Adapted model", verdict, [tensors], self.summary, "good", lambda: record)
+        blocks = side_by_side(self.measured) if self.measured else []
+        blocks.append(Text(", ".join(self.tensors), label="Resized tensors"))
+        record = asdict(self) | {"folder": str(self.folder), "fitted": self.fitted}
+        rows = f", with {'fitted' if self.fitted else 'unfitted'} rows" if self.added else ""
+        verdict = f"Wrote {self.folder}{rows}."
+        return Report("Adapted model", verdict, blocks, self.summary, "good", lambda: record)
 
 
 def adapt_model(
-    model: PathLike, encoder: Any, folder: PathLike, *, progress: Progress | None = None
+    model: PathLike,
+    encoder: Any,
+    folder: PathLike,
+    *,
+    texts: Iterable[str] | None = None,
+    own_texts: Iterable[str] | None = None,
+    fit: bool = USUAL_FIT.fit,
+    minutes: float = USUAL_FIT.minutes,
+    progress: Progress | None = None,
 ) -> AdaptedModel:
     """Write a new model folder in which the model has `encoder`, an edit of its own tokenizer.
+
+    With `texts` and the extra `torch`, the new rows are fitted on them and the result is measured.
+    `own_texts` are in the model's own language, which fitting protects. The default is English.
 
     `model` is a folder or a hub name, and is never changed. `folder` must be new or empty. An
     exception raised in `progress` stops the work, and like any failure leaves nothing behind.
     """
-    report = progress or ignore_progress
-    source, edited = locate(model), as_encoder(encoder)
-    companions = list(filter(_COMPANIONS.fullmatch, source.files))
+    request, source, edited = FitRequest(fit, minutes), locate(model), as_encoder(encoder)
+    target, report = checked_target(folder, source), progress or ignore_progress
+    if texts is not None and has_torch():
+        trial = Trial(source, texts, own_texts, request)
+        with closing(trial.worker):
+            return _adapted(source, edited, target, trial, report)
+    if texts is not None:
+        notify(
+            f"Fitting and measuring the model need the extra `torch`. {INSTALL_TORCH}", "no-torch"
+        )
+    return _adapted(source, edited, target, None, report)
+
+
+def _adapted(
+    source: ModelSource, edited: Encoder, target: Path, trial: Trial | None, report: Progress
+) -> AdaptedModel:
+    companions = list(filter(COMPANIONS.fullmatch, source.files))
     wanted = [*source.shards, *companions]
-    target = checked_target(folder, source)
     if modules := [name for name in source.files if _MODULE.fullmatch(name) and name not in wanted]:
         raise ModelError(
             f"The model has a module, {modules[0]!r}, that may depend on its token ids.",
@@ -124,14 +150,19 @@ def adapt_model(
         )
 
     report("Checking the tokenizer", None)
-    own = _own_tokenizer(source)
+    with collect_notices():
+        own = source.tokenizer()
     with collect_notices() as notices:
-        files, exported = tokenizer_files(source, own, edited, _json(_bare_config(source)))
+        files, exported = tokenizer_files(source, own, edited, as_json(_bare_config(source)))
     new = HuggingFaceEncoder(HuggingFaceModel(files["tokenizer.json"].decode()))
     check_descent(own, new, edited.origin, source.name)
     _check_specials(own, new)
     config = configs.resolved(source.config)
 
+    if trial:
+        trial.check_room(report)
+    # The share of the progress bar that is for fetching and writing.
+    share = 0.1 if trial else 1
     if download := source.size_of(source.unfetched(wanted)):
         if isinstance(rows := text_setting(config, "vocab_size"), int):
             # Whatever the configs and code alone can refuse is refused before the download.
@@ -139,7 +170,7 @@ def adapt_model(
                 _moved(source, own, new, edited, rows)
         # Before the download, assume that the result is as large as its source.
         check_room_for(target, source.size_of(wanted), source, download)
-        source.fetch(wanted, lambda stage, done: report(stage, done and done / 2))
+        source.fetch(wanted, lambda stage, done: report(stage, done and done * share / 2))
     old_shards = [read_shard(source.folder / name) for name in source.shards]
     tensors = [tensor for shard in old_shards for tensor in shard.tensors]
     check_unquantised(source, tensors)
@@ -156,16 +187,28 @@ def adapt_model(
     plans: dict[str, RowPlan | None] = {tensor.name: plan for tensor in found.all}
     if shift:
         plans |= _positions_moved(tensors, shift, settings[CONFIG])
-    shards = [NewShard(shard, plans) for shard in old_shards]
-    if source.index:
-        settings[INDEX] = _index_of(shards, source.index)
-    files |= {name: _json(content) for name, content in settings.items()}
-    _write(target, source, shards, files, report, begun=0.5 if download else 0)
+    unfitted = NewFolder(source, [NewShard(shard, plans) for shard in old_shards], settings, files)
+    written, measured = unfitted, {}
+    # Fitting may add an output matrix.
+    check_room_for(target, unfitted.size + bool(trial) * found.all[0].size, source)
+    with writing_folder(target) as scratch:
+        unfitted.write(scratch, _between(report, share / 2 if download else 0, share))
+        if trial:
+
+            def rewrite(rows: Any) -> None:
+                nonlocal written
+                written = unfitted.with_fitted(found, plan, rows) if rows else unfitted
+                written.write(scratch, lambda stage, done: report(stage, None))
+
+            pieces = _kept_pieces(plan, new.specials.ids)
+            measured = trial.run(scratch, pieces, rewrite, _between(report, share, 1))
 
     for notice in dict.fromkeys([*notices, *exported, *changes]):
         notify(notice)
     _warn_of_other_stages(own, new, edited)
-    notify(FINE_TUNING)
+    if "fitted" not in measured:
+        hint = " Give a corpus to fit them." if plan.pieces and not trial and has_torch() else ""
+        notify((_UNFITTED if plan.pieces else _SHRUNK) + hint, "needs-fine-tuning")
     kept = new.vocab_size - len(plan.pieces)
     return AdaptedModel(
         target,
@@ -174,19 +217,23 @@ def adapt_model(
         plan.used - kept,
         found.rows,
         len(plan.sources),
-        tuple(name for name in plans if plans[name]),
-        sum(shard.size for shard in shards),
+        tuple(name for name, each in written.shards[0].plans.items() if each),
+        sum(shard.size for shard in written.shards),
+        measured,
     )
 
 
-def _own_tokenizer(source: ModelSource) -> Encoder:
-    if not vocabularies_among(source.files):
-        raise ModelError(
-            f"{source.name!r} has no tokenizer, so it is unknown which token each row is for.",
-            "Put the tokenizer that the model was trained with in its folder.",
-        )
-    with collect_notices():
-        return load(f"{source.name}@{source.folder.name}" if source.on_hub else source.folder)
+def _between(report: Progress, start: float, end: float) -> Progress:
+    return lambda stage, done: report(stage, None if done is None else start + done * (end - start))
+
+
+def _kept_pieces(plan: RowPlan, specials: Collection[int]) -> dict[int, list[int]]:
+    """Each new token's pieces by their new ids, or none if the edit has removed one."""
+    return {
+        token: [plan.new_ids[old] for old in pieces] if plan.new_ids.keys() >= {*pieces} else []
+        for token, pieces in plan.pieces.items()
+        if token not in specials
+    }
 
 
 def _bare_config(source: ModelSource) -> dict[str, Any]:
@@ -233,7 +280,7 @@ def _moved(
     new_ids = plan.new_ids | {old: i for i, old in enumerate(old_ids(own, new)) if old >= 0}
 
     own_code = [name for name in source.files if name.endswith(".py") and "tokeniz" not in name]
-    source.fetch(own_code := list(filter(_COMPANIONS.fullmatch, own_code)))
+    source.fetch(own_code := list(filter(COMPANIONS.fullmatch, own_code)))
     code = [*configs.library_code(config, rows), *(source.folder / name for name in own_code)]
     if not code and "model_type" in config:
         notify(
@@ -286,44 +333,6 @@ def _positions_moved(
     return {table.name: moved, **{tensor.name: None for tensor in counts}}
 
 
-def _index_of(shards: Sequence[NewShard], old: Mapping[str, Any]) -> dict[str, Any]:
-    metadata = dict(old["metadata"]) if isinstance(old.get("metadata"), dict) else {}
-    metadata["total_size"] = sum(shard.size for shard in shards)
-    if "total_parameters" in metadata:
-        shapes = (shape for shard in shards for shape in shard.shapes.values())
-        metadata["total_parameters"] = sum(map(math.prod, shapes))
-    places = {tensor.name: shard.old.path.name for shard in shards for tensor in shard.shapes}
-    return {**old, "metadata": metadata, "weight_map": dict(sorted(places.items()))}
-
-
-def _write(
-    target: Path,
-    source: ModelSource,
-    shards: Sequence[NewShard],
-    files: Mapping[str, bytes],
-    report: Progress,
-    begun: float,
-) -> None:
-    companions = list(filter(_COMPANIONS.fullmatch, source.files))
-    total, written = sum(shard.size for shard in shards), 0
-    others = sum(map(len, files.values())) + source.size_of(companions)
-    check_room_for(target, total + others, source)
-
-    def advance(size: int) -> None:
-        nonlocal written
-        written += size
-        report("Writing the weights", begun + (1 - begun) * written / total)
-
-    with writing_folder(target) as scratch:
-        for shard in shards:
-            shard.write(scratch / shard.old.path.name, advance)
-        for name in companions:
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source.folder / name, scratch / name)
-        for name, content in files.items():
-            (scratch / name).write_bytes(content)
-
-
 def _warn_of_other_stages(own: Encoder, new: Encoder, edited: Encoder) -> None:
     if is_recorded_ancestor(own, edited.origin):
         return
@@ -334,10 +343,6 @@ def _warn_of_other_stages(own: Encoder, new: Encoder, edited: Encoder) -> None:
             "A diff of the two shows whether that changes any ids.",
             "pipeline-differs",
         )
-
-
-def _json(content: Mapping[str, Any]) -> bytes:
-    return (json.dumps(content, indent=2) + "\n").encode()
 
 
 def checked_target(folder: PathLike, source: ModelSource) -> Path:

@@ -45,6 +45,8 @@ class RowPlan:
     # The old rows of each mean. Where there are none, it is the mean of the first `used`.
     pieces: Mapping[int, Sequence[int]] = field(default_factory=dict)
     used: int = 0
+    # Fitted rows, which take the place of a copy or a mean.
+    fitted: Mapping[int, NDArray[np.float32]] = field(default_factory=dict)
 
     @cached_property
     def new_ids(self) -> dict[int, int]:
@@ -312,4 +314,6 @@ def _resized(tensor: Tensor, plan: RowPlan) -> Iterator[bytes]:
             else:
                 # Expert numbers have no mean, so a new token gets the experts of its last part.
                 block[row] = old[pieces[-1] if pieces else 0]
+        for row in plan.fitted.keys() & range(start, start + len(sources)):
+            block[row - start] = to_stored(plan.fitted[row], tensor.dtype)
         yield block.tobytes()
