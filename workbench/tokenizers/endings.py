@@ -12,6 +12,8 @@ from workbench.tokens import Encoder
 _LAST_WORD = regex.compile(r"(?r)(?<!\S)[\p{L}\p{M}]{3,}\Z")
 _SCHEME = regex.compile(r"(?r)\b(?:https?|ftp):\Z")
 _CONTEXT, _CANDIDATES = 200, 20
+# Shorter stems are often whole words of another language, such as Swahili's "haki".
+_SHORTEST_STEM = 6
 
 
 class Ending(NamedTuple):
@@ -24,8 +26,8 @@ class Ending(NamedTuple):
 def broken_ending(encoder: Encoder, prompt: str) -> Ending | None:
     """Why a model would continue this prompt badly, with the repair. None if it ends well.
 
-    Nearly every word begins some longer token. So a word counts as unfinished only if it takes
-    several tokens, and would take one with more letters.
+    Nearly every word begins some longer token. So a word counts as unfinished only if its last
+    few tokens would become one with more letters.
     """
 
     def joins(start: int, more: str) -> bool:
@@ -41,17 +43,23 @@ def broken_ending(encoder: Encoder, prompt: str) -> Ending | None:
         return Ending("ends-in-space", kept, prompt[len(kept) :])
     if _SCHEME.match(prompt) and joins(len(prompt) - 1, "//"):
         return Ending("ends-inside-token", prompt[:-1], ":")
-    word = _LAST_WORD.match(prompt)
-    if not word or not (kept := prompt[: word.start()].rstrip(" ")):
-        return None
     tail = prompt[-_CONTEXT:]
-    if sum(piece.end > len(tail) - len(word[0]) for piece in encoder.split(tail)) < 2:
+    word = _LAST_WORD.match(tail)
+    if not word:
         return None
+    starts = [
+        max(piece.start, word.start()) for piece in encoder.split(tail) if piece.end > word.start()
+    ]
     texts = _sorted_texts(encoder)
-    first = bisect_right(texts, word[0])
-    for longer in texts[first : first + _CANDIDATES]:
-        if longer.startswith(word[0]) and joins(word.start(), longer[len(word[0]) :]):
-            return Ending("ends-inside-token", kept, prompt[len(kept) :])
+    for start in starts[:-1]:
+        stem = tail[start:]
+        kept = prompt.removesuffix(stem).rstrip(" ")
+        if not kept or len(stem) < _SHORTEST_STEM:
+            continue
+        first = bisect_right(texts, stem)
+        for longer in texts[first : first + _CANDIDATES]:
+            if longer.startswith(stem) and joins(len(prompt) - len(stem), longer[len(stem) :]):
+                return Ending("ends-inside-token", kept, prompt[len(kept) :])
     return None
 
 

@@ -109,6 +109,8 @@ def test_advice_is_measured_and_comes_in_the_form_given(models):
         ("The answer is ", Ending("ends-in-space", "The answer is", " ")),
         ("Go to https:", Ending("ends-inside-token", "Go to https", ":")),
         ("It is importan", Ending("ends-inside-token", "It is", " importan")),
+        ("Explain tokenizatio", Ending("ends-inside-token", "Explain token", "izatio")),
+        *((text, None) for text in ("Explain tokenization", "Kila mtu ana haki", "Thanks, Olena")),
         *((text, None) for text in ("The answer is", "Answer:", "if x:\n    ", " ", "", "a 🦉")),
     ],
 )

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 import workbench as wb
 
-REQUEST = '{"messages": [{"role": "user", "content": "<b>Sum</b> it   up"}]}'
+REQUEST = '{"messages": [{"role": "user", "content": "<b>Sum</b> it   up"}]}\n'
 
 
 def test_a_paste_and_four_clicks_ask_four_models(page, start_server, monkeypatch, tmp_path):
@@ -27,7 +27,15 @@ def test_a_paste_and_four_clicks_ask_four_models(page, start_server, monkeypatch
     page.keyboard.press("Enter")
     expect(row.last).to_have_text(f"{tokens}.00")
     page.get_by_text("The rewritten prompt").first.click()
-    expect(page.get_by_test_id("stCode").first).to_contain_text("<b>Sum</b> it up")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    code = page.get_by_test_id("stCode").filter(has_text="<b>Sum</b> it up")
+    code.hover()
+    code.get_by_role("button").click()
+    assert page.evaluate("navigator.clipboard.readText()") == REQUEST.replace("   ", " ")
+    page.get_by_role("button", name="Share").click()
+    expect(page.get_by_text("Not in the link: the prices.")).to_be_visible()
+    expect(page.get_by_test_id("stCode").filter(has_text="mode=Prompt")).not_to_contain_text("Sum")
+    page.keyboard.press("Escape")
 
     editor.fill('{"messages": 3}')
     refusal = page.get_by_test_id("wb-error").filter(has_text="is not a request")

@@ -1,6 +1,20 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1.util import patch_config_options
+
+from tests.material import ROOT
+
+
+@pytest.mark.parametrize(("address", "offered"), [("127.0.0.1", True), ("0.0.0.0", False)])
+def test_a_classrooms_visitor_is_offered_no_weights(address, offered):
+    with patch_config_options({"server.address": address}):
+        app = AppTest.from_file(ROOT / "app.py", default_timeout=90)
+        assert not app.switch_page("workbench/ui/pages/explore.py").run().exception
+    assert app.multiselect(key="explore_others")
+    assert ("Check the embeddings" in [button.label for button in app.button]) == offered
 
 
 def test_searching_filtering_and_a_cards_link(server, page):

@@ -125,25 +125,28 @@ class PromptCount:
         if len(self.prompts) > 1:
             headings["longest"] = "Longest"
         headings |= {"window": "Window", "window_share": "Share of it"}
-        if shown["cost"].notna().any():
-            headings["cost"] = "Cost"
-        shown["cost"] = shown["cost"].map(_money)
-        formats = {"window": ",.0f", "window_share": ".2%"}
-        return Table.of(shown[list(headings)], 1, headings, formats)
+        return _table(shown, 1, headings, {"window": ",.0f", "window_share": ".2%"})
 
     def _languages(self) -> list[Block]:
         if self.languages is None:
             return []
         shown = self.languages.reset_index().sort_values("language", kind="stable")
-        shown["cost"] = shown["cost"].map(_money)
         headings = {"language": "Language", "name": "Model", "tokens": "Tokens", "parity": "Parity"}
-        headings |= {"rows_in_window": "Rows that fit", "cost": "Cost"}
+        headings |= {"rows_in_window": "Rows that fit"}
         about = (
             "Parity is a language's tokens over those of English, or else of the first language. "
             "Rows that fit is how many of its rows fill the context window."
         )
         formats = {"parity": ".2f", "rows_in_window": ",.0f"}
-        return [Text(about, "quiet"), Table.of(shown[list(headings)], 2, headings, formats)]
+        return [Text(about, "quiet"), _table(shown, 2, headings, formats)]
+
+
+def _table(
+    rows: pd.DataFrame, left: int, headings: dict[str, str], formats: dict[str, str]
+) -> Table:
+    if rows["cost"].notna().any():
+        rows, headings = rows.assign(cost=rows["cost"].map(_money)), headings | {"cost": "Cost"}
+    return Table.of(rows[list(headings)], left, headings, formats)
 
 
 def _money(amount: float) -> str:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import regex
@@ -27,15 +28,19 @@ _LANDMARK = re.compile(
     r"""(?P<json>(?<!['"=\\])(?:\{\s*"|\[\s*[\[{"\d-]))"""
     r"""|"{3}(?s:.*?)(?:"{3}|\Z)|'{3}(?s:.*?)(?:'{3}|\Z)|<(pre|code)\b(?s:.*?)(?:</\2>|\Z)"""
     rf"""|(?<!\\)(?P<string>{STRING})|(?<!`)`++[^`\n]++`+|(?<!\w)'[^'\n]{{1,500}}'(?!\w)"""
-    r"|“[^”\n]{1,500}”|«[^»\n]{1,500}»"
+    r"""|“[^”]{1,500}”|«[^»]{1,500}»|„[^“”]{1,500}[“”]|‘[^’\n]{1,500}’|「[^」]{1,500}」"""
+    r"""|(?<!\S)"[^"{\[]{1,500}"(?!\w)"""
 )
+# An assignment, a call, or the prefix of a raw or byte string.
+_BEFORE_A_LITERAL = re.compile(r"(?:= ?|\w\(|\b[bfrBFR]{1,2})\Z")
 # Lines of code, YAML and tables, and words such as paths, addresses and tags.
 _DATA = re.compile(
-    r"^(?:(?: |[ -]*[a-z_][\w.-]*:\s|\$ )|.*?(?:[={}|\t]|[^\s\d][,;]\S|;\r?$)).*"
+    r"^(?:(?: |[ -]*[a-z_][\w.-]*:\s|\$ )"
+    r"|.*?(?:[={}|\t]|[^\s\d][,;]\S|\d[,;](?!\d{3}\b)\S|;\r?$)).*"
     r"|(?<!\S)\S*?[/\\@_<\[]\S*",
     re.MULTILINE,
 )
-_ESCAPE = re.compile(r"\\ud[89ab]\w\w\\ud[c-f]\w\w|\\u\w{4}|\\.", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\u(?i:d[89ab][0-9a-f]{2}(?-i:\\u)d[c-f][0-9a-f]{2}|[0-9a-f]{4})|\\.")
 # ASCII stays escaped: it may be a quote, or keep a tag or a special token from being read as one.
 _STAYS_ESCAPED = regex.compile(r"(?![\u200c\u200d])[\p{ASCII}\p{C}\p{Z}]")
 _UNSPACED = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -47,6 +52,8 @@ _DIRECTION = re.compile("[\u200e\u202a\u202c\u2066\u2069]")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{bc=R}\p{bc=AL}\p{bc=AN}\u202b\u202d\u202e\u2067\u2068]")
 _COMPOSABLE = regex.compile(r"\p{L}\p{M}+|[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?")
 _GAP = re.compile(r"(?<=\S) {2,}+(?=\S)")
+# What is left of a JSON string once its quotes are cut off.
+_ESCAPED_WORD = re.compile(r"(?<!\S)(?:\\u[0-9a-fA-F]{4}){4}")
 
 
 class Draft:
@@ -58,10 +65,18 @@ class Draft:
     def unescaped(self) -> str:
         if "\\u" not in self.text:
             return self.text
-        return self._changed("json", lambda part: _ESCAPE.sub(_unescaped, part))
+        return "".join(
+            _ESCAPE.sub(_unescaped, part)
+            if kind == "json" or (kind == "prose" and _ESCAPED_WORD.search(part))
+            else part
+            for kind, part in self._parts
+        )
 
     def compact(self) -> str:
-        return self._changed("json", lambda part: re.sub(rf"({STRING})|[ \t\r\n]+", r"\1", part))
+        return "".join(
+            re.sub(rf"({STRING})|[ \t\r\n]+", r"\1", part) if kind == "json" else part
+            for kind, part in self._parts
+        )
 
     def visible(self) -> str:
         if self.text.isascii():
@@ -79,16 +94,15 @@ class Draft:
     def single_spaced(self) -> str:
         if not re.search(r"  |\n(?:\r?\n){2}", self.text):
             return self.text
-        # Two lines whose gaps end in the same column are a table.
-        lines = self.text.split("\n")
-        ends = [{gap.end() for gap in _GAP.finditer(line)} for line in lines]
-        is_aligned = any(map(set.intersection, ends, ends[1:]))
+        # Two lines in a row that have gaps may be a table.
+        gapped = [bool(_GAP.search(line)) for line in self.text.split("\n")]
+        is_table = any(map(all, pairwise(gapped)))
 
         def change(part: str) -> str:
             # Markdown breaks a line at two spaces, and indents a list's text by those after "-".
             part = re.sub(r"(?<=\S) {3,}+(?=\r?\n)", "  ", part)
             part = re.sub(r"(?<=\S)( *+(?:\r?\n){2})(?:\r?\n)++(?=\S)", r"\1", part)
-            if is_aligned:
+            if is_table:
                 return part
             return re.sub(r"(?m)(^ *(?:[-*+>]|\d+[.)]) +)|(?<=\S) {2,}+(?=\S)", _one_space, part)
 
@@ -121,9 +135,6 @@ class Draft:
                 parts.append(("verbatim", opening + body + closing))
             parts += _outside_fences(after)
         return parts
-
-    def _changed(self, kind: _Kind, change: Callable[[str], str]) -> str:
-        return "".join(change(part) if each == kind else part for each, part in self._parts)
 
     def _in_words(self, change: Callable[[str], str], words: re.Pattern[str] | None = None) -> str:
         """Change the prose, except for what `_DATA` finds in it. It takes `words` for letters."""
@@ -168,15 +179,18 @@ def _outside_fences(text: str) -> Iterator[tuple[_Kind, str]]:
                     return
                 at = start + 1
                 continue
-            # [1, 2] may be a citation or an interval, and what follows "= " is code.
-            is_data = not text.endswith("= ", 0, start) and re.search('["\n]', text[start:at])
+            # [1, 2] may be a citation or an interval.
+            is_data = re.search('["\n]', text[start:at])
+        is_code = _BEFORE_A_LITERAL.search(text, max(start - 3, 0), start)
         yield "prose", text[done:start]
-        yield "json" if is_data else "verbatim", text[start:at]
+        yield "json" if is_data and not is_code else "verbatim", text[start:at]
         done = at
     yield "prose", text[done:]
 
 
 def _unescaped(found: re.Match[str]) -> str:
+    if len(found[0]) == 2:
+        return found[0]
     character: str = json.loads(f'"{found[0]}"')
     return found[0] if _STAYS_ESCAPED.match(character) else character
 

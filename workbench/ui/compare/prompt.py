@@ -133,7 +133,7 @@ def _prices(names: list[str]) -> tuple[int, dict[str, float]]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for name in names:
             key = f"prompt_price_{name}"
-            kept(key, float | None)
+            kept(key, float | None, called="the prices")
             price = st.number_input(
                 literal(name),
                 0.0,
@@ -164,7 +164,10 @@ def _show_advice(result: PromptCount) -> None:
         show_blocks(Section(title.rstrip("."), lines, badge="Saves", tone="good"))
         with st.expander("The rewritten prompt", key=f"prompt_{advice.code}"):
             if len(advice.text) <= _LONGEST_SHOWN:
-                st.code(advice.text, None, wrap_lines=True)
+                # Streamlit drops a line break at each end, which Copy would then lack.
+                st.code(f"\n{advice.text}\n", None, wrap_lines=True)
+            else:
+                st.caption("It is too long to show here.")
             suffix = "jsonl" if len(result.prompts) > 1 else "txt"
             key = f"prompt_download_{advice.code}"
             st.download_button(
