@@ -10,6 +10,7 @@ from tests.shell import run
 from workbench.tokenizers.endings import Ending, broken_ending
 from workbench.tokenizers.samples import sample_vocabulary
 
+PARALLEL = {"English": "Hello", "Thai": "สวัสดี"}
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 FUNCTION = {"name": "weather", "description": "Today's", "parameters": SCHEMA}
 TOOLS = [{"type": "function", "function": FUNCTION}]
@@ -116,6 +117,15 @@ def test_advice_is_measured_and_comes_in_the_form_given(models):
 )
 def test_endings(models, prompt, ending):
     assert broken_ending(models["Mistral"], prompt) == ending
+
+
+@pytest.mark.filterwarnings("ignore:Reading the column")
+def test_languages_show_a_cost_only_at_a_price(models, tmp_path):
+    rows = (f"{n},{language},{text} {n}" for n in range(5) for language, text in PARALLEL.items())
+    (file := tmp_path / "parallel.csv").write_text("\n".join(["id,language,text", *rows]), "utf-8")
+    for price in (None, 2):
+        report = wb.count_prompt(models, file, price=price).report()
+        assert ("Cost" in report.section("languages").blocks[-1].header) == bool(price)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,13 @@ import workbench as wb
 REQUEST = '{"messages": [{"role": "user", "content": "<b>Sum</b> it   up"}]}\n'
 
 
-def test_a_paste_and_four_clicks_ask_four_models(page, start_server, monkeypatch, tmp_path):
+def test_a_paste_and_three_clicks_ask_four_models(page, start_server, monkeypatch, tmp_path):
     # No model can be fetched, so only Mistral has a count.
     for name in ("HF_HOME", "HF_HUB_CACHE", "TIKTOKEN_CACHE_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    page.goto(start_server().url)
+    page.goto(f"{start_server().url}/compare")
     editor, table = page.get_by_label("Text, or a request's JSON"), page.get_by_test_id("wb-models")
-    page.get_by_role("link", name="Compare").first.click()
     page.get_by_role("radio", name="Prompt").click()
     editor.click()
     page.keyboard.press("ControlOrMeta+a")
@@ -41,6 +40,7 @@ def test_a_paste_and_four_clicks_ask_four_models(page, start_server, monkeypatch
     refusal = page.get_by_test_id("wb-error").filter(has_text="is not a request")
     expect(refusal).to_be_visible()
     expect(table).to_have_count(0)
+    assert "mode=Prompt" in page.url
     page.reload()
     expect(refusal).to_be_visible()
     expect(editor).to_have_value('{"messages": 3}')

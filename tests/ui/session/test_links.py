@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 import workbench as wb
 from tests.material import ROOT
+from tests.ui.long_work import finished
 from workbench.ui.session.state import EXAMPLES
 
 
@@ -30,6 +31,21 @@ def shared(app):
     query = parse_qs(urlsplit(app.code[0].value).query)
     query.pop("tab", None)
     return query
+
+
+def test_a_prompts_link_has_its_mode_and_tokenizers():
+    query = {"mode": ["Prompt"], "tokenizer": ["Sample: 12 languages"]}
+    app = opened("compare", **query)
+    assert app.number_input(key="prompt_price_Sample: 12 languages")
+    app.session_state["share"] = True
+    link = next(code.value for code in app.run().code if "mode=" in code.value)
+    assert parse_qs(urlsplit(link).query).items() >= query.items()
+
+
+def test_a_released_review_link_keeps_the_filters_that_remain():
+    app = opened("review", review_entries_kind="text", review_entries_search="king")
+    assert finished(app).session_state["review_entries_search"] == "king"
+    assert not app.exception
 
 
 def test_compare_and_learn_come_back_as_they_were_linked():

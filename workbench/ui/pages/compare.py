@@ -9,7 +9,7 @@ from workbench.ui.compare.choice import (
     opened,
 )
 from workbench.ui.compare.one_text import one_text, open_text
-from workbench.ui.widgets.controls import linked
+from workbench.ui.widgets.controls import linked_as
 from workbench.ui.widgets.corpus import shown_sample
 from workbench.ui.widgets.corpus_picker import corpus_picker
 
@@ -28,7 +28,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         default="Splits",
         required=True,
         label_visibility="collapsed",
-        **linked("mode"),
+        **linked_as("mode", "Splits", MODES),
     )
     st.caption(MODES[mode], width="stretch")
 compared, notices, workspace = st.container(), st.container(), st.container()
