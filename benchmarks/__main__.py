@@ -40,6 +40,7 @@ SECTIONS = {
     "reviewing": "reviewing",
     "sampling": "reviewing",
     "adapting": "adapting",
+    "fitting": "fitting",
 }
 PACKAGES = (
     "numba",
@@ -63,7 +64,8 @@ def main() -> None:
     parser.add_argument("--tensor2tensor", action="store_true", help="on the first corpus: minutes")
     options = parser.parse_args()
     setup = Setup(options.folder, tuple(options.corpora), options.repeats, options.tensor2tensor)
-    if not all(setup.path(corpus).exists() for corpus in (*setup.corpora, *make_corpora.UNSPACED)):
+    needed = (*setup.corpora, *make_corpora.UNSPACED, *make_corpora.FITTED)
+    if not all(setup.path(corpus).exists() for corpus in needed):
         make_corpora.main(setup.folder)
     os.environ["PYTHONWARNINGS"] = "ignore"
     warnings.simplefilter("ignore")

@@ -14,7 +14,8 @@ from tests.tiny_models import bfloat16, read_json, tensors_in, write_json, write
 from workbench.errors import collect_notices
 from workbench.exports import exporting
 from workbench.exports.formats import ExportRequest
-from workbench.exports.model_folder import configs, tokenizer_files
+from workbench.exports.model_folder import adapting, configs, tokenizer_files
+from workbench.exports.model_folder.fitted import divided
 from workbench.exports.model_folder.rows import check_descent, plan_rows
 from workbench.limits import limited
 from workbench.ui.server.classroom import LIMITS
@@ -475,3 +476,45 @@ def test_a_qwen2_model_with_a_tokenizer_trained_here(tmp_path, algorithm):
     loaded = PreTrainedTokenizerFast.from_pretrained(tmp_path / "out")
     for text in [*OTHER, *hindi["text"][:5]]:
         assert loaded.encode(text, add_special_tokens=False) == new.encode(text)
+
+
+def test_without_torch_a_corpus_gives_unfitted_rows_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(adapting, "has_torch", lambda: False)
+    with collect_notices() as notices:
+        result = wb.adapt_model(
+            model(tmp_path), family().longer.encoder, tmp_path / "out", texts=ENGLISH
+        )
+    assert (result.fitted, result.measured) == (False, {})
+    assert "with unfitted rows" in result.report().verdict
+    assert "make torch" in notices[0]
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "cause"),
+    [
+        ({"architectures": ["BertForMaskedLM"]}, {"texts": ENGLISH}, "not a causal.*no corpus"),
+        ({"is_encoder_decoder": True}, {"texts": ENGLISH}, "not a causal"),
+        ({}, {"texts": OTHER * 1000}, "too little text.*at least 5,000"),
+        ({}, {"texts": ENGLISH, "own_texts": ["Hello."]}, "own language has too little"),
+        ({}, {"texts": "one text"}, "several texts"),
+        ({}, {"texts": ENGLISH, "minutes": 0}, "not a length of time"),
+        ({}, {"texts": ENGLISH, "minutes": float("nan")}, "not a length of time"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused_first(config, options, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapting, "has_torch", lambda: True)
+    source = model(tmp_path, **config)
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.adapt_model(source, family().longer.encoder, tmp_path / "out", **options)
+    assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [" ".join(ENGLISH), "\n".join(ENGLISH), "".join(map(chr, range(0x4E00, 0x7000)))],
+    ids=["words", "lines", "unspaced"],
+)
+def test_one_long_document_is_divided_and_none_of_it_is_lost(text):
+    learned, held_out = divided([text, text], "It", 2000)
+    assert len(learned) > len(held_out) > 0
+    assert "".join(sorted([*learned, *held_out], key=text.index)) == text

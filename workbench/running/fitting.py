@@ -28,7 +28,7 @@ from workbench.running.model import Weights
 from workbench.running.network import Ids, batches, load, padded
 from workbench.running.output_rows import OutputRows, States
 
-_WINDOW, _BATCH_TOKENS = 192, 512
+_WINDOW, _BATCH_TOKENS = 160, 512
 _DISTILLED_LAYERS = 6
 # Adam's rates for the input rows, in standard deviations of the embeddings.
 _DISTILLING_RATE, _READING_RATE = 0.15, 0.11
@@ -71,6 +71,8 @@ class _Body:
             return rows + (gain * self.spread * change).to(rows.dtype)
 
         self.embedding.register_forward_hook(changed)
+        # On such short windows, the plain form is a third quicker on a processor.
+        model.set_attn_implementation("eager")
         self.is_half = table.dtype == torch.bfloat16 or _is_half_quicker(table.device)
         for module in model.modules() if self.is_half else ():
             # States stay in full precision between the layers: GPT-2's would not survive rounding.
@@ -169,7 +171,8 @@ def fit(
     began = time.monotonic()
     work, own_work = (_batched(each, start, window, pieces) for each in (corpus, own))
     body = _Body(model, list(pieces))
-    outputs = OutputRows(model, [i for batch in work for row in batch for i in row], pieces)
+    every = [i for batch in work for row in batch for i in row]
+    outputs = OutputRows(model, every, pieces, body.is_half)
 
     def steps(stage: str, until: float, tasks: Sequence[int]) -> Iterator[tuple[int, float]]:
         """Each task with the share that is done, until the tasks or that share of the time end."""

@@ -34,7 +34,7 @@ class States(NamedTuple):
 class OutputRows:
     """The rows of the new tokens, and then those of the tokens that they displace."""
 
-    def __init__(self, model: Any, corpus: Ids, pieces: Mapping[int, Ids]) -> None:
+    def __init__(self, model: Any, corpus: Ids, pieces: Mapping[int, Ids], is_half: bool) -> None:
         head, uses, lost = model.get_output_embeddings(), Counter(corpus), Counter[int]()
         for token, parts in pieces.items():
             for part in parts:
@@ -51,7 +51,7 @@ class OutputRows:
         self._places[self.ids] = torch.arange(len(fitted), device=device)
         # A softmax over the tokens that the corpus uses has the same best rows, for far less work.
         self._used = torch.tensor(sorted(uses.keys() - set(fitted)), device=device)
-        self._weight = 0.1
+        self._weight, self._is_half = 0.1, is_half
 
         self._cap = getattr(model.config.get_text_config(), "final_logit_softcapping", None)
         # Some models scale their logits, each by a setting with another name.
@@ -74,13 +74,13 @@ class OutputRows:
         own = self._logits((hidden * self._matrix[targets]).sum(1), targets)
         return States(hidden, frozen, places, (own - frozen) * (places == len(self.ids)))
 
-    def _log_odds(self, hidden: Tensor, frozen: Tensor, rows: Tensor) -> Tensor:
-        logits = self._logits(hidden @ rows.T, self.ids)
+    def _log_odds(self, products: Tensor, frozen: Tensor) -> Tensor:
+        logits = self._logits(products, self.ids)
         return torch.cat([logits, frozen[:, None]], 1).log_softmax(1)
 
     def loss(self, states: States) -> Tensor:
         """The language model's own loss, in nats for each token."""
-        odds = self._log_odds(states.hidden, states.frozen, self.rows)
+        odds = self._log_odds(states.hidden @ self.rows.T, states.frozen)
         return torch.nn.functional.nll_loss(odds, states.targets) - states.within.mean()
 
     def _as_before(self, states: States) -> Tensor:
@@ -88,7 +88,7 @@ class OutputRows:
 
         A whole distribution at each place lets a little text hold many rows in place.
         """
-        odds = self._log_odds(states.hidden, states.frozen, self._first)
+        odds = self._log_odds(states.hidden @ self._first.T, states.frozen)
         odds[:, : self._new] = -math.inf
         actual = torch.nn.functional.one_hot(states.targets, odds.shape[1])
         return torch.where((states.targets < self._new)[:, None], actual, odds.softmax(1))
@@ -100,7 +100,7 @@ class OutputRows:
         check = States(*(each[cut:] for each in replay))
 
         def own_loss(rows: Tensor) -> float:
-            odds = self._log_odds(check.hidden, check.frozen, rows)
+            odds = self._log_odds(check.hidden @ rows.T, check.frozen)
             return -float(((wanted[cut:] * odds).sum(1) + check.within).mean())
 
         for _ in range(3 if is_last else 1):
@@ -133,7 +133,10 @@ class OutputRows:
             others = torch.randint(len(replay.targets), (max(size // 4, 1),))
             hidden = torch.cat([text.hidden[some], replay.hidden[others]])
             frozen = torch.cat([text.frozen[some], replay.frozen[others]])
-            odds = self._log_odds(hidden, frozen, self._first + change @ basis.T)
+            whitened = hidden @ basis
+            with torch.autocast(basis.device.type, torch.bfloat16, self._is_half):
+                gained = whitened @ change.T
+            odds = self._log_odds(hidden @ self._first.T + gained, frozen)
             loss = torch.nn.functional.nll_loss(odds[:size], text.targets[some])
             loss -= self._weight * (wanted[others] * odds[size:]).sum(1).mean()
             optimiser.zero_grad()

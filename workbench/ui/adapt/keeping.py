@@ -1,134 +1,21 @@
 """Saving and exporting the adapted tokenizer, and the commands that would make it."""
 
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
 import streamlit as st
 
 from workbench.editing.request import EditRequest
-from workbench.errors import SettingError, WorkbenchError, collect_notices
-from workbench.limits import shown_bytes
-from workbench.origin import Progress
-from workbench.report import Report
+from workbench.errors import WorkbenchError, collect_notices
 from workbench.shell_commands import shell_command
-from workbench.tokens import Encoder
 from workbench.ui.adapt.changes import Adapted
-from workbench.ui.server.classroom import in_classroom
-from workbench.ui.session import jobs, state
-from workbench.ui.session.job import Job, Outcome
+from workbench.ui.adapt.model_folder import fitting_words
+from workbench.ui.session import state
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.controls import private
 from workbench.ui.widgets.corpus import ChosenCorpus
 from workbench.ui.widgets.corpus_picker import keep_sample
 from workbench.ui.widgets.export_panel import export_panel
-from workbench.ui.widgets.jobs import ended, waiting
-from workbench.ui.widgets.local_path import expanded
-from workbench.ui.widgets.report import command_box, show_verdict
-
-_JOB, _WEIGHTS = "adapt_model_job", "adapt_weights"
-_WRITING = "Writing the model"
-DEFAULT_FOLDER = "adapted-model"
-
-
-class _WeightSizes(NamedTuple):
-    model: str
-    whole: int
-    to_fetch: int
-
-
-def _write(model: str, encoder: Encoder, folder: str, progress: Progress) -> Report:
-    from workbench.exports.model_folder.adapting import adapt_model
-
-    return adapt_model(model, encoder, folder, progress=progress).report()
-
-
-def _outcome(report: Report) -> Outcome:
-    return Outcome(f"{report.verdict} {report.detail}")
-
-
-def model_folder(old: Encoder, new: Encoder) -> str | None:
-    """Returns the model as a command would name it, if one is known."""
-    published = old.origin.source if old.origin.revision else ""
-    if in_classroom():
-        return published or None
-    st.subheader("The whole model", anchor=False)
-    st.caption("Write a copy of the model that uses this tokenizer. Check its weights first.")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input(
-            "Model",
-            published,
-            placeholder="The folder or hub name of this tokenizer's model",
-            help="A copy of it gets the adapted tokenizer, resized embeddings and a config to "
-            "match. The model itself is never changed.",
-            **private(
-                f"adapt_model_{old.fingerprint}", published, called="the model's name or folder"
-            ),
-        ).strip()
-        asked = st.button("Check its weights", help="Finds their size without downloading them.")
-    with st.container(), messages.reporting():
-        model = expanded(typed)
-        # At the commit that the tokenizer came from, as the branch may have moved on.
-        pinned = f"{model}@{old.origin.revision}" if model and model == published else model
-        if asked:
-            st.session_state.pop(_WEIGHTS, None)
-            with st.spinner("Checking the weights"):
-                st.session_state[_WEIGHTS] = _weights_of(pinned)
-        job = jobs.latest(_JOB)
-        weights: _WeightSizes | None = st.session_state.get(_WEIGHTS)
-        if job and job.running:
-            waiting(_JOB)
-        elif weights and weights.model == pinned:
-            _confirm(weights, new)
-        folder = st.session_state.get("adapt_model_folder", "").strip()
-        if job and not job.running and job.inputs == (pinned, new.fingerprint, folder):
-            _conclude(job)
-        return model or None
-    return None
-
-
-def _weights_of(model: str) -> _WeightSizes:
-    from workbench.weights.source import locate
-
-    if not model:
-        raise SettingError("No model is named.", "Give its folder or its hub name.")
-    source = locate(model)
-    return _WeightSizes(
-        model, source.size_of(source.shards), source.size_of(source.unfetched(source.shards))
-    )
-
-
-def _confirm(weights: _WeightSizes, new: Encoder) -> None:
-    fetching = "They are already on this computer."
-    if weights.to_fetch:
-        fetching = f"Writing first downloads {shown_bytes(weights.to_fetch)} of them."
-    default = str(Path(DEFAULT_FOLDER).absolute())
-    st.text(f"The weights take {shown_bytes(weights.whole)}. {fetching}")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        folder = st.text_input(
-            "New folder on this computer",
-            default,
-            **private("adapt_model_folder", default, called="the model's new folder"),
-        ).strip()
-        pressed = st.button("Write the model", type="primary")
-    if pressed and not folder:
-        messages.error("No folder is named. Give a new or an empty one.")
-    elif pressed:
-        work = partial(_write, weights.model, new, expanded(folder))
-        inputs = weights.model, new.fingerprint, folder
-        jobs.start(_JOB, _WRITING, Job(work, _WRITING, inputs, describe=_outcome))
-        st.rerun()
-
-
-def _conclude(job: Job[Report]) -> None:
-    if ended(_JOB, job, "Writing the model was cancelled. No folder was left.") and job.result:
-        show_verdict(job.result)
-        messages.notices(job.notices)
-        st.caption(
-            "Encode its training data with the new ids: **Save**, then **Use it in Batches**."
-        )
-
+from workbench.ui.widgets.report import command_box
 
 _SAVED = "adapt_saved"
 _OUTPUT = "adapted.json"
@@ -179,7 +66,7 @@ def commands(result: Adapted, corpus: ChosenCorpus, model: str | None) -> None:
     files = [*corpus.command_words("--corpus"), "-o", _OUTPUT]
     lines = [shell_command("edit", [tokenizer], change, files)]
     if model:
-        lines.append(shell_command("adapt", [model, _OUTPUT], ["-o", DEFAULT_FOLDER]))
+        lines.append(shell_command("adapt", [model, _OUTPUT], fitting_words(corpus)))
     st.subheader("The same on the command line", anchor=False)
     command_box("\n".join(lines))
     then = "" if model else f" `workbench adapt MODEL {_OUTPUT} -o FOLDER` then writes a model."

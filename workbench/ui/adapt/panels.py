@@ -16,7 +16,8 @@ from workbench.origin import Progress, ignore_progress
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
 from workbench.ui.adapt.changes import adapted, before_and_after, entry_list
-from workbench.ui.adapt.keeping import commands, export_form, model_folder, save_form
+from workbench.ui.adapt.keeping import commands, export_form, save_form
+from workbench.ui.adapt.model_folder import model_folder
 from workbench.ui.adapt.point import limit_in_words, picked_point
 from workbench.ui.server.classroom import MOST_TRAINED_ENTRIES, in_classroom
 from workbench.ui.session import jobs, state
@@ -62,7 +63,7 @@ def adapt_panels(
             result = adapted(curve, size)
             messages.notices([*notices, *result.notices])
         with st.container():
-            model = model_folder(encoder, result.encoder)
+            model = model_folder(encoder, result.encoder, corpus)
     with saving:
         save_form(result)
     before_and_after(result)
