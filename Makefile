@@ -8,11 +8,15 @@ INSTALL := $(VENV)/$(PIP_INSTALL)
 PARALLEL_PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
 	--no-loadscope-reorder
 
-.PHONY: run test test-rest test-kernels test-browser test-consumers llama-tokenize lint docs constraints check-wheels
+.PHONY: run torch test test-rest test-kernels test-browser test-consumers llama-tokenize lint docs constraints check-wheels
 
 # Options go in ARGS: make run ARGS="--port 8600"
 run: $(VENV)/.installed
 	$(BIN)/workbench $(ARGS)
+
+# The extra that runs and fits models.
+torch: $(VENV)/.installed
+	$(INSTALL) --editable ".[torch]"
 
 # The parts run side by side, so that no core waits for another.
 test: $(VENV)/.installed-dev

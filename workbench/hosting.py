@@ -15,6 +15,7 @@ from workbench.tokenizers.known_models import KNOWN_MODELS
 CLASSROOM_VARIABLE = "WORKBENCH_CLASSROOM"
 HOSTS_VARIABLE = "WORKBENCH_HOSTS"
 MODELS_VARIABLE = "WORKBENCH_MODELS"
+RUN_VARIABLE = "WORKBENCH_RUN_MODEL"
 UPLOAD_MEGABYTES = 10
 _AUTHORITY = re.compile(r"(?:([\w-]+(?:\.[\w-]+)*)\.?|\[([\da-f:.]+)\])(?::\d{1,5})?", re.ASCII)
 
@@ -80,6 +81,11 @@ def allowed_models() -> dict[str, str]:
                 "List names like openai-community/gpt2; files go in the library.",
             )
     return {_title(name): name for name in names}
+
+
+def model_to_run() -> str | None:
+    """The model that visitors may run. With two, each would keep unloading the other."""
+    return os.environ.get(RUN_VARIABLE, "").strip() or None
 
 
 def _title(name: str) -> str:

@@ -83,6 +83,14 @@ def launch(
             "Repeat it. If left out, the known models that are not gated.",
         ),
     ] = None,
+    run_model: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL",
+            help="The causal model that visitors may run, as a hub name or a folder. It is "
+            "downloaded now. If left out, they run none.",
+        ),
+    ] = None,
     allow_host: Annotated[
         list[str] | None,
         Option(
@@ -104,10 +112,21 @@ def launch(
             if not all(name.replace(",", " ").strip() for name in allow_host):
                 raise SettingError("--allow-host is empty.", "Give it the name that visitors type.")
             os.environ[hosting.HOSTS_VARIABLE] = ",".join(allow_host)
+        if run_model:
+            os.environ[hosting.RUN_VARIABLE] = run_model
         # These refuse a bad name now, rather than on a visitor's page.
         hosting.allowed_models()
         hosting.allowed_hosts()
+        if model := hosting.model_to_run():
+            _fetch(model)
         _serve(host, _free_port(host, port), no_browser)
+
+
+def _fetch(model: str) -> None:
+    from workbench.running.model import open_model
+
+    say(f"Getting {model} ready for visitors to run.")
+    open_model(model)
 
 
 def _serve(host: str, port: int, no_browser: bool) -> None:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -19,7 +19,7 @@ from workbench.running.worker import Worker, check_torch
 from workbench.text.blocks import blocks_of
 from workbench.tokens import Encoder
 from workbench.weights.embeddings import text_setting
-from workbench.weights.source import CONFIG, ModelSource, locate
+from workbench.weights.source import ModelSource, locate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 CAUSAL_ONLY = "Use a model that predicts the next token, such as GPT-2, Llama or Qwen."
 _CAUSAL_CLASSES = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 _SHARED = Worker()
+# Tokens, each with its id and its probability.
+Likeliest = list[tuple[int, str, float]]
 
 
 class Weights(NamedTuple):
@@ -46,6 +48,14 @@ class Scores(NamedTuple):
     next_ids: NDArray[np.int64]
     next_odds: NDArray[np.float64]
 
+    def after(self, skipped: int) -> Scores:
+        return Scores(self.bits[skipped:], self.next_ids[skipped:], self.next_odds[skipped:])
+
+    def likeliest(self, row: int, tokens: Sequence[str]) -> Likeliest:
+        pairs = zip(self.next_ids[row].tolist(), self.next_odds[row].tolist(), strict=True)
+        # A model may have spare rows, which are no token.
+        return [(i, tokens[i], odds) for i, odds in pairs if i < len(tokens)]
+
 
 @dataclass(frozen=True)
 class LanguageModel:
@@ -58,6 +68,11 @@ class LanguageModel:
     ) -> list[Scores]:
         scores = self.worker.call("network.score", self.weights, rows, top, progress=progress)
         return list(scores)
+
+    def score_from(self, ids: Sequence[int], first: int, top: int, progress: Progress) -> Scores:
+        """The rows of `score` from `first` on, without running the windows before them."""
+        start = self.worker.call("network.window_start", self.weights, first, progress=progress)
+        return self.score([ids[start:]], top, progress)[0].after(first - start)
 
     def documents(self, texts: Iterable[str]) -> list[list[int]]:
         """Each text's ids, after the token that starts a document, so that all are predicted."""
@@ -118,8 +133,8 @@ def open_model(
     if source.unfetched(source.shards):
         worker.call("network.check_room", source.name, parameters, progress=progress)
         source.fetch(source.shards, progress)
-    files = [name for name in source.files if name in (CONFIG, "tokenizer.json", *source.shards)]
-    stats = [(source.folder / name).stat() for name in files if not source.unfetched([name])]
+    # A hub model's folder is named after its commit, and never changes.
+    stats = [] if source.on_hub else [(source.folder / name).stat() for name in source.files]
     stamp = tuple((stat.st_size, stat.st_mtime_ns) for stat in stats)
     weights = Weights(source.name, os.fspath(source.folder.absolute()), parameters, stamp)
     return LanguageModel(_tokenizer(source, weights), weights, worker)
@@ -164,17 +179,11 @@ def surprise(
     top = min(whole_number(top, "top", minimum=0), encoder.vocab_size)
     pieces, before = encoder.split(text), encoder.specials.single.before
     [scores] = opened.score([[*before, *(piece.id for piece in pieces)]], top, report)
-    bits, next_ids, next_odds = (each[len(before) :] for each in scores)
-
-    def likeliest(ids: Any, odds: Any) -> list[tuple[int, str, float]]:
-        # A model may have spare rows, which are no token.
-        pairs = zip(ids.tolist(), odds.tolist(), strict=True)
-        return [(i, tokens[i], chance) for i, chance in pairs if i < len(tokens)]
-
+    scores = scores.after(len(before))
     fields = "id", "token", "start", "end"
     frame = pd.DataFrame({name: [getattr(piece, name) for piece in pieces] for name in fields})
     return frame.assign(
-        bits=bits,
-        probability=2.0**-bits,
-        next=pd.Series(list(map(likeliest, next_ids, next_odds)), dtype=object),
+        bits=scores.bits,
+        probability=2.0**-scores.bits,
+        next=pd.Series([scores.likeliest(row, tokens) for row in frame.index], dtype=object),
     )

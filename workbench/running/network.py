@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModelForCausalLM, logging
+from transformers import CONFIG_MAPPING, AutoModelForCausalLM, PretrainedConfig, logging
 
 from workbench.errors import ModelError
 from workbench.limits import shown_bytes
@@ -64,6 +64,12 @@ def load(progress: Progress, weights: Weights) -> Network:
     gc.collect()
     torch.cuda.empty_cache()
     logging.set_verbosity_error()
+    config, _ = PretrainedConfig.get_config_dict(weights.folder)
+    if "auto_map" in config and config.get("model_type") not in CONFIG_MAPPING:
+        raise ModelError(
+            f"{weights.name!r} needs code of its own, which the workbench never runs.",
+            "Use a model of a kind that transformers has built in.",
+        )
     device, dtype = placement(progress, weights.name, weights.parameters)
     model, loading = AutoModelForCausalLM.from_pretrained(
         Path(weights.folder),
@@ -85,6 +91,7 @@ def load(progress: Progress, weights: Weights) -> Network:
 
 def _kept(progress: Progress, weights: Weights) -> Network:
     if weights not in _loaded:
+        progress("Loading the model", None)
         _loaded[weights] = load(progress, weights)
     return _loaded[weights]
 
@@ -102,6 +109,12 @@ def padded(rows: Sequence[Ids], device: torch.device) -> tuple[torch.Tensor, tor
     width = max(map(len, rows))
     ids = torch.tensor([[*row, *[-1] * (width - len(row))] for row in rows], device=device)
     return ids.clamp(min=0), ids >= 0
+
+
+def window_start(progress: Progress, weights: Weights, place: int) -> int:
+    """Where the window starts in which `score` predicts the token at this place."""
+    window = _kept(progress, weights).window
+    return max(place - 1 - (window - window // 2), 0) // (window // 2) * (window // 2)
 
 
 def score(progress: Progress, weights: Weights, rows: Sequence[Ids], top: int = 0) -> list[Scores]:

@@ -80,14 +80,15 @@ class Worker:
             self._kill()
 
     def _exchange(self, request: object, progress: Progress) -> tuple[str, Any]:
+        stage: tuple[str, float | None] = "Running the model", None
         if self._process is None or self._process.poll() is not None:
+            stage = "Loading the model", None
             self._kill()
             self._start()
         assert self._process
         assert self._process.stdin
         with suppress(OSError):
             _send(self._process.stdin, request)
-        stage: tuple[str, float | None] = "Loading the model", None
         while True:
             progress(*stage)
             with suppress(queue.Empty):

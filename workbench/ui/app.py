@@ -14,6 +14,7 @@ from workbench.ui.server.browser_store import remember_browser
 from workbench.ui.server.classroom import in_classroom, visitor_limits, welcome
 from workbench.ui.server.serving import server_options
 from workbench.ui.session import jobs, links
+from workbench.ui.session.asking import answer_route
 from workbench.ui.session.links import keep_common_choices
 from workbench.ui.session.shortcut import answer_to, socket_route
 from workbench.ui.session.state import open_examples, page_file
@@ -46,7 +47,7 @@ _ICON = (
 def app_options() -> dict[str, Any]:
     """For `st.App`, which Streamlit finds only if the script itself calls it."""
     threading.Thread(target=open_examples, daemon=True).start()
-    return server_options([socket_route(answer_to), jobs.progress_route()])
+    return server_options([socket_route(answer_to), jobs.progress_route(), answer_route()])
 
 
 def run_page() -> None:

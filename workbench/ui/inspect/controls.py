@@ -18,6 +18,7 @@ from workbench.tokenizers.load_options import NO_OPTIONS, TokenizerOptions
 from workbench.tokenizers.loading import commanded
 from workbench.tokenizers.samples import OPENING_SAMPLE
 from workbench.tokens import Encoder
+from workbench.ui.inspect.model_view import ModelView
 from workbench.ui.server.classroom import check_typed
 from workbench.ui.session import links, state
 from workbench.ui.widgets import messages
@@ -146,6 +147,7 @@ class Setup:
     conversation: EditedConversation | None
     command_line_name: str | None
     options: TokenizerOptions
+    model_view: ModelView | None = None
 
 
 def fit_projector() -> None:
@@ -153,11 +155,11 @@ def fit_projector() -> None:
         st.html(Path(__file__).with_name("projector.css"))
 
 
-def controls(name: str, chosen: Encoder, below: Any) -> Setup:
+def controls(name: str, chosen: Encoder, view: ModelView | None, row: Any, below: Any) -> Setup:
     """Rare settings go in `below`, which the page puts under the text."""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with row:
         about = st.container(key="about")
-        if name in state.opening_models():
+        if name in state.opening_models() and not view:
             st.button(
                 "See ours, with its escapes",
                 type="tertiary",
@@ -167,6 +169,11 @@ def controls(name: str, chosen: Encoder, below: Any) -> Setup:
             )
         chat = chat_switch(chosen)
     conversation = conversation_editor(chat) if chat else None
+    if view:
+        about.text(summary(chosen))
+        return Setup(
+            chosen, cache(chosen.recognising_specials), conversation, None, NO_OPTIONS, view
+        )
     with below.expander("GLM command tokens", type="compact"):
         encoder, options = command_tokens(name, chosen)
     about.text(summary(encoder))

@@ -18,6 +18,7 @@ from workbench.tokenizers.layers import innermost, steps_of
 from workbench.tokens import Encoder, Piece
 from workbench.ui.inspect.controls import EditedConversation
 from workbench.ui.inspect.explanation import explain_span, telling_span
+from workbench.ui.inspect.model_view import ModelView
 from workbench.ui.session.shortcut import Parts
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.report import figures_markup
@@ -61,6 +62,7 @@ class Inspection:
     chosen_span: tuple[int, int] | None
     # The text in which the span was chosen. It may have changed since.
     chosen_in: str | None = None
+    model_view: ModelView | None = None
 
     def cut(self, typed: str) -> SplitText:
         if self.conversation is None:
@@ -94,9 +96,13 @@ class Inspection:
         panel = explained(span) if (span := self.span_in(text)) else None
         panel = panel or explained(telling_span(text, split, cut.contents))
         switches = {"showIds": self.show_ids, "legend": True, "choosable": True}
+        drawing = drawing_of(encoder, split, page, _of_template(cut)) | switches
+        if self.model_view:
+            prompt = None if self.conversation else cut.given
+            drawing["question"] = self.model_view.ask(split, drawing["pieces"], prompt)
         parts: dict[str, dict[str, Any]] = {
             "tokens": {
-                "drawing": drawing_of(encoder, split, page, _of_template(cut)) | switches,
+                "drawing": drawing,
                 "chosen": panel.span if panel else None,
                 "explainedIn": EXPLAINED_IN,
             },

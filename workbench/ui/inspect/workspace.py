@@ -60,7 +60,7 @@ def workspace(setup: Setup) -> None:
         # A template's special tokens must be recognised, or the count is not the model's.
         show_ids, recognise = switches(default or setup.conversation is not None)
         encoder = setup.encoder if recognise == default else setup.recognising(recognise)
-        inspection = Inspection(encoder, setup.conversation, show_ids, None)
+        inspection = Inspection(encoder, setup.conversation, show_ids, None, None, setup.model_view)
         cut = inspection.cut(typed)
         inspection = with_chosen_word(inspection, cut.split.text)
         current_tab().keep(
@@ -92,6 +92,8 @@ def workspace(setup: Setup) -> None:
         if not (paged or copying.open or notices):
             shortcut.open(inspection.answer)
         with right, st.container(key=EXPLAINED_IN):
+            if setup.model_view:
+                setup.model_view.draw()
             st.subheader("Why it splits this way", anchor=False)
             st.caption("Click a word, or use Tab, the arrow keys and Enter.")
             live_markup(parts["explanation"], key="explanation", ticket=ticket)

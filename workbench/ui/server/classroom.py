@@ -267,6 +267,8 @@ LIMITS = Limits(
 )
 MOST_TRAINED_ENTRIES = 50_000
 MOST_TYPED_CHARACTERS = 20_000
+# A small model takes about a second for these, and the others in the queue wait for it.
+MOST_SCORED_TOKENS = 200
 # For the records of which documents a visitor's tokenizers were trained on.
 MOST_RECORD_BYTES = 10 * 10**6
 

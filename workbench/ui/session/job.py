@@ -51,6 +51,8 @@ class Job(Generic[Result]):
     inputs: Any = None
     # A job with a verb, as in "Waiting to train", joins a classroom's queue.
     verb: str | None = None
+    # The visitor whose job it is, if it is made outside their session.
+    visitor: str | None = None
     # The largest vocabulary size that it trains. A classroom limits this.
     size: int = 0
     describe: Callable[[Result], Outcome] = lambda result: Outcome()
@@ -68,14 +70,15 @@ class Job(Generic[Result]):
         self.finished = self.cancelled = self.seen = False
         self.ended_at = self._deadline = float("inf")
         self._limits, self._store = current_limits(), current_store()
-        self._visitor = visitor_token() if self.verb and in_classroom() else None
+        if self.verb and not self.visitor and in_classroom():
+            self.visitor = visitor_token()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> "Job[Result]":
         try:
-            if self._visitor:
+            if self.visitor:
                 check_trained_size(self.size)
-                TRAININGS.join(self, self._visitor)
+                TRAININGS.join(self, self.visitor)
             self._thread.start()
         except WorkbenchError as refusal:
             self._end(refusal.message)
@@ -114,7 +117,7 @@ class Job(Generic[Result]):
         error: str | None = None
         with limited(self._limits), storing_in(self._store), collect_notices() as self.notices:
             try:
-                if self._visitor:
+                if self.visitor:
                     TRAININGS.wait(self, lambda: self.cancelled)
                     self._deadline = monotonic() + CLASSROOM_MINUTES * 60
                     self._report(self.stage, None)

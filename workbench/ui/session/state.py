@@ -63,7 +63,7 @@ _BEFORE_THE_LIBRARY = (
 # Tokenizers by name, each with a way to open it.
 Offers = dict[str, Callable[[], Encoder]]
 _Value = TypeVar("_Value")
-TRAIN_PRESET = "train_preset"
+TRAIN_PRESET, MODEL_VIEW = "train_preset", "model_view"
 _MOST_OFFERED_IN_A_CLASSROOM = 16
 _OPENED = Cache[Encoder](1_500_000, lambda encoder: max(encoder.vocab_size, 25_000), fewest=8)
 RETRY_SECONDS = 30

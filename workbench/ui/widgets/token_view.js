@@ -219,6 +219,10 @@ class View {
     const cut = this.text.querySelector(".wb-role-scissors");
     if (cut) this.scroller.scrollTop = cut.offsetTop + cut.offsetHeight + 8 - this.scroller.clientHeight;
     this.placeIds();
+    // A model's view, which has its own component, shades the cells and sets `bits`.
+    this.root.classList.toggle("wb-shaded", Boolean(drawing.question));
+    if (drawing.question) document.dispatchEvent(new Event("wb-drawn"));
+    else this.bits = {};
   }
 
   placeIds() {
@@ -248,7 +252,9 @@ class View {
   }
 
   choose(node) {
-    if (node) this.onChoose?.([node.cell.start, node.cell.end]);
+    if (!node) return;
+    document.dispatchEvent(new CustomEvent("wb-chosen", { detail: node.cell.pieces.at(-1) }));
+    this.onChoose?.([node.cell.start, node.cell.end]);
   }
 
   // On a narrow screen the explanation lies below the view, and so out of sight.
@@ -303,7 +309,9 @@ class View {
     const rows = pieces.slice(0, MOST_LISTED).map((index) => {
       const [id, role] = this.drawing.pieces[index];
       const entry = element("span", "wb-tip-entry", ...nodesOf(this.drawing.entries[id]));
-      const kind = element("span", "wb-tip-note", role === "text" ? "" : role);
+      const bits = this.bits?.[index]?.toFixed(1);
+      const notes = [role !== "text" && role, bits && `${bits} bits`].filter(Boolean);
+      const kind = element("span", "wb-tip-note", notes.join(", "));
       return element("div", "wb-tip-row", entry, element("span", "", `id ${id}`), kind);
     });
     if (pieces.length > 1) {
