@@ -25,6 +25,7 @@ SECTIONS = {
     "scale": "scale",
     "commands": "commands",
     "app": "app",
+    "shading": "app",
     "aligning": "app",
     "pages": "pages",
     "opening": "pages",

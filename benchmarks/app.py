@@ -16,23 +16,24 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness import Row, Setup, documents
 from workbench import Encoder, Library
+from workbench.running.worker import has_torch
 
 EDITOR = '[data-testid="wb-editor"]'
 _TOKENS, _ALIGNED = '[data-testid="wb-tokens"]', '[data-testid="wb-aligned"]'
 _CHARACTERS, _COMPARED_CHARACTERS, _MEASURED_BYTES = 2000, 600, 12_000_000
 _KEYSTROKES = 40
 # Timed in the page, from the key going down to the end of the frame that shows its pieces.
-_WATCH = """([selector, length]) => {
+_WATCH = """([selector, length, name]) => {
   const view = document.querySelector(selector);
   let pressed;
   document.addEventListener("keydown", (key) => (pressed = key.timeStamp), { once: true });
   window.answered = new Promise((resolve) => {
     const observer = new MutationObserver(() => {
-      if (view.dataset.characters != length) return;
+      if (view.dataset[name] != length) return;
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - pressed)));
     });
-    observer.observe(view, { attributeFilter: ["data-characters"] });
+    observer.observe(view, { attributeFilter: [`data-${name}`] });
   });
 }"""
 _SLIDES = 20
@@ -100,6 +101,33 @@ def app(setup: Setup) -> Iterator[Row]:
     yield Row(f"Keystroke to pieces, {_CHARACTERS:,} characters", _spread(delays))
 
 
+def shading(setup: Setup) -> Iterator[Row]:
+    """Typing on Inspect with a model's view. The target is 500 ms."""
+    measure = "Keystroke to shading by SmolLM2-135M, one sentence"
+    if not has_torch():
+        yield Row(measure, "skipped: it needs the extra `torch`")
+        return
+    text, more = "The words that a tokenizer has seen most often are", " kept in one piece"
+    with browser_page() as page, server() as address:
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        page.fill(EDITOR, text)
+        page.get_by_text("A model's view").click()
+        shaded = page.locator(f'{_TOKENS}[data-shaded="{len(text)}"]')
+        download = page.get_by_role("button", name="Download the model")
+        shaded.or_(download).wait_for()
+        if download.count():
+            download.click()
+        shaded.wait_for()
+        page.focus(EDITOR)
+        page.keyboard.press("Control+End")
+        keys = list(enumerate(more, len(text) + 1))
+        yield Row(measure, _spread([_type_one(page, n, _TOKENS, "shaded", k) for n, k in keys]))
+        keys = list(enumerate(more, len(text + more) + 1))
+        delays = [_type_one(page, length, key=key) for length, key in keys]
+        yield Row("Keystroke to pieces, while that model runs", _spread(delays))
+
+
 def aligning(setup: Setup) -> Iterator[Row]:
     """Typing on Compare, under its four opening tokenizers. The target is 150 ms."""
     text = " ".join(documents(setup.path(setup.corpora[0], "test")))[:_COMPARED_CHARACTERS]
@@ -162,9 +190,11 @@ def _listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _type_one(page: Page, length: int, selector: str = _TOKENS) -> float:
-    page.evaluate(_WATCH, [selector, length])
-    page.keyboard.press("e")
+def _type_one(
+    page: Page, length: int, selector: str = _TOKENS, name: str = "characters", key: str = "e"
+) -> float:
+    page.evaluate(_WATCH, [selector, length, name])
+    page.keyboard.press(key)
     return page.evaluate("window.answered")
 
 

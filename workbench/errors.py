@@ -70,7 +70,8 @@ class WorkbenchError(Exception):
 
 
 def _rebuilt(kind: type[WorkbenchError], args: tuple[object, ...]) -> WorkbenchError:
-    error = kind.__new__(kind)
+    # MemoryError's own `__new__` refuses a subclass that has another base first.
+    error = Exception.__new__(kind)
     error.args = args
     return error
 

@@ -164,7 +164,9 @@ def test_a_cancel_or_a_lack_of_memory_costs_one_call(tiny):
     assert not process.is_running()
     with pytest.raises(ModelError, match="cannot run"):
         model.worker.call("worker.absent")
+    process = psutil.Process(model.worker._process.pid)
     model.worker.close()
+    assert not process.is_running()
 
 
 def test_no_process_outlives_a_caller_that_is_killed():

@@ -24,6 +24,8 @@ _IDLE_SECONDS = 900
 _ENVIRONMENT = {
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    # Threads that spin for their default time are five times slower on a busy machine.
+    "GOMP_SPINCOUNT": "20000",
     # glibc would hand each freed tensor back to the system, and fault its pages in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
@@ -93,6 +95,9 @@ class Worker:
             progress(*stage)
             with suppress(queue.Empty):
                 if (reply := self._replies.get(timeout=_POLL_SECONDS)) is None:
+                    # If it lives, and only its reply was unreadable, this ends it.
+                    with suppress(OSError):
+                        self._process.stdin.close()
                     raise _death(self._process.wait())
                 if reply[0] != "progress":
                     return reply[0], reply[1]
@@ -136,10 +141,12 @@ def _send(pipe: IO[bytes], message: object) -> None:
 
 def _receive(pipe: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:
     """None comes last, when the other side has gone."""
-    with pipe, suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            messages.put(pickle.load(pipe))
-    messages.put(None)
+    try:
+        with pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                messages.put(pickle.load(pipe))
+    finally:
+        messages.put(None)
 
 
 def serve() -> None:
