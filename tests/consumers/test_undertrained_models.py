@@ -18,6 +18,16 @@ def test_gpt2_has_the_published_order():
     assert review.indicator.values.mean() == pytest.approx(0.536, abs=0.001)
 
 
+def test_gpt2_repeats_ordinary_tokens_and_not_its_glitch_tokens(require):
+    require("torch")
+    encoder, fewer = hub_tokenizer(GPT2), wb.Thresholds(unseen_closeness=0.01)
+    review = wb.review(encoder, weights=GPT2, thresholds=fewer, confirm=True)
+    confirmed = {encoder.token_strings[i] for i in review.confirmation.confirmed}
+    assert confirmed >= {"InstoreAndOnline", "rawdownload", "ĠRandomRedditor", "ĠTheNitrome"}
+    assert min(review.confirmation.controls.values()) > 0.01
+    assert "and 0 of 20 ordinary tokens" in review.report().section("confirmation").blocks[0].text
+
+
 @pytest.mark.parametrize(
     ("name", "references", "entry"),
     [

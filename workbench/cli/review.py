@@ -65,7 +65,7 @@ def review(
 ) -> None:
     """Find a tokenizer's problems, and say whether it is fit to train a model with."""
     from workbench.analysis.review.gate import read_baseline
-    from workbench.analysis.review.reviewing import review_of
+    from workbench.analysis.review.reviewing import check_request, review_of
     from workbench.analysis.review.sign_off import USUAL_REFERENCES
 
     files = corpus or []
@@ -83,6 +83,7 @@ def review(
     words += flag_words(("reference", pinned(n, each.origin)) for n, each in references.items())
     command = shell_command("review", [pinned(tokenizer, encoder.origin)], words, request, options)
     request = read_evidence(request, reading, reading.column)
+    check_request(request)
     fetch_weights(encoder, request.weights)
     with progress_bar() as progress:
         result = review_of(encoder, texts or (), request, None, progress, references or None)

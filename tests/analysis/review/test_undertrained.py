@@ -8,8 +8,10 @@ import pytest
 import workbench as wb
 from tests.analysis.review.test_spelling_checks import of_bytes
 from tests.tiny_models import write_model
+from workbench.analysis.review.confirming import Confirmation
 from workbench.cli import main
 from workbench.errors import SettingError
+from workbench.running import worker
 from workbench.weights.embeddings import to_stored
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -169,3 +171,22 @@ def test_a_step_towards_another_entry_goes_only_if_nothing_else_can(
     printed = capsys.readouterr()
     assert said in printed.err
     assert json.loads(printed.out)["vocab_size"]["after"] == encoder.vocab_size - removed
+
+
+@pytest.mark.parametrize(
+    ("failing", "confirmed", "words"),
+    [(2, (1,), "fails to repeat 1 of 2 candidates, and 2 of 20"), (3, (), "Nothing is confirmed")],
+)
+def test_a_failure_counts_only_if_ordinary_tokens_are_repeated(failing, confirmed, words):
+    controls = {10 + i: 0.001 if i < failing else 0.9 for i in range(20)}
+    confirmation = Confirmation({1: 0.009, 2: 0.011}, controls)
+    assert confirmation.record()["confirmed"] == confirmed
+    assert words in confirmation.section(str).blocks[0].text
+
+
+def test_confirming_needs_a_model_and_torch(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "has_torch", lambda: False)
+    with pytest.raises(SettingError, match="no model to ask"):
+        wb.review(encoder, confirm=True)
+    with pytest.raises(SettingError, match="make torch"):
+        wb.review(encoder, weights=model(tmp_path, rows(encoder.vocab_size)), confirm=True)

@@ -143,3 +143,8 @@ class ReviewRequest(EvidenceRequest):
         metavar="MODEL",
     )
     most_characters: int | None = sample_option()
+    confirm: bool = option(
+        False,
+        "Ask the model",
+        "Confirm under-trained tokens by prompting the model. It needs the extra `torch`.",
+    )

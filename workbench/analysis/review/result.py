@@ -16,6 +16,7 @@ from workbench.analysis.evidence.results import (
 from workbench.analysis.measuring.metric_labels import TERMS
 from workbench.analysis.review.charts import charts_of
 from workbench.analysis.review.checks.chat_template import PASSED
+from workbench.analysis.review.confirming import Confirmation
 from workbench.analysis.review.findings import (
     SEVERITIES,
     Example,
@@ -91,6 +92,8 @@ class Review:
     has_template: bool = False
     baseline: Baseline | None = None
     sign_off: SignOff | None = None
+    # How well the model repeats the under-trained candidates, if it was asked and there are any.
+    confirmation: Confirmation | None = None
 
     @property
     def grade(self) -> Grade:
@@ -223,6 +226,7 @@ class Review:
         return [
             *sections,
             Section("Findings", serious),
+            *([self.confirmation.section(self.spelling)] if self.confirmation else []),
             Section(counted(len(notes), "note"), notes, folded=True),
             Section("Skipped checks", skipped, folded=True, key="skipped"),
         ]
@@ -317,6 +321,7 @@ class Review:
                 | {"spellings": [spellings[i] for i in finding.ids]}
                 for finding in self.findings
             ],
+            "confirmation": self.confirmation.record() if self.confirmation else None,
             "skipped": self.skipped,
             "metrics": self.metrics,
             "measured_on": self.measured_on,

@@ -22,6 +22,7 @@ from workbench.analysis.review.advice import advised, is_published
 from workbench.analysis.review.checks import CHECKS
 from workbench.analysis.review.checks.chat_template import untrained_markers
 from workbench.analysis.review.checks.undertrained import embeddings_of, indicator_of, undertrained
+from workbench.analysis.review.confirming import confirmation_of
 from workbench.analysis.review.findings import GRADES, Finding, Fitness
 from workbench.analysis.review.gate import read_baseline
 from workbench.analysis.review.request import ReviewRequest, Thresholds
@@ -29,9 +30,12 @@ from workbench.analysis.review.result import REVIEWED, Review
 from workbench.analysis.review.sign_off import sign_off_of
 from workbench.analysis.review.subject import Subject, Tally
 from workbench.analysis.review.verdict import certainty, verdict
-from workbench.errors import ModelError, SettingError, VocabularyError, notify
+from workbench.errors import Message, ModelError, SettingError, VocabularyError, notify
 from workbench.files import PathLike
+from workbench.options import named
 from workbench.origin import Progress, ignore_progress
+from workbench.running.model import check_causal
+from workbench.running.worker import check_torch
 from workbench.tokenizers.capabilities import chatting
 from workbench.tokenizers.loading import as_encoder, load
 from workbench.tokens import Encoder
@@ -47,6 +51,7 @@ def review(
     keys: Iterable[object] | pd.DataFrame | None = None,
     thresholds: Thresholds | None = None,
     weights: PathLike | None = None,
+    confirm: bool = False,
     fit_on: Iterable[str] | None = None,
     predictability: bool = False,
     robustness: bool = False,
@@ -67,7 +72,8 @@ def review(
     another column's name, a label for each text, or False for none. `keys` gives a value that a
     text shares with its translations, or is a table with such a column. Grades and metrics come
     from the texts that the tokenizer was not trained on, and findings from all of them. `weights`
-    is a model's folder or hub name, for the check `undertrained`. docs/review.md lists the checks.
+    is a model's folder or hub name, for the check `undertrained`, and `confirm` prompts that model
+    with the tokens found. docs/review.md lists the checks.
 
     `baseline` is an earlier review's JSON, as a path or parsed: `fails` then counts only what is
     new or worse. `sign_off` adds a comparison and an export's check to the report. `references`
@@ -89,6 +95,7 @@ def review(
         changed,
         weights,
         most_characters,
+        confirm,
     )
     earlier = None if baseline is None else read_baseline(baseline)
     others = _references(references or {}) if sign_off or references is not None else None
@@ -113,8 +120,7 @@ def review_of(
 ) -> Review:
     """With `references`, even none, the review is one to sign off."""
     limits, weights = Thresholds(**request.thresholds or {}), request.weights
-    if weights is not None:
-        locate(weights)
+    check_request(request)
     progress("Reading the corpus", None)
     tally = Tally(encoder)
     corpus, grouped = read_or_sample(
@@ -162,6 +168,11 @@ def review_of(
             findings += undertrained(subject, indicator)
         except (CannotMeasureError, ModelError) as reason:
             skipped["undertrained"] = str(reason)
+    confirmation = None
+    if request.confirm and indicator and indicator.candidates:
+        confirmation = confirmation_of(indicator, weights, progress)
+    elif request.confirm:
+        notify("The model was not asked, because there are no under-trained candidates.")
     if embeddings:
         findings += untrained_markers(subject, embeddings, indicator)
     published = is_published(encoder)
@@ -198,6 +209,7 @@ def review_of(
         fitness=fitness,
         certainty=how_sure,
         indicator=indicator,
+        confirmation=confirmation,
         byte_level=subject.byte_level,
         published=published,
         has_template=chatting(encoder) is not None,
@@ -209,6 +221,19 @@ def review_of(
     notify_of(evidence)
     progress("Done", 1.0)
     return result.with_evidence(evidence)
+
+
+def check_request(request: ReviewRequest) -> None:
+    """Refuse a model before anything is downloaded or measured."""
+    source = None if request.weights is None else locate(request.weights)
+    if request.confirm:
+        if source is None:
+            raise SettingError(
+                "There is no model to ask.",
+                Message("Give its folder or hub name as ", named(ReviewRequest, "weights"), "."),
+            )
+        check_torch("Asking the model to repeat its under-trained tokens")
+        check_causal(source)
 
 
 def _is_whole_corpus(encoder: Encoder, corpus: Documents) -> bool:

@@ -14,6 +14,7 @@ from workbench.analysis.review.sign_off import USUAL_REFERENCES, sign_off_of
 from workbench.report import Report
 from workbench.shell_commands import flag_words, pinned, shell_command
 from workbench.tokens import Encoder
+from workbench.ui.review.asking import ask_the_model
 from workbench.ui.review.fixes import finding_actions
 from workbench.ui.review.repair import Outlook, repair_panel
 from workbench.ui.review.running import awaited_review, choose_thresholds, reviewed
@@ -46,6 +47,7 @@ def review_panels(
         show_verdict(report)
     show_blocks(report.section("fitness"))
     _findings(encoder, review)
+    review = ask_the_model(review, weights)
     show_blocks(report.section("skipped"))
     st.subheader("Repair", anchor=False)
     outlook = Outlook(
@@ -78,7 +80,7 @@ def review_panels(
         "review",
         [pinned(reachable or "vocabulary.json", encoder.origin)],
         corpus.command_words("--corpus") if corpus else [],
-        replace(request, weights=weights.model if weights else None),
+        replace(request, weights=weights and weights.model, confirm=bool(review.confirmation)),
         evidence.flags,
         flag_words(("reference", state.command_line_name(each)) for each in references),
     )

@@ -14,11 +14,13 @@ from workbench.analysis.review.indicator import (
     by_length,
     references_among,
 )
+from workbench.analysis.review.request import ReviewRequest
 from workbench.analysis.review.subject import Subject
 from workbench.editing.edit import can_edit
-from workbench.errors import ModelError, WorkbenchError, collect_notices, notify
+from workbench.errors import Message, ModelError, WorkbenchError, collect_notices, notify
 from workbench.files import PathLike
 from workbench.limits import shown_bytes
+from workbench.options import named
 from workbench.origin import Progress
 from workbench.tokenizers import bytelevel
 from workbench.tokenizers.loading import load
@@ -91,8 +93,12 @@ def undertrained(subject: Subject, indicator: Indicator) -> Iterator[Finding]:
         ids,
         f"{counted(len(ids), 'token looks', 'tokens look')} under-trained: {subject.named(ids)}. "
         f"{indicator.method} The cut-off is {indicator.cut_off:.3g}, and the median {median:.3g}.",
-        "A model that hardly saw a token may misread it, fail to repeat it or go wrong after "
-        "it. These are candidates: only prompting the model proves one.",
+        Message(
+            "A model that hardly saw a token may misread it, fail to repeat it or go wrong after "
+            "it. These are candidates: only prompting the model proves one, which ",
+            named(ReviewRequest, "confirm", True),
+            " does.",
+        ),
         "Remove them and adapt the model to the result, or fine-tune it on text that has them."
         if editable
         else "Fine-tune the model on text that has them, or keep them out of its input.",
