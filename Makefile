@@ -56,9 +56,10 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.option_tables
 
 # Pins for every supported Python and system. Existing pins stay, unless ARGS=--upgrade.
+# torch is left out, since its build, and what that needs, depends on the machine.
 constraints: | $(BIN)/pip
 	$(BIN)/python -P -m pip install --disable-pip-version-check --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
 
 # Whether the pins have wheels on each system and Python that the README names. It needs an index.

@@ -36,7 +36,7 @@ def fitting(setup: Setup) -> Iterator[Row]:
             saved = len(new.encode_batch(test).ids) / len(old.encode_batch(test).ids) - 1
             yield Row(f"{title}: time and tokens", f"{seconds:.0f} s, {saved:+.0%}")
             own = [each.own_bits_per_byte for each in result.measured.values()]
-            yield _row(f"{title}, English prose", *own)
+            yield _row(f"{title}, English samples", *own)
             bits = [
                 {kind: wb.bits_per_byte(each, some) for kind, some in scored.items()}
                 for each in (model, *folders)

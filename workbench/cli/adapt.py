@@ -32,7 +32,7 @@ def adapt(
         list[str] | None,
         Option(
             metavar="FILE",
-            help="Text in the model's own language, to protect. Default: English prose.",
+            help="Text in the model's own language, to protect. Default: English samples.",
         ),
     ] = None,
     fitting: FitRequest = USUAL_FIT,

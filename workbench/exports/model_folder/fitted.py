@@ -55,6 +55,12 @@ def divided(texts: Iterable[str], what: str, most_held_out: int) -> Texts:
     return Texts(passages[count:], passages[:count])
 
 
+def _english() -> list[str]:
+    """Prose and manuals in equal parts. Prose alone leaves technical words unprotected."""
+    prose, manuals = (list(SAMPLES[name].corpus()) for name in ("english", "python_docs"))
+    return prose + manuals[:: max(_size(manuals) // _size(prose), 1)]
+
+
 def _size(texts: Sequence[str]) -> int:
     return len("".join(texts).encode())
 
@@ -88,7 +94,7 @@ class Trial:
             raise ModelError(error.cause, remedy) from None
         self.source, self.request, self.worker = source, request, Worker()
         self.corpus = divided(texts, "The corpus", _HELD_OUT)
-        own = SAMPLES["english"].corpus() if own_texts is None else own_texts
+        own = _english() if own_texts is None else own_texts
         self.own = divided(own, "The sample of the model's own language", _OWN_HELD_OUT)
 
     def check_room(self, progress: Progress) -> None:
