@@ -6,6 +6,7 @@ from html import escape
 from importlib.resources import files
 from itertools import islice
 
+from workbench.drawing import saving
 from workbench.drawing.layout import runs_of
 from workbench.explaining import wording
 from workbench.explaining.records import Attempt, Derivation, Part, Path, Token, Trace, Word
@@ -92,7 +93,9 @@ def notebook_markup(found: Trace) -> str:
         added_step(found.before, found.after),
         ("Ids", "without added special tokens", f"<code>{' '.join(map(str, found.ids))}</code>"),
     ]
-    return f'<style>{styles()}</style><div class="wb-markup">{numbered(steps)}</div>'
+    # A notebook lacks the script that saves pictures.
+    css = styles() + ".wb-markup .wb-save { display: none; }"
+    return f'<style>{css}</style><div class="wb-markup">{numbered(steps)}</div>'
 
 
 def pre_token(word: Word) -> str:
@@ -211,7 +214,8 @@ def merge_tree(found: Derivation) -> str:
         f'<input type="range" aria-label="Merges made" min="0" max="{count}" value="{count}" '
         f'oninput="{_SHOW}">'
         f'<button aria-label="Next merge" onclick="{_MOVE.format("Up")}">→</button>'
-        f"<small><output>{count}</output> of {count}</small></div>{grid(found)}"
+        f"<small><output>{count}</output> of {count}</small>"
+        f"{saving.buttons('merge-tree', of='.wb-tree')}</div>{grid(found)}"
         f"<details><summary><small>The merges in order</small></summary>{rows(listed, count)}"
         "</details></div>"
     )

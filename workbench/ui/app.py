@@ -8,6 +8,7 @@ from urllib.parse import urlencode, urlsplit
 
 import streamlit as st
 
+from workbench.drawing import saving
 from workbench.explaining.markup import styles
 from workbench.subword.warmup import compile_in_background
 from workbench.ui.server.browser_store import remember_browser
@@ -58,7 +59,8 @@ def run_page() -> None:
         for name, title, icon in _PAGES
     ]
     page = st.navigation(pages, position="top")
-    st.html(f"<style>{(_FOLDER / 'app.css').read_text(encoding='utf-8')}{styles()}</style>")
+    own = (_FOLDER / "app.css").read_text(encoding="utf-8")
+    st.html(f"<style>{own}{styles()}{saving.styles()}</style>")
     tray = st.container(key="wb-jobs", gap="xsmall")
     jobs.note_endings()
     with visitor_limits(), messages.reporting():
@@ -96,8 +98,8 @@ def toolbar() -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="wb-toolbar"):
         large = st.toggle("Large type", key=links.LARGE_TYPE)
         _share()
-    # Clicks that need no rerun: closing the menu, and copying a command.
-    mount("clicks", {}, key="wb-clicks")
+    # Clicks that need no rerun: closing the menu, copying a command and saving a picture.
+    mount("clicks", {}, key="wb-clicks", base_script=saving.script())
     if large:
         st.html(_LARGE)
 

@@ -18,16 +18,17 @@ def mount(
     key: str,
     folder: Path = _FOLDER,
     base_styles: Path | None = None,
+    base_script: str = "",
     ticket: str | None = None,
     **callbacks: Callable[[], None],
 ) -> None:
-    """`base_styles` are another component's, and come before its own.
+    """`base_styles` and `base_script` are shared with others, and come before its own.
 
     With the `ticket` of a shortcut, a component that calls `follow` is redrawn from its answers.
     """
     if ticket:
         data = {**data, "ticket": ticket, "part": key}
-    js = _source(_FOLDER / "follow.js") + _source(folder / f"{name}.js")
+    js = _source(_FOLDER / "follow.js") + base_script + _source(folder / f"{name}.js")
     css = (_source(base_styles) if base_styles else "") + _source(folder / f"{name}.css")
     # Registered on each run, because a registration lasts only as long as one Streamlit runtime.
     component: Callable[..., object] = st.components.v2.component(

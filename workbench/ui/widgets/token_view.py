@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from workbench.drawing import saving
 from workbench.drawing.layout import PAGE_LENGTH, Cell, lay_out, page_spans, role_of, runs_of
 from workbench.drawing.split import Split, dropped_in, svg_of
 from workbench.explaining.wording import readable_entry
@@ -160,6 +161,7 @@ def svg_button(
             type="tertiary",
             icon=":material/download:",
         )
+        st.html(saving.buttons("tokens", of=".wb-view", formats=["PNG"]), width="content")
 
 
 _PRECEDENCE = ("context", "learned", "context-cut", "learned-cut")
