@@ -146,7 +146,7 @@ def measured_curve(
     if unasked or st.button(f"{choices.direction.capitalize()} and measure", type="primary"):
         title = f"{choices.direction.capitalize()}ing and measuring on {corpus.name}"
         work = partial(choices.curve, encoder, documents.texts)
-        jobs.start(_JOB, title, Job(work, "Measuring", asked, "measure", choices.most))
+        jobs.start(_JOB, title, Job(work, "Measuring", asked, "measure", size=choices.most))
         st.rerun()
     if job is None:
         st.caption(f"It learns from {len(documents):,} documents, and then tries about ten sizes.")

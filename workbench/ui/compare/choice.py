@@ -305,7 +305,8 @@ def _start(corpus: ChosenCorpus, algorithms: Sequence[str], size: int, scheme: s
     at_once = 1 if in_classroom() else len(recipes)
     st.session_state[_CHANGED] = False
     _matched().training = True
-    job = Job(work, "Training", (corpus.command_words(), recipes), "train", size, _outcome)
+    inputs = corpus.command_words(), recipes
+    job = Job(work, "Training", inputs, "train", size=size, describe=_outcome)
     jobs.start(_JOB, f"Training a matched set on {corpus.name}", job, wait=0)
 
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from time import monotonic, sleep
 from typing import Any, Generic, TypeVar
 
@@ -51,6 +51,7 @@ class Job(Generic[Result]):
     inputs: Any = None
     # A job with a verb, as in "Waiting to train", joins a classroom's queue.
     verb: str | None = None
+    _: KW_ONLY
     # The visitor whose job it is, if it is made outside their session.
     visitor: str | None = None
     # The largest vocabulary size that it trains. A classroom limits this.

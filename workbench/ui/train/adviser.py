@@ -100,7 +100,7 @@ def _start(corpus: ChosenCorpus | None, options: dict[str, Any], inputs: object)
     def work(progress: Progress) -> tuple[Sweep, int | None]:
         return sweep(part.texts, progress=progress, **options), part.sample_size
 
-    job = Job(work, "Comparing sizes", inputs, "compare sizes", max(options["sizes"] or [0]))
+    job = Job(work, "Comparing sizes", inputs, "compare sizes", size=max(options["sizes"] or [0]))
     jobs.start(_JOB, f"Comparing sizes on {corpus.name}", job)
     st.rerun()
 

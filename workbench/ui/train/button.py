@@ -105,7 +105,8 @@ def train_button(corpus: ChosenCorpus | None, name: str, recipe: Recipe, group: 
         messages.error("There is no text to train on. Paste some, or upload a file.")
     elif (clicked or asked) and corpus and not (job and _is_repeat(job, inputs, typed)):
         work = partial(train_and_save, corpus, recipe, group, state.library(), typed)
-        job = Job(work, "Training", inputs, "train", recipe.size or 0, Trained.outcome)
+        size = recipe.size or 0
+        job = Job(work, "Training", inputs, "train", size=size, describe=Trained.outcome)
         st.session_state[_ADVISED] = asked
         jobs.start(_JOB, f"Training “{typed or _usual(corpus, recipe)}”", job)
         st.rerun()
