@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from workbench.analysis.compare.comparison import compare as compare
     from workbench.analysis.compare.comparison import scorecard as scorecard
     from workbench.analysis.compare.diff import diff as diff
+    from workbench.analysis.compare.rows import compare_splits as compare_splits
     from workbench.analysis.explore.catalogue import vocabulary as vocabulary
     from workbench.analysis.prompts.counting import count_prompt as count_prompt
     from workbench.analysis.review.request import Thresholds as Thresholds
@@ -71,6 +72,7 @@ _HOMES = {
     "chat_arrays": "batches.arrays",
     "clean_english": "text.steps",
     "compare": "analysis.compare.comparison",
+    "compare_splits": "analysis.compare.rows",
     "count_prompt": "analysis.prompts.counting",
     "diff": "analysis.compare.diff",
     "edit": "editing.edit",

@@ -188,6 +188,26 @@ class Report:
         parts = [*opening, writer.text(self.detail), writer.blocks(self.short or self.blocks, 2)]
         return "\n\n".join(filter(None, parts)) + "\n"
 
+    def _repr_html_(self) -> str:
+        writer = Html(lambda text: worded(text, str))
+        body = writer.verdict(self) + writer.blocks(self.blocks, 3)
+        return for_a_notebook("rv-notebook", STYLES.read_text(encoding="utf-8"), body)
+
+
+class Reported:
+    """A result that a notebook shows as its report."""
+
+    def report(self) -> Report:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+
+def for_a_notebook(name: str, styles: str, body: str) -> str:
+    """The other classes keep Jupyter from reading the text between two $ signs as a formula."""
+    return f'<style>{styles}</style><div class="{name} tex2jax_ignore mathjax_ignore">{body}</div>'
+
 
 def figure(value: object, form: str = "") -> str:
     """A table's cell. With the format ".2%", only none and all are written as 0% and 100%."""

@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import given
 
 import workbench as wb
@@ -55,3 +56,28 @@ def test_a_number_in_arabic_keeps_its_order():
     labels = texts_in(ENGLISH.split("السعر 250 دولار").to_svg(show_ids=False))
     assert "".join(labels).replace("\u200d", "") == "رالود·250·رعسلا"
     assert "250" in "".join(texts_in(ENGLISH.split("السعر 250 دولار").to_svg()))
+
+
+def test_compares_rows_draw_themselves():
+    tokenizers = {"<b>": ENGLISH, "Lower": wb.with_steps(ENGLISH, ["lowercase"])}
+    rows = wb.compare_splits(tokenizers, "The Baker")
+    assert rows == {name: each.split("The Baker") for name, each in tokenizers.items()}
+    picture = rows._repr_svg_()
+    assert texts_in(picture, "14") == [f"{name}: {len(rows[name])} tokens" for name in tokenizers]
+    assert "".join(texts_in(picture)).replace("_", "").replace("·", "") == "TheBakerthebaker"
+    assert str(rows["Lower"][0].id) in texts_in(rows.to_svg(show_ids=True), "11")
+
+
+@pytest.mark.parametrize(
+    ("tokenizers", "text"), [([ENGLISH], "a"), ({"a": "mistral"}, "a"), ({"a": ENGLISH}, ["a"])]
+)
+def test_rows_need_named_tokenizers_and_one_text(tokenizers, text):
+    with pytest.raises(wb.WorkbenchError):
+        wb.compare_splits(tokenizers, text)
+
+
+def test_a_result_shows_as_its_report_with_the_users_text_as_text():
+    shown = wb.count_prompt({"<img>": ENGLISH}, "the baker")._repr_html_()
+    assert f"takes {len(ENGLISH.encode('the baker'))} tokens with &lt;img&gt;" in shown
+    assert "<img" not in shown
+    assert "have the same vocabulary" in wb.diff(ENGLISH, ENGLISH, ["a"])._repr_html_()

@@ -209,8 +209,8 @@
   // A browser does not say where ::before and ::after lie, so a real element stands in for a moment.
   function paintPseudo(element, which, paint) {
     const style = getComputedStyle(element, `::${which}`);
-    if (/^(none|normal|"\u200b")$/.test(style.content)) return;
-    const standIn = document.createElement("span");
+    if (/^(none|normal|"\u200b")$/.test(style.content) || element.matches("wb-stand-in")) return;
+    const standIn = document.createElement("wb-stand-in");
     for (const name of style) standIn.style.setProperty(name, style.getPropertyValue(name), "important");
     const parts = [...style.content.split(/ \/ (?=")/)[0].matchAll(/"((?:\\.|[^"])*)"|attr\((.*?)\)|counter/g)];
     standIn.textContent = parts.map(([, quoted, attribute]) =>
@@ -248,7 +248,9 @@
     const inner = { ...outer, alpha: outer.alpha * style.opacity, isRoot: false };
     inner.struck ||= style.textDecorationLine.includes("line-through");
     if (style.position !== "static" && !outer.isRoot) inner.layer = Math.max(outer.layer, 1) + (Number(style.zIndex) || 0);
-    if (!/^(inline|contents)$/.test(style.display) || style.unicodeBidi !== "normal") [inner.flow, outer.flow.last] = [{}, null];
+    // Letters do not join across a block or an isolate, but do across what floats above them.
+    if (!/^(inline|contents)$/.test(style.display) || style.unicodeBidi !== "normal") inner.flow = {};
+    if (inner.flow !== outer.flow && style.position !== "absolute") outer.flow.last = null;
     const add = (box, ink, mark) => {
       const { hex, alpha } = colour(ink);
       const seen = overlap(box, inner.clip);
@@ -263,7 +265,8 @@
     if (style.overflow !== "visible" && style.display !== "inline" && !outer.isRoot) inner.clip = overlap(whole, outer.clip);
     const paintChild = (child) => paint(child, marks, inner);
     paintPseudo(element, "before", paintChild);
-    for (const child of [...(element.shadowRoot ?? element).childNodes]) {
+    const folded = element.matches("details:not([open])");
+    for (const child of [...(folded ? element.children : (element.shadowRoot ?? element).childNodes)]) {
       if (child instanceof Text) paintText(child, style, add, inner);
       else if (child instanceof Element) paintChild(child);
     }
@@ -317,8 +320,10 @@
       if (mark.svg) {
         shape = tag("g", { transform: `translate(${round(box.x)} ${round(box.y)})`, opacity: ink.opacity }, mark.svg);
       } else if (mark.text) {
-        // The length holds the text in its place on a computer that lacks the page's font.
-        const place = { x: box.x + box.width / 2, y: mark.y, "text-anchor": "middle", textLength: box.width };
+        // The length holds the text in its place on a computer that lacks the page's font. Some
+        // programs measure marks, joined letters and spacing wrongly, so those go without it.
+        const textLength = !mark.spacing && !/[\p{M}\p{sc=Arabic}]/u.test(mark.text) && box.width;
+        const place = { x: box.x + box.width / 2, y: mark.y, "text-anchor": "middle", textLength };
         const font = { "font-family": mark.fontFamily, "font-size": mark.size, "font-weight": mark.fontWeight };
         const rare = { "font-style": mark.fontStyle !== "normal" && mark.fontStyle, "letter-spacing": mark.spacing || null };
         shape = tag("text", { ...place, lengthAdjust: "spacingAndGlyphs", ...font, ...rare, ...ink }, escaped(directed(mark)));
@@ -340,6 +345,7 @@
     const scale = Math.min(2, LONGEST_CANVAS / Math.max(page.width, page.height));
     const canvas = Object.assign(document.createElement("canvas"), { width: page.width * scale, height: page.height * scale });
     const context = canvas.getContext("2d");
+    Object.assign(context, { textAlign: "center", direction: "ltr", textRendering: "geometricPrecision" });
     context.setTransform(scale, 0, 0, scale, -page.x * scale, -page.y * scale);
     for (const mark of marks) {
       const { box, hex } = mark;
@@ -351,7 +357,7 @@
         await image.decode();
         context.drawImage(image, box.x, box.y, box.width, box.height);
       } else if (mark.text) {
-        Object.assign(context, { font: mark.font, letterSpacing: `${mark.spacing}px`, textAlign: "center", direction: "ltr" });
+        Object.assign(context, { font: mark.font, letterSpacing: `${mark.spacing}px` });
         context.fillText(directed(mark), box.x + box.width / 2, mark.y, box.width + 1);
       } else if (mark.stroke) {
         Object.assign(context, { lineWidth: mark.stroke, lineCap: mark.cap ?? "butt" }).setLineDash(mark.dashes ?? []);

@@ -11,6 +11,7 @@ from workbench.drawing.layout import runs_of
 from workbench.explaining import wording
 from workbench.explaining.records import Attempt, Derivation, Part, Path, Token, Trace, Word
 from workbench.explaining.wording import stretches
+from workbench.report import for_a_notebook
 from workbench.subword.encoding.explain import REJECTED_AT_EACH_END, Escape
 from workbench.subword.encoding.explain import Explanation as SchemeSteps
 
@@ -95,7 +96,7 @@ def notebook_markup(found: Trace) -> str:
     ]
     # A notebook lacks the script that saves pictures.
     css = styles() + ".wb-markup .wb-save { display: none; }"
-    return f'<style>{css}</style><div class="wb-markup">{numbered(steps)}</div>'
+    return for_a_notebook("wb-markup", css, numbered(steps))
 
 
 def pre_token(word: Word) -> str:

@@ -123,6 +123,9 @@ class ExportReport:
         tone: Tone = "warning" if self.doubtful else "good"
         return Report("Export", self._verdict, blocks, self._detail, tone, self._record)
 
+    def _repr_html_(self) -> str:
+        return self.as_report()._repr_html_()
+
     def __str__(self) -> str:
         return "\n".join([self.headline, *map(str, self.checks), *self.notices])
 

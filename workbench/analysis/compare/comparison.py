@@ -11,6 +11,7 @@ import pandas as pd
 from workbench.analysis.compare import charts
 from workbench.analysis.compare.differences import boundary_agreement, vocabulary_overlap
 from workbench.analysis.compare.request import CompareRequest
+from workbench.analysis.compare.rows import named_encoders
 from workbench.analysis.compare.scorecard import Answer, answers_of, cost_ranking, scorecard_section
 from workbench.analysis.evidence.gathering import gather, notify_of
 from workbench.analysis.evidence.ranking import Ranking
@@ -32,7 +33,6 @@ from workbench.errors import CorpusError, Message, SettingError, VocabularyError
 from workbench.options import named
 from workbench.origin import Progress, ignore_progress
 from workbench.report import Block, Chart, Code, Report, Section, Table, Text, Tone, figure
-from workbench.tokenizers.loading import as_encoder
 from workbench.tokens import Encoder
 from workbench.wording import counted
 
@@ -358,13 +358,7 @@ def scorecard(
 
 def _compared(tokenizers: Mapping[str, Any], texts: Iterable[str], **options: Any) -> Comparison:
     """A DataFrame has no room for warnings, so they are given here."""
-    if not isinstance(tokenizers, Mapping) or not tokenizers:
-        raise SettingError(
-            "There are no named tokenizers.",
-            'Give the tokenizers by name, as in {"mine": mine, "gpt2": gpt2}.',
-        )
-    encoders = {name: as_encoder(tokenizer) for name, tokenizer in tokenizers.items()}
-    comparison = comparison_of(encoders, texts, CompareRequest(**options))
+    comparison = comparison_of(named_encoders(tokenizers), texts, CompareRequest(**options))
     for warning in comparison.warnings:
         notify(warning)
     notify_of(comparison.evidence)

@@ -16,7 +16,7 @@ from workbench.analysis.compare.settings_diff import changed_settings, format_of
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.errors import VocabularyError
 from workbench.explaining.wording import readable_entry
-from workbench.report import Code, Report, Section, Table, Tokens, Tone, quoted
+from workbench.report import Code, Report, Reported, Section, Table, Tokens, Tone, quoted
 from workbench.subword.schemes.unicode import UNICODE, exported_name
 from workbench.text.blocks import blocks_of
 from workbench.tokenizers import bytelevel
@@ -61,7 +61,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Diff:
+class Diff(Reported):
     # These have the column `token`, with `new_id`, `old_id` or both.
     added: pd.DataFrame
     removed: pd.DataFrame

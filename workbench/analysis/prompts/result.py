@@ -7,14 +7,14 @@ import pandas as pd
 
 from workbench.analysis.prompts.advice import Advice
 from workbench.analysis.prompts.request import PromptRequest
-from workbench.report import Block, Code, Report, Section, Table, Text, figure, plain
+from workbench.report import Block, Code, Report, Reported, Section, Table, Text, figure, plain
 from workbench.wording import counted
 
 _PARTS = {"text_tokens": "Text", "template_tokens": "Template", "tool_tokens": "Tools"}
 
 
 @dataclass(frozen=True, eq=False)
-class PromptCount:
+class PromptCount(Reported):
     # A row for each model. Tokens are summed over the prompts, and the window holds the longest.
     table: pd.DataFrame
     advice: list[Advice]

@@ -39,6 +39,7 @@ from workbench.report import (
     Code,
     Excerpt,
     Report,
+    Reported,
     Section,
     Table,
     Text,
@@ -60,7 +61,7 @@ MAIN_METRICS = ("vocab_size", "tokens", "bytes_per_token", "round_trip")
 
 
 @dataclass(frozen=True, eq=False)
-class Review:
+class Review(Reported):
     # One sentence, and then the number of errors and warnings.
     verdict: str
     # The most serious first.

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.analysis.sizing.advice import OF_THE_SAMPLE, RARE_USES, Advice
 from workbench.analysis.sizing.scaling import ModelAdvice
 from workbench.drawing import BLUE, GREY, ORANGE
-from workbench.report import Block, Chart, Report, Section, Table, Text, plain
+from workbench.report import Block, Chart, Report, Reported, Section, Table, Text, plain
 from workbench.tokens import Encoder
 
 _HEADINGS = {
@@ -35,7 +35,7 @@ _COLOURS = [BLUE, ORANGE, "#1f9d6b", "#a463d6", "#d6457a", "#a08500", "#1898a8",
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Sweep(Reported):
     # A row for each algorithm and size reached.
     table: pd.DataFrame
     # The same for each group. Empty without groups.

@@ -42,7 +42,7 @@ from workbench.files import (
 )
 from workbench.limits import shown_bytes
 from workbench.origin import Progress, ignore_progress
-from workbench.report import Report, Text
+from workbench.report import Report, Reported, Text
 from workbench.running.request import USUAL_FIT, FitRequest
 from workbench.running.worker import INSTALL_TORCH, has_torch
 from workbench.tokenizers.huggingface import HuggingFaceEncoder, HuggingFaceModel
@@ -70,7 +70,7 @@ _POSITION_TABLE = re.compile(r"(.*\.)?embeddings\.position_embeddings\.weight")
 
 
 @dataclass(frozen=True)
-class AdaptedModel:
+class AdaptedModel(Reported):
     folder: Path
     # Numbers of tokens.
     kept: int

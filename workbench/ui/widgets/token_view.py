@@ -159,7 +159,6 @@ def svg_button(
             key=f"{key}-svg",
             on_click="ignore",
             type="tertiary",
-            icon=":material/download:",
         )
         st.html(saving.buttons("tokens", of=".wb-view", formats=["PNG"]), width="content")
 
