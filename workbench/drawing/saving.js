@@ -8,12 +8,17 @@
   const CORNERS = ["TopLeft", "TopRight", "BottomRight", "BottomLeft"];
   const SVG_STYLES = `fill fill-opacity stroke stroke-width stroke-opacity stroke-dasharray opacity
     font-family font-size font-weight text-anchor visibility`.split(/\s+/);
+  const BOX_STYLES = `display position inset z-index box-sizing width height margin padding translate transform
+    grid-area align-self vertical-align border-width border-style border-color border-radius background color
+    opacity visibility font-family font-size font-style font-weight line-height letter-spacing text-align
+    white-space direction`.split(/\s+/);
   const NOT_IN_XML = /[^\t\n\r -\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
   // Arabic letters that join the next one, and those that join the one before.
   const JOINS_NEXT = /(?![\u0621-\u0625\u0627\u0629\u062f-\u0632\u0648\u0671-\u0677\u0688-\u0699\u06c0\u06c3-\u06cb\u06cd\u06cf\u06d2\u06d3\u06d5\u06ee\u06ef])(?=\p{L})[\p{sc=Arabic}\u0640]\p{M}*$/u;
   const JOINS_PREVIOUS = /^(?!\u0621)(?=\p{L})[\p{sc=Arabic}\u0640]/u;
   const pen = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
   const colours = new Map();
+  const clusters = new Intl.Segmenter();
 
   const round = (number) => Math.round(number * 100) / 100;
   const grown = (box, by) => new DOMRect(box.x - by, box.y - by, box.width + 2 * by, box.height + 2 * by);
@@ -126,6 +131,7 @@
   }
 
   function paintBox(style, box, add) {
+    const look = (name) => [parseFloat(style[`${name}Width`]), style[`${name}Style`], style[`${name}Color`]];
     const radii = CORNERS.map((corner) => pixels(style[`border${corner}Radius`].split(" ")[0], box.width));
     const line = (d, [width, kind, ink]) => {
       const dashes = { dashed: [3 * width, 2 * width], dotted: [width, width] }[kind];
@@ -137,7 +143,6 @@
       const moved = cornersOf(grown(box, by))[side][across];
       line(through([side, (side + 1) % 4].map((at) => cornersOf(box)[at].with(across, moved))), look);
     };
-    const look = (name) => [parseFloat(style[`${name}Width`]), style[`${name}Style`], style[`${name}Color`]];
 
     add(box, style.backgroundColor, { d: outline(box, radii) });
     background(style, box, add);
@@ -150,6 +155,7 @@
       frame((way * spread) / 2, [spread, "solid", ink]);
       [-dy, dx, dy, -dx].forEach((reach, side) => edge(side, reach / 2, [Math.max(way * reach, 0), "solid", ink]));
     }
+    if (style.borderStyle === "none" && style.outlineStyle === "none") return;
     const borders = SIDES.map((side) => look(`border${side}`));
     if (new Set(borders.map(String)).size === 1) frame(-borders[0][0] / 2, borders[0]);
     else borders.forEach((border, side) => edge(side, -border[0] / 2, border));
@@ -166,7 +172,7 @@
     };
     const fragments = boxesOf(0, node.length);
     const runs = [];
-    for (const { segment, index } of new Intl.Segmenter().segment(node.data)) {
+    for (const { segment, index } of clusters.segment(node.data)) {
       const end = index + segment.length;
       const box = segment.trim() && boxesOf(index, end).find((each) => each.width);
       if (!box) continue;
@@ -206,28 +212,35 @@
     if (/\s$/.test(node.data)) flow.last = null;
   }
 
-  // A browser does not say where ::before and ::after lie, so a real element stands in for a moment.
-  function paintPseudo(element, which, paint) {
-    const style = getComputedStyle(element, `::${which}`);
-    if (/^(none|normal|"\u200b")$/.test(style.content) || element.matches("wb-stand-in")) return;
-    const standIn = document.createElement("wb-stand-in");
-    for (const name of style) standIn.style.setProperty(name, style.getPropertyValue(name), "important");
-    const parts = [...style.content.split(/ \/ (?=")/)[0].matchAll(/"((?:\\.|[^"])*)"|attr\((.*?)\)|counter/g)];
-    standIn.textContent = parts.map(([, quoted, attribute]) =>
-      quoted?.replace(/\\([\da-f]+) ?|\\(.)/g, (_, hex, char) => char ?? String.fromCodePoint(parseInt(hex, 16)))
-      ?? (attribute ? element.getAttribute(attribute) : [...element.parentNode.children].indexOf(element) + 1)).join("");
-    const sheets = element.getRootNode().adoptedStyleSheets;
-    const inFlow = style.position !== "absolute";
-    if (inFlow) {
-      sheets.push(new CSSStyleSheet());
-      sheets.at(-1).replaceSync(`[data-stood-in]::${which} { content: none !important; }`);
-      element.toggleAttribute("data-stood-in", true);
+  // A browser does not say where ::before and ::after lie, so real elements stand in for them.
+  // All go in at once, to be laid out once. The result is a function that takes them out again.
+  function standIn(elements) {
+    const wanted = elements.flatMap((element) => ["before", "after"].flatMap((which) => {
+      const style = getComputedStyle(element, `::${which}`);
+      if (/^(none|normal|"\u200b"|)$/.test(style.content)) return [];
+      const real = document.createElement("wb-stand-in");
+      real.style.cssText = BOX_STYLES.map((name) => `${name}: ${style.getPropertyValue(name)} !important`).join(";");
+      const parts = [...style.content.split(/ \/ (?=")/)[0].matchAll(/"((?:\\.|[^"])*)"|attr\((.*?)\)|counter/g)];
+      real.textContent = parts.map(([, quoted, attribute]) =>
+        quoted?.replace(/\\([\da-f]+) ?|\\(.)/g, (_, hex, char) => char ?? String.fromCodePoint(parseInt(hex, 16)))
+        ?? (attribute ? element.getAttribute(attribute) : [...element.parentNode.children].indexOf(element) + 1)).join("");
+      return [[element, which, real]];
+    }));
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("[data-before]::before, [data-after]::after, wb-stand-in::before, wb-stand-in::after { content: none !important; }");
+    const roots = new Set(wanted.map(([element]) => element.getRootNode()));
+    for (const root of roots) root.adoptedStyleSheets.push(sheet);
+    for (const [element, which, real] of wanted) {
+      element.toggleAttribute(`data-${which}`);
+      element[which === "before" ? "prepend" : "append"](real);
     }
-    element[which === "before" ? "prepend" : "append"](standIn);
-    paint(standIn);
-    standIn.remove();
-    element.removeAttribute("data-stood-in");
-    if (inFlow) sheets.pop();
+    return () => {
+      for (const root of roots) root.adoptedStyleSheets.pop();
+      for (const [element, which, real] of wanted) {
+        element.toggleAttribute(`data-${which}`);
+        real.remove();
+      }
+    };
   }
 
   function selfContained(svg, box) {
@@ -263,14 +276,11 @@
     for (const box of element.getClientRects()) paintBox(style, box, add);
     // The picture itself is saved whole, however it is scrolled.
     if (style.overflow !== "visible" && style.display !== "inline" && !outer.isRoot) inner.clip = overlap(whole, outer.clip);
-    const paintChild = (child) => paint(child, marks, inner);
-    paintPseudo(element, "before", paintChild);
     const folded = element.matches("details:not([open])");
-    for (const child of [...(folded ? element.children : (element.shadowRoot ?? element).childNodes)]) {
+    for (const child of folded ? element.children : (element.shadowRoot ?? element).childNodes) {
       if (child instanceof Text) paintText(child, style, add, inner);
-      else if (child instanceof Element) paintChild(child);
+      else if (child instanceof Element) paint(child, marks, inner);
     }
-    paintPseudo(element, "after", paintChild);
   }
 
   function paperOf(element) {
@@ -281,9 +291,11 @@
     return alpha === 1 ? hex : paperOf(behind);
   }
 
+  const within = (element) => [element, ...[...(element.shadowRoot ?? element).children].flatMap(within)];
+
   function read(element) {
     // A box that scrolls only because of its max-height is unrolled while it is read.
-    const rolled = [...element.querySelectorAll("*")]
+    const rolled = within(element)
       .filter((each) => each.scrollHeight > each.clientHeight && getComputedStyle(each).overflowY === "auto")
       .map((each) => [each, each.style.maxHeight, each.scrollTop]);
     for (const [each] of rolled) each.style.maxHeight = "none";
@@ -291,7 +303,9 @@
       if (each.effect.getComputedTiming().endTime < Infinity) each.finish();
     }
     const marks = [];
+    const standDown = standIn(within(element));
     paint(element, marks, { alpha: 1, layer: 0, flow: {}, isRoot: true });
+    standDown();
     for (const [each, maxHeight, scrollTop] of rolled) {
       each.style.maxHeight = maxHeight;
       each.scrollTop = scrollTop;
