@@ -1,6 +1,7 @@
 """What the workbench raises for bad input, and how it gives notices."""
 
 import numbers
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -152,7 +153,8 @@ def collect_notices() -> Iterator[list[str]]:
 
 def first_line(error: BaseException) -> str:
     """Another library's error, short enough to quote in one of ours."""
-    return str(error).strip().split("\n")[0][:200].rstrip(".") or type(error).__name__
+    line = re.sub(r"\[Errno -?\d+\] ", "", str(error).strip().split("\n")[0])
+    return line[:200].rstrip(".") or type(error).__name__
 
 
 def whole_number(value: object, name: str, *, minimum: int) -> int:

@@ -166,3 +166,21 @@ def test_the_command_reads_requests_and_parallel_text(tmp_path):
     hindi = next(row for row in rows if row["language"] == "Hindi")
     assert hindi["parity"] == tokens["Hindi"] / tokens["English"]
     assert hindi["rows_in_window"] == 8192 * 40 // tokens["Hindi"]
+
+
+def test_the_verdict_follows_the_prices_and_names_ties():
+    mistral, small = wb.load("mistral"), sample_vocabulary("Sample: English")
+    models, text = {"A": mistral, "B": mistral, "C": small}, json.dumps({"місто": "Львів"})
+    count = wb.count_prompt(models, text)
+    few, _, many = count.table["tokens"]
+    assert count.report().verdict.endswith(f"{few} tokens with A and B, and {many} with C.")
+    after = len(mistral.encode(count.combined.text))
+    assert count.report().detail.endswith(f"The fewest are then {after}, with A and B.")
+
+    # C is a little cheaper as the prompt stands, but gains far less from the rewrite.
+    prices = {"A": 1e6, "C": (few - 1) / many * 1e6}
+    report = wb.count_prompt(models, text, price=prices).report()
+    assert report.verdict.startswith(
+        f"Of the models with a price, it is cheapest with C: {few - 1}"
+    )
+    assert report.detail.endswith(f"It is then cheapest with A: {after}.00.")

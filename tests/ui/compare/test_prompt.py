@@ -16,11 +16,16 @@ def test_a_paste_and_three_clicks_ask_four_models(page, start_server, monkeypatc
     editor.click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.insert_text(REQUEST)
-    page.get_by_role("button", name="GPT-4o, Llama 3.3, Qwen 3, Mistral").click()
+    page.get_by_role("button", name="GPT-5, Qwen 3.6, DeepSeek V4, Mistral").click()
     tokens = wb.count_prompt({"m": wb.load("mistral")}, REQUEST).table.loc["m", "tokens"]
     row = table.get_by_role("row").filter(has_text="Mistral").get_by_role("cell")
     expect(row.nth(1)).to_have_text(str(tokens))
-    expect(page.get_by_test_id("wb-error").filter(has_text="“Qwen 3” is left out")).to_be_visible()
+    expect(page.get_by_test_id("wb-error").filter(has_text="“Qwen 3.6” is left")).to_be_visible()
+    expect(page.get_by_text("Left out: GPT-5, Qwen 3.6, DeepSeek V4.")).to_be_in_viewport()
+    page.get_by_role("button", name="Rewrite the prompt").click()
+    expect(editor).to_have_value(REQUEST.replace("   ", " "))
+    page.get_by_role("button", name="Undo the rewrite").click()
+    expect(editor).to_have_value(REQUEST)
 
     page.get_by_role("spinbutton", name="Mistral").fill("1000000")
     page.keyboard.press("Enter")

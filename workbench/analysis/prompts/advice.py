@@ -97,7 +97,9 @@ def advise(
             text = change(text)
         return text
 
-    message = "Apply all the advice. This leaves out any piece that cuts text."
+    message = "Apply all the advice."
+    if len(safe) < len(found):
+        message += " This leaves out the pieces that cut text."
     combined = measured("all", message, together) if safe else None
     return sorted((a for a, _ in found), key=lambda a: -sum(a.saved.values())), combined
 

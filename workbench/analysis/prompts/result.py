@@ -51,17 +51,7 @@ class PromptCount(Reported):
         return " · ".join(changes)
 
     def report(self) -> Report:
-        tokens, many = self.table["tokens"], len(self.prompts)
-        verdict = f"The {many:,} prompts take " if many > 1 else "The prompt takes "
-        verdict += counted(tokens.min(), "token")
-        if tokens.max() > tokens.min():
-            verdict += f" with {tokens.idxmin()}, and {tokens.max():,} with {tokens.idxmax()}"
-        else:
-            verdict += " with each model" if len(tokens) > 1 else f" with {tokens.index[0]}"
-        detail = "We found no rewrite that saves tokens." if not self.advice else ""
-        if self.combined:
-            best = (pd.Series(self.combined.saved) / tokens).max()
-            detail = f"The advice below saves up to {best:.1%} of them."
+        verdict, *details = filter(None, (self._cheapest(), self._counts(), self._outlook()))
         notes = [Text(failure, "error", "Left out") for failure in self.failures.values()]
         notes += [Text(note, "note", "Note") for note in self.notes]
         cards = [
@@ -80,7 +70,7 @@ class PromptCount(Reported):
             Section("By language", self._languages(), key="languages"),
             Section("Advice", cards),
         ]
-        return Report("Prompt", f"{verdict}.", blocks, detail, record=self.record)
+        return Report("Prompt", verdict, blocks, " ".join(details), record=self.record)
 
     def record(self) -> dict[str, Any]:
         languages = self.languages
@@ -98,7 +88,8 @@ class PromptCount(Reported):
         """Vega-Lite bars: each model's tokens by part, or each language's by model."""
         frame: Any
         if self.languages is None:
-            frame = self.table[list(_PARTS)].rename(columns=_PARTS).stack()
+            parts = self._parts() or {"tokens": "Text"}
+            frame = self.table[list(parts)].rename(columns=parts).stack()
         else:
             frame = self.languages["tokens"].swaplevel()
         bars = frame.rename_axis(["row", "part"]).rename("tokens").reset_index()
@@ -111,17 +102,64 @@ class PromptCount(Reported):
             "tooltip": [{"field": "row", "title": " "}, part | {"title": "  "}, amount],
         }
         if self.languages is None:
-            encoding |= {"y": row, "x": amount, "order": {"field": "at"}}
+            encoding |= {
+                "y": row,
+                "x": amount | {"axis": {"tickCount": 6}},
+                "order": {"field": "at"},
+            }
         else:
             encoding |= {"x": row, "xOffset": part, "y": amount}
         values = bars.reset_index(names="at").to_dict("records")
         height = 30 * len(self.table) if self.languages is None else 180
         return {"data": {"values": values}, "mark": "bar", "encoding": encoding, "height": height}
 
+    def _counts(self) -> str:
+        tokens, many = self.table["tokens"], len(self.prompts)
+        opening = f"The {many:,} prompts take" if many > 1 else "The prompt takes"
+        opening += f" {counted(tokens.min(), 'token')} with"
+        if tokens.max() > tokens.min():
+            return f"{opening} {_lowest(tokens)}, and {tokens.max():,} with {_lowest(-tokens)}."
+        return f"{opening} {'each model' if len(tokens) > 1 else tokens.index[0]}."
+
+    def _cheapest(self) -> str:
+        """Once prices differ, the fewest tokens need not cost least."""
+        costs = self.table["cost"].dropna()
+        if costs.nunique() < 2:
+            return ""
+        among = "Of the models with a price, it" if len(costs) < len(self.table) else "It"
+        return (
+            f"{among} is cheapest with {_lowest(costs)}: {_money(costs.min())}, "
+            f"against {_money(costs.max())} with {_lowest(-costs)}."
+        )
+
+    def _outlook(self) -> str:
+        """A rewrite can change which model is cheapest, so this names it again."""
+        if not self.combined:
+            return "" if self.advice else "We found no rewrite that saves tokens."
+        after = self._rewritten_tokens()
+        left = after / self.table["tokens"]
+        saves = f"The advice below saves up to {1 - left.min():.1%} of the tokens."
+        if (costs := (self.table["cost"] * left).dropna()).nunique() > 1:
+            return f"{saves} It is then cheapest with {_lowest(costs)}: {_money(costs.min())}."
+        if after.nunique() > 1:
+            return f"{saves} The fewest are then {after.min():,}, with {_lowest(after)}."
+        return saves
+
+    def _rewritten_tokens(self) -> "pd.Series[int]":
+        return self.table["tokens"] - (pd.Series(self.combined.saved) if self.combined else 0)
+
+    def _parts(self) -> dict[str, str]:
+        """Plain text has no parts to tell apart."""
+        is_chat = self.table[["template_tokens", "tool_tokens"]].any(axis=None)
+        return _PARTS if is_chat or not self.table["overhead_known"].all() else {}
+
     def _models(self) -> Table:
         shown = self.table.astype({"template_tokens": object}).reset_index()
         shown.loc[~shown["overhead_known"], "template_tokens"] = "unknown"
-        headings = {"name": "Model", "tokens": "Tokens", **_PARTS}
+        headings = {"name": "Model", "tokens": "Tokens", **self._parts()}
+        if self.combined:
+            shown["rewritten"] = self._rewritten_tokens().loc[self.table.index].to_numpy()
+            headings["rewritten"] = "After advice"
         if len(self.prompts) > 1:
             headings["longest"] = "Longest"
         headings |= {"window": "Window", "window_share": "Share of it"}
@@ -147,6 +185,10 @@ def _table(
     if rows["cost"].notna().any():
         rows, headings = rows.assign(cost=rows["cost"].map(_money)), headings | {"cost": "Cost"}
     return Table.of(rows[list(headings)], left, headings, formats)
+
+
+def _lowest(values: "pd.Series[Any]") -> str:
+    return " and ".join(values.index[values == values.min()])
 
 
 def _money(amount: float) -> str:

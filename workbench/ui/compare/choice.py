@@ -48,7 +48,8 @@ from workbench.ui.widgets.picker import (
 )
 
 _MOST = 6
-_POPULAR = ("GPT-4o", "Llama 3.3", "Qwen 3", "Mistral")
+# None is gated, so they open without an account, and Mistral opens without a network.
+_POPULAR = ("GPT-5", "Qwen 3.6", "DeepSeek V4", "Mistral")
 _CHOSEN = links.COMPARED
 _BOX, _LEFT_OUT, _CURRENT = "compare_box", "compare_left_out", "compare_current"
 _CHANGED = "compare_changed"
@@ -91,14 +92,18 @@ def choose_tokenizers(*, for_a_prompt: bool = False) -> list[str]:
             st.session_state[_CHOSEN] = linked[:_MOST]
     row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     box = row.container()
+    # No model reads with our sample, so it has no place in the example of what a prompt costs.
+    is_example = _chosen() == st.session_state.get(links.OPENING_COMPARED)
+    hidden = [OPENING_SAMPLE] if for_a_prompt and is_example else []
     with row:
         if added := add_tokenizer(key="compare_add"):
-            _include([added])
+            _include([added], instead_of=hidden)
+            hidden = []
             st.session_state[_CHANGED] = True
         popular = [name for name in _POPULAR if name in state.models()]
         if for_a_prompt and popular[1:]:
             st.button(f"Use {', '.join(popular)}", on_click=_choose, args=(popular,))
-    st.session_state[_BOX] = _chosen()
+    st.session_state[_BOX] = [name for name in _chosen() if name not in hidden]
     names = box.multiselect(
         "Tokenizers",
         list(state.tokenizers()),

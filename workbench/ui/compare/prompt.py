@@ -1,6 +1,7 @@
 """The Prompt mode: what a prompt costs under each model, and how it could cost less."""
 
 import json
+from dataclasses import replace
 
 import streamlit as st
 
@@ -40,7 +41,7 @@ _EXAMPLES = {
 _PARALLEL = "12 languages"
 _READINGS = messages.CHOICE_LABELS["read_as"]
 _TEXT, _FILES, _EXAMPLE = "prompt_text", "prompt_files", "prompt_example"
-_COLUMN = "prompt_column"
+_COLUMN, _EDITED, _UNDO = "prompt_column", "prompt_edited", "prompt_undo"
 _LONGEST_SHOWN, _CLASSROOM_BYTES = 20_000, 200_000
 
 
@@ -71,7 +72,7 @@ def prompt_view(names: list[str]) -> None:
         result, notices = state.last_result("prompt_count", inputs, count)
         messages.notices(notices)
         with counts:
-            _show_counts(result.priced(request))
+            _show_counts(result.priced(request), given, [n for n in names if n not in encoders])
         with answer:
             _show_advice(result)
 
@@ -90,7 +91,7 @@ def _given() -> str | Configured:
         kept(_TEXT, str, _EXAMPLES["A request"], called="the prompt"),
         kept_files(_FILES, "the file of prompts"),
     )
-    edited = st.session_state.setdefault("prompt_edited", EditedText(stored))
+    edited = st.session_state.setdefault(_EDITED, EditedText(stored))
 
     def use_example() -> None:
         files.clear()
@@ -150,9 +151,31 @@ def _prices(names: list[str]) -> tuple[int, dict[str, float]]:
         return control(PromptRequest, "volume", "prompt_volume", width=120), prices
 
 
-def _show_counts(result: PromptCount) -> None:
+def _offer_rewrite(result: PromptCount, given: str) -> None:
+    def replace_with(text: str, undo: tuple[str, str] | None) -> None:
+        st.session_state[_EDITED].replace(text)
+        st.session_state[_UNDO] = undo
+
+    if best := result.combined:
+        st.button(
+            "Rewrite the prompt",
+            type="primary",
+            help="Apply the advice below to the text on the left. You can undo it.",
+            on_click=replace_with,
+            args=(best.text, (given, best.text)),
+        )
+    if (undo := st.session_state.get(_UNDO)) and undo[1] == given:
+        st.button("Undo the rewrite", on_click=replace_with, args=(undo[0], None))
+
+
+def _show_counts(result: PromptCount, given: str | Configured, unopened: list[str]) -> None:
     report = result.report()
+    if missing := [*unopened, *result.failures]:
+        report = replace(report, detail=f"{report.detail} Left out: {', '.join(missing)}.".strip())
     show_verdict(report)
+    with st.container(horizontal=True):
+        if isinstance(given, str):
+            _offer_rewrite(result, given)
     st.vega_lite_chart(result.chart() | {"autosize": FIT_WIDTH}, width="stretch")
     show_blocks(report.section("models"), report.section("languages"))
 
