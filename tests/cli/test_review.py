@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 import yaml
 
@@ -114,7 +115,7 @@ def test_control_codes_do_not_reach_the_terminal(run, tmp_path):
         (["--threshold=longest_word=-1"], "-1"),
         (["--fail-on=fatal"], "'fatal'"),
         (["--baseline=t.csv", "--corpus=missing.txt"], "Write a new one"),
-        (["--baseline=missing.json"], "Cannot read"),
+        (["--baseline=missing.json"], "Write a new one"),
         (["--reference=no such model"], "'no such model'"),
         (["--report=t.csv"], ".html"),
         (["--corpus=a.html", "--report=./a.html"], "replace the input"),
@@ -125,3 +126,29 @@ def test_bad_input_is_one_line(run, options, cause):
     status, out, err = run(SAMPLE, *options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+def test_shards_are_graded_by_their_nested_language_and_a_log_ends_with_why(run, tmp_path):
+    rows = wb.read_table(ROOT / "sample_corpora" / "parallel.csv").to_dict("records")
+    (tmp_path / "data").mkdir()
+    for part in range(2):
+        with pa.CompressedOutputStream(f"data/{part}.jsonl.zst", "zstd") as file:
+            for row in rows[part::2]:
+                record = {"text": row["text"], "metadata": {"language": row["language"]}}
+                file.write(f"{json.dumps(record)}\n".encode())
+    status, out, err = run(SAMPLE, "--corpus=data", "--fail-on=error", "--json")
+    record = json.loads(out)
+    assert {p["text"].strip("'") for p in record["fitness"]} == {r["language"] for r in rows}
+    *_, reasons, remedy = err.splitlines()
+    assert (status, reasons) == (1, f"Failed. {' '.join(record['failures'])}")
+    assert "--baseline" in remedy
+
+
+def test_a_tokenizer_from_another_machine_may_be_graded_too_well(run, tmp_path, monkeypatch):
+    texts = list(wb.read_corpus(ROOT / "sample_corpora" / "english.txt"))[:60]
+    wb.save(wb.train(texts[:50], 400), "mine.json")
+    (tmp_path / "grown.txt").write_text("\n".join(texts), encoding="utf-8")
+    assert "no record" not in run("mine.json", "--corpus=grown.txt")[1]
+    monkeypatch.setenv("WORKBENCH_STATE", str(tmp_path / "elsewhere"))
+    assert "no record of its training text" in run("mine.json", "--corpus=grown.txt")[1]
+    assert "no record" not in run(SAMPLE, "--corpus=grown.txt")[1]

@@ -51,7 +51,7 @@ class ReportFlags:
         if not name.lower().endswith((".html", ".htm", ".md")):
             raise SettingError(
                 f"A report is HTML or Markdown, and {name!r} names neither.",
-                "End it in .html or .md.",
+                "End it in .html or .md. For JSON, give --json and redirect the output.",
             )
         for each in inputs:
             if Path(name) == Path(each) or any(same_file(name, file) for file in files_at(each)):

@@ -49,7 +49,8 @@ def review(
         str | None,
         Option(
             metavar="REVIEW.json",
-            help="Fail only on what is new or worse since then. Implies --fail-on warning.",
+            help="Fail only on what is new or worse than in this saved output of --json. Implies "
+            "--fail-on warning.",
         ),
     ] = None,
     reference: Annotated[
@@ -92,7 +93,12 @@ def review(
         # A note that fails the command must not be folded away.
         output = replace(output, details=True)
     output.show(result.report(tokenizer, texts.name if texts else "", command, fail_on))
-    if fail_on and result.fails(fail_on):
+    if fail_on and (reasons := result.failures(fail_on)):
+        # A CI log is read from its end, and the result may have gone to a file.
+        say(f"Failed. {' '.join(reasons)}")
+        is_graded = any(part.grade != "unsure" for part in result.fitness)
+        if not earlier and (is_graded or not result.documents):
+            say("To accept this, save the output of --json, and give that file as --baseline.")
         raise Exit(1)
 
 

@@ -205,9 +205,11 @@ class Column:
 
     @cached_property
     def language(self) -> str | None:
-        """The name of the table's language column."""
-        found = (index for index in map(self.table.find, _LANGUAGE_COLUMNS) if index is not None)
-        return next((self.table.columns[index] for index in found), None)
+        """The name of the table's language column. Web corpora nest it, as `metadata.language`."""
+        columns = self.table.columns
+        found = (columns[at] for at in map(self.table.find, _LANGUAGE_COLUMNS) if at is not None)
+        nested = (name for name in columns if field_name(name) in _LANGUAGE_COLUMNS)
+        return next(found, None) or next(nested, None)
 
     def documents(
         self, file: str, column: str | None, group: str, shared: Sequence[str]
@@ -301,6 +303,11 @@ def _frames(parts: Sequence[Part]) -> Iterator[pd.DataFrame]:
         spelling = {name.casefold(): name for name in first if name not in names}
         renamed = [name if name in first else spelling.pop(name.casefold(), name) for name in names]
         yield frame.set_axis(renamed, axis="columns")
+
+
+def field_name(column: str) -> str:
+    """A column's name in lower case, without the fields that it is nested in."""
+    return column.rpartition(".")[2].lower()
 
 
 def columns_of(source: Source) -> list[str] | None:

@@ -70,6 +70,12 @@ def learned_from(encoder: Encoder, documents: Documents) -> Flags:
     return flags
 
 
+def is_unrecorded(encoder: Encoder) -> bool:
+    """Whether it was trained elsewhere, so that only its whole training corpus is recognised."""
+    learned = learned_by(encoder)
+    return bool(learned.by_rule and learned.corpus and not _sample_hashes(learned.corpus).size)
+
+
 def select(
     encoders: Mapping[str, Encoder], documents: Documents, *, whole_corpus: bool = False
 ) -> MeasuredDocuments:

@@ -98,6 +98,9 @@ class Baseline:
 def read_baseline(given: Any) -> Baseline:
     """`given` is the path of a review's JSON, or its parsed content."""
     is_path = isinstance(given, str | os.PathLike)
+    remedy = "Write a new one with `workbench review --json`, from a tokenizer that you accept."
+    if is_path and not os.path.lexists(given):
+        raise SettingError(f"There is no baseline {os.fspath(given)!r}.", remedy)
     content = read_file(given) if is_path else b""
     try:
         record = json.loads(content) if is_path else given
@@ -108,7 +111,7 @@ def read_baseline(given: Any) -> Baseline:
         name = repr(os.fspath(given)) if is_path else f"{given!r:.40}"
         raise SettingError(
             f"The baseline {name} is not a review's JSON: {cause}.",
-            "Write a new one with `workbench review --json`, from a tokenizer that you accept.",
+            remedy,
         ) from None
     return Baseline(findings, parts, "grade" in record, record.get("has_template") is True)
 

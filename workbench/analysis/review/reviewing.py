@@ -17,7 +17,12 @@ from workbench.analysis.measuring.group_labels import GroupChoice
 from workbench.analysis.measuring.measurement import measure
 from workbench.analysis.measuring.metrics import metrics_of, share
 from workbench.analysis.measuring.sampling import read_or_sample, sample_note
-from workbench.analysis.measuring.unseen import MeasuredDocuments, learned_from, select
+from workbench.analysis.measuring.unseen import (
+    MeasuredDocuments,
+    is_unrecorded,
+    learned_from,
+    select,
+)
 from workbench.analysis.review.advice import advised, is_published
 from workbench.analysis.review.checks import CHECKS
 from workbench.analysis.review.checks.chat_template import untrained_markers
@@ -189,6 +194,11 @@ def review_of(
         metrics = metrics_of(measure(encoder, corpus.only(selection.chosen)))
         measured_on = _measured_on(selection, is_sample=bool(corpus.sample_of))
     how_sure = certainty(fitness, encoder.vocab_size, list(skipped), limits)
+    if fitness and not selection.trained and is_unrecorded(encoder):
+        how_sure += (
+            " This machine has no record of its training text. If the corpus holds some of that, "
+            "the grade is too good."
+        )
     if subject.tally:
         note = sample_note(corpus, ", but each token's uses are counted in all of them")
         notify(note)

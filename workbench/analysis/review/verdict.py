@@ -89,6 +89,7 @@ def certainty(
         if trained:
             names = _names(trained, parts)
             sentences.append(f"No grade for {names}, which the tokenizer was trained on.")
+            sentences.append("Add other such text, or hold out more in training.")
         if small:
             sentences.append(f"There is too little text to grade {_names(small, parts)}.")
     usable = [part for part in graded if part.grade in ("fit", "costly")]

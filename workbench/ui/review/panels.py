@@ -91,7 +91,10 @@ def review_panels(
         return replace(whole, sign_off=added).report(name, corpus_name, command)
 
     report_downloads(signed_off, "review")
-    st.caption("This command runs the same review. Add `--report review.md` or `--fail-on error`.")
+    st.caption(
+        "This command runs the same review. In CI, add `--report review.md`, and `--fail-on error` "
+        "or `--baseline review.json`: with the JSON above, that fails only on what is new or worse."
+    )
     command_box(command)
     if reachable is None:
         st.caption("This tokenizer exists only in the app. Export it as `vocabulary.json` first.")

@@ -8,7 +8,7 @@ import streamlit as st
 from workbench.analysis.measuring.group_labels import LoadedCorpus
 from workbench.errors import WorkbenchError, collect_notices
 from workbench.origin import Origin
-from workbench.text.corpus import columns_of, few_groups
+from workbench.text.corpus import columns_of, few_groups, field_name
 from workbench.text.training.mixture import DEFAULT_GROUP_EXPONENT, MOST_REPEATS
 from workbench.training.recipe import Recipe
 from workbench.ui.session.state import last_result
@@ -52,7 +52,7 @@ def _group_columns(corpus: ChosenCorpus) -> list[str]:
         except WorkbenchError:
             return []
     ranks = {name: rank for rank, name in enumerate(_LIKELY_COLUMNS)}
-    return sorted(columns, key=lambda name: ranks.get(name.lower(), len(ranks)))
+    return sorted(columns, key=lambda name: ranks.get(field_name(name), len(ranks)))
 
 
 def _weighting(corpus: ChosenCorpus) -> dict[str, Any]:
