@@ -136,3 +136,19 @@ def test_adapt_opens_on_a_real_tokenizer_with_its_models_width():
     assert app.selectbox("tokenizer_picker").value == "Mistral 7B v0.1"
     assert float(app.metric[0].delta.rstrip("%")) < -15
     assert next(box for box in app.number_input if box.label == "Embedding size").value == 4096
+
+
+def test_a_prompts_example_has_only_real_models():
+    chosen = opened("compare", mode="Prompt").multiselect("compare_box").value
+    assert chosen == ["Mistral 7B v0.1", "Mistral"]
+
+
+def test_explore_hands_its_example_to_review():
+    app = opened("explore")
+    press(app, "Find garbled")
+    assert (app.title[0].value, app.selectbox("tokenizer_picker").value) == ("Review", "Mistral")
+
+
+def test_a_link_takes_a_known_models_short_name():
+    app = opened("", tokenizer="mistral-7b")
+    assert app.selectbox("tokenizer_picker").value == "Mistral 7B v0.1"

@@ -152,3 +152,10 @@ def test_the_command_gives_what_the_table_has():
     assert "'king '" in run([*command, "--search", "king", "--limit", "1"])
     assert json.loads(run([*command, "--card", "300", "--json"]))["token"] == table["token"][300]
     assert "Only Sample: Chat" in run([*command, "--with", "Sample: Chat"])
+
+
+@pytest.mark.parametrize(("algorithm", "explained"), [("bpe", True), ("wordpiece", False)])
+def test_a_card_explains_a_byte_level_spelling(algorithm, explained):
+    encoder = matched_sample(algorithm)
+    blocks = card(catalogue_of(encoder), encoder.encode("in the")[-1], {})
+    assert ("one character for each byte" in terminal_text(Report("", "", blocks))) == explained

@@ -17,10 +17,12 @@ from workbench.analysis.review.result import excerpts
 from workbench.analysis.review.subject import examples_at
 from workbench.errors import WorkbenchError
 from workbench.report import Block, Cell, Section, Table, Text, Tokens
+from workbench.tokenizers.bytelevel import spell
 from workbench.tokens import Encoder, checked_ids
 from workbench.wording import counted
 
 _MOST = 12
+_BYTE_SPELLING = "It is stored with one character for each byte, such as Ġ for a space."
 
 
 def card(
@@ -41,6 +43,8 @@ def card(
         names = (unicodedata.name(each, f"U+{ord(each):04X}").lower() for each in text)
         facts.append(["Characters", ", ".join(names)])
     blocks: list[Block] = [catalogue.chips([id]), Table((), facts, left=2)]
+    if row["token"] != text and row["token"] == spell(catalogue.contents[id]):
+        blocks.append(Text(_BYTE_SPELLING, "quiet"))
     if embeddings is not None and id < len(embeddings):
         blocks.append(_nearest(catalogue, id, embeddings))
     if row["kind"] != "special" and text:

@@ -2,11 +2,13 @@
 
 import streamlit as st
 
-from workbench.ui.widgets.picker import tokenizer_picker
+from workbench.ui.widgets.picker import offer_review, tokenizer_picker
 
 heading, tokenizer_side = st.columns([3, 2], gap="medium")
 heading.title("Explore", anchor=False)
-heading.caption("What is in this vocabulary? These are all the tokens that a text can be cut into.")
+with heading.container(horizontal=True, vertical_alignment="center"):
+    st.caption("These are all the tokens that a text can be cut into.", width="content")
+    offer_review("Find garbled and unreachable ones on Review")
 with tokenizer_side:
     encoder = tokenizer_picker()
 if encoder is not None:

@@ -179,8 +179,15 @@ def whole_text(text: str) -> str:
     )
 
 
+def _listed(name: str) -> str:
+    """A link that is written by hand may use a known model's short name."""
+    with suppress(WorkbenchError):
+        return state.listed_name(name)
+    return name
+
+
 def _available(linked: Sequence[str]) -> list[str]:
-    offers = state.tokenizers()
+    offers, linked = state.tokenizers(), list(map(_listed, linked))
     if missing := [f"“{name[:60]}”" for name in linked if name not in offers]:
         notify(
             f"The link names {', '.join(missing[:6])}, which this server does not have. "

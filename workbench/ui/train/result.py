@@ -13,6 +13,7 @@ from workbench.ui.train.groups import mixture_table
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.controls import linked_tabs
 from workbench.ui.widgets.export_panel import export_panel
+from workbench.ui.widgets.picker import offer_review
 from workbench.ui.widgets.provenance import summary
 from workbench.ui.widgets.token_browser import Extras, browser_fragment
 from workbench.ui.widgets.token_view import token_view
@@ -26,9 +27,11 @@ def training_result(name: str, encoder: Encoder) -> None:
     with st.container(key="train_split_box"), messages.reporting():
         check_typed(state.current_text())
         token_view(encoder, state.current_text(), key="train_split")
-    st.page_link(
-        state.page_file("inspect"), label="Change the text in Inspect", icon=":material/edit:"
-    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.page_link(
+            state.page_file("inspect"), label="Change the text in Inspect", icon=":material/edit:"
+        )
+        offer_review("Grade it on Review")
     with st.container():
         export_panel(encoder, name, key="train")
 

@@ -84,6 +84,13 @@ def offer_twin(failed: str, choose: Callable[[str], None]) -> None:
         st.button(f"Use {twin} in place of {failed}", on_click=choose, args=(twin,))
 
 
+def offer_review(label: str) -> None:
+    """A link would not do: each page has its own example until a tokenizer is chosen."""
+    if st.button(label, type="tertiary", icon=":material/fact_check:"):
+        state.choose_tokenizer(state.current_tokenizer_name())
+        st.switch_page(state.page_file("review"))
+
+
 def add_tokenizer(*, key: str) -> str | None:
     """A button that opens the import form. On the run that adds one, it returns its name."""
     with st.popover("Add", icon=":material/add:", key=f"{key}_popover"), st.container(width=440):
