@@ -15,7 +15,7 @@ from workbench.errors import collect_notices
 from workbench.exports import exporting
 from workbench.exports.formats import ExportRequest
 from workbench.exports.model_folder import adapting, configs, tokenizer_files
-from workbench.exports.model_folder.fitted import divided
+from workbench.exports.model_folder.fitted import Measured, against_original, divided
 from workbench.exports.model_folder.rows import check_descent, plan_rows
 from workbench.limits import limited
 from workbench.ui.server.classroom import LIMITS
@@ -518,3 +518,19 @@ def test_one_long_document_is_divided_and_none_of_it_is_lost(text):
     learned, held_out = divided([text, text], "It", 2000)
     assert len(learned) > len(held_out) > 0
     assert "".join(sorted([*learned, *held_out], key=text.index)) == text
+
+
+@pytest.mark.parametrize(
+    ("bits", "own_bits", "said", "tone"),
+    [
+        (1.8, 1.0, "10.0% fewer bits per byte", "good"),
+        (2.5, 1.0, "25.0% more bits per byte", "warning"),
+        (1.8, 1.1, "own language it needs 10.0% more", "warning"),
+    ],
+)
+def test_a_model_that_is_worse_than_the_original_is_not_called_good(bits, own_bits, said, tone):
+    figures = {"original": (2.0, 1.0), "unfitted": (3.0, 1.0), "fitted": (bits, own_bits)}
+    verdict = against_original({n: Measured(9, *each, 9, "", "") for n, each in figures.items()})
+    assert said in verdict[0]
+    assert verdict[1] == tone
+    assert ("more minutes" in verdict[0]) == (tone == "warning")

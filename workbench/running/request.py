@@ -15,7 +15,7 @@ class FitRequest:
         "Fit the new tokens' rows on the corpus. Turn it off if you go on to train the model.",
     )
     minutes: float = option(
-        5.0, "Minutes", "The most time to fit for. Measuring the result comes on top of this."
+        5.0, "Minutes", "About how long to fit for. Measuring the result comes on top of this."
     )
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from workbench.errors import (
     notify,
 )
 from workbench.exports.model_folder import configs
-from workbench.exports.model_folder.fitted import Measured, Trial, side_by_side
+from workbench.exports.model_folder.fitted import Measured, Trial, against_original, side_by_side
 from workbench.exports.model_folder.rows import (
     NewShard,
     RowPlan,
@@ -102,8 +102,9 @@ class AdaptedModel(Reported):
         blocks.append(Text(", ".join(self.tensors), label="Resized tensors"))
         record = asdict(self) | {"folder": str(self.folder), "fitted": self.fitted}
         rows = f", with {'fitted' if self.fitted else 'unfitted'} rows" if self.added else ""
-        verdict = f"Wrote {self.folder}{rows}."
-        return Report("Adapted model", verdict, blocks, self.summary, "good", lambda: record)
+        judged, tone = against_original(self.measured) if self.measured else ("", "good")
+        verdict = f"Wrote {self.folder}{rows}. {judged}".strip()
+        return Report("Adapted model", verdict, blocks, self.summary, tone, lambda: record)
 
 
 def adapt_model(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from workbench.errors import CorpusError, Message, ModelError, notify
 from workbench.options import named
 from workbench.origin import Progress
-from workbench.report import Block, Excerpt, Section, Table, Text
+from workbench.report import Block, Excerpt, Section, Table, Text, Tone
 from workbench.running.model import LanguageModel, check_causal, open_model, parameters_of
 from workbench.running.request import FitRequest
 from workbench.running.worker import Worker
@@ -26,6 +26,8 @@ _FEWEST_BYTES, _MOST_PASSAGES = 5000, 50_000
 _HELD_OUT, _OWN_HELD_OUT = 12_000, 8000
 _PROMPT = re.compile(r".{20,80}?(?= )|.{0,40}", re.DOTALL)
 _SAMPLE_TOKENS = 24
+# A model counts as worse than the original if it needs this many times the bits.
+_WORSE = 1.02
 
 
 class Texts(NamedTuple):
@@ -169,6 +171,24 @@ class Trial:
         return Measured(
             tokens, bits / _size(texts), own_bits / _size(own), characters, prompt, continuation
         )
+
+
+def against_original(found: Mapping[str, Measured]) -> tuple[str, Tone]:
+    """The verdict on the model that was written, which is the last."""
+    original, *_, written = found.values()
+    ratio = written.bits_per_byte / original.bits_per_byte
+    own_ratio = written.own_bits_per_byte / original.own_bits_per_byte
+    said = (
+        f"It needs {abs(ratio - 1):.1%} {'more' if ratio > 1 else 'fewer'} bits per byte than the "
+        "original on your text."
+    )
+    if own_ratio > _WORSE:
+        said += f" On its own language it needs {own_ratio - 1:.1%} more."
+    if max(ratio, own_ratio) <= _WORSE:
+        return said, "good"
+    if "fitted" in found:
+        said += " Give it more minutes or more text, or add fewer tokens."
+    return said, "warning"
 
 
 def side_by_side(found: Mapping[str, Measured]) -> list[Block]:
