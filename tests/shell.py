@@ -4,6 +4,7 @@ import io
 import shlex
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from unittest.mock import patch
 
 from workbench.cli import main
@@ -16,7 +17,10 @@ def commands_in(script):
 
 
 def run(words, given=b""):
-    """What the command prints. It must succeed, and may be a pipeline."""
+    """What the command prints. It must succeed, and may be a pipeline or write to a file."""
+    if words[-2:-1] == [">"]:
+        Path(words[-1]).write_text(run(words[:-2], given), encoding="utf-8")
+        return ""
     if "|" in words:
         bar = words.index("|")
         return run(words[bar + 1 :], run(words[:bar], given).encode())
