@@ -210,15 +210,15 @@ def merge_tree(found: Derivation) -> str:
         for step, (rank, left, right, result) in enumerate(found.merges, 1)
     )
     return (
-        '<div class="wb-merges"><div class="wb-stepper">'
+        '<div class="wb-merges"><div class="wb-stepper" data-unsaved>'
         f'<button aria-label="Previous merge" onclick="{_MOVE.format("Down")}">←</button>'
         f'<input type="range" aria-label="Merges made" min="0" max="{count}" value="{count}" '
         f'oninput="{_SHOW}">'
         f'<button aria-label="Next merge" onclick="{_MOVE.format("Up")}">→</button>'
         f"<small><output>{count}</output> of {count}</small>"
         f"{saving.buttons('merge-tree', of='.wb-tree')}</div>{grid(found)}"
-        f"<details><summary><small>The merges in order</small></summary>{rows(listed, count)}"
-        "</details></div>"
+        "<details data-unsaved><summary><small>The merges in order</small></summary>"
+        f"{rows(listed, count)}</details></div>"
     )
 
 
