@@ -177,7 +177,10 @@ def review_of(
     if request.confirm and indicator and indicator.candidates:
         confirmation = confirmation_of(indicator, weights, progress)
     elif request.confirm:
-        notify("The model was not asked, because there are no under-trained candidates.")
+        notify(
+            "The model was not asked, because there are no under-trained candidates.",
+            "no-candidates",
+        )
     if embeddings:
         findings += untrained_markers(subject, embeddings, indicator)
     published = is_published(encoder)
