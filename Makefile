@@ -40,9 +40,10 @@ test-kernels: $(VENV)/.installed-dev
 test-consumers: $(CONSUMERS)/.installed-consumers llama-tokenize
 	PATH="$$PATH:$(abspath $(LLAMA))/bin" $(CONSUMERS)/bin/python -m pytest tests/consumers
 
-# One on PATH will do. With neither it nor micromamba, its tests skip, or in CI fail.
+# A llama.cpp on PATH will do. With neither it nor micromamba, its tests skip, or in CI fail.
 llama-tokenize:
-	@if ! PATH="$$PATH:$(LLAMA)/bin" command -v $@ >/dev/null && command -v micromamba >/dev/null; \
+	@if ! PATH="$$PATH:$(LLAMA)/bin" sh -c 'command -v $@ && command -v llama-completion' >/dev/null \
+		&& command -v micromamba >/dev/null; \
 	then micromamba create --yes --quiet --prefix "$(abspath $(LLAMA))" \
 		--override-channels --channel conda-forge 'llama.cpp=9222=cpu*'; fi
 

@@ -140,6 +140,14 @@ def test_pickles_remote_code_and_a_model_too_large_are_refused(tiny, tmp_path, m
         wb.surprise(tiny[0], WORDS)
 
 
+def test_a_token_that_the_model_has_no_row_for_is_refused(tmp_path):
+    _, tokenizer = write(tmp_path)
+    tokenizer.add_tokens(["zebra"])
+    tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(ModelError, match="resize the model"):
+        wb.surprise(tmp_path, "A zebra")
+
+
 def test_a_cancel_or_a_lack_of_memory_costs_one_call(tiny):
     model = open_model(tiny[0])
     expected, long = wb.surprise(model, WORDS), [[1] * 3_000_000]
@@ -218,3 +226,18 @@ def test_inspect_shades_the_tokens_as_the_model_sees_them(tiny, page, start_serv
         cells.nth(1).click()
         shows(tables, "<b")
         page.reload()
+
+
+def test_a_visitor_follows_the_advice_to_the_hosts_model(tiny, page, start_server, monkeypatch):
+    from playwright.sync_api import expect
+
+    monkeypatch.setenv("WORKBENCH_CLASSROOM", "1")
+    monkeypatch.setenv("WORKBENCH_RUN_MODEL", str(tiny[0]))
+    page.goto(f"{start_server().url}/compare?mode=Prompt")
+    page.get_by_label("Text, or a request's JSON").fill("The cat sat ")
+    page.get_by_role("button", name="See a model's odds").click()
+    captions = page.get_by_test_id("wb-odds").locator("caption")
+    expect(captions).to_have_text(["As typed The␣cat␣sat␣", "As repaired The␣cat␣sat"])
+    expect(page.get_by_test_id("wb-classroom")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Model")).to_have_count(0)
+    assert str(tiny[0].parent) not in page.content()

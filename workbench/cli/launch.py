@@ -16,7 +16,7 @@ from typer import Context, Option
 
 from workbench import hosting
 from workbench.cli.options import LibraryOption, use_library
-from workbench.cli.terminal import say
+from workbench.cli.terminal import progress_bar, say
 from workbench.errors import SettingError
 
 ADDRESS = "127.0.0.1"
@@ -126,7 +126,9 @@ def _fetch(model: str) -> None:
     from workbench.running.model import open_model
 
     say(f"Getting {model} ready for visitors to run.")
-    open_model(model)
+    # Running it once refuses a bad model here, and saves the first visitor the wait.
+    with progress_bar() as progress:
+        open_model(model, progress).score([[0]], progress=progress)
 
 
 def _serve(host: str, port: int, no_browser: bool) -> None:

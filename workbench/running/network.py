@@ -120,6 +120,14 @@ def window_start(progress: Progress, weights: Weights, place: int) -> int:
 def score(progress: Progress, weights: Weights, rows: Sequence[Ids], top: int = 0) -> list[Scores]:
     """A long row is read in windows that overlap by half, and each token is scored once."""
     model, window = _kept(progress, weights)
+    # On a GPU, an id with no row would leave the process unable to run anything more.
+    largest = max((max(row, default=0) for row in rows), default=0)
+    if largest >= (size := model.config.get_text_config().vocab_size):
+        raise ModelError(
+            f"The tokenizer of {weights.name!r} gave the id {largest:,}, and the model has only "
+            f"{size:,} rows.",
+            "Use the model's own tokenizer, or resize the model with `workbench adapt`.",
+        )
     # Each window is a row's index, where it starts, and the first place that it scores.
     windows = [
         (index, start, start + window - window // 2 if start else 0)

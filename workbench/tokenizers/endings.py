@@ -63,6 +63,11 @@ def broken_ending(encoder: Encoder, prompt: str) -> Ending | None:
     return None
 
 
+def last_word(prompt: str) -> str:
+    """Empty unless the prompt ends in a word of three letters or more."""
+    return word[0] if (word := _LAST_WORD.match(prompt[-_CONTEXT:])) else ""
+
+
 @cached(LRUCache(6), key=lambda encoder: encoder.fingerprint, lock=Lock())
 def _sorted_texts(encoder: Encoder) -> list[str]:
     return sorted({encoder.entry(id).text.strip() for id in range(encoder.vocab_size)})

@@ -22,6 +22,7 @@ from workbench.ui.session.edited_text import EditedText
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.controls import control, kept, kept_files, labelled, private
 from workbench.ui.widgets.live_editor import live_editor
+from workbench.ui.widgets.next_tokens import odds_button
 from workbench.ui.widgets.report import FIT_WIDTH, literal, show_blocks, show_verdict
 from workbench.ui.widgets.upload_box import held_file
 
@@ -74,7 +75,7 @@ def prompt_view(names: list[str]) -> None:
         with counts:
             _show_counts(result.priced(request), given, [n for n in names if n not in encoders])
         with answer:
-            _show_advice(result)
+            _show_advice(result, given)
 
 
 def _check_size(given: str | Configured) -> None:
@@ -180,11 +181,14 @@ def _show_counts(result: PromptCount, given: str | Configured, unopened: list[st
     show_blocks(report.section("models"), report.section("languages"))
 
 
-def _show_advice(result: PromptCount) -> None:
+def _show_advice(result: PromptCount, given: str | Configured) -> None:
     for advice in result.offers:
         title, _, more = advice.message.partition(". ")
         lines = [Text(text) for text in (more, result.savings(advice)) if text]
         show_blocks(Section(title.rstrip("."), lines, badge="Saves", tone="good"))
+        # A file or a request is not a text that a model continues.
+        if isinstance(given, str) and given.startswith(advice.text):
+            odds_button(advice.code, given)
         with st.expander("The rewritten prompt", key=f"prompt_{advice.code}"):
             if len(advice.text) <= _LONGEST_SHOWN:
                 # Streamlit drops a line break at each end, which Copy would then lack.

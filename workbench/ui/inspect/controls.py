@@ -168,7 +168,9 @@ def controls(name: str, chosen: Encoder, view: ModelView | None, row: Any, below
                 args=(OPENING_SAMPLE,),
             )
         chat = chat_switch(chosen)
-    conversation = conversation_editor(chat) if chat else None
+    # With a place kept for it, the text box does not move, which would lose keys being typed.
+    with st.container():
+        conversation = conversation_editor(chat) if chat else None
     if view:
         about.text(summary(chosen))
         return Setup(

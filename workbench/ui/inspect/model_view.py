@@ -28,6 +28,7 @@ from workbench.ui.widgets import messages
 from workbench.ui.widgets.component import mount
 from workbench.ui.widgets.controls import linked, private
 from workbench.ui.widgets.jobs import ended
+from workbench.ui.widgets.local_path import expanded
 from workbench.ui.widgets.next_tokens import ending_markup, odds_markup
 from workbench.weights.source import locate
 
@@ -126,7 +127,7 @@ def _chosen_name(row: Any) -> str | None:
         width=340,
         **persisted,
     )
-    return str(name).strip() if name else None
+    return expanded(name) if name else None
 
 
 def _own_model() -> str | None:

@@ -23,7 +23,8 @@ with examples:
     example_pills("example")
 row = st.container(horizontal=True, vertical_alignment="center")
 switches = row.container(horizontal=True, vertical_alignment="center")
-view = choose_model(row)
+with st.container():
+    view = choose_model(row)
 with choices:
     if view:
         own = f"{Path(view.model.weights.name).name}'s own"
