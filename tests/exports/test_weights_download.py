@@ -6,6 +6,11 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
+from workbench.errors import SettingError
+from workbench.weights.source import download_size
+
 COMMIT, MEGABYTES = "a" * 40, 400
 SCRIPT = f"""
 import sys, pathlib
@@ -81,3 +86,9 @@ def test_cancelling_stops_the_download(tmp_path):
     assert shares == sorted(set(shares))
     assert 0 < hub.megabytes < MEGABYTES / 4
     assert not list(tmp_path.rglob("*.incomplete"))
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("qwen3", "Qwen/Qwen3-8B"), ("gpt-4o", "hub name.$")])
+def test_a_tokenizers_short_name_is_not_taken_for_a_model(name, remedy):
+    with pytest.raises(SettingError, match=remedy):
+        download_size(name)

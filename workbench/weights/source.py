@@ -18,7 +18,7 @@ from workbench.errors import ModelError, SettingError, StorageError, first_line
 from workbench.files import PathLike, read_file
 from workbench.limits import current_limits, shown_bytes
 from workbench.origin import Progress, ignore_progress
-from workbench.tokenizers import deadline, hub
+from workbench.tokenizers import deadline, hub, known_models
 from workbench.tokenizers.hub_cache import Snapshot
 from workbench.tokenizers.loading import is_name, load
 from workbench.tokenizers.model_files import vocabularies_among
@@ -192,12 +192,24 @@ def locate(model: PathLike) -> ModelSource:
     if not isinstance(model, str | os.PathLike) or not os.fspath(model):
         raise SettingError(f"{model!r:.60} is not a model.", "Give its folder or its hub name.")
     if isinstance(model, str) and is_name(model) and (found := hub.NAME.fullmatch(model)):
+        _refuse_short_name(found["name"])
         return _on_hub(found["name"], found["revision"])
     if not os.path.isdir(model):  # noqa: PTH112
         raise SettingError(
             f"{os.fspath(model)!r} is not a folder.", "Give the model's folder or its hub name."
         )
     return ModelSource(os.fspath(model), Path(model), _files_in(Path(model)))
+
+
+def _refuse_short_name(name: str) -> None:
+    """A family's sizes share a tokenizer, so "qwen3" does not say which weights to download."""
+    # The hub has a "gpt2" of its own.
+    if name != "gpt2" and (known := known_models.find(name)):
+        example = f", such as {known.loaded_as}" if "/" in known.loaded_as else ""
+        raise SettingError(
+            f"{name!r} names a tokenizer, and not one model's weights.",
+            f"Give the model's folder or its full hub name{example}.",
+        )
 
 
 def download_size(model: PathLike) -> int:

@@ -87,6 +87,8 @@ def _failing(odds: dict[int, float]) -> tuple[int, ...]:
 
 
 def _percent(chance: float) -> str:
+    if chance >= _REPEATED:
+        return f"{chance:.1%}"
     return f"{chance:.4%}" if chance >= 1e-6 else "under 0.0001%"
 
 

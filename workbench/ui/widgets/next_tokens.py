@@ -12,6 +12,7 @@ from workbench.running.model import Likeliest
 from workbench.tokenizers.endings import Ending, broken_ending, last_word
 from workbench.tokens import Encoder
 from workbench.ui.session import state
+from workbench.ui.session.tab import current_tab
 
 _SHOWN_CHARACTERS = 14
 _BETWEEN_BYTES = re.compile(r"(?<=[89A-F][\dA-F]) (?=[89A-F][\dA-F][ >])")
@@ -67,6 +68,8 @@ def odds_button(code: str, prompt: str) -> None:
         "See a model's odds, as typed and as repaired", type="tertiary", icon=":material/bar_chart:"
     ):
         state.set_text(prompt)
+        # The user has asked for the model, even if someone else's link opened this tab.
+        current_tab().is_foreign = False
         st.session_state.update({state.MODEL_VIEW: True, "as_chat": False})
         st.switch_page(state.page_file("inspect"))
 
