@@ -95,7 +95,7 @@ class Inspection:
         explained = partial(explain_span, encoder, text, split, with_added=True)
         panel = explained(span) if (span := self.span_in(text)) else None
         panel = panel or explained(telling_span(text, split, cut.contents))
-        switches = {"showIds": self.show_ids, "legend": True, "choosable": True}
+        switches: dict[str, Any] = {"showIds": self.show_ids, "legend": True, "choosable": True}
         drawing = drawing_of(encoder, split, page, _of_template(cut)) | switches
         if self.model_view:
             prompt = None if self.conversation else cut.given

@@ -1,7 +1,7 @@
 """A model's view: choosing the model, and its surprise at each token on screen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -44,7 +44,7 @@ class ModelView:
     asker: Asker
     most_tokens: int | None
 
-    def ask(self, split: Split, shown: Sequence[int], prompt: str | None) -> str:
+    def ask(self, split: Split, shown: Collection[int], prompt: str | None) -> str:
         """Replace the question, and give its key. `prompt` is None for a rendered chat."""
         first, end = min(shown, default=0), max(shown, default=-1) + 1
         key = str(hash((self.asker.ticket, split.text, len(split), first, end, prompt)))
