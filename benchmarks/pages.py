@@ -19,7 +19,7 @@ _PAGES = {
     "Adapt": ("adapt", ".st-key-adapt_chart .mark-symbol"),
     "Batches": ("batches", ".wb-batch"),
     "Library": ("library", ".wb-library tbody tr"),
-    "Learn": ("learn", '[data-testid="wb-tokens"][data-characters]'),
+    "Learn": ("learn", ".wb-figure"),
 }
 _PLACEHOLDER = (
     '[data-testid="stSkeleton"], [data-testid="stSpinner"], '

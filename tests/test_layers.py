@@ -26,6 +26,7 @@ LAYERS = [
     {"running"},
     {"exports"},
     {"library", "hosting", "analysis", "batches"},
+    {"lesson"},
     {"ui", "cli"},
     {"__init__", "__main__"},
 ]

@@ -15,6 +15,7 @@ from workbench.cli import (
     edit,
     encode,
     export,
+    handout,
     launch,
     library,
     models,
@@ -63,6 +64,7 @@ for command in (
     batch.batch,
     batch.pack,
     models.models,
+    handout.handout,
 ):
     app.command()(with_shared_options(command))
 app.add_typer(library.commands, name="library")

@@ -1,5 +1,6 @@
 """Sample corpora: four that ship with the workbench, and two from the running Python."""
 
+import csv
 import io
 import sysconfig
 import tokenize
@@ -34,6 +35,14 @@ def _shipped(name: str) -> Path:
     here = Path(__file__).resolve()
     in_wheel = here.with_name("sample_corpora")
     return (in_wheel if in_wheel.is_dir() else here.parents[2] / "sample_corpora") / name
+
+
+def parallel_sentences() -> list[dict[str, str]]:
+    """Each sentence of that sample by language, with English first."""
+    found: dict[str, dict[str, str]] = {}
+    for row in csv.DictReader(_shipped("parallel.csv").read_text("utf-8").splitlines()):
+        found.setdefault(row["sentence"], {})[row["language"]] = row["text"]
+    return list(found.values())
 
 
 def sample_conversations() -> Path:

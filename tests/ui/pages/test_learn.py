@@ -1,184 +1,122 @@
-"""The Learn page: every step without a browser, and the whole lesson in one with no network."""
+"""The Learn page: its frame and editor without a browser, and whole lessons in one."""
 
 import html
 import re
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
-import workbench as wb
-from tests.material import ROOT
-from workbench.text.samples import SAMPLES
-from workbench.ui.learn import vocabularies
-from workbench.ui.learn.vocabularies import english, english_by, parallel_sentences
+from tests.material import FIXTURES, ROOT
+from workbench.lesson.file import built_in, lesson_text, read_lesson
+from workbench.lesson.steps import STEPS
+from workbench.ui.learn import setting
 
-PAGE = str(ROOT / "workbench" / "ui" / "pages" / "learn.py")
-# Each step's name in a link, in order, and where it keeps a text.
-TEXTS = {
-    "three-ways": "lesson_ways_text",
-    "round-trip": "lesson_trip_text",
-    "escapes": "lesson_escapes_text",
-    "growth": "lesson_corpus_text",
-    "merges": "lesson_corpus_text",
-    "guess": "lesson_guess_text",
-    "languages": "lesson_languages_text_0",
-    "blind-spots": "lesson_blind_letters_text",
-    "padding": "lesson_padding_text",
-    "chat": "lesson_chat_reply_text",
-    "never-trained": "lesson_untrained_text",
-}
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
-MARKUP = "<img src=x> **a_b** \\ \u202e\0🦉"
+V1 = (FIXTURES / "lesson_v1.toml").read_text(encoding="utf-8")
 FITS = """() => [...document.querySelectorAll("[data-testid=stMain], .wb-grid")].every(
     (box) => box.scrollHeight <= box.clientHeight && box.scrollWidth <= box.clientWidth)"""
 
 
-def opened(slug, text=None, **state):
-    app = AppTest.from_file(PAGE, default_timeout=120)
-    state |= {"lesson_step": slug, f"lesson_answer_{slug}": True}
-    if text is not None:
-        state |= {TEXTS[slug]: text}
-    for key, value in state.items():
+def opened(slug, **state):
+    app = AppTest.from_file(ROOT / "workbench/ui/pages/learn.py", default_timeout=120)
+    for key, value in (state | {"lesson_step": slug, f"lesson_answer_{slug}": True}).items():
         app.session_state[key] = value
     assert not app.run().exception
     return app
 
 
-def markup(app, name):
-    bodies = (element.proto.body for element in app.get("html"))
-    return [body for body in bodies if f'data-testid="wb-{name}"' in body]
-
-
 def words(app, name):
-    plain = (html.unescape(re.sub("<[^>]+>", " ", body)) for body in markup(app, name))
-    return [" ".join(each.split()) for each in plain]
+    bodies = (each.proto.body for each in app.get("html"))
+    own = (body for body in bodies if f'data-testid="wb-{name}"' in body and "<style" not in body)
+    return [" ".join(html.unescape(re.sub("<[^>]+>", " ", body)).split()) for body in own]
 
 
-def test_back_next_and_the_numbers_move_through_the_steps():
+def press(app, label):
+    [button] = [each for each in app.button if each.label == label]
+    assert not button.click().run().exception
+
+
+def stored(app):
+    return read_lesson(app.session_state["lesson_file"].encode(), "stored")
+
+
+def test_moving_through_the_steps_hides_each_answer_again():
     app = opened("three-ways")
     assert app.button(key="lesson_back").disabled
-    app.button(key="lesson_next").click().run()
+    assert words(app, "answer")
+    press(app, "Next")
     assert app.session_state["lesson_step"] == "round-trip"
-    assert not markup(app, "answer")
+    press(app, "Back")
+    assert not words(app, "answer")
     app.button_group(key="lesson_picked").set_value("never-trained").run()
     assert app.button(key="lesson_next").disabled
-    app.button(key="lesson_back").click().run()
-    assert app.session_state["lesson_step"] == "chat"
 
 
-@pytest.mark.parametrize("damaged", ["<b>ten</b>", ["escapes"]])
-def test_an_unknown_step_falls_back_to_the_first(damaged):
-    app = opened(damaged)
+def test_an_unknown_step_falls_back_to_the_first():
+    app = opened("<b>ten</b>")
     assert app.session_state["lesson_step"] == "three-ways"
-    assert f"no step “{damaged}”" in words(app, "notice")[0]
+    assert "no step “<b>ten</b>”" in words(app, "notice")[0]
 
 
-@pytest.mark.parametrize(("number", "slug"), list(enumerate(TEXTS, 1)))
-def test_a_step_falls_back_to_its_example_and_keeps_text_as_text(number, slug):
-    app = opened(slug)
-    assert words(app, "lesson-title")[0].startswith(f"{number}. ")
-    [answer] = words(app, "answer")
-    assert not markup(app, "notice") + markup(app, "error")
-    bad = {" \n": "empty", "far too long " * 200: "2,600 characters"}
-    for text, cause in bad.items():
-        app.session_state[TEXTS[slug]] = text
-        assert not app.run().exception
-        assert [cause in notice for notice in words(app, "notice")] == [True]
-        assert words(app, "answer") == [answer]
-
-    app.session_state[TEXTS[slug]] = "\n".join([MARKUP] * (12 if slug == "languages" else 2))
-    assert not app.run().exception
-    shown = "".join(element.proto.body for element in app.get("html"))
-    # Another word to guess hides the answer.
-    assert bool(markup(app, "answer")) == (slug != "guess")
-    assert not re.search("<img|\u202e|\0", shown)
-    assert not any("a_b" in each.value for each in [*app.markdown, *app.caption])
+@pytest.mark.parametrize("slug", ["escapes", "padding"])
+@pytest.mark.parametrize(
+    ("text", "cause"), [(" \n", "empty"), ("too long " * 300, "2,700")], ids=len
+)
+def test_a_text_that_cannot_be_used_gives_the_example(slug, text, cause):
+    app = opened(slug, **{STEPS[slug].inputs[0].key: text})
+    assert [cause in notice for notice in words(app, "notice")] == [True]
+    assert words(app, "answer") == words(opened(slug), "answer")
 
 
-def test_three_ways_counts_each_vocabularys_tokens():
-    characters, whole, subwords = words(opened("three-ways", "the zorbly cat"), "way")
-    assert characters.endswith(" 12 tokens for this sentence")
-    size = english_by("word").vocab_size
-    assert whole.endswith(f"unknown {size:,} in the vocabulary 3 tokens for this sentence")
-    tokens = len(english().encode("the zorbly cat"))
-    assert f"{english().vocab_size:,} in the vocabulary {tokens} tokens" in subwords
+def test_start_afresh_returns_to_the_example_that_was_kept():
+    app = opened("padding", lesson_ways_text="typed in another step")
+    app.text_area[0].set_value("mine").run()
+    press(app, "Keep my examples")
+    assert stored(app).entries[0].values == {"text": "typed in another step"}
+    app.text_area[0].set_value("a student's").run()
+    app.number_input[0].set_value(3).run()
+    press(app, "Start afresh")
+    assert (app.text_area[0].value, app.number_input[0].value) == ("mine", 16)
+    assert not words(app, "answer")
 
 
-def test_the_stages_end_in_the_real_ids_and_the_same_text():
-    text = "Hi,  snake_case é!"
-    ids = " ".join(map(str, english().encode(text)))
-    assert ids not in words(opened("round-trip", text), "stages")[0]
-    app = opened("round-trip", text, lesson_trip_stage="Text again")
-    assert f"only this. {ids} Text again" in words(app, "stages")[0]
-    assert f">{text}<" in markup(app, "stages")[0]
+def test_examples_and_questions_go_with_their_step_as_the_lesson_is_edited():
+    app = opened("guess-2", lesson_file=V1, lesson_editing=True)
+    app.text_input(key="lesson_new_ask").set_value("Why?")
+    press(app, "Add the question")
+    for _ in range(2):
+        press(app, "Move earlier")
+    app.selectbox(key="lesson_new").set_value("chat").run()
+    lesson = stored(app)
+    assert lesson.ids == ["three-ways", "guess", "chat", "guess-2", "padding", "languages"]
+    assert lesson.entries[1].values == {"words": "नमस्ते"}
+    assert lesson.entries[1].questions == (("Why?", ""),)
+    assert lesson.entries[3].values == {"words": "rewriting together"}
+    assert "Swahili" in lesson.entries[5].values["translations"]
+    assert app.session_state["lesson_step"] == "chat"
+    for loss in ("Remove this step", "Use the built-in lesson"):
+        press(app, loss)
+        assert words(app, "success")
+        press(app, "Undo")
+        assert stored(app) == lesson
 
 
-def test_an_emoji_survives_ours_and_is_lost_by_wordpiece():
-    ours, wordpiece = words(opened("escapes", "a hot🍕"), "journey")
-    assert f"“🍕” is character {ord('🍕')}" in ours
-    assert ours.endswith("a hot🍕 ✓ Exactly what you typed")
-    assert wordpiece.endswith("ids: a [UNK] ✕ Lost for good")
-    assert words(opened("escapes", "a cat"), "answer")[0].startswith("Nothing yet")
+def test_a_model_that_a_lesson_names_waits_for_a_click(monkeypatch):
+    monkeypatch.setattr(setting, "needs_download", lambda model: "gpt2" in model)
+    app = opened("word", lesson_file=lesson_text(replace(built_in(), tokenizer="GPT-2")))
+    assert "not downloaded yet" in words(app, "notice")[0]
+    assert "Download GPT-2's tokenizer" in [each.label for each in app.button]
 
 
-def test_languages_are_priced_by_vocabularies_that_never_saw_the_sentence():
-    table = wb.read_table(SAMPLES["parallel"].source())
-    chosen = table["sentence"] == "5"
-    shared = vocabularies.multilingual_without(4, "tensor2tensor")
-    assert shared.fingerprint == wb.train(list(table["text"][~chosen]), 2050, "subword").fingerprint
-    prose = "\n".join(SAMPLES["english"].corpus())
-    assert not any(each["English"] in prose for each in parallel_sentences())
-    [shown] = words(opened("languages", lesson_languages_sentence=4), "prices")
-    assert [int(count) for count in re.findall(r"(\d+) tokens? ·", shown)] == [
-        len(encoder.encode(text))
-        for text in table["text"][chosen]
-        for encoder in (english(), shared, vocabularies.multilingual_without(4, "unicode"))
-    ]
-
-
-def test_edited_translations_are_priced_or_explained():
-    lines = list(parallel_sentences()[0].values())
-    app = opened("languages", "\n".join(["the", *lines[1:]]))
-    assert "English the 1 token · 1.0×" in words(app, "prices")[0]
-    assert not markup(app, "notice")
-    assert "11 lines" in words(opened("languages", "\n".join(lines[1:])), "notice")[0]
-    seen = "\n".join(parallel_sentences()[1].values())
-    assert "favours" in words(opened("languages", seen), "notice")[0]
-
-
-def test_blind_spots_are_found_in_the_real_split():
-    texts = {"lesson_blind_numbers_text": "2000", "lesson_blind_code_text": "a\n\n\nb"}
-    app, bpe = opened("blind-spots", "r r r", **texts), english_by("bpe")
-    letters, numbers, code = (each.value for each in app.text)
-    assert letters == "You see “r” 3 times. The model gets 3 ids, and 3 are that letter by itself."
-    assert numbers.startswith(f"“2000” is “{'|'.join(p.token for p in bpe.split('2000'))}”.")
-    assert "3 of the 5 tokens" in code
-    assert words(app, "model-sees")[0].split(": ")[1] == " ".join(map(str, bpe.encode("r r r")))
-
-
-def test_the_batch_and_its_mask_are_the_real_ones():
-    texts = ["the", "the the the the the the"]
-    app = opened("padding", "\n\n".join(texts), lesson_padding_limit=5)
-    arrays = wb.batch_encode(english(), texts, max_length=5)
-    for name, array in zip(("input_ids", "attention_mask"), arrays, strict=True):
-        assert re.findall(r"(\d+)</td>", markup(app, name)[0]) == list(map(str, array.ravel()))
-    assert words(app, "waste") == [
-        "3 of 10 places are padding (30%). 2 tokens cut off by the limit."
-    ]
-    assert "first 8 of the 9" in words(opened("padding", "a\n" * 9), "notice")[0]
-
-
-def test_another_script_is_explained_and_still_padded():
-    hindi = "नमस्ते दुनिया\nमैं"
-    assert "even vowel signs" in words(opened("round-trip", hindi), "stages")[0]
-    assert "…_" in words(opened("round-trip", "学校" * 3), "stages")[0]
-    [notice] = words(opened("growth", hindi * 4), "notice")
-    assert "Step 7" in notice
-    assert not words(opened("padding", "नमस्ते दुनिया\nनमस्ते"), "waste")[0].startswith("0 of")
-    assert "Edited translations" in words(opened("languages", "मैं\n" * 12), "prices")[0]
-    assert "3 tokens (2 are shown" in opened("never-trained", "Zoë Åse Íñigo").caption[0].value
+def test_a_classroom_teaches_on_what_it_offers(monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CLASSROOM", "1")
+    monkeypatch.setenv("WORKBENCH_MODELS", "none")
+    app = opened("languages", visit_token="a" * 48)
+    assert "“Mistral” is not on offer here" in words(app, "notice")[0]
+    assert words(app, "answer")[0].startswith("Under Sample")
 
 
 def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page):
@@ -192,59 +130,84 @@ def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page)
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{server.url}/learn?large=1")
     find = page.get_by_test_id
-
-    def answer():
+    find("wb-editor").fill("my cat", timeout=90_000)
+    expect(page.locator(".wb-picture")).to_contain_text("6 tokens for this sentence")
+    for number, slug in enumerate(STEPS, 1):
+        page.get_by_role("radio", name=str(number), exact=True).click()
+        expect(page.locator(f".wb-figure > [data-name={slug}]")).to_be_visible(timeout=120_000)
+        expect(find("wb-answer")).to_have_count(0)
+        expect(page.get_by_text("Show the answer")).to_have_count(1)
         page.get_by_text("Show the answer").click()
-        expect(find("wb-answer")).to_be_visible(timeout=120_000)
+        expect(find("wb-answer")).to_be_visible()
         expect(find("wb-error").or_(find("stException"))).to_have_count(0)
         page.wait_for_function(FITS)
-
-    def go_on(number):
-        answer()
-        page.get_by_role("button", name="Next", exact=True).click()
-        expect(find("wb-lesson-title")).to_contain_text(f"{number}. ")
-        expect(find("wb-answer")).to_have_count(0, timeout=120_000)
-
-    find("wb-editor").fill("สวัสดีครับ " * 18, timeout=90_000)
-    expect(find("wb-way").first).to_contain_text("180 tokens")
-    page.wait_for_function(FITS)
-    find("wb-editor").fill("my cat")
-    expect(find("wb-way").first).to_contain_text("5 tokens")
-    go_on(2)
-    page.get_by_role("radio", name="Text again").click()
-    expect(find("wb-stages")).to_contain_text("The smallest boats sailed home")
-    go_on(3)
-    find("wb-editor").fill("学校" * 99)
-    expect(find("wb-journey").first).to_contain_text("学校")
-    page.wait_for_function(FITS)
-    find("wb-editor").fill("hot 🍕")
-    expect(find("wb-journey").first).to_contain_text("hot 🍕 ✓")
-    expect(find("wb-journey").last).to_contain_text("hot [UNK] ✕")
-    for number in (4, 5):
-        go_on(number)
-        narration = find("wb-player").locator("[aria-live]")
-        before = narration.text_content()
-        find("wb-player").get_by_role("button", name="Step").click()
-        expect(narration).not_to_have_text(before)
-    go_on(6)
-    page.get_by_role("button", name="Reveal the cuts").click()
-    expect(find("wb-guess")).to_contain_text("You found 0 of")
-    go_on(7)
-    expect(find("wb-prices")).to_contain_text("Korean")
-    go_on(8)
-    expect(find("wb-model-sees")).to_have_count(3)
-    go_on(9)
-    page.get_by_label("Your texts").fill("the\nthe the")
-    page.keyboard.press("Control+Enter")
-    expect(find("wb-waste")).to_contain_text("1 of 6")
-    go_on(10)
-    expect(find("wb-chat-ids")).to_contain_text("It learns from")
-    go_on(11)
-    expect(find("wb-embeddings")).to_contain_text("never trained")
-    answer()
-
     page.get_by_role("radio", name="1", exact=True).click()
     expect(find("wb-editor")).to_have_value("my cat")
-    page.get_by_role("radio", name="9", exact=True).click()
-    expect(page.get_by_label("Your texts")).to_have_value("the\nthe the")
     assert outside == []
+
+
+def test_an_animation_stays_in_its_chapter_when_its_corpus_changes(server, page):
+    page.goto(f"{server.url}/learn?step=growth")
+    animation = page.get_by_test_id("wb-player")
+    narration = animation.locator(".wb-player-narration")
+    animation.get_by_role("button", name="Step").click(timeout=90_000)
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    expect(narration).to_contain_text("It takes 4 from its prefix ake.")
+    page.keyboard.press("End")
+    page.keyboard.press("ArrowLeft")
+    animation.get_by_role("button", name="Play").press("Space")
+    expect(narration).to_contain_text("Threshold 3 is chosen")
+    page.get_by_role("button", name="Corpus").click()
+    page.get_by_label("One on each line").fill("<b>zoo</b> zoo zoo")
+    page.keyboard.press("Control+Enter")
+    expect(narration).to_contain_text("You ask for a size")
+    animation.press("End")
+    expect(animation.locator(".wb-player-entries")).to_contain_text("zoo_")
+
+
+def test_a_lesson_is_prepared_and_its_handout_opens_with_the_server_stopped(
+    start_server, page, tmp_path
+):
+    def saved(button):
+        with page.expect_download(timeout=40_000) as download:
+            page.get_by_role("button", name=button).click()
+        download.value.save_as(path := tmp_path / download.value.suggested_filename)
+        return path
+
+    def upload(text):
+        page.get_by_role("button", name="Open a lesson").click()
+        file = {"name": "week2.toml", "mimeType": "text/plain", "buffer": text.encode()}
+        page.locator("input[type=file]").last.set_input_files(file)
+
+    server, find = start_server(), page.get_by_test_id
+    page.goto(f"{server.url}/learn")
+    expect(page.locator(".wb-picture")).to_contain_text("replanted", timeout=90_000)
+    upload(V1)
+    expect(find("wb-editor")).to_have_value("Zoë naps in the café")
+    find("wb-editor").fill("Otters juggle pebbles")
+    expect(page.locator(".wb-picture")).to_contain_text("juggle")
+    page.get_by_role("button", name="Next", exact=True).click()
+    expect(find("wb-lesson-title")).to_have_text("2. Exercise 1")
+    for old, new, line in (
+        ("limit = 5", "limit = 99", 22),
+        ('"mistral"', f'"{server.library}"', 4),
+    ):
+        upload(V1.replace(old, new))
+        expect(find("wb-error")).to_contain_text(f"Line {line} of 'week2.toml'")
+    page.reload()
+    expect(find("wb-editor")).to_have_value("rewriting together")
+    page.get_by_text("Edit the lesson").click()
+    page.get_by_label("Your own question").fill("Is <b>this</b> bold?")
+    page.get_by_role("button", name="Add the question").click()
+    expect(page.locator(".wb-asked")).to_contain_text("Is <b>this</b> bold?")
+
+    first, second, *_ = read_lesson(saved("Save").read_bytes(), "saved").entries
+    assert first.values == {"text": "Otters juggle pebbles"}
+    assert second.questions == (("Is <b>this</b> bold?", ""),)
+    handout = saved("Download as a handout")
+    assert handout.name == "tokens-week-2.html"
+    server.stop()
+    page.goto(handout.as_uri())
+    expect(page.locator("#at-three-ways")).to_contain_text("juggle")
+    expect(page.locator("#at-guess")).to_contain_text("Is <b>this</b> bold?")

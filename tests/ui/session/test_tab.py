@@ -25,6 +25,7 @@ FIXED = ("corpus_way", "corpus_sample", "chat_way", "shard_input", "batch_table"
 # These only show another choice, or hold nothing to keep.
 PASSING = ("tokenizer_picker", "compare_box", "compare_add", "picker_add", "library_import")
 PASSING += ("role_", "adapt_exact", "train_new_step")
+PASSING += ("lesson_add", "lesson_editing", "lesson_tokenizer")
 # These quote the user's documents, and last only as long as the session.
 UNSTORED = ("adapt_example", "repair_example")
 TABLE = Upload("t.csv", b"text,label,language\n" + b"red fox,a,en\nrote Henne,b,de\n" * 10)

@@ -6,22 +6,18 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 import numpy as np
-import streamlit as st
 from numpy.typing import NDArray
 
 from workbench.errors import collect_notices
+from workbench.lesson.pictures import bar, note, quoted, tile
+from workbench.lesson.step import Input, Setting, Shown, Step, one_line
 from workbench.text.samples import SAMPLES
 from workbench.tokens import Encoder
-from workbench.training.trainer import train
-from workbench.ui.learn.frame import LessonStep, lesson_text
-from workbench.ui.learn.pictures import bar, fit_text, quoted, tile
-from workbench.ui.widgets.controls import linked
 from workbench.wording import counted
 
 PROSE_LINES, SIGNATURES, WIDTH = 40, 50, 8
 _SIZE, _EPOCHS, _BATCH, _RATE, _SPREAD = 700, 5, 32, 0.1, 0.3
 Matrix = NDArray[np.float64]
-EXAMPLE = "QuietOtterFan"
 _WORD = re.compile("[a-z]{3,}_")
 
 
@@ -47,6 +43,8 @@ def _prose() -> list[str]:
 
 @lru_cache(maxsize=16)
 def _tokenizer(name: str) -> Encoder:
+    from workbench.training.trainer import train
+
     with collect_notices():
         return train([*_prose(), *[name] * SIGNATURES], _SIZE, "subword", scheme="unicode")
 
@@ -82,20 +80,9 @@ def _descend(
     return float(loss)
 
 
-def _draw() -> str:
-    left, right = st.columns(2, gap="medium")
-    with left:
-        label = f"A user name, {SIGNATURES} times in the tokenizer's corpus"
-        name = lesson_text(label, EXAMPLE, key="lesson_untrained_text").strip()
-    mentions = right.slider(
-        "Times that the name is in the model's corpus",
-        0,
-        SIGNATURES,
-        0,
-        **linked("lesson_untrained_mentions"),
-    )
-    with st.spinner("Training a tokenizer, and then a tiny model"):
-        model = trained_model(name, mentions)
+def _never_trained(setting: Setting, user: str, mentions: int) -> Shown:
+    name = one_line(user).strip()
+    model = trained_model(name, mentions)
     own, moved = _entries_of(model, name), model.moved
     # For comparison: the rarest whole word that was read, one in between, and the commonest.
     words = [
@@ -110,25 +97,27 @@ def _draw() -> str:
     rows = "".join(
         f'<div class="wb-embedding">'
         f"<div>{tile(model.encoder.token_strings[each], 'other' if each in own else 'read')}</div>"
-        f"<span>{counted(int(model.seen[each]), 'time')}</span>"
+        f"<span>read {counted(int(model.seen[each]), 'time')}</span>"
         f"{_numbers(model.before[each])}{_numbers(model.after[each])}"
         f"{bar(moved[each], moved[shown].max(), _distance(moved[each]), 'orange')}</div>"
         for each in shown
     )
-    st.html(
-        '<div data-testid="wb-embeddings"><div class="wb-embedding"><b>Token</b>'
-        f"<b>Model read it</b><b>Its {WIDTH} numbers at the start</b><b>After training</b>"
-        f"<b>Distance moved</b></div>{rows}{fit_text(name, 12)}</div>"
-    )
     tokens = len(model.encoder.encode(name))
     green = "green" if len(own) <= 2 else "2 are shown, in green"
-    st.caption(
-        f"Both corpora also have {PROSE_LINES} lines of English prose. The name is "
-        f"{counted(tokens, 'token')} ({green}). The model guesses the next "
-        f"token, and {(moved == 0).sum()} of its {len(moved)} rows never moved, counting bytes "
-        "that it never read."
+    said = note(
+        f"A tiny tokenizer read the name {SIGNATURES} times, and made it "
+        f"{counted(tokens, 'token')} ({green}). It and a tiny model both read "
+        f"{PROSE_LINES} lines of English. "
+        f"{(moved == 0).sum()} of the model's {len(moved)} rows never moved, counting unread bytes."
     )
-    return answer_for(name, mentions)
+    return Shown(
+        "A model keeps a row of numbers for each token, its embedding, which starts out random. "
+        "The tokenizer is trained first, and often on other text than the model.",
+        '<div class="wb-embedding"><b>Token</b><b>By the model</b>'
+        f"<b>Its {WIDTH} numbers at the start</b><b>After training</b><b>Distance moved</b></div>"
+        f"{rows}{said}",
+        answer_for(name, mentions),
+    )
 
 
 def _entries_of(model: TrainedModel, name: str) -> list[int]:
@@ -168,12 +157,18 @@ def answer_for(name: str, mentions: int) -> str:
     )
 
 
-STEP = LessonStep(
-    slug="never-trained",
-    title="A token never trained",
-    idea="A model keeps a row of numbers for each token, its embedding, which starts out random. "
-    "The tokenizer is trained first, and often on other text than the model.",
-    try_this="Type a user name of your own. Then let the model read it a few times.",
-    question="Why can one odd name make a well-trained model talk nonsense?",
-    draw=_draw,
+STEP = Step(
+    "never-trained",
+    "A token never trained",
+    "Type a user name of your own. Then let the model read it a few times.",
+    "Why can one odd name make a well-trained model talk nonsense?",
+    (
+        Input("user", "lesson_untrained_text", "A user name", "QuietOtterFan"),
+        Input(
+            *("mentions", "lesson_untrained_mentions", "Times it is read", 0),
+            options=range(SIGNATURES + 1),
+            few=(0, 1, SIGNATURES),
+        ),
+    ),
+    _never_trained,
 )

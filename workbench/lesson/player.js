@@ -46,10 +46,8 @@ function fly(stage, born) {
   }
 }
 
-function build(parent) {
-  const root = Object.assign(document.createElement("div"), { className: "wb-player", tabIndex: 0 });
-  root.dataset.testid = "wb-player";
-  root.setAttribute("role", "group");
+function startPlayer(root, openingChapter) {
+  const animation = JSON.parse(root.firstChild.textContent);
   const [back, play, step] = ["Previous", "Play", "Step"].map((name) => make("button", name.toLowerCase(), name));
   const scrubber = Object.assign(make("input", "scrubber"), { type: "range", min: 0 });
   scrubber.setAttribute("aria-label", "Frame");
@@ -58,10 +56,10 @@ function build(parent) {
   narration.setAttribute("aria-live", "polite");
   controls.title = "Keys: ← and → step, space plays and pauses, Home and End jump";
   controls.append(back, play, step, scrubber, place, chapters);
-  root.append(controls, narration, stage);
-  parent.append(root);
+  controls.dataset.unsaved = "";
+  root.replaceChildren(controls, narration, stage);
 
-  let animation, at = 0, timer = null;
+  let at = 0, timer = null;
   const last = () => animation.keyframes.length - 1;
 
   function show(keyframe) {
@@ -116,23 +114,17 @@ function build(parent) {
     event.stopPropagation();
   };
 
-  root.load = (source) => {
-    if (source === root.source) return;
-    const chapter = animation?.keyframes[at][0];
-    animation = JSON.parse((root.source = source));
-    root.setAttribute("aria-label", animation.label);
-    scrubber.max = last();
-    const titles = animation.keyframes.map(([title]) => title);
-    const named = [...new Set(titles)].filter(Boolean);
-    chapters.replaceChildren(...named.map((title) =>
-      Object.assign(make("button", "chapter", title), { onclick: () => go(titles.indexOf(title)) })));
-    // After a change of settings, the learner stays in the chapter that they were watching.
-    go(titles.indexOf(chapter));
+  scrubber.max = last();
+  const titles = animation.keyframes.map(([title]) => title);
+  chapters.replaceChildren(...[...new Set(titles)].filter(Boolean).map((title) =>
+    Object.assign(make("button", "chapter", title), { onclick: () => go(titles.indexOf(title)) })));
+  go(titles.indexOf(openingChapter));
+  // On paper, an animation that nobody has moved shows a frame at which there is more to see.
+  root.onprint = (printing) => {
+    if (printing ? (root.untouched = at === 0) : root.untouched) go(printing ? Math.min(6, last()) : 0);
   };
-  return root;
 }
 
-export default function ({ parentElement, data }) {
-  const root = parentElement.querySelector(".wb-player") ?? build(parentElement);
-  root.load(new TextDecoder().decode(data));
+function startPlayers(within, openingChapter) {
+  within.querySelectorAll(".wb-player").forEach((root) => startPlayer(root, openingChapter));
 }

@@ -2,12 +2,7 @@ import pytest
 
 import workbench as wb
 from tests.material import BAKERS
-from workbench.ui.learn.merges import (
-    bpe_history,
-    fitting_threshold,
-    merge_keyframes,
-    subword_history,
-)
+from workbench.lesson.steps.merges import bpe_history, merge_keyframes
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 CORPORA = [tuple(BAKERS), ("aaaa a_b  🦉🦉", "山山 naïve\tnaïve a\\b")]
@@ -25,15 +20,9 @@ def test_each_keyframe_is_what_bpe_gives_at_that_size(corpus):
         assert sorted(shown) == sorted(p.token for line in corpus for p in trained.split(line))
 
 
-@pytest.mark.parametrize("corpus", CORPORA)
-def test_ours_is_the_builders_and_never_has_more_entries(corpus):
-    ours = subword_history(corpus)
-    for threshold, segmentation in ours.items():
-        built = wb.Builder(1, threshold, threshold).from_corpus(corpus)
-        assert segmentation.tokens == sum(len(built.encode(line)) for line in corpus)
-    sizes = {len(segmentation.entries) for segmentation in ours.values()}
-    for most in range(20):
-        assert len(ours[fitting_threshold(ours, most)].entries) == max(sizes & {*range(most + 1)})
+@pytest.mark.parametrize("text", ["我们喜欢我们的学校", "a"])
+def test_bpe_merges_a_corpus_of_one_word(text):
+    assert "Every word is now one token" in list(merge_keyframes((text,)))[-1].narration[-1]
 
 
 def test_a_typed_special_token_is_merged_like_any_text():

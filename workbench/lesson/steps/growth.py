@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
-import streamlit as st
-
-from workbench.errors import collect_notices
-from workbench.subword.tokenizer import Tokenizer
-from workbench.ui.learn.frame import LessonStep
-from workbench.ui.learn.pictures import quoted, shortened, with_marks
-from workbench.ui.learn.player import (
-    COMPILING,
+from workbench.errors import collect_notices, notify
+from workbench.lesson.pictures import has_vowel_signs, quoted, shortened, with_marks
+from workbench.lesson.player import (
+    CORPUS,
     Keyframe,
+    Lines,
     PictureBox,
+    bounded,
     cut_word,
     panel,
     player,
-    screen_and_settings,
     share,
-    tiny_corpus,
-    trace_of,
+    token_variant,
 )
-from workbench.ui.widgets.controls import linked
+from workbench.lesson.step import Input, Setting, Shown, Step
+from workbench.subword.tokenizer import Tokenizer
 from workbench.wording import counted
 
 if TYPE_CHECKING:
@@ -186,12 +184,6 @@ class _PassNarrator:
         return f"{count} learned + {floor} characters and reserved tokens = {count + floor}"
 
 
-def token_variant(token: str, *, lit: bool) -> str:
-    if lit:
-        return "lit"
-    return "learned" if len(token) > 1 else ""
-
-
 def _word(count: int, pieces: Sequence[str], lit: str) -> PictureBox:
     """A word, with the tokens that the candidate `lit` covers highlighted."""
     word, starts = "".join(pieces), [0, *accumulate(map(len, pieces))][:-1]
@@ -275,38 +267,27 @@ def search_keyframes(trace: Trace, wanted: int) -> Iterator[Keyframe]:
     yield keyframe(f"Threshold {chosen} is chosen: {outcome}", chosen, "now chosen")
 
 
-_MOST_WANTED = 60
+@lru_cache(maxsize=16)
+def _trace(lines: Lines) -> Trace:
+    from workbench.subword.building.trace import Trace
+
+    # The builder's advice is about controls that the lesson lacks.
+    with collect_notices():
+        return Trace(lines)
 
 
-def _draw() -> str:
-    screen, below = screen_and_settings()
-    text, settings = below.columns([3, 2])
-    with text:
-        lines = tiny_corpus()
-    with settings, st.container(horizontal=True):
-        threshold = st.number_input(
-            "Threshold",
-            1,
-            HIGHEST_THRESHOLD,
-            3,
-            help="How often a string must occur to become a token, in the four passes.",
-            **linked("lesson_threshold"),
-        )
-        wanted = st.number_input(
-            "Tokens to learn",
-            1,
-            _MOST_WANTED,
-            6,
-            help="What the search aims for, besides the alphabet and the reserved tokens.",
-            **linked("lesson_wanted"),
-        )
-    with screen:
-        with st.spinner(COMPILING):
-            trace = trace_of(lines)
-            passes = trace.passes(threshold)
-            keyframes = [*pass_keyframes(passes, threshold), *search_keyframes(trace, wanted)]
-        player(keyframes, label="A vocabulary growing", key="lesson_growth")
-    return answer_for(learned(passes[0].entries), learned(passes[-1].entries), threshold)
+def _growth(setting: Setting, corpus: str, threshold: int, wanted: int) -> Shown:
+    if has_vowel_signs(corpus):
+        notify("This design splits words at each vowel sign or accent.", "split-at-marks")
+    trace = _trace(bounded(corpus))
+    passes = trace.passes(threshold)
+    keyframes = [*pass_keyframes(passes, threshold), *search_keyframes(trace, wanted)]
+    return Shown(
+        "BPE is one design among others. Our builder, after tensor2tensor's, takes common strings "
+        "whole, longest first.",
+        player(keyframes, "A vocabulary growing"),
+        answer_for(learned(passes[0].entries), learned(passes[-1].entries), threshold),
+    )
 
 
 def answer_for(first: list[str], last: list[str], threshold: int) -> str:
@@ -327,11 +308,19 @@ def answer_for(first: list[str], last: list[str], threshold: int) -> str:
     )
 
 
-STEP = LessonStep(
-    slug="growth",
-    title="Watch a vocabulary grow",
-    idea="Common strings become tokens, longest first. Each takes its count from its prefixes.",
-    try_this="Press Play, or Step and then the arrow keys. Change the threshold or the corpus.",
-    question="Why can later passes drop tokens that the first pass learned?",
-    draw=_draw,
+STEP = Step(
+    "growth",
+    "Another way to learn tokens",
+    "Press Play, or Step and then the arrow keys. Change the threshold or the corpus.",
+    "Why can later passes drop tokens that the first pass learned?",
+    (
+        CORPUS,
+        Input(
+            *("threshold", "lesson_threshold", "Threshold", 3),
+            options=range(1, HIGHEST_THRESHOLD + 1),
+            few=(2, 3, 4),
+        ),
+        Input("wanted", "lesson_wanted", "Tokens to search for", 6, options=range(1, 61)),
+    ),
+    _growth,
 )

@@ -1,11 +1,16 @@
 import pytest
 
 import workbench as wb
-from tests.material import BAKERS
+from tests.material import BAKERS, warning
+from workbench.lesson.pictures import with_marks
+from workbench.lesson.player import MOST_CHARACTERS, PictureBox, bounded, packed
+from workbench.lesson.steps.growth import (
+    HIGHEST_THRESHOLD,
+    learned,
+    pass_keyframes,
+    search_keyframes,
+)
 from workbench.subword.building.trace import Trace
-from workbench.ui.learn.growth import HIGHEST_THRESHOLD, learned, pass_keyframes, search_keyframes
-from workbench.ui.learn.pictures import with_marks
-from workbench.ui.learn.player import MOST_CHARACTERS, PictureBox, bounded, packed
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 AWKWARD = ["<b>a_b</b> <EOS> a\\b 🦉🦉 <pad>", "山山 山山\tnaïve naïve <EOS>"]
@@ -66,7 +71,6 @@ def test_packing_loses_nothing():
 
 
 def test_a_corpus_is_bounded_with_a_notice():
-    assert bounded("a b\n\n c") == (("a b", " c"), "")
-    lines, notice = bounded("ab cd " * 100)
-    assert len(lines[0]) == MOST_CHARACTERS
-    assert str(MOST_CHARACTERS) in notice
+    assert bounded("a b\n\n c") == ("a b", " c")
+    with warning("corpus-shortened"):
+        assert len(bounded("ab cd " * 100)[0]) == MOST_CHARACTERS
