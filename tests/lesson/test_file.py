@@ -54,6 +54,7 @@ def test_any_text_is_written_and_read_back(text):
         ('naps in the café"', "naps", 9, "not TOML"),
         ('"Exercise 1"', "“Exercise 1”", 17, "straight quotes"),
         ('river"""', "river", 33, "not TOML"),
+        ("version = 1", "version =\xa01", 2, "no-break space"),
         ("version = 1", "version = 2", 2, "later version"),
         ("version = 1", "", 1, "needs its version"),
         ("tokenizer =", "tokeniser =", 4, "Did you mean 'tokenizer'"),

@@ -1,5 +1,6 @@
 """The handout, from the command, and then from disk in a browser."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -83,9 +84,10 @@ def test_the_built_in_lesson_works_from_disk_with_no_request(page, tmp_path):
     step = {name: page.locator(f"#at-{name}") for name in STEPS}
     expect(page.locator("section:visible")).to_have_count(len(STEPS))
 
-    step["round-trip"].get_by_role("button", name="Ids").click()
-    ids = "".join(map(str, wb.load("mistral").encode("The smallest boats sailed homeward")))
-    expect(step["round-trip"].locator(".wb-picture:visible")).to_contain_text(ids)
+    step["round-trip"].get_by_role("button", name="Text again").click()
+    text, picture = "The smallest boats sailed homeward", ".wb-picture:visible"
+    ids = "".join(map(str, wb.load("mistral").encode(text)))
+    expect(step["round-trip"].locator(picture)).to_contain_text(re.compile(f"{ids}.*{text}"))
     expect(step["three-ways"].get_by_text("always another word")).to_be_hidden()
     step["three-ways"].get_by_text("Fewer tokens").click()
     expect(step["three-ways"].get_by_text("always another word")).to_be_visible()

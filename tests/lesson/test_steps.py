@@ -96,8 +96,9 @@ def test_the_first_answers_agree_with_the_tokenizer(kind, text):
 
     _, picture, said = shown("round-trip", kind, text=text, stage="Text again")
     assert f"only this. {' '.join(map(str, ids))} Text again" in plain(picture)
+    earlier = shown("round-trip", kind, text=text, stage="Tokens")
     assert ("exactly as it was" in said) == (encoder.decode(ids) == text)
-    assert " ".join(map(str, ids)) not in plain(shown("round-trip", kind, text=text).picture)
+    assert " ".join(map(str, ids)) not in plain(earlier.picture)
 
 
 @every_kind
@@ -155,6 +156,10 @@ def test_the_board_has_the_word_and_its_real_cuts(kind):
     texts = [encoder.entry(id).text.strip() for id in encoder.encode(f"a {word}")[1:]]
     starts = {"".join(texts[:at]) for at in range(len(texts))} - {"", word}
     assert set(re.findall(r'data-cut aria-label="Cut after (\w+)"', picture)) == starts
+
+
+def test_a_space_that_is_its_own_token_does_not_change_the_word():
+    assert shown("word", word="2024").answer.startswith("Not here")
 
 
 def test_cuts_inside_a_character_and_words_that_do_not_fit_are_explained():

@@ -1,5 +1,6 @@
 """`workbench handout`: a lesson as one HTML file that needs no server."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -60,9 +61,9 @@ def handout(
     else:
         chosen = named("tokenizer", lesson.tokenizer)
 
-    def odds_after(prompt: str) -> str:
+    def odds_after(prompts: Sequence[str]) -> str:
         if name := model or odds.ready_model():
-            return odds.odds_picture(open_model(name, progress), prompt, progress)
+            return odds.odds_picture(open_model(name, progress), prompts, progress)
         return odds.left_out("Install the extra torch, and give --model.")
 
     setting = Setting(*chosen, lambda: [named("compare", n) for n in lesson.compare], odds_after)

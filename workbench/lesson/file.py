@@ -97,6 +97,8 @@ def read_lesson(content: bytes, name: str) -> Lesson:
         found = re.match(r"line (\d+)", where)
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
         remedy = 'Write each setting once, as key = "text", with straight quotes that are closed.'
+        if "\xa0" in text.split("\n")[line - 1]:
+            remedy = "Retype the line's spaces: it has a no-break space, as pasted text often does."
         raise _at_line(name, line, f"This is not TOML: {problem[:100]}.", remedy) from None
 
 
@@ -123,7 +125,9 @@ def _line_of(text: str, place: Place) -> int:
 def _lesson(table: dict[str, Any], source: tuple[str, str]) -> Lesson:
     version = table.get("version")
     if type(version) is not int or version < 1:
-        raise _FaultError(("version",), "A lesson needs its version.", "Start with version = 1.")
+        raise _FaultError(
+            ("version",), "A lesson needs its version.", "Write version = 1, unquoted."
+        )
     if version > VERSION:
         cause = "This lesson is from a later version of the workbench."
         raise _FaultError(("version",), cause, "Upgrade the workbench.")

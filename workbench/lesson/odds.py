@@ -1,15 +1,15 @@
 """A real model's odds for the token after a prompt, as typed and as repaired."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, notify
-from workbench.lesson.pictures import bar, note, quoted, shortened, spelled
+from workbench.lesson.pictures import bar, note, quoted, spelled
 from workbench.origin import Progress, ignore_progress
 from workbench.running.model import LanguageModel
 from workbench.running.worker import has_torch
 from workbench.tokenizers import hub
-from workbench.tokenizers.endings import broken_ending
 from workbench.tokenizers.known_models import KNOWN_MODELS
 from workbench.weights.source import download_size
 
@@ -36,14 +36,15 @@ def left_out(remedy: str) -> str:
     return missing("Make the handout on a computer that has one.")
 
 
-def odds_picture(model: LanguageModel, prompt: str, progress: Progress = ignore_progress) -> str:
+def odds_picture(
+    model: LanguageModel, prompts: Sequence[str], progress: Progress = ignore_progress
+) -> str:
     encoder, columns = model.encoder, []
-    ending = broken_ending(encoder, prompt)
-    for text in [prompt, ending.repaired] if ending else [prompt]:
+    for text in prompts:
         [ids] = model.documents([text])
         scores = model.score_from(ids, len(ids) - 1, _TOP, progress)
         bars = "".join(
-            bar(odds, 1, f"{odds:.1%}  {shortened(spelled(encoder, id))}")
+            bar(odds, 1, f"{odds:.1%} for {quoted(spelled(encoder, id))}")
             for id, _, odds in scores.likeliest(0, encoder.token_strings)
         )
         tail = f"…{text[-_TAIL:]}" if text[_TAIL:] else text

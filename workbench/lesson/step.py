@@ -53,8 +53,8 @@ class Setting:
     encoder: Encoder
     # They are opened only by the step that needs them.
     compared: Callable[[], Sequence[Named]]
-    # From a prompt to a model's odds in HTML, or to a line on how to get them.
-    odds: Callable[[str], str]
+    # From prompts to a model's odds after each, in HTML, or to a line on how to get them.
+    odds: Callable[[Sequence[str]], str]
 
 
 class Shown(NamedTuple):

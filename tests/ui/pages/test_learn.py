@@ -104,6 +104,11 @@ def test_examples_and_questions_go_with_their_step_as_the_lesson_is_edited():
         assert stored(app) == lesson
 
 
+def test_a_tokenizer_that_is_added_becomes_the_lessons():
+    app = opened("padding", lesson_added="Sample: Chat")
+    assert stored(app).tokenizer == app.selectbox(key="lesson_tokenizer").value == "Sample: Chat"
+
+
 def test_a_model_that_a_lesson_names_waits_for_a_click(monkeypatch):
     monkeypatch.setattr(setting, "needs_download", lambda model: "gpt2" in model)
     app = opened("word", lesson_file=lesson_text(replace(built_in(), tokenizer="GPT-2")))
@@ -141,8 +146,15 @@ def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page)
         expect(find("wb-answer")).to_be_visible()
         expect(find("wb-error").or_(find("stException"))).to_have_count(0)
         page.wait_for_function(FITS)
+        if slug in ("round-trip", "escapes"):
+            find("wb-editor").fill("We walked a long way and " * 7 + "saw an 🦉")
+            expect(page.locator(".wb-picture")).to_contain_text("more")
+            page.wait_for_function(FITS)
     page.get_by_role("radio", name="1", exact=True).click()
     expect(find("wb-editor")).to_have_value("my cat")
+    find("wb-editor").fill("สวัสดีครับ " * 18)
+    expect(page.locator(".wb-picture")).to_contain_text("198 tokens for this sentence")
+    page.wait_for_function(FITS)
     assert outside == []
 
 

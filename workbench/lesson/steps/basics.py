@@ -200,7 +200,7 @@ ROUND_TRIP = Step(
     (
         Input("text", "lesson_trip_text", "Your sentence", "The smallest boats sailed homeward"),
         Input(
-            *("stage", "lesson_trip_stage", "Go as far as", "Tokens"),
+            *("stage", "lesson_trip_stage", "Go as far as", "Ids"),
             options=STAGES,
             labels={"Marks": "Spelling"},
             few=STAGES,
@@ -238,7 +238,9 @@ def _escapes(setting: Setting, text: str) -> Shown:
             variant, outcome = "wb-kept", "✓ Exactly the same"
         back = f'<span class="wb-outcome {variant}">{outcome}</span> {sentence(decoded)}'
         rows.append(
-            labelled(name, how, f'{token_tiles(encoder, pieces)}<div class="wb-back">{back}</div>')
+            labelled(
+                name, how, f'{token_tiles(encoder, pieces, 16)}<div class="wb-back">{back}</div>'
+            )
         )
         told.append(f"{name} {cost}.")
     return Shown(

@@ -26,9 +26,11 @@ def _ending(setting: Setting, prompt: str, rest: str) -> Shown:
         f"Not here: under {setting.name}, the prompt's ids are the start of the finished text's. "
         "Try a prompt that stops in the middle of a common word."
     )
+    sound = ""
     if shared < len(typed):
         ending = broken_ending(encoder, prompt)
-        sound = ending.repaired if ending else encoder.decode(typed[:shared])
+        before = encoder.prepare(prompt)[: encoder.split(prompt)[shared].start]
+        sound = ending.repaired if ending else before.rstrip(" ")
         has = quoted(spelled(encoder, whole[shared])) if whole[shared:] else "nothing"
         repair = f"End the prompt after {quoted(sound.split()[-1])}" if sound.strip() else ""
         answer = (
@@ -39,7 +41,7 @@ def _ending(setting: Setting, prompt: str, rest: str) -> Shown:
     return Shown(
         "A model goes on from a prompt's last token, not from its last letter. So a prompt "
         "should end where a token of the finished text would end.",
-        picture + setting.odds(prompt),
+        picture + setting.odds([prompt, sound] if sound else [prompt]),
         answer,
     )
 

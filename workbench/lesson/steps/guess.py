@@ -77,7 +77,9 @@ def _word(setting: Setting, word: str) -> Shown:
     alone = encoder.split(word)
     names = " ".join(quoted(spelled(encoder, piece.id)) for piece in alone[:8])
     answer = "Not here. It has the same ids at the start of a text as after a space."
-    if [piece.id for piece in alone] != [piece.id for piece in pieces]:
+    # A space that is a token by itself changes none of the word's.
+    own = [[p.id for p in each if spelled(encoder, p.id).strip(" ▁")] for each in (alone, pieces)]
+    if own[0] != own[1]:
         answer = (
             f"Yes. With no space before it, this word has other ids: {names}"
             f"{'…' if alone[8:] else ''}. The model has to learn that both are one word."

@@ -88,20 +88,10 @@ def toolbar(lesson: Lesson, at: int) -> None:
             upload_box("A lesson's .toml file", key="lesson_upload", turn=turn, on_change=take)
         typed = open_lesson.as_typed(lesson)
         stem = "-".join(re.findall(r"[^\s!-/:-@\[-`{-~]+", lesson.title.lower()))[:60] or "lesson"
-        with_examples = "with the examples that are now in its steps."
-        st.download_button(
-            "Save the lesson",
-            file.lesson_text(typed),
-            f"{stem}.toml",
-            "application/toml",
-            on_click="ignore",
-            help=f"The lesson as a small file, {with_examples}",
-        )
-        wanted = st.button(
-            "Download as a handout",
-            icon=":material/download:",
-            help=f"One HTML file that needs no server, {with_examples}",
-        )
+        # A tooltip on these would cover Large type and Share.
+        toml = file.lesson_text(typed), f"{stem}.toml", "application/toml"
+        st.download_button("Save the lesson", *toml, on_click="ignore")
+        wanted = st.button("Download as a handout", icon=":material/download:")
     show_refused()
     if wanted:
         with messages.reporting():
@@ -120,7 +110,10 @@ def _download(lesson: Lesson, name: str) -> None:
     data = {"name": name, "html": page.decode()}
     turn = st.session_state["lesson_handouts"] = st.session_state.get("lesson_handouts", 0) + 1
     mount("download", data, key=f"lesson_download_{turn}", folder=Path(__file__).parent)
-    messages.success(f"Your browser is saving “{name}”. It opens with no server and no network.")
+    messages.success(
+        f"Your browser is saving “{name}”, with the examples that are now in the steps. "
+        "It opens with no server and no network."
+    )
 
 
 def _field(widget: Any, label: str, edit: Callable[[Any, Lesson], Lesson], **details: Any) -> None:

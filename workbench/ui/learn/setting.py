@@ -1,6 +1,6 @@
 """The lesson's tokenizers and model, under this server's rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
 
@@ -65,7 +65,7 @@ def _opened(name: str, instead: str) -> Named | None:
     return None
 
 
-def setting_of(lesson: Lesson, odds_after: Callable[[str], str]) -> Setting:
+def setting_of(lesson: Lesson, odds_after: Callable[[Sequence[str]], str]) -> Setting:
     name, encoder = _opened(lesson.tokenizer, "a sample stands in") or Named(
         OPENING_SAMPLE, state.tokenizers()[OPENING_SAMPLE]()
     )
@@ -86,15 +86,15 @@ def _remedy() -> str:
     return "Install the extra torch, then download one with “A model's view” on Inspect."
 
 
-def _odds(model: str, prompt: str, progress: Progress = ignore_progress) -> str:
-    return odds.odds_picture(as_host(partial(open_model, model)), prompt, progress)
+def _odds(model: str, prompts: Sequence[str], progress: Progress = ignore_progress) -> str:
+    return odds.odds_picture(as_host(partial(open_model, model)), prompts, progress)
 
 
-def odds_now(prompt: str) -> str:
-    return _odds(model, prompt) if (model := _model()) else odds.left_out(_remedy())
+def odds_now(prompts: Sequence[str]) -> str:
+    return _odds(model, prompts) if (model := _model()) else odds.left_out(_remedy())
 
 
-def odds_later(prompt: str) -> str:
+def odds_later(prompts: Sequence[str]) -> str:
     """A place that picture.js fills in, so that typing never waits for the model."""
     if not (model := _model()):
         return odds.missing(_remedy())
@@ -103,9 +103,9 @@ def odds_later(prompt: str) -> str:
     asker: Asker = st.session_state[_ASKER]
 
     def work(progress: Progress) -> Answer:
-        html = _odds(model, prompt, progress)
+        html = _odds(model, prompts, progress)
         return lambda token: {"html": html}
 
-    asker.question = Question(key := str(hash((model, prompt))), work)
+    asker.question = Question(key := str(hash((model, *prompts))), work)
     route = escape(f"{ANSWER_PATH}?ticket={asker.ticket}")
     return f'<div class="wb-note" data-asks="{route}" data-question="{key}"></div>'
