@@ -16,7 +16,7 @@ _BATCH, _EPOCHS, _RATE = 512, 2, 0.004
 # The states are so badly conditioned that plain Adam hardly moves. 0.5 would whiten them in full.
 _WHITENING = 0.3
 # How much the model's loss on its own language may rise, as a share of that loss.
-_DRIFT = 0.005
+_DRIFT = 0.003
 
 
 class States(NamedTuple):
