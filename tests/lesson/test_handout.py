@@ -61,7 +61,7 @@ def test_the_command_takes_a_file_in_place_of_the_lessons_tokenizer(tmp_path):
     page = written(tmp_path, lesson, "--tokenizer", str(path)).read_text(encoding="utf-8")
     assert f"{path.name} has a score for each token" in page
     assert str(path.parent) not in page
-    assert "With a model, this step also shows" in page
+    assert "With a model" not in page
 
 
 def test_a_handout_drops_its_choices_to_fit_or_is_refused(monkeypatch):

@@ -177,7 +177,7 @@ def test_languages_are_priced_by_the_old_the_new_and_the_chosen():
         for kind in ("mistral-7b", "mistral", "unigram")
     ]
     old = {name: len(opened("mistral-7b").encode(text)) for name, text in texts.items()}
-    assert f"{max(old, key=old.get)}: {max(old.values())} tokens to English's" in said
+    assert f"{max(old, key=old.get)} pays most: {max(old.values())} tokens to English's" in said
     assert "--columns: 2" in shown("languages").picture
     assert "A model wrote" in picture
 
@@ -258,3 +258,40 @@ def test_exactly_the_rows_that_are_read_move(name, mentions, untrained):
 def test_the_end_of_a_quoted_token_is_seen_where_it_is():
     assert quoted("👩\u200d") == "“👩ZWJ”"
     assert quoted("با_") == "“با_\u200f”\u200e"
+
+
+def test_a_language_that_becomes_unknown_tokens_is_not_called_cheap():
+    given = {"translations": "English: the cat\nThai: ฉันดื่มกาแฟหนึ่งแก้วทุกเช้า"}
+    _, picture, said = shown("languages", "wordpiece", **given)
+    assert picture.count("loses text") == 1
+    assert "loses text in 1 language" in said
+    assert "goes from" not in said
+
+
+def test_only_quotes_and_stops_are_taken_off_a_word():
+    code = ["C#", "__init__", "len()", "#include", "50%"]
+    assert guess.words_in(f"«oui», नमस्ते। {' '.join(code)}", 12) == ["oui", "नमस्ते", *code]
+
+
+def test_a_word_that_is_cut_before_any_merge_says_so():
+    assert "into 2 parts" in shown("word", word="well-known").idea
+    assert "parts" not in shown("word").idea
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "told"),
+    [
+        ("wordpiece", "zorbly", "## goes on"),
+        ("mistral-7b", "a cat", "▁ stands for"),
+        ("mistral", "🦉", "Orange tokens"),
+        ("mistral", "## A heading", ""),
+    ],
+)
+def test_the_marks_in_a_tokenizers_tokens_are_explained(kind, text, told):
+    said = plain(shown("three-ways", kind, text=text).picture).split("English text.")[1]
+    assert told in said if told else not said
+
+
+def test_the_repair_of_a_prompt_with_no_spaces_quotes_its_end():
+    said = shown("ending", prompt="我们的学校" * 6 + "很好 ", rest="Paris").answer
+    assert "很好”, and let it" in said

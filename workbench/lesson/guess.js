@@ -15,11 +15,12 @@ function startRound(round, changed) {
   const gaps = [...round.querySelectorAll(".wb-guess-gap")];
   const rightward = round.querySelector("[dir]").dir === "rtl" ? -1 : 1;
   const isPressed = (gap) => gap.matches("[aria-pressed=true]");
-  round.mark = (marked) => {
+  // A round that is `given` shows its answer, and scores nobody.
+  round.mark = (marked, given = false) => {
     const verdicts = gaps.map((gap) => {
       const real = "cut" in gap.dataset;
       if (!marked) gap.setAttribute("aria-pressed", false);
-      const verdict = !marked ? "" : isPressed(gap) ? (real ? "right" : "wrong") : real ? "missed" : "";
+      const verdict = !marked ? "" : (given ? real : isPressed(gap)) ? (real ? "right" : "wrong") : real ? "missed" : "";
       const [mark, meaning] = MARKS[verdict] ?? [""];
       Object.assign(gap.dataset, { verdict, mark });
       gap.setAttribute("aria-disabled", marked);
@@ -27,8 +28,9 @@ function startRound(round, changed) {
       return verdict;
     });
     round.marked = marked;
-    round.exact = marked && verdicts.every((each) => !each || each === "right");
-    round.querySelector(".wb-guess-said").textContent = marked ? scoreOf(verdicts) : "Mark each cut between the characters.";
+    round.tried = marked && !given;
+    round.exact = round.tried && verdicts.every((each) => !each || each === "right");
+    round.querySelector(".wb-guess-said").textContent = given ? "" : marked ? scoreOf(verdicts) : "Mark each cut between the characters.";
     round.querySelector(".wb-guess-why").hidden = !marked;
     changed();
   };
@@ -55,14 +57,14 @@ function startGuesses(within) {
     const show = () => {
       rounds.forEach((round, place) => (round.hidden = place !== at));
       reveal.textContent = rounds[at].marked ? "Try again" : "Reveal the cuts";
-      const [marked, exact] = ["marked", "exact"].map((state) => rounds.filter((round) => round[state]).length);
-      score.textContent = `Word ${at + 1} of ${rounds.length}${marked ? `. Exactly right: ${exact} of ${marked}` : ""}`;
+      const [tried, exact] = ["tried", "exact"].map((state) => rounds.filter((round) => round[state]).length);
+      score.textContent = `Word ${at + 1} of ${rounds.length}${tried ? `. Exactly right: ${exact} of ${tried}` : ""}`;
     };
     rounds.forEach((round) => startRound(round, show));
     next.hidden = rounds.length < 2;
     next.onclick = () => show((at = (at + 1) % rounds.length));
     reveal.onclick = () => rounds[at].mark(!rounds[at].marked);
-    board.reveal = () => rounds.forEach((round) => round.mark(true));
+    board.reveal = () => rounds.forEach((round) => round.marked || round.mark(true, true));
     board.reset = () => rounds.forEach((round) => round.mark(false));
     board.reset();
   }

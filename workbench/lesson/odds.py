@@ -33,7 +33,7 @@ def missing(remedy: str) -> str:
 def left_out(remedy: str) -> str:
     """For a handout. Only its maker can act on the remedy."""
     notify(f"The handout has no model's odds. {remedy}", "no-model")
-    return missing("Make the handout on a computer that has one.")
+    return ""
 
 
 def odds_picture(

@@ -73,6 +73,24 @@ def spelled(encoder: Encoder, id: int) -> str:
     return token if readable_entry(encoder, id, token) == token else readable(bytes_of(token))
 
 
+def unknown_tokens(encoder: Encoder, text: str) -> int:
+    return sum(id == encoder.specials.unknown for id in encoder.encode(text))
+
+
+def legend(encoder: Encoder, pieces: Sequence[Piece]) -> str:
+    """What the marks in these tokens mean."""
+    tokens = [spelled(encoder, piece.id) for piece in pieces]
+    found = {
+        "▁ stands for a space.": any("▁" in token for token in tokens),
+        "## goes on with a word.": any(token.startswith("##") for token in tokens)
+        and "##" not in encoder.decode(piece.id for piece in pieces),
+        "Orange tokens hold part of a character, as bytes in hex.": any(
+            piece.kind == "byte" for piece in pieces
+        ),
+    }
+    return " ".join(filter(found.get, found))
+
+
 def showable(text: str) -> str:
     return _UNSHOWABLE.sub(lambda found: f"U+{ord(found[0]):04X}", text)
 

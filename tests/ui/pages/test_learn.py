@@ -13,6 +13,8 @@ from tests.material import FIXTURES, ROOT
 from workbench.lesson.file import built_in, lesson_text, read_lesson
 from workbench.lesson.steps import STEPS
 from workbench.ui.learn import setting
+from workbench.ui.server.quotas import Queue
+from workbench.ui.session import job
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.WorkbenchWarning")
 V1 = (FIXTURES / "lesson_v1.toml").read_text(encoding="utf-8")
@@ -122,6 +124,22 @@ def test_a_classroom_teaches_on_what_it_offers(monkeypatch):
     app = opened("languages", visit_token="a" * 48)
     assert "“Mistral” is not on offer here" in words(app, "notice")[0]
     assert words(app, "answer")[0].startswith("Under Sample")
+
+
+def test_a_visitors_handout_waits_for_its_turn(monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CLASSROOM", "1")
+    monkeypatch.setattr(job, "TRAININGS", queue := Queue(1))
+    queue.join(ahead := object(), "another visitor")
+    lesson = 'version = 1\n[[step]]\nname = "ending"\n'
+    app = opened("ending", visit_token="a" * 48, lesson_file=lesson)
+    press(app, "Download as a handout")
+    [waiting] = [each for each in queue._owners if each is not ahead]
+    assert waiting.status == "Waiting to make the handout: number 1 in the queue"
+    queue.leave(ahead)
+    waiting.wait(60)
+    assert "is saving" in words(app.run(), "success")[0]
+    assert "--run-model" in words(app, "notice")[0]
+    assert not words(app.run(), "success")
 
 
 def test_the_whole_lesson_is_taught_on_a_projector_with_no_network(server, page):

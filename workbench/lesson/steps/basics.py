@@ -11,6 +11,7 @@ from workbench.lesson.pictures import (
     bar,
     compared,
     labelled,
+    legend,
     more,
     note,
     quoted,
@@ -21,11 +22,11 @@ from workbench.lesson.pictures import (
     tile,
     tiles,
     token_tiles,
+    unknown_tokens,
 )
 from workbench.lesson.step import Input, Setting, Shown, Step, one_line
 from workbench.text.samples import SAMPLES
 from workbench.tokenizers.samples import ENGLISH_SAMPLE, matched_sample, sample_vocabulary
-from workbench.tokens import Encoder
 from workbench.wording import counted
 
 _UNITS = {"Characters": regex.compile(r"(?s)."), "Words": regex.compile(r"\w+|[^\w\s]")}
@@ -34,10 +35,6 @@ _UNITS = {"Characters": regex.compile(r"(?s)."), "Words": regex.compile(r"\w+|[^
 @cache
 def _listed(unit: str) -> frozenset[str]:
     return frozenset(_UNITS[unit].findall(" ".join(SAMPLES["english"].corpus())))
-
-
-def _lost(encoder: Encoder, text: str) -> int:
-    return sum(id == encoder.specials.unknown for id in encoder.encode(text))
 
 
 def _three_ways(setting: Setting, text: str) -> Shown:
@@ -49,7 +46,7 @@ def _three_ways(setting: Setting, text: str) -> Shown:
         unknown = [part not in _listed(unit) for part in parts]
         drawn = [tile(part, "text" if part in _listed(unit) else "unknown") for part in parts]
         ways[unit] = len(_listed(unit)), len(parts), sum(unknown), some_tiles(drawn, 48, unknown)
-    pieces, lost = encoder.split(text), _lost(encoder, text)
+    pieces, lost = encoder.split(text), unknown_tokens(encoder, text)
     own = token_tiles(encoder, pieces, ids=False)
     ways[f"{setting.name}'s tokens"] = encoder.vocab_size, len(pieces), lost, own
     largest, longest = max(w[0] for w in ways.values()), max(w[1] for w in ways.values())
@@ -70,7 +67,7 @@ def _three_ways(setting: Setting, text: str) -> Shown:
         "A language model cannot read. A tokenizer first splits text into tokens from a fixed "
         "list: its vocabulary. Tokens can be characters, whole words, or parts of words, called "
         "subwords.",
-        rows + note(said),
+        rows + note(f"{said} {legend(encoder, pieces)}".strip()),
         f"Because there is always another word. This list has {size:,}, "
         f"{here if missing else 'though nothing here is unknown'}. {setting.name} has "
         f"{counted(lost, 'unknown token') if lost else 'no unknown token'} here, and takes "
@@ -223,7 +220,7 @@ def _escapes(setting: Setting, text: str) -> Shown:
         decoded = encoder.decode(piece.id for piece in pieces)
         kinds = [piece.kind for piece in pieces]
         how, cost = "It needs no special spelling here.", "needs no special spelling"
-        if lost := _lost(encoder, text):
+        if lost := unknown_tokens(encoder, text):
             how = "It gives up, and writes the unknown token."
             cost = f"has {counted(lost, 'unknown token')}, which could stand for anything"
         elif escaped := kinds.count("escape"):

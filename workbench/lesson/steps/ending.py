@@ -1,10 +1,12 @@
 """A prompt that ends inside a token: its ids are not the start of the finished text's."""
 
+import regex
+
 from workbench.lesson.pictures import labelled, quoted, some_tiles, spelled, tile
 from workbench.lesson.step import Input, Setting, Shown, Step, one_line
 from workbench.tokenizers.endings import broken_ending
 
-_MOST_TOKENS = 14
+_MOST_TOKENS, _MOST_QUOTED = 14, 16
 
 
 def _ending(setting: Setting, prompt: str, rest: str) -> Shown:
@@ -24,7 +26,7 @@ def _ending(setting: Setting, prompt: str, rest: str) -> Shown:
     picture += row("The finished text", "As it would have read it in training.", whole, "other")
     answer = (
         f"Not here: under {setting.name}, the prompt's ids are the start of the finished text's. "
-        "Try a prompt that stops in the middle of a common word."
+        "It goes wrong when a prompt stops inside a token."
     )
     sound = ""
     if shared < len(typed):
@@ -32,7 +34,9 @@ def _ending(setting: Setting, prompt: str, rest: str) -> Shown:
         before = encoder.prepare(prompt)[: encoder.split(prompt)[shared].start]
         sound = ending.repaired if ending else before.rstrip(" ")
         has = quoted(spelled(encoder, whole[shared])) if whole[shared:] else "nothing"
-        repair = f"End the prompt after {quoted(sound.split()[-1])}" if sound.strip() else ""
+        # Thai and Chinese have no spaces, and a long quotation would lose its end.
+        last = "".join(regex.findall(r"\X", "".join(sound.split()[-1:]))[-_MOST_QUOTED:])
+        repair = f"End the prompt after {quoted(last)}" if last else ""
         answer = (
             f"Yes. The prompt has {quoted(spelled(encoder, typed[shared]))} where the finished "
             f"text has {has}. A model can only add tokens, so it must go on by a split that it "

@@ -11,6 +11,7 @@ from workbench.explaining.markup import model_steps, numbered
 from workbench.explaining.records import Derivation
 from workbench.lesson.pictures import (
     is_right_to_left,
+    legend,
     note,
     quoted,
     spelled,
@@ -23,6 +24,8 @@ from workbench.wording import counted
 
 MOST_CHARACTERS, MOST_WORDS = 24, 12
 _BEFORE = "a "
+# Other punctuation stays, as in C#, __init__ and len().
+_AROUND = regex.compile(r"^[\p{Quotation_Mark}¿¡]+|[\p{Quotation_Mark}\p{Terminal_Punctuation}…]+$")
 _LONGEST_FIRST = "takes the longest token that fits the start of a word, again and again"
 _RULES = {
     "bpe": "starts from single characters or bytes, and replays the merges that it learned, "
@@ -37,7 +40,7 @@ _RULES = {
 def words_in(text: str, most: int) -> list[str]:
     """Without the quotes and stops around them."""
     typed = text.split()
-    words = [regex.sub(r"^\p{P}+|\p{P}+$", "", word) or word for word in typed]
+    words = [_AROUND.sub("", word) or word for word in typed]
     if len(words) > most or max(map(len, words)) > MOST_CHARACTERS:
         notify(
             f"There is room for {counted(most, 'word')} of up to {MOST_CHARACTERS} characters, "
@@ -85,10 +88,11 @@ def _word(setting: Setting, word: str) -> Shown:
             f"{'…' if alone[8:] else ''}. The model has to learn that both are one word."
         )
     result = note(f"After a space, {quoted(word)} is {counted(len(pieces), 'token')}:")
+    chunks = f" It first cuts this word into {len(found)} parts, and no token crosses a cut."
     return Shown(
-        _rule(setting, found),
+        _rule(setting, found) + (chunks if found[1:] else ""),
         f'<div class="wb-columns wb-worked">{_workings(found)}'
-        f"<div>{result}{token_tiles(encoder, pieces)}</div></div>",
+        f"<div>{result}{token_tiles(encoder, pieces)}{note(legend(encoder, pieces))}</div></div>",
         answer,
     )
 

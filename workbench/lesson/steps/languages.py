@@ -3,7 +3,15 @@
 import re
 
 from workbench.errors import notify
-from workbench.lesson.pictures import bar, labelled, note, prose, sentence, token_tiles
+from workbench.lesson.pictures import (
+    bar,
+    labelled,
+    note,
+    prose,
+    sentence,
+    token_tiles,
+    unknown_tokens,
+)
 from workbench.lesson.step import Input, Named, Setting, Shown, Step
 from workbench.text.samples import parallel_sentences
 from workbench.tokenizers.known_models import KNOWN_MODELS
@@ -42,24 +50,28 @@ def _languages(setting: Setting, sentence: int, view: str, translations: str) ->
     if setting.encoder.fingerprint not in [each.encoder.fingerprint for each in columns]:
         columns.append(Named(setting.name, setting.encoder))
     costs = [{name: len(e.encode(text)) for name, text in texts.items()} for _, e in columns]
+    # A text that becomes unknown tokens is short, but it is not cheap.
+    lost = [[name for name in texts if unknown_tokens(e, texts[name])] for _, e in columns]
     first = next(iter(texts))
     costliest = max(texts, key=costs[0].__getitem__)
     if view == _VIEWS[0]:
         source = "A model wrote the translations. " if texts in SENTENCES else ""
-        picture = _prices(texts, columns, costs, f"{source}× compares with {first}.")
+        picture = _prices(texts, columns, costs, lost, f"{source}× compares with {first}.")
     else:
         picture = _splits("Hindi" if "Hindi" in texts else costliest, texts, columns)
     told = []
-    for (name, _), cost in zip(columns, costs, strict=True):
+    for (name, _), cost, gone in zip(columns, costs, lost, strict=True):
         top = max(cost, key=cost.__getitem__)
-        who = f"{top}{', with others' if list(cost.values()).count(cost[top]) > 1 else ''}"
+        most = "ties for most" if [*cost.values()].count(cost[top]) > 1 else "pays most"
         told.append(
             f"Under {name}, none pays more than {first}."
             if top == first
-            else f"Under {name}, {who}: {cost[top]} tokens to {first}'s {cost[first]}."
+            else f"Under {name}, {top} {most}: {cost[top]} tokens to {first}'s {cost[first]}."
         )
+        if gone:
+            told.append(f"It loses text in {counted(len(gone), 'language')}, as unknown tokens.")
     before, after = costs[0][costliest], costs[-1][costliest]
-    if before != after:
+    if before != after and costliest not in lost[0] + lost[-1]:
         told.append(f"{costliest} goes from {before} to {after}.")
     return Shown(
         "Models charge by the token, so the same sentence has a different price in each language.",
@@ -69,15 +81,24 @@ def _languages(setting: Setting, sentence: int, view: str, translations: str) ->
 
 
 def _prices(
-    texts: dict[str, str], columns: list[Named], costs: list[dict[str, int]], said: str
+    texts: dict[str, str],
+    columns: list[Named],
+    costs: list[dict[str, int]],
+    lost: list[list[str]],
+    said: str,
 ) -> str:
     most, first = max(max(cost.values()) for cost in costs), next(iter(texts))
+
+    def price(name: str, cost: dict[str, int], gone: list[str]) -> str:
+        ratio = "loses text" if name in gone else f"{cost[name] / (cost[first] or 1):.1f}×"
+        return f"{cost[name]} · {ratio}"
+
     headings = "".join(f"<div><b>{prose(c.name)}</b>{note(_about(c))}</div>" for c in columns)
     rows = "".join(
         f'<div class="wb-price"><b>{prose(name)}</b>{sentence(text)}'
         + "".join(
-            bar(cost[name], most, f"{cost[name]} · {cost[name] / (cost[first] or 1):.1f}×", colour)
-            for cost, colour in zip(costs, _COLOURS, strict=False)
+            bar(cost[name], most, price(name, cost, gone), colour)
+            for cost, gone, colour in zip(costs, lost, _COLOURS, strict=False)
         )
         + "</div>"
         for name, text in texts.items()

@@ -117,7 +117,7 @@ def _padding(setting: Setting, texts: str, limit: int) -> Shown:
     for row in zip(*(batch[name].tolist() for name in names), strict=True):
         cells = (
             f'<td class="{("wb-added" if added else "") if read else "wb-filler"}">'
-            f"{prose(shortened(spelled(encoder, id), 12))}<small>{id} · <b>{read}</b></small></td>"
+            f"{prose(shortened(spelled(encoder, id), 14))}<small>{id} · <b>{read}</b></small></td>"
             for id, read, added in zip(*row, strict=True)
         )
         rows.append(f"<tr>{''.join(cells)}</tr>")

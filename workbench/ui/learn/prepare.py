@@ -15,14 +15,16 @@ from workbench.lesson.file import Entry, Lesson, Question
 from workbench.lesson.handout import handout
 from workbench.lesson.steps import STEPS
 from workbench.ui.learn import open_lesson, setting
-from workbench.ui.session import state
+from workbench.ui.session import jobs, state
+from workbench.ui.session.job import Job, Outcome
 from workbench.ui.widgets import messages
 from workbench.ui.widgets.component import mount
+from workbench.ui.widgets.jobs import ended
 from workbench.ui.widgets.picker import ABOUT_THE_LIST, add_tokenizer, listed_names, show_refused
 from workbench.ui.widgets.upload_box import box_key, take_uploads, upload_box
 
 _SAID, _UPLOADS, _TOKENIZER = "lesson_said", "lesson_uploads", "lesson_tokenizer"
-_ADDED = "lesson_added"
+_ADDED, _HANDOUT = "lesson_added", "lesson_handout"
 Edit = Callable[[Lesson], Lesson]
 
 
@@ -95,7 +97,8 @@ def toolbar(lesson: Lesson, at: int) -> None:
     show_refused()
     if wanted:
         with messages.reporting():
-            _download(typed, f"{stem}.html")
+            _make_handout(typed, f"{stem}.html")
+    _download_handout()
     show, said = st.session_state.pop(_SAID, (None, ""))
     if said:
         show(said)
@@ -104,16 +107,32 @@ def toolbar(lesson: Lesson, at: int) -> None:
             _editor(lesson, at)
 
 
-def _download(lesson: Lesson, name: str) -> None:
-    with st.spinner("Making the handout", show_time=True):
-        page = handout(lesson, setting.setting_of(lesson, setting.odds_now))
+def _make_handout(lesson: Lesson, name: str) -> None:
+    """As a job, so that it takes its turn in a classroom."""
+    job = Job(
+        partial(handout, lesson, setting.for_handout(lesson)),
+        "Making the handout",
+        verb="make the handout",
+        describe=lambda page: Outcome(file=(name, page)),
+    )
+    jobs.start(_HANDOUT, job.activity, job)
+
+
+def _download_handout() -> None:
+    if not (job := jobs.latest(_HANDOUT)):
+        return
+    done = ended(_HANDOUT, job)
+    if jobs.tracked()[_HANDOUT].seen:
+        jobs.forget(_HANDOUT)
+    if not (done and job.outcome.file):
+        return
+    for notice in job.notices:
+        messages.notice(notice)
+    name, page = job.outcome.file
     data = {"name": name, "html": page.decode()}
     turn = st.session_state["lesson_handouts"] = st.session_state.get("lesson_handouts", 0) + 1
     mount("download", data, key=f"lesson_download_{turn}", folder=Path(__file__).parent)
-    messages.success(
-        f"Your browser is saving “{name}”, with the examples that are now in the steps. "
-        "It opens with no server and no network."
-    )
+    messages.success(f"Your browser is saving “{name}”. It opens with no server and no network.")
 
 
 def _field(widget: Any, label: str, edit: Callable[[Any, Lesson], Lesson], **details: Any) -> None:

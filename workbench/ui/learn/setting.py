@@ -1,6 +1,7 @@
 """The lesson's tokenizers and model, under this server's rules."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from html import escape
 
@@ -90,8 +91,12 @@ def _odds(model: str, prompts: Sequence[str], progress: Progress = ignore_progre
     return odds.odds_picture(as_host(partial(open_model, model)), prompts, progress)
 
 
-def odds_now(prompts: Sequence[str]) -> str:
-    return _odds(model, prompts) if (model := _model()) else odds.left_out(_remedy())
+def for_handout(lesson: Lesson) -> Setting:
+    """A job has no session, so whatever depends on the visitor is settled here."""
+    model, remedy = _model(), _remedy()
+    chosen = setting_of(lesson, lambda each: _odds(model, each) if model else odds.left_out(remedy))
+    compared = chosen.compared() if "languages" in lesson.ids else []
+    return replace(chosen, compared=lambda: compared)
 
 
 def odds_later(prompts: Sequence[str]) -> str:
