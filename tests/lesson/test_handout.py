@@ -136,6 +136,9 @@ def test_an_instructors_text_stays_text(page, tmp_path):
 
     page.goto(written(tmp_path, Lesson(tuple(map(baited, STEPS.values())), BAIT)).as_uri())
     page.get_by_label("Show every answer").check()
+    # An answer key scores nobody.
+    expect(page.locator("[data-verdict=right]").first).to_be_visible()
+    expect(page.locator(".wb-guess")).not_to_contain_text(re.compile("missed|Exactly right"))
     expect(page.locator("h1")).to_have_text(BAIT.replace("\u202e", "U+202E"))
     expect(page.locator(".wb-player-narration")).to_have_count(4)
     assert page.locator("img").count() == 0

@@ -295,3 +295,7 @@ def test_the_marks_in_a_tokenizers_tokens_are_explained(kind, text, told):
 def test_the_repair_of_a_prompt_with_no_spaces_quotes_its_end():
     said = shown("ending", prompt="我们的学校" * 6 + "很好 ", rest="Paris").answer
     assert "很好”, and let it" in said
+
+
+def test_an_unknown_word_is_not_counted_as_kept_whole():
+    assert "keeps 1 whole" in shown("guess", "wordpiece", words="the 🦉").answer

@@ -84,9 +84,7 @@ def legend(encoder: Encoder, pieces: Sequence[Piece]) -> str:
         "▁ stands for a space.": any("▁" in token for token in tokens),
         "## goes on with a word.": any(token.startswith("##") for token in tokens)
         and "##" not in encoder.decode(piece.id for piece in pieces),
-        "Orange tokens hold part of a character, as bytes in hex.": any(
-            piece.kind == "byte" for piece in pieces
-        ),
+        "Orange tokens hold bytes, shown in hex.": any(piece.kind == "byte" for piece in pieces),
     }
     return " ".join(filter(found.get, found))
 

@@ -136,7 +136,8 @@ def _round(encoder: Encoder, typed: str) -> str:
 def _guess(setting: Setting, words: str) -> Shown:
     listed, encoder = words_in(words, MOST_WORDS), setting.encoder
     rounds = "".join(_round(encoder, word) for word in listed)
-    whole = sum(len(in_a_sentence(encoder, word)[1]) == 1 for word in listed)
+    splits = (in_a_sentence(encoder, word)[1] for word in listed)
+    whole = sum(len(own) == 1 and own[0].id != encoder.specials.unknown for own in splits)
     return Shown(
         f"{_rule(setting, _derivations(encoder, listed[0]))} Each word here comes after a space.",
         f'<div class="wb-guess" data-testid="wb-guess">{rounds}'
