@@ -57,7 +57,7 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.option_tables
 
 # Pins for every supported Python and system. Existing pins stay, unless ARGS=--upgrade.
-# torch is left out, since its build, and what that needs, depends on the machine.
+# torch is left out, since no one release of it has wheels for them all.
 constraints: | $(BIN)/pip
 	$(BIN)/python -P -m pip install --disable-pip-version-check --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --python-version 3.11 \

@@ -61,6 +61,8 @@ def test_every_dependency_is_pinned_with_no_url():
     assert all(re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/@]+)?", line) for line in lines)
     pins = dict(line.split(" ;")[0].split("==") for line in lines)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    # No one release of torch has wheels for every supported system and Python.
+    del project["optional-dependencies"]["torch"]
     for group in (project["dependencies"], *project["optional-dependencies"].values()):
         for wanted in map(Requirement, group):
             pin = pins.get(canonicalize_name(wanted.name))

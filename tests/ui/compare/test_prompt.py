@@ -33,8 +33,8 @@ def test_a_paste_and_three_clicks_ask_four_models(page, start_server, monkeypatc
     page.get_by_text("The rewritten prompt").first.click()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     code = page.get_by_test_id("stCode").filter(has_text="<b>Sum</b> it up")
-    code.hover()
-    code.get_by_role("button").click()
+    # The button shows only under the pointer, and the opening expander moves away from that.
+    code.get_by_role("button", include_hidden=True).dispatch_event("click")
     assert page.evaluate("navigator.clipboard.readText()") == REQUEST.replace("   ", " ")
     page.get_by_role("button", name="Share").click()
     expect(page.get_by_text("Not in the link: the prices.")).to_be_visible()
