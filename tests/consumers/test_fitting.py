@@ -6,11 +6,13 @@ from importlib import import_module
 
 import numpy as np
 import pytest
+from streamlit.testing.v1.util import patch_config_options
 
 import workbench as wb
 from tests.material import ROOT, hub_tokenizer
 from tests.shell import run
 from tests.tiny_models import tensors_in
+from tests.ui.pages.test_adapt import finished, messages, opened
 from workbench.errors import code_of, collect_notices
 from workbench.running.worker import Worker
 
@@ -136,6 +138,74 @@ def test_shrinking_is_measured_and_stays_tied(tiny, tmp_path):
     assert unfitted.tokens > original.tokens
     assert unfitted.bits_per_byte != original.bits_per_byte
     assert tensors_in(tmp_path / "out").keys() == tensors_in(source).keys()
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_a_corpus_without_the_new_tokens_fits_nothing(tiny, tmp_path):
+    with collect_notices() as notices:
+        result = wb.adapt_model(*tiny("gpt2"), tmp_path / "out", **QUICK | {"texts": ENGLISH})
+    assert list(result.measured) == ["original", "unfitted"]
+    assert {"new-tokens-unused", "needs-fine-tuning"} <= set(map(code_of, notices))
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_a_mixed_edit_is_fitted_from_a_generator(tiny, tmp_path):
+    source, _ = tiny("gpt2")
+    changes = {"shrink_to": 350, "extend_by": 60, "add_reserved": ["<tool>"]}
+    mixed = wb.edit(wb.load(source), **changes, texts=TEXTS).encoder
+    with collect_notices() as notices:
+        result = wb.adapt_model(source, mixed, tmp_path / "out", **QUICK | {"texts": iter(TEXTS)})
+    assert result.fitted
+    assert result.removed
+    assert "special-tokens-unfitted" in map(code_of, notices)
+    assert "new-tokens-unused" not in map(code_of, notices)
+    assert json.loads((result.folder / "config.json").read_text())["tie_word_embeddings"] is False
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_unknown_text_is_not_scored_in_silence(tiny, tmp_path):
+    from tokenizers import Tokenizer, models
+
+    folder = shutil.copytree(tiny("gpt2")[0], tmp_path / "model")
+    ids = {token: i for i, token in enumerate(["<unk>", "</s>", *map(chr, range(33, 127))])}
+    lossy = Tokenizer(models.BPE(ids, [], unk_token="<unk>"))
+    lossy.add_special_tokens(["<unk>", "</s>"])
+    lossy.save(str(folder / "tokenizer.json"))
+    named = {"eos_token": "</s>", "unk_token": "<unk>", "tokenizer_class": "TokenizersBackend"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(named))
+    for text, warns in (("aa", False), ("aक", True)):
+        with collect_notices() as notices:
+            wb.bits_per_byte(folder, [text])
+        assert ("unknown-text-scored" in map(code_of, notices)) == warns
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_the_page_names_the_settings_of_its_result(tiny, tmp_path):
+    def labelled(elements, label):
+        return next(each for each in elements if each.label == label)
+
+    source, _ = tiny("gpt2")
+    choices = {"offered_tokenizers": {"own": wb.load(source)}, "current_tokenizer": "own"}
+    with patch_config_options({"server.address": "127.0.0.1"}):
+        app = finished(opened(**choices, corpus_way="Paste text", corpus_pasted="\n".join(TEXTS)))
+        labelled(app.text_input, "Model").set_value(str(source))
+        labelled(app.button, "Check its weights").click().run()
+        app.text_input(key="adapt_model_folder").set_value(str(tmp_path / "new"))
+        app.number_input(key="adapt_minutes").set_value(0.01)
+        finished(labelled(app.button, "Write the model").click().run())
+        app.number_input(key="adapt_minutes").set_value(2.0).run()
+    assert any(text.value.endswith("for fitting: 0.01.") for text in app.text)
+    assert "--minutes=2" in messages(app)
+
+
+def test_reading_a_long_corpus_can_be_cancelled(tiny, tmp_path):
+    def cancel(stage, done):
+        raise KeyboardInterrupt
+
+    texts = (f"{number} " * 200 for number in range(20_000))
+    with pytest.raises(KeyboardInterrupt):
+        wb.adapt_model(*tiny("gpt2"), tmp_path / "out", texts=texts, progress=cancel)
+    assert next(texts, None)
 
 
 def test_a_cancelled_fit_leaves_nothing(tiny, tmp_path):

@@ -515,7 +515,7 @@ def test_what_cannot_be_fitted_is_refused_first(config, options, cause, tmp_path
     ids=["words", "lines", "unspaced"],
 )
 def test_one_long_document_is_divided_and_none_of_it_is_lost(text):
-    learned, held_out = divided([text, text], "It", 2000)
+    learned, held_out = divided([text, text], "It", 2000, lambda stage, done: None)
     assert len(learned) > len(held_out) > 0
     assert "".join(sorted([*learned, *held_out], key=text.index)) == text
 

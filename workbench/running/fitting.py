@@ -194,6 +194,9 @@ def fit(
     for task, done in steps("Fitting the input rows", _DISTILLED_BY, range(len(work))[::-1]):
         learn(optimiser, body.distilling_loss(work[task], pieces), _DISTILLING_RATE * (1 - done))
 
+    # Each place here gets odds for every fitted row, and a GPU reads more than its memory holds.
+    widest = max(len(outputs.ids), body.head.in_features)
+    own_work = own_work[: max(_MOST_KEPT // (_BATCH_TOKENS * widest), 1)]
     with torch.no_grad():
         replay = [
             outputs.states(*body.read(own_work[task]), everything=True)

@@ -12,7 +12,14 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
-from workbench.errors import CorpusError, ModelError, SettingError, collect_notices, whole_number
+from workbench.errors import (
+    CorpusError,
+    ModelError,
+    SettingError,
+    collect_notices,
+    notify,
+    whole_number,
+)
 from workbench.files import PathLike
 from workbench.origin import Progress, ignore_progress
 from workbench.running.worker import Worker, check_torch
@@ -91,7 +98,14 @@ class LanguageModel:
     def bits(self, texts: Sequence[str], progress: Progress = ignore_progress) -> float:
         """The bits that it takes to predict the texts, each from its start."""
         skipped = len(self.documents([""])[0])
-        scores = self.score(self.documents(texts), progress=progress)
+        rows, unknown = self.documents(texts), self.encoder.specials.unknown
+        if unknown is not None and any(unknown in row[skipped:] for row in rows):
+            notify(
+                "Part of the text is unknown to the model's tokenizer. The model does not have to "
+                "predict what that part says, so its bits per byte are too low.",
+                "unknown-text-scored",
+            )
+        scores = self.score(rows, progress=progress)
         return float(sum(each.bits[skipped:].sum() for each in scores))
 
     def continuation(

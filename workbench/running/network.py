@@ -63,6 +63,8 @@ def load(progress: Progress, weights: Weights) -> Network:
     _loaded.clear()
     gc.collect()
     torch.cuda.empty_cache()
+    if torch.backends.mps.is_available():
+        torch.mps.empty_cache()
     logging.set_verbosity_error()
     config, _ = PretrainedConfig.get_config_dict(weights.folder)
     if "auto_map" in config and config.get("model_type") not in CONFIG_MAPPING:

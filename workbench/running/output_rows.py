@@ -50,18 +50,18 @@ class OutputRows:
         self._places = torch.full((len(head.weight),), len(fitted), device=device)
         self._places[self.ids] = torch.arange(len(fitted), device=device)
         # A softmax over the tokens that the corpus uses has the same best rows, for far less work.
-        self._used = torch.tensor(sorted(uses.keys() - set(fitted)), device=device)
+        self._used = torch.tensor(sorted(uses.keys() - set(fitted)), device=device).long()
         self._weight, self._is_half = 0.1, is_half
 
         self._cap = getattr(model.config.get_text_config(), "final_logit_softcapping", None)
         # Some models scale their logits, each by a setting with another name.
         plain: list[Tensor] = []
         with torch.no_grad(), head.register_forward_hook(lambda *call: plain.append(call[2])):
-            with torch.autocast(device.type, torch.bfloat16):
+            with torch.autocast(device.type, torch.bfloat16, is_half):
                 logits = model(self.ids[None, :2], use_cache=False).logits.float()
             if self._cap:
                 logits = self._cap * (logits / self._cap).clamp(-0.999, 0.999).atanh()
-            self._scale = (logits / plain[0][..., : logits.shape[-1]]).nanmedian().item()
+            self._scale = (logits / plain[0][..., : logits.shape[-1]]).cpu().nanmedian().item()
 
     def _logits(self, products: Tensor, ids: Tensor) -> Tensor:
         logits = (products + self._bias[ids]) * self._scale

@@ -64,6 +64,10 @@ _UNFITTED = (
     "on the new tokens, or on text that now splits differently."
 )
 _SHRUNK = "The model may need fine-tuning on text that now splits differently."
+_SPECIALS_UNFITTED = (
+    "The rows of the new special tokens are unfitted, since a corpus is read as plain text. "
+    "Fine-tune the model before it has to read or write them."
+)
 _SETTINGS = re.compile(r"(generation|\w*processor)_config\.json")
 _MODULE = re.compile(r"\d+_\w+/config\.json")
 _POSITION_TABLE = re.compile(r"(.*\.)?embeddings\.position_embeddings\.weight")
@@ -129,7 +133,7 @@ def adapt_model(
     request, source, edited = FitRequest(fit, minutes), locate(model), as_encoder(encoder)
     target, report = checked_target(folder, source), progress or ignore_progress
     if texts is not None and has_torch():
-        trial = Trial(source, texts, own_texts, request)
+        trial = Trial(source, texts, own_texts, request, report)
         with closing(trial.worker):
             return _adapted(source, edited, target, trial, report)
     if texts is not None:
@@ -202,7 +206,9 @@ def _adapted(
                 written.write(scratch, lambda stage, done: report(stage, None))
 
             pieces = _kept_pieces(plan, new.specials.ids)
-            measured = trial.run(scratch, pieces, rewrite, _between(report, share, 1))
+            # Windows cannot move or remove the folder while the worker has its files mapped.
+            with closing(trial.worker):
+                measured = trial.run(scratch, pieces, rewrite, _between(report, share, 1))
 
     for notice in dict.fromkeys([*notices, *exported, *changes]):
         notify(notice)
@@ -210,6 +216,8 @@ def _adapted(
     if "fitted" not in measured:
         hint = " Give a corpus to fit them." if plan.pieces and not trial and has_torch() else ""
         notify((_UNFITTED if plan.pieces else _SHRUNK) + hint, "needs-fine-tuning")
+    elif new.specials.ids & plan.pieces.keys():
+        notify(_SPECIALS_UNFITTED, "special-tokens-unfitted")
     kept = new.vocab_size - len(plan.pieces)
     return AdaptedModel(
         target,

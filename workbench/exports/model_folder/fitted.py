@@ -2,8 +2,10 @@
 
 import heapq
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +20,7 @@ from workbench.text.blocks import blocks_of
 from workbench.text.samples import SAMPLES
 from workbench.text.training.holdout import draws
 from workbench.weights.source import ModelSource
+from workbench.wording import counted
 
 # A long document is cut after a line or a word, so that even one book has text to hold out.
 _PASSAGE = re.compile(r".{1,2000}\Z|.{1000,1999}\n|.{1000,2000}(?= )|.{2000}", re.DOTALL)
@@ -37,11 +40,19 @@ class Texts(NamedTuple):
     held_out: list[str]
 
 
-def divided(texts: Iterable[str], what: str, most_held_out: int) -> Texts:
+def _blocks(texts: Iterable[str], progress: Progress) -> Iterator[Sequence[str]]:
+    """A corpus may take minutes to read or encode, and Cancel acts only through `progress`."""
+    report = partial(progress, "Preparing the corpus", None)
+    for block in blocks_of(texts, report):
+        report()
+        yield block.texts
+
+
+def divided(texts: Iterable[str], what: str, most_held_out: int, progress: Progress) -> Texts:
     """A seeded sample of the distinct passages, of which up to a fifth is held out."""
     drawn: dict[str, int] = {}
-    for block in blocks_of(texts):
-        passages = [part for text in block.texts for part in _PASSAGE.findall(text) if part.strip()]
+    for block in _blocks(texts, progress):
+        passages = [part for text in block for part in _PASSAGE.findall(text) if part.strip()]
         drawn |= zip(passages, draws(passages, 0).tolist(), strict=True)
         if len(drawn) > 2 * _MOST_PASSAGES:
             drawn = dict(heapq.nsmallest(_MOST_PASSAGES, drawn.items(), key=lambda each: each[1]))
@@ -88,6 +99,7 @@ class Trial:
         texts: Iterable[str],
         own_texts: Iterable[str] | None,
         request: FitRequest,
+        progress: Progress,
     ) -> None:
         try:
             check_causal(source)
@@ -95,9 +107,9 @@ class Trial:
             remedy = "Only those can be fitted. For unfitted rows, give no corpus."
             raise ModelError(error.cause, remedy) from None
         self.source, self.request, self.worker = source, request, Worker()
-        self.corpus = divided(texts, "The corpus", _HELD_OUT)
+        self.corpus = divided(texts, "The corpus", _HELD_OUT, progress)
         own = _english() if own_texts is None else own_texts
-        self.own = divided(own, "The sample of the model's own language", _OWN_HELD_OUT)
+        self.own = divided(own, "The sample of the model's own language", _OWN_HELD_OUT, progress)
 
     def check_room(self, progress: Progress) -> None:
         model = self.source.name, parameters_of(self.source)
@@ -129,11 +141,25 @@ class Trial:
         found["unfitted"] = self._measured(model, part(0.06, 0.1, "Measuring unfitted rows"))
         if not (pieces and self.request.fit):
             return found
+        corpus, own = (
+            [row for block in _blocks(each.learned, progress) for row in model.documents(block)]
+            for each in (self.corpus, self.own)
+        )
+        unused = len(pieces.keys() - chain.from_iterable(corpus))
+        # Some new tokens are only steps towards longer ones, so a few are always unused.
+        if unused > len(pieces) / 2:
+            notify(
+                f"The corpus never uses {unused:,} of the {counted(len(pieces), 'new token')}, so "
+                "it cannot teach the model to read or write those. Fit on text that has them.",
+                "new-tokens-unused",
+            )
+        if unused == len(pieces):
+            return found
         rows = self.worker.call(
             "fitting.fit",
             model.weights,
-            model.documents(self.corpus.learned),
-            model.documents(self.own.learned),
+            corpus,
+            own,
             len(model.documents([""])[0]),
             pieces,
             self.request.minutes * 60,

@@ -91,18 +91,20 @@ def model_folder(old: Encoder, new: Encoder, corpus: ChosenCorpus) -> str | None
         model = expanded(typed)
         # At the commit that the tokenizer came from, as the branch may have moved on.
         pinned = f"{model}@{old.origin.revision}" if model and model == published else model
+        # What was found for another model must not shape this one's command.
+        if _WEIGHTS in st.session_state and (asked or st.session_state[_WEIGHTS].model != pinned):
+            del st.session_state[_WEIGHTS]
         if asked:
-            st.session_state.pop(_WEIGHTS, None)
             with st.spinner("Checking the weights"):
                 st.session_state[_WEIGHTS] = _weights_of(pinned)
         job = jobs.latest(_JOB)
         weights: _WeightSizes | None = st.session_state.get(_WEIGHTS)
         if job and job.running:
             waiting(_JOB)
-        elif weights and weights.model == pinned:
+        elif weights:
             _confirm(weights, new, corpus, adds=new.vocab_size > old.vocab_size)
         folder = st.session_state.get("adapt_model_folder", "").strip()
-        if job and not job.running and job.inputs == (pinned, new.fingerprint, folder):
+        if job and not job.running and job.inputs[:3] == (pinned, new.fingerprint, folder):
             _conclude(job)
         return model or None
     return None
@@ -159,7 +161,10 @@ def _confirm(weights: _WeightSizes, new: Encoder, corpus: ChosenCorpus, adds: bo
     elif pressed:
         fitting = (None, FitRequest.minutes) if minutes is None else (corpus.texts, minutes)
         work = partial(_write, weights.model, new, expanded(folder), *fitting)
-        inputs = weights.model, new.fingerprint, folder
+        # The result describes a folder, so it stays when these settings change, and names them.
+        used = "" if minutes is None else f"Measured on: {corpus.name}."
+        used += f" Minutes allowed for fitting: {minutes:g}." if used and adds else ""
+        inputs = weights.model, new.fingerprint, folder, used
         jobs.start(_JOB, _WRITING, Job(work, _WRITING, inputs, describe=_outcome))
         st.rerun()
 
@@ -167,6 +172,8 @@ def _confirm(weights: _WeightSizes, new: Encoder, corpus: ChosenCorpus, adds: bo
 def _conclude(job: Job[Report]) -> None:
     if ended(_JOB, job, "Writing the model was cancelled. No folder was left.") and job.result:
         show_report(job.result)
+        if used := job.inputs[3]:
+            st.text(used)
         messages.notices(job.notices)
         st.caption(
             "Encode its training data with the new ids: **Save**, then **Use it in Batches**."
