@@ -150,7 +150,11 @@ def test_uploads_that_wait_are_bounded_for_each_tab(monkeypatch):
 
 
 def test_caches_expire(monkeypatch):
-    fresh = cache.remembered(2)(lambda key: object())
+    held = cache.Cache(2, lambda value: 1, fewest=2)
+
+    def fresh(key):
+        return held.get(key, object)
+
     first = fresh("text")
     cache.drop_stale()
     assert fresh("text") is first

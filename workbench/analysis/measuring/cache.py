@@ -1,7 +1,6 @@
 """Bounded caches that threads share. They hold users' text, so their items expire."""
 
 from collections.abc import Callable, Hashable
-from functools import wraps
 from threading import Condition
 from time import monotonic
 from typing import Any, Generic, TypeVar
@@ -41,16 +40,6 @@ class Cache(Generic[Value]):
     def clear(self) -> None:
         with self._lock:
             self._values.clear()
-
-
-def remembered(most: int) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
-    """Like `lru_cache`, with results that expire."""
-
-    def decorate(function: Callable[..., Value]) -> Callable[..., Value]:
-        cache = Cache[Value](most, lambda value: 1, fewest=most)
-        return wraps(function)(lambda *given: cache.get(given, lambda: function(*given)))
-
-    return decorate
 
 
 def drop_stale() -> None:
