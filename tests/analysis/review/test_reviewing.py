@@ -1,11 +1,14 @@
 import math
 
+import numpy as np
 import pytest
 
 import workbench as wb
 from tests.material import BAKERS, ROOT, hub_tokenizer, outside_file
+from workbench.analysis.measuring.documents import documents_of
+from workbench.analysis.measuring.measurement import measure
 from workbench.analysis.review.checks import CHECKS
-from workbench.analysis.review.subject import examples_of
+from workbench.analysis.review.subject import examples_at
 from workbench.options import options_of
 from workbench.text.training.holdout import held_out
 
@@ -58,11 +61,16 @@ def test_entries_and_their_examples(bakers):
     row = wb.review(bakers, BAKERS).entries.loc[the]
     assert row.tolist() == ["the_", "the", "text", "Latin", 3, 5, 2]
     texts = ["rake", "山 the\nlake", "山 the\nlake", "a " * 500 + "the" + " a" * 500, "the"]
-    examples = examples_of(bakers, texts, the, most=2)
+
+    def examples_in(texts):
+        measured = measure(bakers, documents_of(texts))
+        return examples_at(measured, np.flatnonzero(measured.pieces.ids == the), most=2)
+
+    examples = examples_in(texts)
     assert [(e.document, e.text[e.start : e.end]) for e in examples] == [(1, "the"), (3, "the")]
     assert examples[0].text == "山 the"
     assert len(examples[1].text) < 200
-    assert examples_of(bakers, [], the) == ()
+    assert examples_in([]) == ()
 
 
 @pytest.mark.parametrize("algorithm", ["subword", "bpe", "wordpiece", "unigram", "word", "char"])
@@ -117,7 +125,6 @@ def test_progress_rises_to_one(bakers):
         lambda enc: wb.review(enc, thresholds={"rare_count": 1}),
         lambda enc: wb.Thresholds(unused_share=2),
         lambda enc: wb.Thresholds(premium=math.nan),
-        lambda enc: examples_of(enc, BAKERS, enc.vocab_size),
     ],
 )
 def test_bad_input_is_refused(bakers, call):

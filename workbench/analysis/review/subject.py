@@ -12,16 +12,15 @@ from workbench.analysis.measuring.documents import (
     Counts,
     Documents,
     Flags,
-    documents_of,
 )
-from workbench.analysis.measuring.measurement import Measurement, measure
+from workbench.analysis.measuring.measurement import Measurement
 from workbench.analysis.review.findings import Example, quoted, readable, some
 from workbench.analysis.review.fitness import Characters, Parts
 from workbench.analysis.review.request import Thresholds
-from workbench.errors import VocabularyError, whole_number
+from workbench.errors import VocabularyError
 from workbench.loss import dropped_characters, probe
 from workbench.text.scripts import script_of
-from workbench.tokens import Encoder, Entry, Ragged, checked_ids
+from workbench.tokens import Encoder, Entry, Ragged
 from workbench.wording import counted
 
 
@@ -177,16 +176,6 @@ class Subject:
 MOST_EXAMPLES = 5
 _CONTEXT = 80
 _LONGEST_WORD = 25
-
-
-def examples_of(
-    enc: Encoder, texts: Iterable[str] | Documents, id: int, most: int = MOST_EXAMPLES
-) -> tuple[Example, ...]:
-    """The token's first use in each of up to `most` documents, as the text steps left them."""
-    (id,) = checked_ids([id], enc.vocab_size)
-    most = whole_number(most, "The number of examples", minimum=0)
-    measured = measure(enc, documents_of(texts))
-    return examples_at(measured, np.flatnonzero(measured.pieces.ids == id), most)
 
 
 def examples_among(measured: Measurement, ids: Sequence[int]) -> tuple[Example, ...]:
