@@ -10,10 +10,9 @@ from workbench.origin import Progress, ignore_progress
 from workbench.running.model import LanguageModel
 from workbench.running.worker import has_torch
 from workbench.tokenizers import hub
-from workbench.tokenizers.known_models import KNOWN_MODELS
+from workbench.tokenizers.known_models import SMALL_MODEL
 from workbench.weights.source import download_size
 
-SMALL_MODEL = KNOWN_MODELS["SmolLM2"].source
 _WOULD_SHOW = "With a model, this step also shows its odds for the next token."
 _TOP, _TAIL = 4, 14
 

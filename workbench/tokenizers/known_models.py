@@ -128,6 +128,8 @@ _ROWS = (
 )
 KNOWN_MODELS = {model.title: model for model in _ROWS}
 _UNPUBLISHED = re.compile(r"(?:anthropic/?|google/?)?(claude|gemini)[^/]*")
+# The one that Inspect offers to download, and that the lesson then runs.
+SMALL_MODEL = KNOWN_MODELS["SmolLM2"].source
 
 
 def folded(name: str) -> str:

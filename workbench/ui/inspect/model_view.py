@@ -17,7 +17,7 @@ from workbench.limits import shown_bytes
 from workbench.origin import Progress
 from workbench.running.model import LanguageModel, Likeliest, check_causal, open_model
 from workbench.running.worker import INSTALL_TORCH, has_torch
-from workbench.tokenizers.known_models import KNOWN_MODELS
+from workbench.tokenizers.known_models import SMALL_MODEL
 from workbench.tokens import Encoder
 from workbench.ui.server.classroom import MOST_SCORED_TOKENS, as_host, in_classroom
 from workbench.ui.session import jobs, state
@@ -32,7 +32,6 @@ from workbench.ui.widgets.local_path import expanded
 from workbench.ui.widgets.next_tokens import ending_markup, odds_markup
 from workbench.weights.source import locate
 
-SMALL_MODEL = KNOWN_MODELS["SmolLM2"].source
 _PURPOSE = "A model's view shades each token by how much it surprises a language model"
 _NAME, _VIEW, _DOWNLOAD = "viewed_model", "viewed_model_view", "model_download"
 _TOP = 5
