@@ -14,6 +14,7 @@ from workbench.lesson import file
 from workbench.lesson.file import Entry, Lesson, Question
 from workbench.lesson.handout import handout
 from workbench.lesson.steps import STEPS
+from workbench.limits import shown_bytes
 from workbench.ui.learn import open_lesson, setting
 from workbench.ui.session import jobs, state
 from workbench.ui.session.job import Job, Outcome
@@ -87,7 +88,8 @@ def toolbar(lesson: Lesson, at: int) -> None:
         with opener, st.container(width=360):
             turn = st.session_state.get(_UPLOADS, 0)
             take = partial(_open_upload, box_key("lesson_upload", turn))
-            upload_box("A lesson's .toml file", key="lesson_upload", turn=turn, on_change=take)
+            label = f"A lesson's .toml file, up to {shown_bytes(file.MOST_BYTES)}"
+            upload_box(label, key="lesson_upload", turn=turn, on_change=take)
         typed = open_lesson.as_typed(lesson)
         stem = "-".join(re.findall(r"[^\s!-/:-@\[-`{-~]+", lesson.title.lower()))[:60] or "lesson"
         # A tooltip on these would cover Large type and Share.
