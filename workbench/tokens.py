@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import operator
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
@@ -284,6 +285,12 @@ def parse_ids(text: str) -> list[int]:
                 "Give whole numbers between spaces or commas.",
             )
     return [int(item) for item in fields]
+
+
+def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
+    """It matches the longest of the tokens, and nothing if there are none."""
+    longest_first = sorted(filter(None, tokens), key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
 
 def fingerprint_of(*content: object) -> str:

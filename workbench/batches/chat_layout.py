@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
@@ -26,7 +26,7 @@ from workbench.options import named
 from workbench.text.chat_template import REASONING, Verbatim
 from workbench.tokenizers.capabilities import chatting
 from workbench.tokenizers.layers import innermost
-from workbench.tokens import Encoder
+from workbench.tokens import Encoder, any_of
 
 Span = tuple[int, int]
 Turn = dict[str, Any]
@@ -99,7 +99,7 @@ class ChatLayout:
         }
         specials = {encoder.entry(token_id).text: token_id for token_id in encoder.specials.ids}
         self.markers |= {text: token_id for text, token_id in specials.items() if text.strip()}
-        self.marker = any_of(list(self.markers))
+        self.marker = any_of(self.markers)
         self._frames: dict[object, _Frame] = {}
         self._prompts: dict[str, str | None] = {}
 
@@ -402,10 +402,6 @@ class ChatLayout:
                 _remember(self._frames, shape, frame)
                 return placed
         return None
-
-
-def any_of(texts: Sequence[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
 
 
 def _marked_message(turn: int, message: Turn, parts: list[Part], switch: re.Pattern[str]) -> Turn:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.batches.chat_layout import ChatLayout, Span, any_of
+from workbench.batches.chat_layout import ChatLayout, Span
 from workbench.batches.conversations import Conversation, TextArguments, conversation_of
 from workbench.batches.loss import Loss, LossCounter
 from workbench.batches.requests import DataRequest
@@ -23,7 +23,7 @@ from workbench.errors import CorpusError, Message
 from workbench.options import named
 from workbench.text.chat_template import REASONING, ChatText
 from workbench.tokenizers.layers import innermost
-from workbench.tokens import SPECIAL, Encoder, Piece, Ragged, Splits
+from workbench.tokens import SPECIAL, Encoder, Piece, Ragged, Splits, any_of
 
 # One chunk is enough text for a large tokenizer to load its kernels.
 _CHUNK_CHARACTERS = 1 << 22

@@ -8,7 +8,7 @@ from __future__ import annotations
 import base64
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -21,7 +21,7 @@ from workbench.errors import VocabularyError, first_line
 from workbench.origin import Origin
 from workbench.tokenizers import bytelevel
 from workbench.tokenizers.layers import innermost
-from workbench.tokens import Encoder
+from workbench.tokens import Encoder, any_of
 
 if TYPE_CHECKING:
     from workbench.tokenizers.huggingface import HuggingFaceEncoder
@@ -48,11 +48,6 @@ class Source(Protocol):
 def marked_word_pattern(vocabulary: Vocabulary) -> re.Pattern[str]:
     """A vocabulary with single digits and no longer numbers stays that way."""
     return MARKED_WORD if vocabulary.has_numbers else _MARKED_WORD_OR_DIGIT
-
-
-def any_of(tokens: Iterable[str]) -> re.Pattern[str]:
-    longest_first = sorted(filter(None, tokens), key=len, reverse=True)
-    return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
 
 _WORD_LEVEL = re.compile(r'"type":\s*"WordLevel"')

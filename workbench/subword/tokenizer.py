@@ -33,6 +33,7 @@ from workbench.tokens import (
     Specials,
     Splits,
     Template,
+    any_of,
     checked_ids,
     fingerprint_of,
 )
@@ -354,8 +355,7 @@ class Tokenizer:
 
     @cached_property
     def _special_pattern(self) -> re.Pattern[str]:
-        longest_first: Sequence[str] = sorted(self._special_ids, key=len, reverse=True)
-        return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+        return any_of(self._special_ids)
 
     @cached_property
     def _compiled(self) -> BatchEncoder:

@@ -31,7 +31,7 @@ from workbench.text.reading.entry_lines import entry_lines
 from workbench.text.steps import ASCII_WHITE_SPACE, one_or_many
 from workbench.tokenizers.base import Adapter, added_in
 from workbench.tokenizers.load_options import TokenizerOptions
-from workbench.tokens import Entry, Ragged, Roles, Specials, Splits, check_vocabulary_size
+from workbench.tokens import Entry, Ragged, Roles, Specials, Splits, any_of, check_vocabulary_size
 
 if TYPE_CHECKING:
     import tokenizers
@@ -103,8 +103,7 @@ class WordEncoder(Adapter[WordModel]):
 
     @cached_property
     def _special_pattern(self) -> re.Pattern[str]:
-        longest_first = sorted(filter(None, self.model.reserved), key=len, reverse=True)
-        return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+        return any_of(self.model.reserved)
 
     def cut(self, text: str) -> list[re.Match[str]]:
         units, at = [], 0

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.material import ROOT
-from workbench.analysis.prompts.model import any_token
 from workbench.analysis.prompts.reading import prompts_in
 from workbench.analysis.prompts.rewrites import Draft
+from workbench.tokens import any_of
 
 REWRITES = [Draft.unescaped, Draft.compact, Draft.visible, Draft.composed, Draft.single_spaced]
-SPECIALS = any_token({"</s>", "<|im_end|>"})
+SPECIALS = any_of({"</s>", "<|im_end|>"})
 AWKWARD = [
     *'"\\/ \n\t`{u',
     "  ",

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from workbench.analysis.prompts.model import Counts, Model, any_token
+from workbench.analysis.prompts.model import Counts, Model
 from workbench.analysis.prompts.reading import Prompt, as_json, request_prompt, text_prompt
 from workbench.analysis.prompts.rewrites import Draft
 from workbench.report import quoted
 from workbench.tokenizers.endings import broken_ending
+from workbench.tokens import any_of
 
 _Change = Callable[[str], str]
 _REWRITES = {
@@ -85,7 +86,7 @@ def advise(
         return lambda text: rewrite(draft(text))
 
     tried = [(code, message, by(rewrite)) for code, (rewrite, message) in _REWRITES.items()]
-    specials = any_token({token for model in counts for token in model.specials})
+    specials = any_of({token for model in counts for token in model.specials})
     tried.append(("special-tokens", _SPECIALS, by(lambda each: each.without(specials))))
     tried += _endings(prompts, list(counts))
     found = [(advice, each[2]) for each in tried if (advice := measured(*each))]

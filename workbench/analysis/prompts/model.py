@@ -15,7 +15,7 @@ from workbench.text.chat_template import ChatText, Verbatim
 from workbench.tokenizers import known_models
 from workbench.tokenizers.capabilities import chatting
 from workbench.tokenizers.tekken import as_mistral_reads
-from workbench.tokens import Encoder
+from workbench.tokens import Encoder, any_of
 
 Counts = NDArray[np.int64]
 # A non-character. Inside a typed special token, it tells that from one of the template's.
@@ -27,7 +27,7 @@ class Model:
         self.name, self.encoder, self.chat = name, encoder, chatting(encoder)
         spelled = (encoder.entry(id).text for id in encoder.specials.ids)
         self.specials = {text for text in spelled if re.fullmatch(r'<[^\s"]+>|\[[^\s"]+\]', text)}
-        self._special = any_token(self.specials)
+        self._special = any_of(self.specials)
 
     @property
     def window(self) -> int | None:
@@ -77,10 +77,6 @@ class Model:
         except SettingError:
             # Some templates take a call's arguments only as JSON text.
             return self.chat.render_chat(Verbatim(map(_with_text_arguments, messages)), **options)
-
-
-def any_token(tokens: set[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, sorted(tokens, reverse=True))) or "(?!)")
 
 
 def _own_texts(prompt: Prompt) -> list[str]:
