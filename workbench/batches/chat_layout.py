@@ -7,34 +7,34 @@ turns. If the marks change the text, we render the chat with and without the rep
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
-from itertools import combinations
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from workbench.batches.conversations import Conversation, TextArguments
+from workbench.batches.chat_marks import (
+    MARKED,
+    OPEN,
+    Part,
+    Span,
+    lost_parts,
+    marked_message,
+    spans_of,
+)
+from workbench.batches.conversations import Conversation
 from workbench.batches.requests import DataRequest
+from workbench.batches.tool_calls import Turn, forms_of, function_of, functions_called
 from workbench.errors import CorpusError, Message, SettingError, VocabularyError
 from workbench.options import named
-from workbench.text.chat_template import REASONING, Verbatim
+from workbench.text.chat_template import Verbatim
 from workbench.tokenizers.capabilities import chatting
 from workbench.tokenizers.layers import innermost
 from workbench.tokens import Encoder, any_of
 
-Span = tuple[int, int]
-Turn = dict[str, Any]
-_THINKING, _CALLS = "the replies' thoughts", "tool calls"
-# Non-characters, which no text should hold.
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_MARKED = re.compile(f"{_OPEN}([0-9]+){_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
-_THOUGHT = re.compile(r"(\s*<think>|)(.*?)(</think>)(.*)", re.DOTALL)
 _MOST_REMEMBERED = 256
 _ASKED: Turn = {"role": "user", "content": "Hello"}
 _ANSWER: Turn = {"role": "assistant", "content": "Welcome"}
@@ -44,15 +44,6 @@ _CALLING: Turn = {
     "tool_calls": [{"id": "123456789", "type": "function", "function": _FUNCTION}],
 }
 _RESULT: Turn = {"role": "tool", "name": "look_up", "tool_call_id": "123456789", "content": "Found"}
-
-
-class Part(NamedTuple):
-    """One string of a message, without the white space around it, which many templates trim."""
-
-    turn: int
-    # In the plural, for a warning.
-    what: str
-    text: str
 
 
 class _Frame(NamedTuple):
@@ -120,18 +111,18 @@ class ChatLayout:
 
     def written(self, chat: Conversation) -> tuple[Conversation, str]:
         """The conversation with the fewest changes that the template needs, and its text."""
-        if not (chat.tools or _functions(chat)):
+        if not (chat.tools or functions_called(chat)):
             return chat, self.render(chat)
-        wanted = Counter(str(function.get("name")) for function in _functions(chat))
-        wanted.update(str(_function(tool).get("name")) for tool in chat.tools or ())
+        wanted = Counter(str(function.get("name")) for function in functions_called(chat))
+        wanted.update(str(function_of(tool).get("name")) for tool in chat.tools or ())
         rendered, errors = [], []
-        for form in _forms(chat):
+        for form in forms_of(chat):
             try:
                 text = self.render(form)
             except CorpusError as error:
                 errors.append(error)
                 continue
-            arguments = (function["arguments"] for function in _functions(form))
+            arguments = (function["arguments"] for function in functions_called(form))
             if all(each in text for each in arguments if isinstance(each, str)):
                 lacking = sum(max(count - text.count(name), 0) for name, count in wanted.items())
                 rendered.append((lacking, form, text))
@@ -146,7 +137,7 @@ class ChatLayout:
         parts = self._parts(chat)
         placed = self._placed(chat, parts, text)
         if placed is None:
-            return Found({}, _lost(parts, None, text))
+            return Found({}, lost_parts(parts, None, text))
         order = list(placed.items())
         runs: dict[int, list[int]] = {}
         for at, (number, _) in enumerate(order):
@@ -162,12 +153,12 @@ class ChatLayout:
             end = self._end(message, text, order[last][1][1], limit)
             if prompt and end and (start := self._start(prompt, text[before:after])):
                 spans[turn] = (before + start, end)
-        return Found(spans, _lost(parts, placed, text))
+        return Found(spans, lost_parts(parts, placed, text))
 
     def lost(self, chat: Conversation, text: str) -> dict[int, list[str]]:
         """As `find` gives it, but for any template, even one that ends no reply."""
         parts = self._parts(chat)
-        return _lost(parts, self._placed(chat, parts, text), text)
+        return lost_parts(parts, self._placed(chat, parts, text), text)
 
     def last_reply(self, chat: Conversation, text: str) -> Span:
         """What the last message adds to the generation prompt, up to its end token."""
@@ -175,8 +166,8 @@ class ChatLayout:
             prompt = self.render(chat, turn, add_generation_prompt=True)
         else:
             # Templates cannot render an empty chat, so we see where a dummy reply starts.
-            opening = replace(chat, messages=[{"role": "assistant", "content": _OPEN}])
-            prompt = self.render(opening).partition(_OPEN)[0].rstrip(" ")
+            opening = replace(chat, messages=[{"role": "assistant", "content": OPEN}])
+            prompt = self.render(opening).partition(OPEN)[0].rstrip(" ")
         start = self._shared(prompt + (self._heading if turn else ""), text)
         rest, end = prompt[start:], self._end(chat.messages[-1], text, start, len(text))
         parts, own = self._parts(chat), text[start:end]
@@ -222,8 +213,8 @@ class ChatLayout:
         return not self.marker.search(self._after_reply[0])
 
     def writes_tools(self, chat: Conversation, text: str) -> bool:
-        called = {function["name"] for function in _functions(chat)}
-        names = {str(_function(tool).get("name")) for tool in chat.tools or ()}
+        called = {function["name"] for function in functions_called(chat)}
+        names = {str(function_of(tool).get("name")) for tool in chat.tools or ()}
         # A name that no call has can only come from its schema.
         if names - called and all(name in text for name in names):
             return True
@@ -368,7 +359,7 @@ class ChatLayout:
                 or role in ("tool", "system")
                 or "</think>" in content
             ):
-                _marked_message(turn, message, parts, self._switch)
+                marked_message(turn, message, parts, self._switch)
             elif text := content.strip():
                 parts.append(Part(turn, f"{role} messages", text))
         return parts
@@ -376,10 +367,10 @@ class ChatLayout:
     def _frame(self, chat: Conversation, **options: Any) -> _Frame:
         parts: list[Part] = []
         marked = [
-            _marked_message(turn, each, parts, self._switch)
+            marked_message(turn, each, parts, self._switch)
             for turn, each in enumerate(chat.messages)
         ]
-        first, *rest = _MARKED.split(self.render(replace(chat, messages=marked), **options))
+        first, *rest = MARKED.split(self.render(replace(chat, messages=marked), **options))
         frame = _Frame([first], {})
         for number, written, gap in zip(map(int, rest[::3]), rest[1::3], rest[2::3], strict=True):
             if number in frame.parts or number >= len(parts):
@@ -394,68 +385,16 @@ class ChatLayout:
         shape = tuple(part[:2] for part in parts)
         # Most chats of one shape have the same gaps, which saves the second rendering.
         frame = self._frames.get(shape)
-        if frame and (placed := _fitted(frame.gaps, {n: parts[n].text for n in frame.parts}, text)):
+        if frame and (
+            placed := spans_of(frame.gaps, {n: parts[n].text for n in frame.parts}, text)
+        ):
             return placed
         with suppress(CorpusError):
             frame = self._frame(chat)
-            if placed := _fitted(*frame, text):
+            if placed := spans_of(*frame, text):
                 _remember(self._frames, shape, frame)
                 return placed
         return None
-
-
-def _marked_message(turn: int, message: Turn, parts: list[Part], switch: re.Pattern[str]) -> Turn:
-    """The message with numbered marks around its strings, which are added to `parts`."""
-
-    def mark(what: str, text: str) -> str:
-        if not (inner := text.strip()):
-            return text
-        parts.append(Part(turn, what, inner))
-        return text.replace(inner, f"{_OPEN}{len(parts) - 1}{_OPEN}{inner}{_CLOSE}", 1)
-
-    marked, what = dict(message), f"{message['role']} messages"
-    keys = [key for key in REASONING if isinstance(message.get(key), str) and message[key]]
-    if keys:
-        thought = mark(_THINKING, message[keys[0]])
-        marked |= {key: thought for key in keys if message[key] == message[keys[0]]}
-    if content := message.get("content"):
-        thinks = message["role"] == "assistant" and "</think>" in content
-        if thinks and (inline := _THOUGHT.match(content)):
-            opening, thought, closing, answer = inline.groups()
-            marked["content"] = opening + mark(_THINKING, thought) + closing + mark(what, answer)
-        elif message["role"] == "system":
-            # A template may take a switch out, and trim what is left.
-            longest = max(switch.split(content), key=len)
-            marked["content"] = content.replace(longest, mark(what, longest), 1)
-        elif message["role"] == "tool" and content[0] + content[-1] in ("{}", "[]"):
-            # A template may look at the brackets to tell JSON from text.
-            marked["content"] = content[0] + mark(what, content[1:-1]) + content[-1]
-        else:
-            marked["content"] = mark(what, content)
-    return _with_functions(marked, lambda f: f | {"name": mark(_CALLS, f["name"])})
-
-
-def _fitted(gaps: list[str], parts: dict[int, str], text: str) -> dict[int, Span] | None:
-    """The parts' spans, if they and the gaps make up the text."""
-    placed, at, pieces = {}, len(gaps[0]), [gaps[0]]
-    for (number, part), gap in zip(parts.items(), gaps[1:], strict=True):
-        placed[number] = (at, at + len(part))
-        at += len(part) + len(gap)
-        pieces += (part, gap)
-    return placed if "".join(pieces) == text else None
-
-
-def _lost(parts: list[Part], placed: dict[int, Span] | None, text: str) -> dict[int, list[str]]:
-    """Where the parts could not be placed, we search for them, as they are and as JSON."""
-    lost: dict[int, list[str]] = {}
-    for number, (turn, what, own) in enumerate(parts):
-        if placed is None:
-            is_there = own in text or json.dumps(own, ensure_ascii=False)[1:-1] in text
-        else:
-            is_there = number in placed
-        if not is_there:
-            lost.setdefault(turn, []).append(what)
-    return lost
 
 
 def _remember(known: dict[Any, Any], key: object, value: object) -> None:
@@ -470,59 +409,3 @@ def _or_everything() -> Message:
 
 def _in_parts(message: Turn) -> Turn:
     return message | {"content": [{"type": "text", "text": message.get("content") or ""}]}
-
-
-def _function(item: Turn) -> Turn:
-    """Of a tool or of a call, which may be bare."""
-    return inner if isinstance(inner := item.get("function"), dict) else item
-
-
-def _functions(chat: Conversation) -> list[Turn]:
-    return [_function(call) for message in chat.messages for call in message.get("tool_calls", ())]
-
-
-def _with_functions(message: Turn, change: Callable[[Turn], Turn]) -> Turn:
-    calls = [
-        call | {"function": change(call["function"])} if "function" in call else change(call)
-        for call in message.get("tool_calls", ())
-    ]
-    return message | {"tool_calls": calls} if calls else message
-
-
-def _forms(chat: Conversation) -> Iterator[Conversation]:
-    """The conversation as it was given, and then with more and more of it rewritten."""
-
-    def wrap(item: Turn) -> Turn:
-        own = {"id": item["id"]} if "id" in item else {}
-        return {"type": "function", **(item if "function" in item else {"function": item, **own})}
-
-    def as_text(function: Turn) -> Turn:
-        given = function["arguments"]
-        text = given.text if isinstance(given, TextArguments) else None
-        return function | {"arguments": text or json.dumps(given, ensure_ascii=False, default=str)}
-
-    def calling(change: Callable[[Turn], Turn]) -> Callable[[Conversation], Conversation]:
-        return lambda c: replace(
-            c, messages=[change(m) if "tool_calls" in m else m for m in c.messages]
-        )
-
-    with_text = calling(lambda m: _with_functions(m, as_text))
-    rewrites = [
-        calling(lambda m: {"content": ""} | m),
-        lambda c: replace(c, tools=c.tools and list(map(wrap, c.tools))),
-        calling(lambda m: m | {"tool_calls": list(map(wrap, m["tool_calls"]))}),
-        calling(lambda m: m | {"content": m.get("content") or None}),
-    ]
-    was_text = any(
-        isinstance(function["arguments"], TextArguments) for function in _functions(chat)
-    )
-    starts = [chat, with_text(chat)] if _functions(chat) else [chat]
-    yield from (starts := starts[::-1] if was_text else starts)
-    rewrites = [rewrite for rewrite in rewrites if rewrite(chat) != chat]
-    for count in range(1, len(rewrites) + 1):
-        for some in combinations(rewrites, count):
-            for form in starts:
-                changed = form
-                for rewrite in some:
-                    changed = rewrite(changed)
-                yield changed

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.batches.chat_layout import ChatLayout, Span
+from workbench.batches.chat_layout import ChatLayout
+from workbench.batches.chat_marks import Span
 from workbench.batches.conversations import Conversation, TextArguments, conversation_of
 from workbench.batches.loss import Loss, LossCounter
 from workbench.batches.requests import DataRequest
