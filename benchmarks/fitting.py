@@ -9,6 +9,7 @@ from pathlib import Path
 import workbench as wb
 from benchmarks.harness import Row, Setup, documents, timed
 from workbench.running.model import open_model
+from workbench.running.worker import has_torch
 from workbench.text.samples import SAMPLES
 
 SMOLLM2, GPT2 = "HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"
@@ -18,6 +19,9 @@ STEPS, STEP_TOKENS, RATE = 50, 256, 5e-5
 
 
 def fitting(setup: Setup) -> Iterator[Row]:
+    if not has_torch():
+        yield Row("Fitting", "skipped: it needs the extra `torch`")
+        return
     parallel = wb.read_table(SAMPLES["parallel"].source())
     for model, language in RUNS:
         texts, old = documents(setup.path(language)), wb.load(model)
