@@ -132,7 +132,7 @@ async def _choose_corpus(page: Page) -> None:
     await page.get_by_label("Search the tokens").wait_for()
     await page.get_by_role("combobox", name="Sample corpus").click()
     await page.get_by_role("option", name="Python documentation").click()
-    await page.get_by_text("The help topics of the Python").wait_for()
+    await page.get_by_text("The help topics").wait_for()
 
 
 def _mark(number: int) -> str:

@@ -87,6 +87,8 @@ def train_sentencepiece(
         model_type=model_type,
         vocab_size=size,
         byte_fallback=True,
+        # By default it skips every document of over 4,192 bytes.
+        max_sentence_length=2**30,
         normalization_rule_name="identity",
         remove_extra_whitespaces=False,
         allow_whitespace_only_pieces=True,
