@@ -534,3 +534,8 @@ def test_a_model_that_is_worse_than_the_original_is_not_called_good(bits, own_bi
     assert said in verdict[0]
     assert verdict[1] == tone
     assert ("more minutes" in verdict[0]) == (tone == "warning")
+
+
+def test_text_to_protect_is_refused_without_text_to_fit_on(tmp_path):
+    with pytest.raises(wb.WorkbenchError, match="no corpus to fit"):
+        wb.adapt_model(tmp_path, wb.load("mistral-7b"), tmp_path / "out", own_texts=["Hello"])

@@ -25,11 +25,13 @@ _FENCE = re.compile(
     r"^([ \t>]*(`{3,}|~{3,})([^\n`]*)\n)(.*?)(^[ \t>]*\2|\Z)", re.MULTILINE | re.DOTALL
 )
 _LANDMARK = re.compile(
+    # Testing the first character spares every alternative at most places.
+    r"""(?=[{\["'<`“«„‘「])(?:"""
     r"""(?P<json>(?<!['"=\\])(?:\{\s*"|\[\s*[\[{"\d-]))"""
     r"""|"{3}(?s:.*?)(?:"{3}|\Z)|'{3}(?s:.*?)(?:'{3}|\Z)|<(pre|code)\b(?s:.*?)(?:</\2>|\Z)"""
     rf"""|(?<!\\)(?P<string>{STRING})|(?<!`)`++[^`\n]++`+|(?<!\w)'[^'\n]{{1,500}}'(?!\w)"""
     r"""|“[^”]{1,500}”|«[^»]{1,500}»|„[^“”]{1,500}[“”]|‘[^’\n]{1,500}’|「[^」]{1,500}」"""
-    r"""|(?<!\S)"[^"{\[]{1,500}"(?!\w)"""
+    r"""|(?<!\S)"[^"{\[]{1,500}"(?!\w))"""
 )
 # An assignment, a call, or the prefix of a raw or byte string.
 _BEFORE_A_LITERAL = re.compile(r"(?:= ?|\w\(|\b[bfrBFR]{1,2})\Z")

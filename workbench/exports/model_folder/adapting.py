@@ -130,6 +130,8 @@ def adapt_model(
     `model` is a folder or a hub name, and is never changed. `folder` must be new or empty. An
     exception raised in `progress` stops the work, and like any failure leaves nothing behind.
     """
+    if texts is None and own_texts is not None:
+        raise SettingError("There is no corpus to fit the model on.", "Give texts too.")
     request, source, edited = FitRequest(fit, minutes), locate(model), as_encoder(encoder)
     target, report = checked_target(folder, source), progress or ignore_progress
     if texts is not None and has_torch():
