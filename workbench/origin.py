@@ -13,6 +13,13 @@ def ignore_progress(stage: str, done: float | None) -> None:
     """The `Progress` for a caller that needs no reports."""
 
 
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """For a part of the work that reports from 0 to 1."""
+    return lambda stage, done: progress(
+        stage, None if done is None else start + done * (end - start)
+    )
+
+
 class Trial(NamedTuple):
     """One step of the threshold search."""
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
-from workbench.editing.editor import EditCorpus, Edited, Editor, within
+from workbench.editing.editor import EditCorpus, Edited, Editor
 from workbench.editing.model_editor import ModelEditor
 from workbench.editing.opening import can_open, opened
 from workbench.editing.pad_token import lacking_pad, padding_with
 from workbench.editing.request import NO_CHANGES, EditRequest
 from workbench.editing.subword_editor import SubwordEditor
 from workbench.errors import SettingError, VocabularyError, notify, whole_number
-from workbench.origin import Progress, ignore_progress
+from workbench.origin import Progress, ignore_progress, within
 from workbench.text.blocks import checked_text
 from workbench.tokenizers.capabilities import GreedyVocabulary, offering
 from workbench.tokenizers.layers import innermost

@@ -106,10 +106,3 @@ def under_layers_of(old: Encoder, base: Encoder) -> Encoder:
     for layer in reversed(layers_of(old)):
         base = cast(Encoder, layer.over(base))
     return base
-
-
-def within(progress: Progress, start: float, end: float) -> Progress:
-    """For a part of the work that reports from 0 to 1."""
-    return lambda stage, done: progress(
-        stage, None if done is None else start + done * (end - start)
-    )

@@ -13,13 +13,12 @@ from workbench.editing.editor import (
     child_origin,
     recorded_counts,
     under_layers_of,
-    within,
 )
 from workbench.editing.opening import Source
 from workbench.editing.request import EditRequest
 from workbench.editing.vocabulary import Step, Vocabulary
 from workbench.errors import CorpusError, SettingError, notify
-from workbench.origin import Origin, Progress
+from workbench.origin import Origin, Progress, within
 from workbench.text.scripts import script_of_character
 from workbench.tokenizers import bytelevel
 from workbench.tokenizers.layers import innermost

@@ -17,10 +17,10 @@ from workbench.analysis.measuring.unseen import is_enough_for_figures, select, t
 from workbench.analysis.review.findings import Finding
 from workbench.analysis.review.result import MAIN_METRICS, Review
 from workbench.editing.edit import apply_edit, editor_of, spare_ids, takes_whole_words
-from workbench.editing.editor import Editor, within
+from workbench.editing.editor import Editor
 from workbench.editing.request import EditRequest
 from workbench.errors import Message, SettingError, collect_notices, notify
-from workbench.origin import Progress, ignore_progress
+from workbench.origin import Progress, ignore_progress, within
 from workbench.report import Cell, Report, Section, Table, Text, figure
 from workbench.tokens import Encoder
 from workbench.wording import counted, exact_share

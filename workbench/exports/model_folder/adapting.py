@@ -41,7 +41,7 @@ from workbench.files import (
     writing_folder,
 )
 from workbench.limits import shown_bytes
-from workbench.origin import Progress, ignore_progress
+from workbench.origin import Progress, ignore_progress, within
 from workbench.report import Report, Reported, Text
 from workbench.running.request import USUAL_FIT, FitRequest
 from workbench.running.worker import INSTALL_TORCH, has_torch
@@ -177,7 +177,7 @@ def _adapted(
                 _moved(source, own, new, edited, rows)
         # Before the download, assume that the result is as large as its source.
         check_room_for(target, source.size_of(wanted), source, download)
-        source.fetch(wanted, lambda stage, done: report(stage, done and done * share / 2))
+        source.fetch(wanted, within(report, 0, share / 2))
     old_shards = [read_shard(source.folder / name) for name in source.shards]
     tensors = [tensor for shard in old_shards for tensor in shard.tensors]
     check_unquantised(source, tensors)
@@ -199,7 +199,7 @@ def _adapted(
     # Fitting may add an output matrix.
     check_room_for(target, unfitted.size + bool(trial) * found.all[0].size, source)
     with writing_folder(target) as scratch:
-        unfitted.write(scratch, _between(report, share / 2 if download else 0, share))
+        unfitted.write(scratch, within(report, share / 2 if download else 0, share))
         if trial:
 
             def rewrite(rows: Any) -> None:
@@ -210,7 +210,7 @@ def _adapted(
             pieces = _kept_pieces(plan, new.specials.ids)
             # Windows cannot move or remove the folder while the worker has its files mapped.
             with closing(trial.worker):
-                measured = trial.run(scratch, pieces, rewrite, _between(report, share, 1))
+                measured = trial.run(scratch, pieces, rewrite, within(report, share, 1))
 
     for notice in dict.fromkeys([*notices, *exported, *changes]):
         notify(notice)
@@ -232,10 +232,6 @@ def _adapted(
         sum(shard.size for shard in written.shards),
         measured,
     )
-
-
-def _between(report: Progress, start: float, end: float) -> Progress:
-    return lambda stage, done: report(stage, None if done is None else start + done * (end - start))
 
 
 def _kept_pieces(plan: RowPlan, specials: Collection[int]) -> dict[int, list[int]]:

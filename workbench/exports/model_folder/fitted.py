@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from workbench.errors import CorpusError, Message, ModelError, notify
 from workbench.options import named
-from workbench.origin import Progress
+from workbench.origin import Progress, within
 from workbench.report import Block, Excerpt, Section, Table, Text, Tone
 from workbench.running.model import LanguageModel, check_causal, open_model, parameters_of
 from workbench.running.request import FitRequest
@@ -131,9 +131,7 @@ class Trial:
             return open_model(model, progress, self.worker)
 
         def part(start: float, end: float, title: str = "") -> Progress:
-            return lambda stage, done: progress(
-                title or stage, done and start + done * (end - start)
-            )
+            return within(lambda stage, done: progress(title or stage, done), start, end)
 
         original = opened(self.source.pinned)
         found = {"original": self._measured(original, part(0, 0.06, "Measuring the original"))}

@@ -8,10 +8,9 @@ import streamlit as st
 from workbench.analysis.measuring.documents import Documents, documents_of
 from workbench.analysis.review.edit_preview import Preview, id_map_file, preview
 from workbench.editing.edit import can_edit
-from workbench.editing.editor import within
 from workbench.editing.request import NO_CHANGES, EditRequest
 from workbench.errors import collect_notices
-from workbench.origin import Progress
+from workbench.origin import Progress, within
 from workbench.shell_commands import shell_command
 from workbench.tokens import Encoder
 from workbench.ui.review.fixes import changes_form, discard, key_of
