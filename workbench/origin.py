@@ -88,3 +88,8 @@ class Origin:
     folder: str = field(default="", compare=False, repr=False, metadata={"saved": False})
     # For an edit, as `corpus.learned`, with the documents that edits learned from.
     learned: Any = field(default=None, compare=False, repr=False, metadata={"saved": False})
+
+    @property
+    def hub_model(self) -> str:
+        """The hub model whose own, unedited tokenizer it is. Empty if there is none."""
+        return self.source if self.revision and self.parent is None else ""

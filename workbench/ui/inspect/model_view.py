@@ -18,7 +18,6 @@ from workbench.origin import Progress
 from workbench.running.model import LanguageModel, Likeliest, check_causal, open_model
 from workbench.running.worker import INSTALL_TORCH, has_torch
 from workbench.tokenizers.known_models import SMALL_MODEL
-from workbench.tokens import Encoder
 from workbench.ui.server.classroom import MOST_SCORED_TOKENS, as_host, in_classroom
 from workbench.ui.session import jobs, state
 from workbench.ui.session.asking import ANSWER_PATH, Answer, Asker, Question
@@ -132,9 +131,7 @@ def _chosen_name(row: Any) -> str | None:
 def _own_model() -> str | None:
     """The hub model that the chosen tokenizer came from."""
     with collect_notices(), suppress(WorkbenchError):
-        encoder: Encoder = state.current_tokenizer()
-        if encoder.origin.revision and encoder.origin.parent is None:
-            return encoder.origin.source
+        return state.current_tokenizer().origin.hub_model
     return None
 
 

@@ -29,10 +29,10 @@ class ChosenWeights(NamedTuple):
 def choose_weights(encoder: Encoder, purpose: str) -> ChosenWeights | None:
     if not current_limits().model_weights:
         return None
-    key, origin = f"review_weights_{encoder.fingerprint[:16]}", encoder.origin
+    key = f"review_weights_{encoder.fingerprint[:16]}"
     checked = f"{key}_checked"
     chosen: ChosenWeights | None = kept(checked, ChosenWeights | None, called=_CALLED)
-    default = origin.source if origin.revision and origin.parent is None else ""
+    default = encoder.origin.hub_model
     with st.expander(purpose):
         model = st.text_input(
             "Model",
